@@ -13,13 +13,15 @@ local types = {}
 ---@field element? cs.Type a vector's scalar, a matrix's column, an array's element
 ---@field count? integer how many of them; nil for an array whose length is a buffer's
 ---@field stride? integer where a source fixes it
----@field row_major? boolean
+---@field packed? boolean
+---@field layouts? table<cs.Rules, cs.Layout> a cache
 ---@field fields? cs.Field[]
 
 ---@class cs.Field
 ---@field name string
 ---@field type cs.Type
 ---@field offset? integer where a source fixes it
+---@field alignment? integer likewise
 
 ---@alias cs.TypeSpec string|cs.Type
 

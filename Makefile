@@ -1,0 +1,89 @@
+# `make demo` and `make test` install what they need. Add LUA=luajit for LuaJIT.
+LUA ?= lua5.4
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+BUILD_ROOT ?= build
+
+INTERPRETERS := lua5.4 luajit
+LUA_VERSION := $(if $(findstring luajit,$(LUA)),5.1,5.4)
+LUA_PACKAGE := $(if $(findstring luajit,$(LUA)),luajit,lua5.4)
+BUILD := $(BUILD_ROOT)/$(LUA_PACKAGE)
+WITH_LUA := BUILD_ROOT=$(BUILD_ROOT) scripts/with $(LUA)
+ARGUMENTS ?=
+
+MODULES := core cl gl png window
+core_SOURCES := $(wildcard src/core/*.c src/binding/*.c)
+cl_SOURCES := $(wildcard src/cl/*.c)
+gl_SOURCES := $(wildcard src/gl/*.c)
+png_SOURCES := $(wildcard src/png/*.c)
+window_SOURCES := $(wildcard src/window/*.c)
+core_LIBRARIES := -lm
+cl_LIBRARIES := -lOpenCL
+gl_LIBRARIES := -lepoxy
+png_LIBRARIES := -lspng
+window_LIBRARIES := -lglfw
+
+C_FILES := $(wildcard src/*/*.[ch] bench/*.[ch] bench/*/*.[ch] spec/*/*.[ch])
+C_FLAGS = -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra $(shell pkg-config --cflags $(LUA_PACKAGE))
+
+.PHONY: all modules demo test check repl install bench lint format clean
+
+all:
+	@scripts/packages build
+	@$(MAKE) --no-print-directory -j$$(nproc) modules
+
+modules: $(MODULES:%=$(BUILD)/computeshader/%.so)
+	@:
+
+$(BUILD)/objects/%.o: src/%.c
+	@mkdir -p $(@D)
+	@$(CC) $(C_FLAGS) $(CFLAGS) -fPIC -fno-plt -fvisibility=hidden -MMD -MP -c $< -o $@
+
+define module
+$(BUILD)/computeshader/$(1).so: $($(1)_SOURCES:src/%.c=$(BUILD)/objects/%.o)
+	@mkdir -p $$(@D)
+	@echo "linking $$@"
+	@$$(CC) $$(CFLAGS) $$(LDFLAGS) -shared -pthread $$^ $($(1)_LIBRARIES) -ldl -o $$@
+endef
+$(foreach name,$(MODULES),$(eval $(call module,$(name))))
+-include $(wildcard $(BUILD)/objects/*/*.d)
+
+demo: all
+	@scripts/packages drivers
+	$(WITH_LUA) examples/matrix-multiply.lua
+	$(WITH_LUA) examples/generate-cave.lua
+
+# Every spec, on both interpreters.
+test:
+	@scripts/packages build drivers test
+	@set -e; for lua in $(INTERPRETERS); do $(MAKE) --no-print-directory check LUA=$$lua; done
+
+# The specs on one interpreter: make check LUA=luajit ARGUMENTS=spec/buffer_spec.lua
+check: all $(patsubst spec/doubles/%.c,$(BUILD_ROOT)/doubles/%.so,$(wildcard spec/doubles/*.c))
+	$(WITH_LUA) spec/support/busted.lua $(ARGUMENTS)
+
+$(BUILD_ROOT)/doubles/%.so: spec/doubles/%.c
+	@mkdir -p $(@D)
+	@$(CC) $(C_FLAGS) $(CFLAGS) -fPIC -shared -pthread $< -ldl -o $@
+
+repl: all
+	@scripts/packages drivers
+	@$(WITH_LUA) -i -e 'cs = require "computeshader"'
+
+install: all
+	mkdir -p "$(DESTDIR)$(PREFIX)/share/lua/$(LUA_VERSION)" "$(DESTDIR)$(PREFIX)/lib/lua/$(LUA_VERSION)/computeshader"
+	cp -R lua/computeshader "$(DESTDIR)$(PREFIX)/share/lua/$(LUA_VERSION)"
+	install $(MODULES:%=$(BUILD)/computeshader/%.so) "$(DESTDIR)$(PREFIX)/lib/lua/$(LUA_VERSION)/computeshader"
+
+lint:
+	@scripts/packages build lint
+	@C_FLAGS="$(C_FLAGS)" scripts/lint $(C_FILES)
+
+format:
+	@scripts/packages lint
+	@scripts/lint --format $(C_FILES)
+
+clean:
+	rm -rf build
+
+-include $(wildcard make/*.mk)

@@ -1,0 +1,181 @@
+local buffer = require "computeshader.buffer"
+local core = require "computeshader.core"
+local errors = require "computeshader.errors"
+local expect = require "computeshader.expect"
+local formats = require "computeshader.formats"
+local image = require "computeshader.image"
+local layouts = require "computeshader.layouts"
+local objects = require "computeshader.objects"
+local program = require "computeshader.program"
+local queue = require "computeshader.queue"
+local sampler = require "computeshader.sampler"
+local types = require "computeshader.types"
+
+local device = {}
+
+---@class cs.Limits
+---@field buffer_size integer bytes
+---@field group_size integer work items in a group
+---@field group_extent integer[] the same, along each axis
+---@field group_count integer[] groups along each axis
+---@field local_memory integer bytes
+---@field image_size integer pixels a side
+---@field image_size_3d integer
+---@field slice_alignment integer bytes
+
+---@class cs.Device: cs.Object
+---@field backend "cl"|"gl"
+---@field name string
+---@field vendor string
+---@field type "gpu"|"accelerator"|"cpu"
+---@field version string
+---@field shading_language "cl"|"glsl"
+---@field limits cs.Limits
+---@field extensions table<string, true>
+---@field features table<string, true>
+---@field main_queue cs.Queue
+---@field dialect cs.Dialect
+---@field queues table<cs.Queue, true> weak
+---@field cache table for what the library works out once a device
+local Device = objects.class("Device", function(_, fields)
+  return fields.backend .. ": " .. fields.name
+end)
+
+---@param words string
+---@return table<string, true>
+local function set_of(words)
+  local set = {}
+  for word in words:gmatch("%S+") do
+    set[word] = true
+  end
+  return set
+end
+
+---Gives a Device fresh from the core its fields and its main queue.
+---@param gpu cs.Device
+---@return cs.Device
+function device.adopt(gpu)
+  local facts = errors.check(core.describe_device(gpu))
+  facts.extensions, facts.features = set_of(facts.extensions), set_of(facts.features)
+  facts.dialect = require("computeshader.source." .. facts.shading_language)
+  facts.queues, facts.cache = setmetatable({}, { __mode = "k" }), {}
+  objects.adopt(gpu, facts)
+  return objects.adopt(gpu, { main_queue = objects.own(gpu, queue.new(gpu)) })
+end
+
+---@param instance cs.Instance
+---@param index integer
+---@param context "private"|"adopted"|"borrowed"
+---@return cs.Device
+function device.open(instance, index, context)
+  return device.adopt((errors.check(core.open_device(instance, index, context))))
+end
+
+Device.queue = queue.new
+Device.buffer = buffer.new
+Device.image = image.new
+Device.image_formats = formats.list
+Device.sampler = sampler.new
+Device.program = program.new
+Device.load = program.load
+
+---Compiles a Lua function, or its text, to the device's language.
+---@param parameter_types table by position or by name
+---@param fn function|string
+---@param options? { group_size?: integer|integer[], unchecked?: boolean }
+---@return cs.Kernel
+function Device:kernel(parameter_types, fn, options)
+  return require("computeshader.lua_kernel").new(self, parameter_types, fn, options)
+end
+
+---Loads a PNG file as `rgba8`, or as `rgba16` if it has 16-bit samples.
+---@param path string
+---@param options? { format?: cs.FormatName, access?: cs.Access }
+---@return cs.Image
+function Device:load_image(path, options)
+  return require("computeshader.image_file").load(self, path, options)
+end
+
+---An Image over a GL texture that stays the caller's.
+---@param name integer
+---@return cs.Image
+function Device:wrap_texture(name)
+  return require("computeshader.sharing").wrap_texture(self, name)
+end
+
+---An Image over a GL renderbuffer that stays the caller's.
+---@param name integer
+---@return cs.Image
+function Device:wrap_renderbuffer(name)
+  return require("computeshader.sharing").wrap_renderbuffer(self, name)
+end
+
+---A Buffer over a GL buffer that stays the caller's.
+---@param name integer
+---@param spec cs.TypeSpec
+---@return cs.Buffer
+function Device:wrap_buffer(name, spec)
+  return require("computeshader.sharing").wrap_buffer(self, name, spec)
+end
+
+---Waits for every queue.
+function Device:finish()
+  for each in pairs(objects.fields(self, "Device").queues) do
+    if select(3, core.inspect(each)) then
+      queue.settle(each)
+    end
+  end
+end
+
+---Seconds from calling `work` until its commands are done.
+---@param work function
+---@return number
+function Device:time(work)
+  Device.finish(self)
+  expect.type(work, "function", "the work to time")
+  local start = core.now()
+  work()
+  Device.finish(self)
+  return core.now() - start
+end
+
+---What you have made and is still alive. The library's own objects do not count.
+---@return { objects: integer, bytes: integer }
+function Device:stats()
+  objects.fields(self, "Device")
+  local count, bytes = errors.check(core.stats(self))
+  return { objects = count, bytes = bytes }
+end
+
+---@param gpu cs.Device
+---@param spec cs.TypeSpec
+---@return cs.Layout
+local function layout_on(gpu, spec)
+  local rules = objects.fields(gpu, "Device").dialect.layout_rules
+  return layouts.of(types.parse_sized(spec), rules)
+end
+
+---The bytes that one value takes in a buffer, padding included.
+---@param spec cs.TypeSpec
+---@return integer
+function Device:sizeof(spec)
+  return layout_on(self, spec).stride
+end
+
+---One value in the device's layout.
+---@param spec cs.TypeSpec
+---@param value any
+---@return string
+function Device:pack(spec, value)
+  local layout = layout_on(self, spec)
+  return layouts.pack(layout, value, "the value") .. ("\0"):rep(layout.stride - layout.size)
+end
+
+---@param spec cs.TypeSpec
+---@param bytes string
+---@return any value
+function Device:unpack(spec, bytes)
+  return layouts.unpack(layout_on(self, spec), expect.type(bytes, "string", "the bytes"), "the value")
+end
+
+return device

@@ -1,0 +1,67 @@
+-- Every file that the library reads or writes goes through here, so that a host can redirect it.
+local files = {}
+
+---@param path string
+---@param most? integer read no more bytes than this
+---@return string? contents
+---@return string? reason
+function files.read(path, most)
+  local file, reason = io.open(path, "rb")
+  if not file then
+    return nil, (reason or ""):sub(#path + 3)
+  end
+  local contents, problem = file:read(most or "*a")
+  file:close()
+  if problem then
+    return nil, problem
+  end
+  return contents or ""
+end
+
+---Writes beside the file and then renames, so that a failure leaves the old one whole.
+---@param path string
+---@param contents string
+---@return boolean? ok
+---@return string? reason
+function files.write(path, contents)
+  local draft = ("%s.%s.tmp"):format(path, tostring({}):match("%x+$"))
+  local file, reason = io.open(draft, "wb")
+  if not file then
+    return nil, (reason or ""):sub(#draft + 3)
+  end
+  local ok, problem = file:write(contents)
+  local closed, late_problem = file:close()
+  if ok and closed then
+    ok, problem = os.rename(draft, path)
+  end
+  if ok and closed then
+    return true
+  end
+  os.remove(draft)
+  return nil, problem or late_problem
+end
+
+---The path of `name` as seen from `folder`, with no "." steps.
+---@param folder string
+---@param name string
+---@return string
+function files.join(folder, name)
+  local path = (name:find("^/") or folder == "") and name or folder:gsub("/$", "") .. "/" .. name
+  local steps = {}
+  for step in path:gmatch("[^/]+") do
+    if step == ".." and #steps > 0 and steps[#steps] ~= ".." then
+      steps[#steps] = nil
+    elseif step ~= "." then
+      steps[#steps + 1] = step
+    end
+  end
+  return (path:find("^/") and "/" or "") .. table.concat(steps, "/")
+end
+
+---@param path string
+---@return string folder "" for the current one
+function files.folder(path)
+  return path:match("^(.*/)") or ""
+end
+
+return files

@@ -1,0 +1,45 @@
+-- computeshader: one interface to a GPU, over OpenCL and OpenGL. Drivers load on first use.
+local expect = require "computeshader.expect"
+local instance = require "computeshader.instance"
+local types = require "computeshader.types"
+
+---@class computeshader
+local cs = {}
+
+cs._VERSION = "0.1.0"
+
+cs.instance = instance.new
+cs.devices = instance.all_devices
+cs.open = instance.open
+cs.struct = types.struct
+
+---What each backend found, why it found nothing, and what to install.
+---@return string
+function cs.doctor()
+  return require("computeshader.doctor")()
+end
+
+---The type of a buffer of `element`, or with `count` that of a fixed array.
+---@param element cs.TypeSpec
+---@param count? integer
+---@return cs.Type
+function cs.array(element, count)
+  local length = count ~= nil and expect.whole(count, "the count", 1, types.MAX_COUNT) or nil
+  return types.array(types.parse_sized(element), length)
+end
+
+---The argument for an OpenCL `__local` pointer.
+---@param bytes integer
+---@return cs.LocalMemory
+function cs.local_memory(bytes)
+  return require("computeshader.parameters").local_memory(bytes)
+end
+
+---A helper for kernels, from its text: the stock REPL keeps no function's source.
+---@param text string
+---@return function
+function cs.func(text)
+  return require("computeshader.lua_kernel").func(text)
+end
+
+return cs

@@ -1,0 +1,223 @@
+-- How a table of arguments reaches a kernel's slots. It is worked out once a kernel, so that a run is cheap.
+local errors = require "computeshader.errors"
+local objects = require "computeshader.objects"
+local reports = require "computeshader.reports"
+
+local plan = {}
+
+---@class cs.Signature
+---@field parameters cs.Parameter[]
+---@field whole_groups boolean no item of a group can be left out
+---@field group_size? integer[] where the driver does not reflect one
+---@field reporter? cs.Reporter
+
+---@class cs.Plan
+---@field name string
+---@field device cs.Device
+---@field main_queue cs.Queue
+---@field parameters cs.Parameter[] those that users give
+---@field by_key table<string|integer, cs.Parameter|false> false where two claim the key
+---@field values any[] by slot; weak, so that it keeps no argument alive
+---@field codecs userdata[] by slot
+---@field counters? cs.Parameter[]
+---@field whole_groups boolean
+---@field group_size? integer[]
+---@field reporter cs.Reporter
+---@field report_slot? integer of `cs_report`
+---@field size? integer[] the value of `cs_size`: the items asked for, and the reporter's origin
+---@field base? integer[] the value of `cs_base`: the first group of a run that is split
+---@field grid cs.Grid that of the last run
+
+---@param name string
+---@return cs.Reporter
+local function loop_reporter(name)
+  return reports.reporter(function()
+    local advice = 'do less in one run, or use cs.open("cl") or a GPU'
+    return ("%s: this driver cut a loop short, since it allows 65,535 iterations in all; %s"):format(name, advice)
+  end)
+end
+
+---@param self cs.Plan
+---@param parameter cs.Parameter
+---@return boolean is_hidden
+local function add_hidden(self, parameter)
+  if parameter.name == "cs_size" or parameter.name == "cs_base" then
+    local value = { 0, 0, 0, self.reporter.origin }
+    self[parameter.name:sub(4)] = value
+    self.values[parameter.slot or 0] = value
+  elseif parameter.name == "cs_report" then
+    self.report_slot = parameter.slot
+  else
+    return false
+  end
+  return true
+end
+
+---@param self cs.Plan
+---@param parameter cs.Parameter
+local function add_parameter(self, parameter)
+  local function claim(key)
+    local holder = self.by_key[key]
+    self.by_key[key] = (holder == nil or holder == parameter) and parameter
+  end
+  parameter.label = ('argument "%s"'):format(parameter.name)
+  table.insert(self.parameters, parameter)
+  claim(parameter.name)
+  if parameter.position then
+    claim(parameter.position)
+  end
+  if parameter.counter_binding then
+    self.counters = self.counters or {}
+    table.insert(self.counters, parameter)
+  end
+end
+
+---@param gpu cs.Device
+---@param name string what messages call the kernel
+---@param signature cs.Signature
+---@param group_size? integer[]
+---@return cs.Plan
+function plan.new(gpu, name, signature, group_size)
+  local self = {
+    name = name,
+    device = gpu,
+    main_queue = gpu.main_queue,
+    parameters = {},
+    by_key = {},
+    values = setmetatable({}, { __mode = "v" }),
+    codecs = {},
+    whole_groups = signature.whole_groups,
+    group_size = group_size or signature.group_size,
+    reporter = signature.reporter or loop_reporter(name),
+    grid = {},
+  }
+  for _, parameter in ipairs(signature.parameters) do
+    self.codecs[parameter.slot or 0] = parameter.codec
+    if not add_hidden(self, parameter) then
+      add_parameter(self, parameter)
+    end
+  end
+  -- An alias gives way to a name, and to another alias that is the same.
+  local aliased = {}
+  for _, parameter in ipairs(self.parameters) do
+    for _, alias in ipairs(parameter.aliases or {}) do
+      if self.by_key[alias] == nil or aliased[alias] and self.by_key[alias] ~= parameter then
+        self.by_key[alias], aliased[alias] = not aliased[alias] and parameter, true
+      end
+    end
+  end
+  for key, parameter in pairs(self.by_key) do
+    if parameter and key ~= parameter.name then
+      parameter.other_keys = parameter.other_keys or {}
+      table.insert(parameter.other_keys, key)
+    end
+  end
+  return self
+end
+
+---@param self cs.Plan
+---@return string
+local function names_of(self)
+  local names = {}
+  for i, parameter in ipairs(self.parameters) do
+    names[i] = parameter.name
+  end
+  return table.concat(names, ", ")
+end
+
+---Raises for a key that names no parameter, or one that another key names too.
+---@param self cs.Plan
+---@param arguments table
+local function check_keys(self, arguments)
+  local seen = {}
+  for key in next, arguments do
+    local parameter = self.by_key[key]
+    if parameter == false then
+      local shared = type(key) == "number" and ("binding or location %d"):format(key - 1) or ("the name %q"):format(key)
+      errors.raise("argument", "several parameters have %s; give the arguments by these names: %s", shared, names_of(self))
+    elseif not parameter and type(key) == "number" then
+      errors.raise("argument", "%s has no parameter for list entry %s; it takes (%s)", self.name, key, names_of(self))
+    elseif not parameter then
+      errors.unknown("argument", key, self.by_key)
+    elseif seen[parameter] then
+      errors.raise("argument", "%s is given twice", parameter.label)
+    end
+    seen[parameter] = true
+  end
+end
+
+---Counters at one binding lie in one buffer, each at its own offset.
+---@param self cs.Plan
+local function check_counters(self)
+  for _, a in ipairs(self.counters) do
+    for _, b in ipairs(self.counters) do
+      if a.counter_binding == b.counter_binding and self.values[a.slot] ~= self.values[b.slot] then
+        errors.raise("argument", '"%s" and "%s" share a binding; give both the same buffer', a.name, b.name)
+      end
+    end
+  end
+end
+
+local NO_KEYS = {}
+
+---Puts one run's arguments into `values`.
+---@param self cs.Plan
+---@param arguments any
+function plan.bind(self, arguments)
+  if arguments == nil then
+    arguments = NO_KEYS
+  elseif type(arguments) ~= "table" then
+    local given = objects.type_name(arguments) and "; put braces around them" or ""
+    errors.raise("argument", "the arguments must be one table, not %s%s", errors.describe(arguments), given)
+  end
+  local list, values, unused_keys = self.parameters, self.values, 0
+  for _ in next, arguments do
+    unused_keys = unused_keys + 1
+  end
+  for i = 1, #list do
+    local parameter = list[i]
+    local value = arguments[parameter.name]
+    if value == nil then
+      local keys = parameter.other_keys or NO_KEYS
+      for j = 1, #keys do
+        if value == nil then
+          value = arguments[keys[j]]
+        end
+      end
+    end
+    if value ~= nil then
+      unused_keys = unused_keys - 1
+    elseif not parameter.optional then
+      check_keys(self, arguments)
+      errors.raise("argument", "%s is missing; %s takes (%s)", parameter.label, self.name, names_of(self))
+    end
+    local bind, accepted = parameter.bind, parameter.accepted
+    if not bind or accepted and accepted[value] then
+      values[parameter.slot] = value
+    else
+      bind(values, value, parameter.label)
+    end
+  end
+  if unused_keys ~= 0 then
+    check_keys(self, arguments)
+  end
+  if self.counters then
+    check_counters(self)
+  end
+end
+
+---Raises the core's complaint about the value in a slot, under the name that the user knows.
+---@param self cs.Plan
+---@param kind cs.ErrorKind
+---@param message string
+---@param slot? integer
+function plan.raise(self, kind, message, slot)
+  for _, parameter in ipairs(self.parameters) do
+    if slot and parameter.slot == slot then
+      message = parameter.label .. (message:find("^[:,]") and "" or ": ") .. message
+    end
+  end
+  errors.raise(kind, "%s", message)
+end
+
+return plan

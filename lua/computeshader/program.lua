@@ -1,0 +1,203 @@
+local build = require "computeshader.source.build"
+local core = require "computeshader.core"
+local errors = require "computeshader.errors"
+local expect = require "computeshader.expect"
+local files = require "computeshader.files"
+local kernel = require "computeshader.kernel"
+local objects = require "computeshader.objects"
+local preprocessor = require "computeshader.source.preprocessor"
+
+local program = {}
+
+---Builds a Program, reading every file through `read`, so that a reload knows what to watch.
+---@alias cs.Recipe fun(read: fun(path: string): string?, string?): cs.Program
+
+---@class cs.Program: cs.Object
+---@field name string
+---@field source string
+---@field log string
+---@field kernel_names string[]
+---@field device cs.Device
+---@field describe fun(name: string, reflection: table): cs.Signature
+---@field package recipe cs.Recipe
+---@field package watched table<string, string|false> the files of the last attempt to build, as they were
+---@field package failure? string of that attempt
+---@field package kernels table<cs.Kernel, true> weak
+---@field package only_kernel? cs.Kernel
+local Program = objects.class("Program", function(_, fields)
+  return fields.name .. ": " .. table.concat(fields.kernel_names, ", ")
+end)
+
+local SOURCE_KEYS = expect.set("cl", "glsl")
+-- What a driver holds for a small program, as far as the collector need know.
+local PROGRAM_BYTES = 2 ^ 20
+
+---@param path string
+---@return string? text
+---@return string? reason
+local function read_source(path)
+  return files.read(path, preprocessor.MOST_BYTES + 1)
+end
+
+---@param watched table
+---@return fun(path: string): string?, string?
+local function watching_reader(watched)
+  return function(path)
+    local text, reason = read_source(path)
+    watched[path] = text or false
+    return text, reason
+  end
+end
+
+---A Program that can be reloaded.
+---@param recipe cs.Recipe
+---@return cs.Program
+function program.from_recipe(recipe)
+  local watched = {}
+  local object = recipe(watching_reader(watched))
+  return objects.adopt(object, { recipe = recipe, watched = watched, kernels = setmetatable({}, { __mode = "k" }) })
+end
+
+---Builds text in the device's language.
+---@param gpu cs.Device
+---@param text string
+---@param name string
+---@param folder string
+---@param settings cs.BuildSettings
+---@param read fun(path: string): string?, string?
+---@return cs.Program
+function program.from_text(gpu, text, name, folder, settings, read)
+  local prepared = build.prepare(gpu, text, name, folder, settings, read)
+  objects.pace_collector(gpu, PROGRAM_BYTES)
+  local object, log, kernel_names = build.conclude(gpu, prepared, core.program(gpu, prepared.text, prepared.flags))
+  local scanned = prepared.scanned
+  return objects.adopt(object, {
+    name = name,
+    source = text,
+    log = log,
+    kernel_names = kernel_names,
+    device = gpu,
+    describe = function(kernel_name, reflection)
+      return gpu.dialect.describe(kernel_name, reflection, scanned, gpu)
+    end,
+  })
+end
+
+---@param gpu cs.Device
+---@param source string|{ cl?: string, glsl?: string }
+---@param options? cs.ProgramOptions
+---@return cs.Program
+function program.new(gpu, source, options)
+  local language = objects.fields(gpu, "Device").shading_language
+  local settings, text = build.settings(options), source
+  if type(source) == "table" then
+    text = expect.options(source, SOURCE_KEYS)[language]
+    if text == nil then
+      local other = language == "cl" and "gl" or "cl"
+      errors.raise("unsupported", 'the source has no `%s` for this device; add it, or use cs.open("%s")', language, other)
+    end
+  end
+  expect.type(text, "string", "the source")
+  return program.from_recipe(function(read)
+    return program.from_text(gpu, text --[[@as string]], settings.name or "source", "", settings, read)
+  end)
+end
+
+---A program from a file. Its includes are relative to it.
+---@param gpu cs.Device
+---@param path string
+---@param options? cs.ProgramOptions
+---@return cs.Program
+function program.load(gpu, path, options)
+  objects.fields(gpu, "Device")
+  expect.text(path, "the path")
+  if path:lower():find("%.lua$") then
+    return require("computeshader.lua_kernel").load(gpu, path, options)
+  end
+  local settings = build.settings(options)
+  return program.from_recipe(function(read)
+    local text, reason = read(path)
+    if not text then
+      errors.raise("io", "cannot read %s: %s", path, reason)
+    end
+    return program.from_text(gpu, text --[[@as string]], settings.name or path, files.folder(path), settings, read)
+  end)
+end
+
+---@param name? string may be left out where there is one kernel
+---@return cs.Kernel
+function Program:kernel(name)
+  local fields = objects.fields(self, "Program")
+  local names, known = fields.kernel_names, {}
+  for _, each in ipairs(names) do
+    known[each] = true
+  end
+  if name == nil and #names ~= 1 then
+    errors.raise("argument", "%s has %d kernels (%s); name one", fields.name, #names, table.concat(names, ", "))
+  elseif name ~= nil then
+    expect.choice(name, known, "kernel")
+  end
+  local object = kernel.new(self, name or names[1])
+  fields.kernels[object] = true
+  return object
+end
+
+---Runs a program that has one kernel.
+---@param size cs.Size
+---@param arguments? table
+---@param options? cs.RunOptions
+---@return cs.ProfileEvent? profile
+function Program:run(size, arguments, options)
+  local fields = objects.fields(self, "Program")
+  fields.only_kernel = fields.only_kernel or objects.own(self, self:kernel())
+  return fields.only_kernel:run(size, arguments, options)
+end
+
+---Builds the program and its live kernels anew, and changes nothing unless all of that works.
+---@param self cs.Program
+---@param fields table
+---@param made cs.Object[] what to release afterwards: the new on failure, the old on success
+local function rebuild(self, fields, made)
+  fields.watched = {}
+  local fresh = fields.recipe(watching_reader(fields.watched))
+  made[1] = objects.adopt(fresh, { kernels = {} })
+  local replacements = {}
+  for old in pairs(fields.kernels) do
+    if select(3, core.inspect(old)) then
+      replacements[old] = fresh:kernel(old ~= fields.only_kernel and old.name or nil)
+      made[#made + 1] = replacements[old]
+    end
+  end
+  for old, new in pairs(replacements) do
+    core.exchange(old, objects.adopt(new, { program = self }))
+  end
+  core.hide(fields.only_kernel)
+  core.exchange(self, fresh)
+  for _, key in ipairs({ "recipe", "watched", "kernels", "only_kernel", "owned" }) do
+    core.inspect(self)[key], fields[key] = fields[key], nil
+  end
+end
+
+---Rebuilds it if its file or an include has changed. Its Kernels follow.
+---@return boolean? changed nil if the build failed; the old code is then still in use
+---@return string? error
+function Program:reload()
+  local fields, changed = objects.fields(self, "Program"), false
+  for path, text in pairs(fields.watched) do
+    changed = changed or (read_source(path) or false) ~= text
+  end
+  if changed then
+    local made = {}
+    local ok, failure = pcall(rebuild, self, fields, made)
+    for _, object in ipairs(made) do
+      object:release()
+    end
+    fields.failure = not ok and failure or nil
+  end
+  if fields.failure then
+    return nil, fields.failure
+  end
+  return changed
+end
+
+return program

@@ -1,0 +1,113 @@
+-- What running kernels tell the host: a fault, and what they print. Each queue has a buffer of words for it.
+--
+--   0       nonzero once an item has claimed the fault record
+--   1       how many print records were begun
+--   2..15   the fault record: origin, site, values
+--   16..    print records of 16 words: origin, site, values
+local core = require "computeshader.core"
+local errors = require "computeshader.errors"
+local objects = require "computeshader.objects"
+
+local reports = {}
+
+---Turns a kernel's records into words for people. `words[at]` is the site, and its values follow.
+---@class cs.Reporter
+---@field origin integer
+---@field fault fun(words: integer[], at: integer): string
+---@field print? fun(words: integer[], at: integer)
+
+local RECORD_WORDS, RECORDS = 16, 1024
+local RECORD_BYTES = 4 * RECORD_WORDS
+local WORD = core.scalar_codec("uint")
+-- How often a loop of runs looks at the reports.
+local POLL_SECONDS = 0.01
+
+local last_origin = 0
+
+---@param fault fun(words: integer[], at: integer): string
+---@param print? fun(words: integer[], at: integer)
+---@return cs.Reporter
+function reports.reporter(fault, print)
+  last_origin = last_origin + 1
+  return { origin = last_origin, fault = fault, print = print }
+end
+
+---Starts to bring the queue's reports to the host, if a kernel that makes any has run. It does not wait.
+---@param queue cs.Queue
+function reports.fetch(queue)
+  local channel = core.inspect(queue).reports
+  if not (channel and next(channel.reporters)) then
+    return
+  end
+  local size = RECORD_BYTES
+  for _, reporter in pairs(channel.reporters) do
+    size = reporter.print and RECORD_BYTES * RECORDS or size
+  end
+  local readback = errors.check(core.read_async(queue, { channel.buffer, 0, 0, 0, size, 1, 1 }))
+  local cache = queue.device.cache
+  cache.reports = cache.reports or {}
+  table.insert(cache.reports, { readback = readback, size = size, reporters = channel.reporters })
+  channel.reporters = {}
+  errors.check(core.fill(queue, { channel.buffer, 0, 0, 0, 8, 1, 1 }, "\0\0\0\0"))
+end
+
+---@param gpu cs.Device
+---@param batch table
+---@return string? fault
+local function read_batch(gpu, batch)
+  local bytes = errors.check(core.read(gpu.main_queue, { batch.readback, 0, 0, 0, batch.size, 1, 1 }))
+  core.release(batch.readback)
+  local words = core.unpack_elements(WORD, 4, bytes)
+  local room = #words / RECORD_WORDS - 1
+  for record = 1, math.min(words[2], room) do
+    local at = record * RECORD_WORDS + 1
+    local reporter = batch.reporters[words[at]]
+    if reporter and reporter.print then
+      reporter.print(words, at + 1)
+    end
+  end
+  if words[2] > room then
+    print(("(%.0f more lines from kernels were dropped)"):format(words[2] - room))
+  end
+  local reporter = words[1] ~= 0 and batch.reporters[words[3]]
+  return reporter and reporter.fault(words, 4) or nil
+end
+
+---Prints what has arrived, and raises the first fault in it.
+---@param gpu cs.Device
+function reports.deliver(gpu)
+  local batches, i, first_fault = gpu.cache.reports, 1, nil
+  while batches and batches[i] do
+    if errors.check(core.event_wait(batches[i].readback, 0)) then
+      local fault = read_batch(gpu, table.remove(batches, i))
+      first_fault = first_fault or fault
+    else
+      i = i + 1
+    end
+  end
+  if first_fault then
+    errors.raise("kernel", "%s", first_fault)
+  end
+end
+
+---The buffer for a run that is about to be enqueued. Now and then it looks at earlier runs, with no stall.
+---@param queue cs.Queue
+---@param reporter cs.Reporter
+---@return cs.Buffer
+function reports.buffer_for(queue, reporter)
+  local fields = core.inspect(queue)
+  local channel, now = fields.reports, core.now()
+  if not channel then
+    local buffer = objects.own(queue, (errors.check(core.buffer(fields.device, RECORD_BYTES * RECORDS))))
+    channel = { buffer = buffer, reporters = {}, polled = now }
+    fields.reports = channel
+  elseif now - channel.polled > POLL_SECONDS then
+    channel.polled = now
+    reports.deliver(fields.device)
+    reports.fetch(queue)
+  end
+  channel.reporters[reporter.origin] = reporter
+  return channel.buffer
+end
+
+return reports

@@ -1,0 +1,207 @@
+-- From a user's text to a built program, and from the driver's log back to the user's lines.
+local core = require "computeshader.core"
+local errors = require "computeshader.errors"
+local expect = require "computeshader.expect"
+local preprocessor = require "computeshader.source.preprocessor"
+local scanner = require "computeshader.source.scanner"
+
+local build = {}
+
+---What differs between the two languages.
+---@class cs.Dialect
+---@field title string
+---@field layout_rules cs.Rules
+---@field options string for every build
+---@field locations string[] patterns for a place in the log; each captures the line
+---@field link_failures string[] patterns for a log that is the linker's
+---@field packs_small_types? boolean it has no 8-bit or 16-bit types, so a `uint[]` takes buffers of them
+---@field half_image_probe? string
+---@field foreign fun(unit: cs.Unit, scanned: cs.Scanner): string? the backend to open, for text in the other language
+---@field assemble fun(unit: cs.Unit, scanned: cs.Scanner, defines: string, gpu: cs.Device): string
+---@field condition_probe fun(condition: string, version?: string): string its kernel's group is 2 wide if it holds
+---@field describe fun(name: string, reflection: table, scanned: cs.Scanner, gpu: cs.Device): cs.Signature
+
+---@class cs.ProgramOptions
+---@field defines? table<string, number|string|boolean>
+---@field include? string|string[] folders
+---@field options? string for the OpenCL compiler; -D and -I hold in GLSL too
+---@field name? string what messages call the source
+
+---@param name string
+---@param value any
+---@return string
+local function spell(name, value)
+  if type(value) == "number" and value - value == 0 then
+    local text = value % 1 == 0 and math.abs(value) < 2 ^ 63 and ("%d"):format(value)
+    for digits = 15, 17 do
+      local attempt = ("%." .. digits .. "g"):format(value):gsub("[^%de+-]+", ".") -- whatever the locale's point is
+      text = text or (digits == 17 or tonumber(attempt) == value) and attempt
+    end
+    return text --[[@as string]]
+  elseif type(value) == "string" and not (value:find("[%z\r\n]") or value:find("/[/*]") or value:find("\\%s*$")) then
+    return value
+  elseif value ~= true then
+    local expected = "a finite number, a boolean, or one line of text with no comment"
+    errors.raise("argument", "the define %s must be %s, not %s", name, expected, errors.describe(value))
+  end
+  return "1"
+end
+
+---@class cs.BuildSettings
+---@field defines string[] each what would follow "#define"
+---@field folders string[]
+---@field options string
+---@field name? string
+
+local KEYS = expect.set("defines", "include", "options", "name")
+
+---Checks the options and copies them, so that a reload builds with the same.
+---@param options any
+---@return cs.BuildSettings
+function build.settings(options)
+  options = expect.options(options, KEYS)
+  local defines, folders, given = {}, {}, expect.optional(options.defines, "table", "`defines`") or {}
+  for name, value in pairs(given) do
+    if type(name) ~= "string" or not (name:gsub("%([A-Za-z0-9_, ]*%)$", "")):find("^[A-Za-z_][A-Za-z0-9_]*$") then
+      errors.raise("argument", "`defines` goes by name, like { SIZE = 8 }; %s is none", errors.describe(name))
+    end
+    defines[#defines + 1] = value ~= false and name .. " " .. spell(name, value) or nil
+  end
+  table.sort(defines)
+  local include = type(options.include) == "string" and { options.include } or options.include
+  for i = 1, include == nil and 0 or expect.list(include, "`include`, if not one folder,") do
+    folders[i] = expect.text(include[i], "a folder of `include`")
+  end
+  -- These two are taken out, since the scanner must know of them and drivers differ on quoting.
+  local flags = " " .. (options.options == nil and "" or expect.text(options.options, "`options`"))
+  local function take(flag, value)
+    if flag == "I" then
+      folders[#folders + 1] = value
+    else
+      local name, text = value:match("^([^=]*)=?(.*)$")
+      defines[#defines + 1] = name .. " " .. spell(name, value:find("=") and text or true)
+    end
+    return ""
+  end
+  flags = flags:gsub('%s%-([DI])%s*([^%s"]*)"([^"]*)"', function(flag, start, quoted)
+    return take(flag, start .. quoted)
+  end)
+  flags = flags:gsub("%s%-([DI])%s*(%S+)", take)
+  return { defines = defines, folders = folders, options = flags, name = expect.optional(options.name, "string", "`name`") }
+end
+
+---Puts the user's file and line in place of the driver's, and quotes the line.
+---@param log string
+---@param unit cs.Unit
+---@param dialect cs.Dialect
+---@return string
+local function translate_log(log, unit, dialect)
+  local lines, last_quoted = {}, nil
+  for line in log:gmatch("[^\r\n]+") do
+    local first
+    local function place(number)
+      local origin = unit.origins[tonumber(number)]
+      first = first or origin
+      return origin and ("%s:%d"):format(origin.file, origin.number) or "<defines>"
+    end
+    for _, pattern in ipairs(dialect.locations) do
+      local text, count = line:gsub(pattern, place)
+      if count > 0 then
+        line = text
+        break
+      end
+    end
+    lines[#lines + 1] = line:find("%S") and line or nil
+    if first and first ~= last_quoted then
+      lines[#lines + 1], last_quoted = preprocessor.quote(first), first
+    end
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param gpu cs.Device
+---@param flags string
+---@return fun(condition: string, version?: string): boolean
+local function asker(gpu, flags)
+  return function(condition, version)
+    local text = gpu.dialect.condition_probe(condition, version)
+    local key = flags .. text
+    if gpu.cache[key] == nil then
+      local probe, _, names = core.program(gpu, text, flags)
+      local kernel, reflection = core.kernel(probe, probe and names or "")
+      core.release(kernel)
+      core.release(probe)
+      if not kernel then
+        return false -- the real build will say what is wrong with the condition
+      end
+      gpu.cache[key] = reflection.group_size[1] == 2
+    end
+    return gpu.cache[key]
+  end
+end
+
+---A source, ready for the driver.
+---@class cs.Prepared
+---@field name string
+---@field text string
+---@field flags string
+---@field unit cs.Unit
+---@field scanned cs.Scanner
+
+---@param gpu cs.Device
+---@param text string
+---@param name string
+---@param folder string
+---@param settings cs.BuildSettings
+---@param read fun(path: string): string?, string?
+---@return cs.Prepared
+function build.prepare(gpu, text, name, folder, settings, read)
+  local dialect = gpu.dialect
+  local flags = dialect.options .. settings.options
+  local preprocessing = { defines = settings.defines, folders = settings.folders, read = read, ask = asker(gpu, flags) }
+  local unit = preprocessor.run(text, name, folder, preprocessing)
+  local scanned = scanner.scan(unit.tokens, dialect.layout_rules)
+  local other_backend = dialect.foreign(unit, scanned)
+  if other_backend then
+    local advice = ('open a device for it with cs.open("%s"), or give { cl =, glsl = }'):format(other_backend)
+    errors.raise("unsupported", "%s is not %s, which this device takes; %s", name, dialect.title, advice)
+  end
+  local defines = {}
+  for i, define in ipairs(settings.defines) do
+    defines[i] = "#define " .. define .. "\n"
+  end
+  local assembled = dialect.assemble(unit, scanned, table.concat(defines), gpu)
+  return { name = name, text = assembled, flags = flags, unit = unit, scanned = scanned }
+end
+
+---Takes the results of a build. Raises if it failed.
+---@param gpu cs.Device
+---@param prepared cs.Prepared
+---@param program cs.Program?
+---@param ... string
+---@return cs.Program program
+---@return string log
+---@return string[] kernel_names
+function build.conclude(gpu, prepared, program, ...)
+  if not program then
+    local kind, message, raw_log = ...
+    local log = translate_log(raw_log or "", prepared.unit, gpu.dialect)
+    for _, pattern in ipairs(gpu.dialect.link_failures) do
+      kind = kind == "compile" and raw_log and raw_log:find(pattern) and "link" or kind
+    end
+    errors.raise(kind, "%s: %s%s", prepared.name, message, log ~= "" and ":\n" .. log or "")
+  end
+  local log, joined = ...
+  local names = {}
+  for name in joined:gmatch("[^;]+") do
+    names[#names + 1] = name
+  end
+  local bodies = prepared.scanned.bodies
+  table.sort(names, function(a, b)
+    local first, second = bodies[a] and bodies[a][1] or 0, bodies[b] and bodies[b][1] or 0
+    return first < second or first == second and a < b
+  end)
+  return program --[[@as cs.Program]], translate_log(log, prepared.unit, gpu.dialect), names
+end
+
+return build

@@ -1,0 +1,75 @@
+-- OpenCL C.
+local parameters = require "computeshader.parameters"
+local tokens = require "computeshader.source.tokens"
+local types = require "computeshader.types"
+
+---@class cs.Dialect
+local cl = {
+  title = "OpenCL C",
+  layout_rules = "cl",
+  options = "-cl-kernel-arg-info",
+  locations = { "cs_source:(%d+)" },
+  link_failures = { "Cannot find symbol", "Unresolved extern", "unimplemented function" },
+  half_image_probe = "kernel void probe(write_only image2d_t a) { write_imagef(a, (int2)(0), (float4)(0.5f)); }",
+}
+
+function cl.foreign(unit, scanned)
+  return (unit.version or scanned.words.local_size_x and scanned.words.layout and scanned.bodies.main) and "gl" or nil
+end
+
+function cl.assemble(unit, _, defines)
+  return '#line 1 "<defines>"\n' .. defines .. '#line 1 "cs_source"\n' .. table.concat(unit.lines, "\n") .. "\n"
+end
+
+function cl.condition_probe(condition)
+  local kernel = "__attribute__((reqd_work_group_size(%d, 1, 1))) kernel void probe(void) {}"
+  return ("#if %s\n%s\n#else\n%s\n#endif\n"):format(condition, kernel:format(2), kernel:format(1))
+end
+
+local CLASSES = { f = "float", h = "float", i = "int", ui = "uint" }
+
+---An image's type says nothing of its pixels, but the calls that take it do.
+---@param scanned cs.Scanner
+---@param kernel_name string
+---@param name string
+---@return string?
+local function image_class(scanned, kernel_name, name)
+  local list, body, class = scanned.list, scanned.bodies[kernel_name] or { 1, 0 }, nil
+  for i = body[1] + 2, body[2] do
+    local used = list[i] == name and CLASSES[list[i - 2]:match("^read_image(%a+)$") or list[i - 2]:match("^write_image(%a+)$")]
+    if used and class and used ~= class then
+      return nil -- the kernel asks the image what it is
+    end
+    class = used or class
+  end
+  return class
+end
+
+function cl.describe(name, reflection, scanned, gpu)
+  local list = {}
+  for index, slot in ipairs(reflection.slots) do
+    local data_type = scanned:resolve(tokens.split(slot.type)).type
+    local parameter
+    if slot.kind == "buffer" then
+      local sized = data_type and data_type.depth < types.MAX_DEPTH and types.array(data_type) or nil
+      parameter = parameters.buffer(gpu, index, sized, slot.reads, slot.writes)
+      parameter.type = parameter.type or slot.type
+    elseif slot.kind == "value" and data_type then
+      parameter = parameters.value(index, data_type, "cl")
+    elseif slot.kind == "image" then
+      local wanted = { dimensions = slot.dimensions, class = image_class(scanned, name, slot.name) }
+      parameter = parameters.image(gpu, index, slot.type, wanted, slot.reads, slot.writes)
+    elseif slot.kind == "sampler" then
+      parameter = parameters.sampler(gpu, index)
+    elseif slot.kind == "local" then
+      parameter = parameters.local_pointer(index, slot.type)
+    else
+      parameter = parameters.unsupported(slot.type)
+    end
+    parameter.name, parameter.position = slot.name, index
+    list[index] = parameter
+  end
+  return { parameters = list, whole_groups = true }
+end
+
+return cl

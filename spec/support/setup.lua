@@ -1,0 +1,9 @@
+-- Fails the run if a backend is missing: a suite that quietly tests half is worse than none.
+local cs = require "computeshader"
+
+for _, backend in ipairs({ "cl", "gl" }) do
+  if #cs.devices(backend) == 0 then
+    io.stderr:write(("The specs need a %s device.\n%s\n"):format(backend, cs.doctor()))
+    os.exit(1)
+  end
+end

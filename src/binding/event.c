@@ -1,0 +1,53 @@
+// SyncEvents and ProfileEvents.
+#include "binding.h"
+
+// (queue) -> SyncEvent
+static int sync_event(lua_State *L) {
+  cs_box *box = cs_box_push(L, CS_SYNC_EVENT);
+  cs_error error;
+  cs_queue *queue = cs_to_object(L, 1, CS_ONLY(CS_QUEUE), &error);
+  return cs_box_fill(L, box, queue ? cs_sync_event_new(queue, &error) : NULL, &error);
+}
+
+// (event or readback, seconds) -> whether it is done
+static int event_wait(lua_State *L) {
+  cs_error error;
+  bool done = false;
+  uint64_t timeout = cs_check_timeout(L, 2);
+  unsigned kinds = CS_ONLY(CS_SYNC_EVENT) | CS_ONLY(CS_PROFILE_EVENT) | CS_ONLY(CS_READBACK);
+  cs_object *object = cs_to_object(L, 1, kinds, &error);
+  bool ok = object && (object->kind == CS_READBACK ? cs_readback_wait((cs_memory *)object, timeout, &done, &error)
+                                                   : cs_event_wait((cs_event *)object, timeout, &done, &error));
+  return cs_push_done(L, ok, done, &error);
+}
+
+// (queue) -> a ProfileEvent that times the queue's commands until profile_end
+static int profile_begin(lua_State *L) {
+  cs_box *box = cs_box_push(L, CS_PROFILE_EVENT);
+  cs_error error;
+  cs_queue *queue = cs_to_object(L, 1, CS_ONLY(CS_QUEUE), &error);
+  return cs_box_fill(L, box, queue ? cs_profile_begin(queue, &error) : NULL, &error);
+}
+
+// (event)
+static int profile_end(lua_State *L) {
+  cs_error error;
+  cs_event *event = cs_to_object(L, 1, CS_ONLY(CS_PROFILE_EVENT), &error);
+  return cs_push_status(L, event && cs_profile_end((cs_queue *)event->object.parent, event, &error), &error);
+}
+
+// (an event that is done) -> nanoseconds
+static int profile_time(lua_State *L) {
+  cs_error error;
+  uint64_t nanoseconds = 0;
+  cs_event *event = cs_to_object(L, 1, CS_ONLY(CS_PROFILE_EVENT), &error);
+  if (!event || !CS_CALL(event->object.device, &error, profile_time, event, &nanoseconds)) {
+    return cs_push_failure(L, &error);
+  }
+  lua_pushinteger(L, (lua_Integer)nanoseconds);
+  return 1;
+}
+
+const luaL_Reg cs_event_functions[] = {{"sync_event", sync_event},       {"event_wait", event_wait},
+                                       {"profile_begin", profile_begin}, {"profile_end", profile_end},
+                                       {"profile_time", profile_time},   {NULL, NULL}};

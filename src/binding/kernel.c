@@ -1,0 +1,139 @@
+#include "binding.h"
+
+static void push_member(lua_State *L, const cs_member *member) {
+  lua_newtable(L);
+  cs_set_string(L, "name", member->name);
+  cs_set_string(L, "type", member->type);
+  cs_set_integer(L, "offset", member->offset);
+  cs_set_integer(L, "count", member->count);
+  cs_set_integer(L, "stride", member->stride);
+  cs_set_integer(L, "matrix_stride", member->matrix_stride);
+  cs_set_integer(L, "outer_count", member->outer_count);
+  cs_set_integer(L, "outer_stride", member->outer_stride);
+  cs_set_boolean(L, "row_major", member->row_major);
+}
+
+static void push_slot(lua_State *L, const cs_slot *slot) {
+  static const char *const kinds[] = {"value", "buffer",  "block",   "counter", "local",
+                                      "image", "texture", "sampler", "pipe", "other"};
+  lua_newtable(L);
+  cs_set_string(L, "kind", kinds[slot->kind]);
+  cs_set_string(L, "name", slot->name);
+  cs_set_string(L, "type", slot->type);
+  cs_set_integer(L, "position", slot->position);
+  cs_set_integer(L, "count", slot->count);
+  cs_set_integer(L, "dimensions", slot->dimensions);
+  cs_set_integer(L, "least_size", (int64_t)slot->least_size);
+  cs_set_boolean(L, "reads", slot->reads);
+  cs_set_boolean(L, "writes", slot->writes);
+  lua_newtable(L);
+  for (size_t i = 0; i < slot->member_count; i++) {
+    push_member(L, &slot->members[i]);
+    cs_set_entry(L, -2, i + 1);
+  }
+  lua_setfield(L, -2, "members");
+}
+
+// (program, name) -> Kernel, reflection
+static int kernel_new(lua_State *L) {
+  const char *name = luaL_checkstring(L, 2);
+  cs_box *box = cs_box_push(L, CS_KERNEL);
+  cs_error error;
+  cs_program *program = cs_to_object(L, 1, CS_ONLY(CS_PROGRAM), &error);
+  cs_kernel *kernel = program ? cs_kernel_new(program, name, &error) : NULL;
+  if (!kernel) return cs_push_failure(L, &error);
+  box->object = &kernel->object;
+  lua_newtable(L);
+  if (kernel->group_size[0]) cs_set_triple(L, "group_size", kernel->group_size);
+  cs_set_integer(L, "group_limit", (int64_t)kernel->group_limit);
+  cs_set_integer(L, "local_memory", (int64_t)kernel->local_memory);
+  lua_newtable(L);
+  for (size_t i = 0; i < kernel->slot_count; i++) {
+    push_slot(L, &kernel->slots[i]);
+    cs_set_entry(L, -2, i + 1);
+  }
+  lua_setfield(L, -2, "slots");
+  return 2;
+}
+
+// The arguments of `run`.
+enum { KERNEL = 1, QUEUE, VALUES, CODECS, DIMENSIONS, GROUPS, GROUP_SIZE = GROUPS + 3, OFFSET = GROUP_SIZE + 3 };
+enum { INDIRECT = OFFSET + 3 };
+
+static bool take_value(lua_State *L, size_t slot, int type, cs_argument *argument, cs_error *error) {
+  cs_push_entry(L, CODECS, slot);
+  const cs_codec *codec = cs_to_codec(L, -1);
+  lua_pop(L, 1);
+  if (codec && codec->size <= CS_INLINE_VALUE_SIZE) {
+    argument->bytes = argument->inline_value;
+    argument->size = codec->size;
+    return cs_pack_argument(L, codec, argument->inline_value, error);
+  }
+  if (type == LUA_TSTRING) {
+    argument->bytes = lua_tostring(L, -1);
+    argument->size = lua_rawlen(L, -1);
+  }
+  return true;
+}
+
+// Takes the value on top of the stack. What is of no use to the slot is left for the core to refuse.
+static bool take_argument(lua_State *L, cs_kernel *kernel, size_t i, int type, cs_error *error) {
+  cs_argument *argument = &kernel->arguments[i];
+  cs_slot_kind kind = kernel->slots[i].kind;
+  argument->memory = NULL;
+  argument->sampler = NULL;
+  argument->bytes = NULL;
+  argument->size = 0;
+  if (type == LUA_TNIL) return true;
+  if (kind == CS_SLOT_VALUE || (kind == CS_SLOT_BLOCK && type == LUA_TSTRING)) {
+    return take_value(L, i + 1, type, argument, error);
+  }
+  if (kind == CS_SLOT_LOCAL) {
+    argument->size = cs_check_size(L, -1);
+    return true;
+  }
+  if (kind == CS_SLOT_SAMPLER) return (argument->sampler = cs_to_object(L, -1, CS_ONLY(CS_SAMPLER), error));
+  argument->memory = cs_to_object(L, -1, CS_ONLY(CS_BUFFER) | CS_ONLY(CS_IMAGE) | CS_ONLY(CS_PIPE), error);
+  if (!argument->memory || kind != CS_SLOT_TEXTURE) return argument->memory;
+  bool has_sampler = cs_push_entry(L, VALUES, kernel->slot_count + i + 1) != LUA_TNIL;
+  if (has_sampler) argument->sampler = cs_to_object(L, -1, CS_ONLY(CS_SAMPLER), error);
+  lua_pop(L, 1);
+  return !has_sampler || argument->sampler;
+}
+
+static bool take_launch(lua_State *L, cs_launch *launch, cs_error *error) {
+  int given = lua_gettop(L);
+  *launch = (cs_launch){.dimensions = cs_check_size(L, DIMENSIONS)};
+  luaL_argcheck(L, launch->dimensions >= 1 && launch->dimensions <= 3, DIMENSIONS, "not 1 to 3");
+  for (int axis = 0; axis < 3; axis++) {
+    launch->groups[axis] = cs_check_size(L, GROUPS + axis);
+    launch->group_size[axis] = cs_check_size(L, GROUP_SIZE + axis);
+    if (given >= OFFSET) launch->offset[axis] = cs_check_size(L, OFFSET + axis);
+  }
+  if (given < INDIRECT || lua_isnil(L, INDIRECT)) return true;
+  return (launch->indirect = cs_to_object(L, INDIRECT, CS_ONLY(CS_BUFFER), error));
+}
+
+// (kernel, queue, values, codecs, dimensions, groups x 3, group size x 3[, offset x 3[, indirect]])
+// `values` and `codecs` go by slot; a texture's sampler is at the slot count plus its slot. A value with no
+// codec is bytes. A failure's fourth result is the slot whose value is at fault.
+static int run(lua_State *L) {
+  luaL_checktype(L, VALUES, LUA_TTABLE);
+  luaL_checktype(L, CODECS, LUA_TTABLE);
+  cs_error error;
+  cs_launch launch;
+  cs_kernel *kernel = cs_to_object(L, KERNEL, CS_ONLY(CS_KERNEL), &error);
+  cs_queue *queue = kernel ? cs_to_object(L, QUEUE, CS_ONLY(CS_QUEUE), &error) : NULL;
+  if (!queue || !take_launch(L, &launch, &error)) return cs_push_failure(L, &error);
+  for (size_t i = 0; i < kernel->slot_count; i++) {
+    if (!take_argument(L, kernel, i, cs_push_entry(L, VALUES, i + 1), &error)) {
+      cs_push_failure(L, &error);
+      lua_pushinteger(L, (lua_Integer)i + 1);
+      return 4;
+    }
+    lua_pop(L, 1);
+  }
+  return cs_push_status(L, cs_run(queue, kernel, &launch, &error), &error);
+}
+
+const luaL_Reg cs_kernel_functions[] = {{"kernel", kernel_new}, {"run", run}, {NULL, NULL}};

@@ -1,0 +1,90 @@
+// The OpenCL backend. An object's `state` is its OpenCL handle.
+#ifndef CS_CL_H
+#define CS_CL_H
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include "../core/backend.h"
+
+#include <CL/cl.h>
+#include <stdlib.h>
+
+typedef struct {
+  cl_platform_id platform;
+  cl_device_id id;
+  cl_context context;
+  bool is_cpu, has_images;
+  cl_ulong constant_size;
+  unsigned platform_version; // 120 for 1.2
+} cl_device_state;
+
+static inline cl_device_state *cl_state_of(const cs_object *object) {
+  return object->device->object.state;
+}
+
+// status.c
+bool cl_check(cl_int status, const char *doing, cs_error *error);
+
+// device.c
+size_t cl_list_devices(cs_device_info *devices, cs_error *error);
+bool cl_open(cs_device *device, const cs_choice *choice, cs_error *error);
+// `sharing` is null, or further context properties that end in a zero.
+bool cl_open_id(cs_device *device, cl_device_id id, const cl_context_properties *sharing, cs_error *error);
+void cl_close(cs_device *device);
+
+// queue.c
+bool cl_queue_create(cs_queue *queue, cs_error *error);
+void cl_queue_destroy(cs_queue *queue);
+bool cl_queue_flush(cs_queue *queue, cs_error *error);
+bool cl_queue_finish(cs_queue *queue, cs_error *error);
+bool cl_queue_follow(cs_queue *queue, cs_event *event, cs_error *error);
+
+// event.c
+// Where the next command should put its event: null unless it is being profiled, since events are costly.
+cl_event *cl_next_event(cs_queue *queue);
+bool cl_event_mark(cs_event *event, cs_queue *queue, cs_error *error);
+bool cl_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error);
+bool cl_profile_end(cs_event *event, cs_queue *queue, cs_error *error);
+bool cl_profile_time(cs_event *event, uint64_t *nanoseconds, cs_error *error);
+void cl_event_destroy(cs_event *event);
+
+// buffer.c
+bool cl_buffer_create(cs_memory *buffer, cs_error *error);
+bool cl_readback_create(cs_memory *readback, cs_error *error);
+// What a kernel is given for a buffer, a slice or an image.
+bool cl_memory_handle(cs_memory *memory, cl_mem *handle, cs_error *error);
+void cl_memory_destroy(cs_memory *memory);
+
+// image.c
+bool cl_image_supported(cs_device *device, cs_format format, unsigned dimensions);
+bool cl_image_create(cs_memory *image, cs_error *error);
+bool cl_sampler_create(cs_sampler *sampler, cs_error *error);
+
+// transfer.c
+bool cl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *error);
+bool cl_write(cs_queue *queue, const cs_region *target, const void *source, cs_error *error);
+bool cl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error);
+bool cl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error);
+
+// program.c
+bool cl_program_build(cs_program *program, const cs_source *source, cs_error *error);
+bool cl_program_binary(cs_program *program, char **bytes, size_t *size, cs_error *error);
+
+// extras.c
+extern const struct cs_opencl cl_opencl;
+
+// kernel.c
+bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error);
+bool cl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error);
+
+// Sets `text` to the answer of a clGet…Info call, from malloc, or to null. Give all but its last three arguments.
+#define CL_GET_TEXT(text, query, ...)                                                                        \
+  do {                                                                                                       \
+    size_t size_ = 0;                                                                                        \
+    (text) = query(__VA_ARGS__, 0, NULL, &size_) == CL_SUCCESS ? calloc(size_ + 1, 1) : NULL;                \
+    if ((text) && size_ && query(__VA_ARGS__, size_, text, NULL) != CL_SUCCESS) {                            \
+      free(text);                                                                                            \
+      (text) = NULL;                                                                                         \
+    }                                                                                                        \
+  } while (0)
+
+#endif

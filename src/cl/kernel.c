@@ -1,0 +1,131 @@
+#include "cl.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define GET_ARGUMENT(kernel, index, query, target)                                                           \
+  cl_check(clGetKernelArgInfo(kernel, index, query, sizeof(target), &(target), NULL), "list the parameters", error)
+#define GET_GROUP(kernel, id, query, target)                                                                 \
+  cl_check(clGetKernelWorkGroupInfo(kernel, id, query, sizeof(target), &(target), NULL), "describe a kernel", error)
+
+// Types come as written, typedefs unresolved. Only an image has an access qualifier, whatever it is called.
+static bool reflect(cl_kernel kernel, cl_uint index, cs_slot *slot, cs_error *error) {
+  cl_kernel_arg_address_qualifier address;
+  cl_kernel_arg_access_qualifier access;
+  cl_kernel_arg_type_qualifier qualifiers;
+  if (!GET_ARGUMENT(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, address) ||
+      !GET_ARGUMENT(kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER, access) ||
+      !GET_ARGUMENT(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER, qualifiers)) {
+    return false;
+  }
+  CL_GET_TEXT(slot->name, clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME);
+  CL_GET_TEXT(slot->type, clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+  if (!slot->name || !slot->type) return cs_out_of_memory(error);
+  slot->position = (int)index;
+  slot->count = 1;
+  slot->reads = access != CL_KERNEL_ARG_ACCESS_WRITE_ONLY;
+  if (access != CL_KERNEL_ARG_ACCESS_NONE) {
+    slot->dimensions = strstr(slot->type, "image2d_t") ? 2 : strstr(slot->type, "image3d_t") ? 3 : 0;
+    slot->kind = slot->dimensions ? CS_SLOT_IMAGE : CS_SLOT_OTHER;
+    slot->writes = access != CL_KERNEL_ARG_ACCESS_READ_ONLY;
+  } else if (address == CL_KERNEL_ARG_ADDRESS_LOCAL) {
+    slot->kind = CS_SLOT_LOCAL;
+  } else if (address == CL_KERNEL_ARG_ADDRESS_PRIVATE) {
+    slot->kind = strcmp(slot->type, "sampler_t") ? CS_SLOT_VALUE : CS_SLOT_SAMPLER;
+  } else {
+    slot->kind = CS_SLOT_BUFFER;
+    slot->writes = address == CL_KERNEL_ARG_ADDRESS_GLOBAL && !(qualifiers & CL_KERNEL_ARG_TYPE_CONST);
+    slot->is_constant = address == CL_KERNEL_ARG_ADDRESS_CONSTANT;
+  }
+  return true;
+}
+
+bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
+  cl_int status;
+  cl_kernel handle = kernel->object.state = clCreateKernel(kernel->object.parent->state, name, &status);
+  if (!cl_check(status, "make the kernel", error)) return false;
+  cl_device_id id = cl_state_of(&kernel->object)->id;
+  size_t fixed[3];
+  size_t limit;
+  cl_ulong local_memory;
+  cl_uint count;
+  if (!GET_GROUP(handle, id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, fixed) ||
+      !GET_GROUP(handle, id, CL_KERNEL_WORK_GROUP_SIZE, limit) ||
+      !GET_GROUP(handle, id, CL_KERNEL_LOCAL_MEM_SIZE, local_memory) ||
+      !cl_check(clGetKernelInfo(handle, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL), "describe a kernel", error)) {
+    return false;
+  }
+  for (int axis = 0; axis < 3; axis++) kernel->group_size[axis] = fixed[axis];
+  // NVIDIA says 256 of any kernel, yet runs as many as its registers allow, and refuses more cleanly.
+  kernel->group_limit = cl_state_of(&kernel->object)->is_cpu ? limit : kernel->object.device->limits.group_size;
+  kernel->local_memory = local_memory;
+  kernel->slots = calloc(count + 1, sizeof *kernel->slots);
+  if (!kernel->slots) return cs_out_of_memory(error);
+  kernel->slot_count = count;
+  for (cl_uint i = 0; i < count; i++) {
+    if (!reflect(handle, i, &kernel->slots[i], error)) return false;
+  }
+  return true;
+}
+
+static bool set_argument(cs_kernel *kernel, cl_uint index, cs_error *error) {
+  const cs_argument *argument = &kernel->arguments[index];
+  const cs_slot *slot = &kernel->slots[index];
+  const void *value = argument->bytes;
+  size_t size = argument->size;
+  cl_mem memory;
+  if (argument->memory) {
+    uint64_t limit = cl_state_of(&kernel->object)->constant_size;
+    if (slot->is_constant && argument->memory->extent[0] > limit) {
+      return cs_fail(error, CS_ERROR_ARGUMENT,
+                     "argument \"%s\" is over the %" PRIu64 " bytes of constant memory; declare it global const",
+                     slot->name, limit);
+    }
+    if (!cl_memory_handle(argument->memory, &memory, error)) return false;
+    value = &memory;
+    size = sizeof(cl_mem);
+  } else if (argument->sampler) {
+    value = &argument->sampler->object.state;
+    size = sizeof(cl_sampler);
+  }
+  return cl_check(clSetKernelArg(kernel->object.state, index, size, value), "set an argument", error);
+}
+
+// OpenCL has no indirect run, so the counts come by way of the host.
+static bool read_groups(cs_queue *queue, cs_memory *buffer, uint64_t groups[3], cs_error *error) {
+  cl_uint counts[3];
+  cl_int status = clEnqueueReadBuffer(queue->object.state, cs_storage(buffer)->object.state, CL_TRUE, buffer->offset,
+                                      sizeof counts, counts, 0, NULL, NULL);
+  if (!cl_check(status, "read the counts of an indirect run", error)) return false;
+  for (int axis = 0; axis < 3; axis++) groups[axis] = counts[axis];
+  return (double)counts[0] * counts[1] * counts[2] <= INT32_MAX ||
+         cs_fail(error, CS_ERROR_ARGUMENT, "%u x %u x %u groups are over the limit of %d a run", counts[0], counts[1],
+                 counts[2], INT32_MAX);
+}
+
+bool cl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
+  uint64_t groups[3] = {launch->groups[0], launch->groups[1], launch->groups[2]};
+  if (launch->indirect && !read_groups(queue, launch->indirect, groups, error)) return false;
+  size_t items[3];
+  size_t group_size[3];
+  size_t offset[3];
+  for (int axis = 0; axis < 3; axis++) {
+    group_size[axis] = launch->group_size[axis];
+    items[axis] = groups[axis] * (group_size[axis] ? group_size[axis] : 1);
+    offset[axis] = launch->offset[axis];
+    if (!items[axis]) return true;
+  }
+  for (cl_uint i = 0; i < kernel->slot_count; i++) {
+    if (!set_argument(kernel, i, error)) return false;
+  }
+  bool has_offset = offset[0] || offset[1] || offset[2];
+  cl_int status =
+      clEnqueueNDRangeKernel(queue->object.state, kernel->object.state, launch->dimensions, has_offset ? offset : NULL,
+                             items, group_size[0] ? group_size : NULL, 0, NULL, cl_next_event(queue));
+  if (status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE) {
+    return cs_fail(error, CS_ERROR_ARGUMENT,
+                   "the kernel needs more registers or local memory than a group of this size can have; "
+                   "use a smaller group_size");
+  }
+  return cl_check(status, "run the kernel", error);
+}

@@ -1,0 +1,77 @@
+#include "cl.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+// PoCL compiles a kernel on its own threads, and crashes if the process exits meanwhile. So each thread's
+// queues are finished when it ends. exit() runs these destructors before any atexit handler, LLVM's among them.
+extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *); // NOLINT(bugprone-reserved-identifier)
+
+typedef struct open_queue {
+  cl_command_queue handle;
+  pthread_t thread;
+  pid_t process;
+  struct open_queue *next;
+} open_queue;
+
+static open_queue *open_queues;
+static pthread_mutex_t open_queues_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void finish_at_exit(void *unused) {
+  (void)unused;
+  pthread_mutex_lock(&open_queues_lock);
+  for (const open_queue *queue = open_queues; queue; queue = queue->next) {
+    if (pthread_equal(queue->thread, pthread_self()) && queue->process == getpid()) clFinish(queue->handle);
+  }
+  pthread_mutex_unlock(&open_queues_lock);
+}
+
+static bool remember(cl_command_queue handle, cs_error *error) {
+  static _Thread_local bool watching;
+  open_queue *queue = malloc(sizeof *queue);
+  if (!queue) return cs_out_of_memory(error);
+  if (!watching) watching = __cxa_thread_atexit_impl(finish_at_exit, NULL, &open_queues) == 0;
+  pthread_mutex_lock(&open_queues_lock);
+  *queue = (open_queue){handle, pthread_self(), getpid(), open_queues};
+  open_queues = queue;
+  pthread_mutex_unlock(&open_queues_lock);
+  return true;
+}
+
+static void forget(cl_command_queue handle) {
+  pthread_mutex_lock(&open_queues_lock);
+  open_queue **link = &open_queues;
+  while (*link && (*link)->handle != handle) link = &(*link)->next;
+  open_queue *queue = *link;
+  if (queue) *link = queue->next;
+  pthread_mutex_unlock(&open_queues_lock);
+  free(queue);
+}
+
+bool cl_queue_create(cs_queue *queue, cs_error *error) {
+  const cl_device_state *state = cl_state_of(&queue->object);
+  cl_int status;
+  // Profiling costs nothing until a command asks for an event.
+  queue->object.state = clCreateCommandQueue(state->context, state->id, CL_QUEUE_PROFILING_ENABLE, &status);
+  return cl_check(status, "make a queue", error) && remember(queue->object.state, error);
+}
+
+void cl_queue_destroy(cs_queue *queue) {
+  if (!queue->object.state) return;
+  if (queue->busy) clFinish(queue->object.state); // nothing could wait for these commands afterwards
+  forget(queue->object.state);
+  clReleaseCommandQueue(queue->object.state);
+}
+
+bool cl_queue_flush(cs_queue *queue, cs_error *error) {
+  return cl_check(clFlush(queue->object.state), "send the commands", error);
+}
+
+bool cl_queue_finish(cs_queue *queue, cs_error *error) {
+  return cl_check(clFinish(queue->object.state), "finish the commands", error);
+}
+
+bool cl_queue_follow(cs_queue *queue, cs_event *event, cs_error *error) {
+  cl_event handle = event->object.state;
+  return cl_check(clEnqueueBarrierWithWaitList(queue->object.state, 1, &handle, NULL), "wait for an event", error);
+}

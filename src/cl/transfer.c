@@ -1,0 +1,78 @@
+#include "cl.h"
+
+#include <string.h>
+
+#define TRIPLE(values) ((size_t[]){(values)[0], (values)[1], (values)[2]})
+
+static bool is_image(const cs_region *region) {
+  return region->memory->object.kind == CS_IMAGE;
+}
+
+static cl_mem handle_of(const cs_region *region) {
+  return region->memory->object.state;
+}
+
+static char *host_of(const cs_region *region) {
+  return (char *)region->memory->host + region->origin[0];
+}
+
+static bool enqueue_read(cs_queue *queue, const cs_region *source, void *target, cl_bool blocking, cs_error *error) {
+  cl_command_queue commands = queue->object.state;
+  cl_int status = is_image(source)
+                      ? clEnqueueReadImage(commands, handle_of(source), blocking, TRIPLE(source->origin),
+                                           TRIPLE(source->size), 0, 0, target, 0, NULL, cl_next_event(queue))
+                      : clEnqueueReadBuffer(commands, handle_of(source), blocking, source->origin[0],
+                                            source->size[0], target, 0, NULL, cl_next_event(queue));
+  return cl_check(status, "read from the device", error);
+}
+
+static bool enqueue_write(cs_queue *queue, const cs_region *target, const void *source, cl_bool blocking,
+                          cs_error *error) {
+  cl_command_queue commands = queue->object.state;
+  cl_int status = is_image(target)
+                      ? clEnqueueWriteImage(commands, handle_of(target), blocking, TRIPLE(target->origin),
+                                            TRIPLE(target->size), 0, 0, source, 0, NULL, cl_next_event(queue))
+                      : clEnqueueWriteBuffer(commands, handle_of(target), blocking, target->origin[0],
+                                             target->size[0], source, 0, NULL, cl_next_event(queue));
+  return cl_check(status, "write to the device", error);
+}
+
+bool cl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *error) {
+  if (!source->memory->host) return enqueue_read(queue, source, target, CL_TRUE, error);
+  memcpy(target, host_of(source), source->size[0]);
+  return true;
+}
+
+bool cl_write(cs_queue *queue, const cs_region *target, const void *source, cs_error *error) {
+  return enqueue_write(queue, target, source, CL_TRUE, error);
+}
+
+bool cl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error) {
+  if (target->memory->host) return enqueue_read(queue, source, host_of(target), CL_FALSE, error);
+  if (source->memory->host) return enqueue_write(queue, target, host_of(source), CL_FALSE, error);
+  cl_command_queue commands = queue->object.state;
+  cl_mem from = handle_of(source);
+  cl_mem to = handle_of(target);
+  cl_event *event = cl_next_event(queue);
+  cl_int status;
+  if (is_image(source) && is_image(target)) {
+    status = clEnqueueCopyImage(commands, from, to, TRIPLE(source->origin), TRIPLE(target->origin),
+                                TRIPLE(source->size), 0, NULL, event);
+  } else if (is_image(source)) {
+    status = clEnqueueCopyImageToBuffer(commands, from, to, TRIPLE(source->origin), TRIPLE(source->size),
+                                        target->origin[0], 0, NULL, event);
+  } else if (is_image(target)) {
+    status = clEnqueueCopyBufferToImage(commands, from, to, source->origin[0], TRIPLE(target->origin),
+                                        TRIPLE(target->size), 0, NULL, event);
+  } else {
+    status = clEnqueueCopyBuffer(commands, from, to, source->origin[0], target->origin[0], source->size[0], 0, NULL,
+                                 event);
+  }
+  return cl_check(status, "copy", error);
+}
+
+bool cl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error) {
+  cl_int status = clEnqueueFillBuffer(queue->object.state, handle_of(target), pattern, size, target->origin[0],
+                                      target->size[0], 0, NULL, cl_next_event(queue));
+  return cl_check(status, "fill a buffer", error);
+}

@@ -1,0 +1,121 @@
+// Lifetimes, range checks and whatever is the same for every backend. It knows no Lua and no driver.
+#ifndef CS_CORE_H
+#define CS_CORE_H
+
+#include "backend.h"
+
+// object.c
+
+// Zeroed, with one reference. `device` is null for an instance or a device.
+void *cs_object_new(cs_device *device, cs_kind kind, size_t size, cs_error *error);
+void cs_object_set_bytes(cs_object *object, uint64_t bytes);
+void cs_object_set_parent(cs_object *object, cs_object *parent);
+void cs_release(void *object);
+// Returns the object, or releases it and returns null.
+void *cs_keep_if(bool made, void *object);
+void cs_destroy_buried(cs_device *device);
+void cs_destroy_all(cs_device *device);
+long cs_live_objects(void);
+
+// device.c
+
+size_t cs_list_devices(const cs_backend *backend, cs_device_info *devices, cs_error *error);
+cs_device *cs_device_open(const cs_backend *backend, const cs_choice *choice, cs_error *error);
+void cs_device_close(cs_device *device);
+void cs_device_unpin(cs_device *device);
+void cs_device_stats(cs_device *device, uint64_t *objects, uint64_t *bytes);
+
+// Backend calls go between these two, which nest. No Lua may run there.
+bool cs_enter(cs_device *device, cs_error *error);
+// Returns `ok`, unless leaving brings a failure to light.
+bool cs_leave(cs_device *device, bool ok, cs_error *error);
+// As cs_enter, for freeing what a lost device still holds.
+bool cs_enter_to_free(cs_device *device, cs_error *error);
+
+// One backend call, whose last argument is the error.
+#define CS_CALL(device, error, function, ...)                                                                \
+  (cs_enter(device, error) && cs_leave(device, (device)->backend->function(__VA_ARGS__, error), error))
+
+// queue.c
+
+#define CS_FOREVER UINT64_MAX
+
+cs_queue *cs_queue_new(cs_device *device, cs_error *error);
+bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *error);
+bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error);
+cs_event *cs_sync_event_new(cs_queue *queue, cs_error *error);
+bool cs_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error);
+cs_event *cs_profile_begin(cs_queue *queue, cs_error *error);
+bool cs_profile_end(cs_queue *queue, cs_event *event, cs_error *error);
+
+// memory.c
+
+// `contents` is null for zeros.
+cs_memory *cs_buffer_new(cs_device *device, uint64_t size, const void *contents, cs_error *error);
+cs_memory *cs_image_new(cs_device *device, cs_format format, unsigned dimensions, const uint64_t extent[3],
+                        const void *contents, cs_error *error);
+// These two allocate nothing on the device.
+cs_memory *cs_buffer_describe(cs_device *device, cs_kind kind, uint64_t size, cs_error *error);
+cs_memory *cs_image_describe(cs_device *device, cs_format format, unsigned dimensions,
+                             const uint64_t extent[3], cs_error *error);
+// An internal buffer whose contents are undefined.
+cs_memory *cs_scratch_new(cs_device *device, uint64_t size, cs_error *error);
+cs_memory *cs_slice_new(cs_memory *buffer, uint64_t offset, uint64_t size, cs_error *error);
+cs_sampler *cs_sampler_new(cs_device *device, bool linear, cs_wrap wrap, bool normalized, cs_error *error);
+
+// region.c
+
+cs_region cs_span(cs_memory *buffer, uint64_t offset, uint64_t size);
+// Checks the region against its memory and the queue, and moves it from a slice to the buffer beneath.
+bool cs_region_resolve(const cs_queue *queue, cs_region *region, cs_error *error);
+bool cs_regions_overlap(const cs_region *a, const cs_region *b);
+// The part that follows the first `done` bytes, at most `most` bytes long but at least a row of an image.
+cs_region cs_region_piece(const cs_region *region, uint64_t done, uint64_t most);
+
+// transfer.c
+
+enum { CS_PIECE_SIZE = 16 << 20 };
+
+bool cs_read(cs_queue *queue, cs_region source, void *target, cs_error *error);
+bool cs_write(cs_queue *queue, cs_region target, const void *source, cs_error *error);
+bool cs_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *error);
+bool cs_fill(cs_queue *queue, cs_region target, const void *pattern, size_t size, cs_error *error);
+
+// readback.c
+
+// Idle host-visible memory of at least `size` bytes.
+cs_memory *cs_readback_take(cs_device *device, uint64_t size, cs_error *error);
+// Starts a copy between a readback and other memory; the readback's event tells when it is done.
+bool cs_readback_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *error);
+cs_memory *cs_readback_start(cs_queue *queue, cs_region source, cs_error *error);
+bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_error *error);
+// Frees idle ones until at most `kept` bytes are left.
+void cs_readbacks_trim(cs_device *device, uint64_t kept);
+
+enum { CS_READBACK_BYTES_KEPT = 64 << 20 };
+
+// kernel.c
+
+// A program that failed to build is returned too, for its log; `built` tells.
+cs_program *cs_program_new(cs_device *device, const cs_source *source, bool *built, cs_error *error);
+cs_kernel *cs_kernel_new(cs_program *program, const char *name, cs_error *error);
+// These two free what the object holds on the host.
+void cs_program_clear(cs_program *program);
+void cs_kernel_clear(cs_kernel *kernel);
+// Takes the values from `kernel->arguments`.
+bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error);
+
+// host.c
+
+// Faults in fresh memory ahead of a large copy, which is several times faster than faulting as it goes.
+void cs_host_prepare(void *memory, size_t size);
+void cs_host_copy(void *target, const void *source, size_t size);
+
+enum { CS_LARGE_SIZE = 4 << 20 };
+
+// pixels.c
+
+// One source channel is grey. Channels that the source lacks are 0, and alpha 1.
+void cs_convert_pixels(void *target, cs_format to, const void *source, cs_format from, size_t count);
+
+#endif

@@ -1,0 +1,122 @@
+// Opening and closing devices, and the bracket around every backend call.
+#include "core.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+// A child has the driver's state but none of its threads, so any call into it could hang.
+static bool forked;
+
+static void note_fork(void) {
+  forked = true;
+}
+
+static void watch_for_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+static bool drivers_usable(cs_error *error) {
+  return !forked || cs_fail(error, CS_ERROR_DEVICE,
+                            "drivers do not survive a fork; fork before the first cs.open or cs.devices");
+}
+
+static bool start_drivers(cs_error *error) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_for_forks);
+  return drivers_usable(error);
+}
+
+size_t cs_list_devices(const cs_backend *backend, cs_device_info *devices, cs_error *error) {
+  return start_drivers(error) ? backend->list_devices(devices, error) : 0;
+}
+
+cs_device *cs_device_open(const cs_backend *backend, const cs_choice *choice, cs_error *error) {
+  cs_device *device = start_drivers(error) ? cs_object_new(NULL, CS_DEVICE, sizeof *device, error) : NULL;
+  if (!device) return NULL;
+  device->backend = backend;
+  if (backend->open(device, choice, error)) device->setup_queue = cs_queue_new(device, error);
+  if (device->setup_queue) {
+    device->setup_queue->object.internal = true;
+    return device;
+  }
+  backend->close(device);
+  cs_release(device);
+  return NULL;
+}
+
+static bool leave_backend(cs_device *device, cs_error *error) {
+  return --device->depth > 0 || !device->backend->leave || device->backend->leave(device, error);
+}
+
+bool cs_enter_to_free(cs_device *device, cs_error *error) {
+  if (!drivers_usable(error)) return false;
+  if (device->depth == 0 && device->backend->enter && !device->backend->enter(device, error)) return false;
+  device->depth++;
+  if (device->graveyard) cs_destroy_buried(device);
+  return true;
+}
+
+static bool note_failure(cs_device *device, const cs_error *error) {
+  if (error->kind == CS_ERROR_LOST && !device->lost) {
+    device->lost = true;
+    device->loss = *error;
+  }
+  return false;
+}
+
+bool cs_enter(cs_device *device, cs_error *error) {
+  if (device->lost) {
+    *error = device->loss;
+    return false;
+  }
+  return cs_enter_to_free(device, error) || note_failure(device, error);
+}
+
+bool cs_leave(cs_device *device, bool ok, cs_error *error) {
+  cs_error later;
+  if (!leave_backend(device, &later) && (ok || later.kind == CS_ERROR_LOST)) {
+    *error = later;
+    ok = false;
+  }
+  return ok || note_failure(device, error);
+}
+
+static void finish_queues(cs_device *device) {
+  cs_error ignored;
+  for (cs_object *object = device->objects; object; object = object->next) {
+    if (object->kind == CS_QUEUE) device->backend->queue_finish((cs_queue *)object, &ignored);
+  }
+}
+
+void cs_device_close(cs_device *device) {
+  device->closing = true;
+  if (device->pins > 0 || !device->object.alive) return;
+  cs_error ignored;
+  bool entered = cs_enter_to_free(device, &ignored);
+  device->unreachable = !entered;
+  if (entered) {
+    finish_queues(device);
+  } else {
+    device->depth++; // so that releases below do not try the context again
+  }
+  cs_destroy_all(device);
+  if (entered) leave_backend(device, &ignored);
+  device->backend->close(device);
+  device->object.alive = false;
+  for (size_t i = 0; i < device->readback_count; i++) cs_release(device->readbacks[i]);
+  free(device->readbacks);
+  device->readback_count = 0;
+  cs_release(device->setup_queue);
+}
+
+void cs_device_unpin(cs_device *device) {
+  if (--device->pins == 0 && device->closing) cs_device_close(device);
+}
+
+void cs_device_stats(cs_device *device, uint64_t *objects, uint64_t *bytes) {
+  *objects = *bytes = 0;
+  for (const cs_object *object = device->objects; object; object = object->next) {
+    *objects += !object->internal;
+    *bytes += object->internal ? 0 : object->bytes;
+  }
+}

@@ -1,0 +1,100 @@
+// Making buffers, slices, images and samplers.
+#include "core.h"
+
+#include <inttypes.h>
+
+static bool fits_device(const cs_device *device, uint64_t size, cs_error *error) {
+  return size <= device->limits.buffer_size ||
+         cs_fail(error, CS_ERROR_MEMORY,
+                 "%" PRIu64 " bytes are more than this device's limits.buffer_size of %" PRIu64
+                 "; split the data",
+                 size, device->limits.buffer_size);
+}
+
+cs_memory *cs_buffer_describe(cs_device *device, cs_kind kind, uint64_t size, cs_error *error) {
+  cs_memory *buffer = cs_object_new(device, kind, sizeof *buffer, error);
+  if (!buffer) return NULL;
+  buffer->extent[0] = size;
+  buffer->extent[1] = buffer->extent[2] = buffer->cell_size = buffer->dimensions = 1;
+  return buffer;
+}
+
+cs_memory *cs_scratch_new(cs_device *device, uint64_t size, cs_error *error) {
+  cs_memory *buffer = cs_buffer_describe(device, CS_BUFFER, size, error);
+  if (!buffer) return NULL;
+  buffer->object.internal = true;
+  cs_object_set_bytes(&buffer->object, size);
+  return cs_keep_if(CS_CALL(device, error, buffer_create, buffer), buffer);
+}
+
+static bool initialise(cs_memory *memory, const void *contents, cs_error *error) {
+  static const unsigned char zeros[16];
+  cs_device *device = memory->object.device;
+  cs_queue *queue = device->setup_queue;
+  cs_region whole = {memory, {0}, {memory->extent[0], memory->extent[1], memory->extent[2]}};
+  bool ok = true;
+  if (memory->object.kind == CS_BUFFER) {
+    // The padding up to a whole word is zeroed too: GLSL can read it.
+    uint64_t start = contents ? memory->extent[0] & ~(uint64_t)3 : 0;
+    cs_region zeroed = cs_span(memory, start, cs_storage_size(memory) - start);
+    ok = !zeroed.size[0] || CS_CALL(device, error, fill, queue, &zeroed, zeros, 4);
+  } else if (!contents) {
+    ok = cs_fill(queue, whole, zeros, memory->cell_size, error);
+  }
+  ok = ok && (!contents || cs_write(queue, whole, contents, error));
+  return ok && (device->one_stream || CS_CALL(device, error, queue_finish, queue));
+}
+
+cs_memory *cs_buffer_new(cs_device *device, uint64_t size, const void *contents, cs_error *error) {
+  cs_memory *buffer = fits_device(device, size, error) ? cs_scratch_new(device, size, error) : NULL;
+  if (!buffer) return NULL;
+  buffer->object.internal = false;
+  return cs_keep_if(initialise(buffer, contents, error), buffer);
+}
+
+cs_memory *cs_slice_new(cs_memory *buffer, uint64_t offset, uint64_t size, cs_error *error) {
+  cs_device *device = buffer->object.device;
+  cs_region region = cs_span(buffer, offset, size);
+  if (!cs_region_resolve(device->setup_queue, &region, error)) return NULL;
+  cs_memory *slice = cs_buffer_describe(device, CS_BUFFER, size, error);
+  if (!slice) return NULL;
+  slice->offset = region.origin[0];
+  cs_object_set_parent(&slice->object, &region.memory->object);
+  return slice;
+}
+
+cs_memory *cs_image_describe(cs_device *device, cs_format format, unsigned dimensions,
+                             const uint64_t extent[3], cs_error *error) {
+  uint64_t limit = dimensions == 3 ? device->limits.image_size_3d : device->limits.image_size;
+  for (unsigned axis = 0; axis < 3; axis++) {
+    if (extent[axis] < 1 || extent[axis] > (axis < dimensions ? limit : 1)) {
+      cs_describe(error, CS_ERROR_ARGUMENT, "an image's sides are 1 to %" PRIu64 " here, not %" PRIu64, limit,
+                  extent[axis]);
+      return NULL;
+    }
+  }
+  cs_memory *image = cs_object_new(device, CS_IMAGE, sizeof *image, error);
+  if (!image) return NULL;
+  for (unsigned axis = 0; axis < 3; axis++) image->extent[axis] = extent[axis];
+  image->cell_size = cs_scalars[format.scalar].size * format.channels;
+  image->dimensions = dimensions;
+  image->format = format;
+  return image;
+}
+
+cs_memory *cs_image_new(cs_device *device, cs_format format, unsigned dimensions, const uint64_t extent[3],
+                        const void *contents, cs_error *error) {
+  cs_memory *image = cs_image_describe(device, format, dimensions, extent, error);
+  if (!image) return NULL;
+  cs_object_set_bytes(&image->object, extent[0] * extent[1] * extent[2] * image->cell_size);
+  return cs_keep_if(CS_CALL(device, error, image_create, image) && initialise(image, contents, error), image);
+}
+
+cs_sampler *cs_sampler_new(cs_device *device, bool linear, cs_wrap wrap, bool normalized, cs_error *error) {
+  cs_sampler *sampler = cs_object_new(device, CS_SAMPLER, sizeof *sampler, error);
+  if (!sampler) return NULL;
+  sampler->linear = linear;
+  sampler->wrap = wrap;
+  sampler->normalized = normalized;
+  return cs_keep_if(CS_CALL(device, error, sampler_create, sampler), sampler);
+}

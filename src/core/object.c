@@ -1,0 +1,107 @@
+// Counted objects on their device's list.
+#include "core.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static atomic_long live_objects;
+
+long cs_live_objects(void) {
+  return live_objects;
+}
+
+void *cs_object_new(cs_device *device, cs_kind kind, size_t size, cs_error *error) {
+  cs_object *object = calloc(1, size);
+  if (!object) {
+    cs_out_of_memory(error);
+    return NULL;
+  }
+  *object = (cs_object){.kind = kind, .references = 1, .alive = true, .device = device};
+  live_objects++;
+  if (device) {
+    device->object.references++;
+    object->next = device->objects;
+    if (object->next) object->next->previous = object;
+    device->objects = object;
+  }
+  return object;
+}
+
+void cs_object_set_bytes(cs_object *object, uint64_t bytes) {
+  object->device->bytes += bytes - object->bytes;
+  object->bytes = bytes;
+}
+
+void cs_object_set_parent(cs_object *object, cs_object *parent) {
+  cs_object *former = object->parent;
+  object->parent = parent;
+  parent->references++;
+  cs_release(former);
+}
+
+static void unlist(cs_object *object) {
+  *(object->previous ? &object->previous->next : &object->device->objects) = object->next;
+  if (object->next) object->next->previous = object->previous;
+  object->previous = object->next = NULL;
+}
+
+static void destroy(cs_object *object) {
+  cs_device *device = object->device;
+  if (object->kind == CS_PROFILE_EVENT && object->parent) {
+    cs_queue *queue = (cs_queue *)object->parent;
+    if (queue->profile == (cs_event *)object) queue->profile = NULL;
+  }
+  device->backend->destroy(object);
+  cs_object_set_bytes(object, 0);
+  object->alive = false;
+}
+
+static void free_object(cs_object *object) {
+  if (object->kind == CS_KERNEL) cs_kernel_clear((cs_kernel *)object);
+  if (object->kind == CS_PROGRAM) cs_program_clear((cs_program *)object);
+  if (object->kind == CS_DEVICE) free(((cs_device *)object)->extensions);
+  cs_release(object->parent);
+  cs_release(object->device);
+  free(object);
+  live_objects--;
+}
+
+void cs_destroy_buried(cs_device *device) {
+  while (device->graveyard) {
+    cs_object *object = device->graveyard;
+    device->graveyard = object->next;
+    destroy(object);
+    free_object(object);
+  }
+}
+
+// Newest first, so that nothing goes before what was made from it.
+void cs_destroy_all(cs_device *device) {
+  cs_destroy_buried(device);
+  while (device->objects) {
+    cs_object *object = device->objects;
+    unlist(object);
+    destroy(object);
+  }
+}
+
+void cs_release(void *released) {
+  cs_object *object = released;
+  if (!object || --object->references > 0) return;
+  cs_device *device = object->device;
+  if (!device || !object->alive) {
+    free_object(object);
+    return;
+  }
+  // A finalizer may run while the device's context is out of reach. Its next call then destroys the object.
+  unlist(object);
+  object->next = device->graveyard;
+  device->graveyard = object;
+  cs_error ignored;
+  if (cs_enter_to_free(device, &ignored)) cs_leave(device, true, &ignored);
+}
+
+void *cs_keep_if(bool made, void *object) {
+  if (!made) cs_release(object);
+  return made ? object : NULL;
+}

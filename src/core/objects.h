@@ -1,0 +1,214 @@
+// The objects that the core owns and a backend fills in.
+#ifndef CS_OBJECTS_H
+#define CS_OBJECTS_H
+
+#include "error.h"
+#include "scalar.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct cs_backend cs_backend;
+typedef struct cs_device cs_device;
+typedef struct cs_object cs_object;
+
+typedef enum {
+  CS_INSTANCE,
+  CS_DEVICE,
+  CS_QUEUE,
+  CS_PROGRAM,
+  CS_KERNEL,
+  CS_BUFFER,
+  CS_IMAGE,
+  CS_SAMPLER,
+  CS_SYNC_EVENT,
+  CS_PROFILE_EVENT,
+  CS_READBACK,
+  CS_PIPE,
+  CS_KIND_COUNT
+} cs_kind;
+
+struct cs_object {
+  cs_kind kind;
+  int references;
+  bool alive;    // false once its device is closed
+  bool internal; // the library's own: left out of the statistics
+  cs_device *device;
+  cs_object *parent; // counted: a slice's buffer, a kernel's program, a readback's event, a profile's queue
+  cs_object *previous, *next;
+  uint64_t bytes;
+  void *state;   // the backend's
+  unsigned name; // the backend's, where a number is all it needs
+};
+
+typedef struct {
+  cs_object object;
+  const cs_backend *backend;
+} cs_instance;
+
+// A SyncEvent or a ProfileEvent.
+typedef struct {
+  cs_object object;
+  void *start;         // the backend's: where a profile begins
+  unsigned queries[2]; // likewise
+  bool is_user;        // the host completes it
+} cs_event;
+
+typedef struct {
+  cs_object object;
+  bool busy;         // it has had a command since it was last seen empty
+  cs_event *profile; // the event that is timing its commands; not counted
+} cs_queue;
+
+typedef struct {
+  cs_scalar scalar;
+  unsigned channels;
+} cs_format;
+
+// A buffer, an image or a readback. A buffer is a single row of one-byte cells.
+typedef struct {
+  cs_object object;
+  uint64_t extent[3];
+  unsigned cell_size;
+  unsigned dimensions;
+  cs_format format;
+  uint64_t offset; // of a slice in its parent
+  void *host;      // a readback's bytes, where the driver can keep them mapped
+} cs_memory;
+
+typedef struct {
+  cs_memory *memory;
+  uint64_t origin[3], size[3];
+} cs_region;
+
+typedef enum { CS_WRAP_CLAMP, CS_WRAP_REPEAT, CS_WRAP_MIRROR, CS_WRAP_BORDER } cs_wrap;
+
+typedef struct {
+  cs_object object;
+  bool linear, normalized;
+  cs_wrap wrap;
+} cs_sampler;
+
+typedef enum {
+  CS_SLOT_VALUE,
+  CS_SLOT_BUFFER,
+  CS_SLOT_BLOCK, // a buffer or bytes
+  CS_SLOT_COUNTER,
+  CS_SLOT_LOCAL,
+  CS_SLOT_IMAGE,
+  CS_SLOT_TEXTURE, // an image and, at will, a sampler
+  CS_SLOT_SAMPLER,
+  CS_SLOT_PIPE,
+  CS_SLOT_OTHER, // nothing that we can bind
+} cs_slot_kind;
+
+// One variable of a block. Counts are 0 for an array whose length is the buffer's.
+typedef struct {
+  char *name;
+  const char *type;
+  int offset, count, stride, matrix_stride, outer_count, outer_stride;
+  bool row_major;
+} cs_member;
+
+// One thing that a kernel takes, as the driver reflects it. Its strings come from malloc.
+typedef struct {
+  cs_slot_kind kind;
+  char *name, *type;
+  int position;        // the argument's index, or its binding or location in the source
+  int count;           // of an array
+  unsigned dimensions; // of an image
+  uint64_t least_size; // of a value or a buffer, in bytes; 0 if unknown
+  bool reads, writes;  // as far as the driver says
+  bool has_default;    // a run may give no value
+  bool is_constant;    // a buffer in constant memory, of which there is little
+  cs_member *members;
+  size_t member_count;
+} cs_slot;
+
+typedef struct {
+  cs_object object;
+  char *log;          // the compiler's, from malloc
+  char *kernel_names; // parted by semicolons, from malloc
+  cs_slot *slots;     // where a program has one kernel, whose slots every Kernel shares
+  size_t slot_count;
+  bool is_opaque; // made from a binary or SPIR-V, so the driver may know no names or types
+} cs_program;
+
+enum { CS_INLINE_VALUE_SIZE = 128 };
+
+typedef struct {
+  cs_memory *memory;
+  cs_sampler *sampler;
+  const void *bytes;
+  uint64_t size;
+  unsigned char inline_value[CS_INLINE_VALUE_SIZE];
+} cs_argument;
+
+typedef struct {
+  cs_object object;
+  cs_slot *slots;
+  cs_argument *arguments; // one a slot; meaningful during a run only
+  size_t slot_count;
+  uint64_t group_size[3]; // zeros unless the source fixes it
+  uint64_t group_limit, local_memory;
+} cs_kernel;
+
+typedef struct {
+  unsigned dimensions;
+  uint64_t groups[3];     // work items, where group_size is zeros
+  uint64_t group_size[3]; // zeros let the driver choose
+  uint64_t offset[3];
+  cs_memory *indirect;
+} cs_launch;
+
+typedef struct {
+  char name[256], vendor[128], version[128];
+  const char *type; // "gpu", "cpu" or "accelerator"
+} cs_device_info;
+
+typedef struct {
+  uint64_t buffer_size, group_size, group_extent[3], group_count[3];
+  uint64_t local_memory, image_size, image_size_3d, slice_alignment;
+} cs_limits;
+
+struct cs_device {
+  cs_object object;
+  const cs_backend *backend;
+
+  // The backend sets these when it opens the device.
+  cs_device_info info;
+  cs_limits limits;
+  char *extensions;   // parted by spaces, from malloc
+  char features[256]; // parted by spaces
+  bool one_stream;    // all queues are one, so none can overtake another
+  bool staged;        // transfers are faster through a readback's pinned memory
+
+  cs_object *objects, *graveyard;
+  cs_queue *setup_queue; // fills new objects, so that every queue finds them ready
+  uint64_t bytes;
+  int depth;        // of cs_enter calls
+  int pins;         // while there are any, closing waits
+  bool closing;     // it is waiting
+  bool unreachable; // its context is gone: free host memory and call no driver
+  bool lost;
+  cs_error loss;
+  cs_memory **readbacks; // each holds a reference
+  size_t readback_count;
+};
+
+static inline uint64_t cs_region_bytes(const cs_region *region) {
+  return region->size[0] * region->size[1] * region->size[2] * region->memory->cell_size;
+}
+
+// The buffer whose storage a slice, or a whole buffer, lies in.
+static inline cs_memory *cs_storage(cs_memory *memory) {
+  bool is_slice = memory->object.kind == CS_BUFFER && memory->object.parent;
+  return is_slice ? (cs_memory *)memory->object.parent : memory;
+}
+
+// What a backend allocates for a buffer: drivers refuse empty ones, and GLSL reads whole words.
+static inline uint64_t cs_storage_size(const cs_memory *buffer) {
+  return buffer->extent[0] ? (buffer->extent[0] + 3) & ~(uint64_t)3 : 4;
+}
+
+#endif

@@ -1,0 +1,170 @@
+// Reading, writing, copying and filling, the same for buffers and images.
+#include "core.h"
+
+// Below this, the driver's own path is as quick as ours through pinned memory.
+enum { LEAST_STAGED_SIZE = 256 << 10 };
+
+// Two readbacks used in turn, so that the device moves one piece while the host copies the other.
+typedef struct {
+  cs_memory *stages[2];
+} pipeline;
+
+static bool pipeline_open(pipeline *line, const cs_region *region) {
+  cs_device *device = region->memory->object.device;
+  uint64_t size = cs_region_bytes(region);
+  *line = (pipeline){0};
+  if (!device->staged || size < LEAST_STAGED_SIZE || region->memory->object.kind == CS_READBACK) return false;
+  cs_error ignored; // without pinned memory the plain path still works
+  bool single = size <= CS_PIECE_SIZE;
+  line->stages[0] = cs_readback_take(device, single ? size : CS_PIECE_SIZE, &ignored);
+  if (!single) line->stages[1] = cs_readback_take(device, CS_PIECE_SIZE, &ignored);
+  return line->stages[0] && line->stages[0]->host && (single || (line->stages[1] && line->stages[1]->host));
+}
+
+static void pipeline_close(pipeline *line, cs_device *device) {
+  if (!line->stages[0] && !line->stages[1]) return;
+  cs_release(line->stages[0]);
+  cs_release(line->stages[1]);
+  cs_readbacks_trim(device, CS_READBACK_BYTES_KEPT);
+}
+
+static bool read_staged(cs_queue *queue, pipeline *line, const cs_region *source, char *target,
+                        cs_error *error) {
+  uint64_t size = cs_region_bytes(source);
+  uint64_t started = 0;
+  for (uint64_t copied = 0, turn = 0; copied < size; turn ^= 1) {
+    uint64_t arriving = started - copied;
+    if (started < size) {
+      cs_region piece = cs_region_piece(source, started, CS_PIECE_SIZE);
+      cs_region stage = cs_span(line->stages[turn], 0, cs_region_bytes(&piece));
+      if (!cs_readback_copy(queue, stage, piece, error)) return false;
+      started += stage.size[0];
+    }
+    if (arriving) {
+      bool done;
+      if (!cs_readback_wait(line->stages[turn ^ 1], CS_FOREVER, &done, error)) return false;
+      cs_host_copy(target + copied, line->stages[turn ^ 1]->host, arriving);
+      copied += arriving;
+    }
+  }
+  return true;
+}
+
+static bool write_staged(cs_queue *queue, pipeline *line, const cs_region *target, const char *source,
+                         cs_error *error) {
+  uint64_t size = cs_region_bytes(target);
+  for (uint64_t sent = 0, turn = 0; sent < size; turn ^= 1) {
+    cs_region piece = cs_region_piece(target, sent, CS_PIECE_SIZE);
+    cs_region stage = cs_span(line->stages[turn], 0, cs_region_bytes(&piece));
+    bool done;
+    if (!cs_readback_wait(stage.memory, CS_FOREVER, &done, error)) return false;
+    cs_host_copy(stage.memory->host, source + sent, stage.size[0]);
+    if (!cs_readback_copy(queue, piece, stage, error)) return false;
+    sent += stage.size[0];
+  }
+  return true;
+}
+
+bool cs_read(cs_queue *queue, cs_region source, void *target, cs_error *error) {
+  cs_device *device = queue->object.device;
+  if (!cs_region_resolve(queue, &source, error) || !cs_enter(device, error)) return false;
+  pipeline line;
+  bool ok = pipeline_open(&line, &source)
+                ? read_staged(queue, &line, &source, target, error)
+                : !cs_region_bytes(&source) || device->backend->read(queue, &source, target, error);
+  pipeline_close(&line, device);
+  return cs_leave(device, ok, error);
+}
+
+bool cs_write(cs_queue *queue, cs_region target, const void *source, cs_error *error) {
+  cs_device *device = queue->object.device;
+  if (!cs_region_resolve(queue, &target, error) || !cs_enter(device, error)) return false;
+  queue->busy = true;
+  pipeline line;
+  bool ok = pipeline_open(&line, &target)
+                ? write_staged(queue, &line, &target, source, error)
+                : !cs_region_bytes(&target) || device->backend->write(queue, &target, source, error);
+  pipeline_close(&line, device);
+  return cs_leave(device, ok, error);
+}
+
+static bool same_shape(const cs_region *a, const cs_region *b) {
+  if (a->memory->dimensions == 1 || b->memory->dimensions == 1) return cs_region_bytes(a) == cs_region_bytes(b);
+  return a->memory->format.scalar == b->memory->format.scalar &&
+         a->memory->format.channels == b->memory->format.channels && a->size[0] == b->size[0] &&
+         a->size[1] == b->size[1] && a->size[2] == b->size[2];
+}
+
+// Drivers want the buffer of a copy to or from an image to start on a whole pixel.
+static bool splits_pixel(const cs_region *buffer, const cs_region *other) {
+  return buffer->memory->dimensions == 1 && buffer->origin[0] % other->memory->cell_size != 0;
+}
+
+bool cs_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *error) {
+  cs_device *device = queue->object.device;
+  if (!cs_region_resolve(queue, &target, error) || !cs_region_resolve(queue, &source, error)) return false;
+  if (!same_shape(&target, &source)) {
+    return cs_fail(error, CS_ERROR_ARGUMENT, "a copy's source and target differ in size or format");
+  }
+  uint64_t size = cs_region_bytes(&target);
+  if (!size) return true;
+  queue->busy = true;
+  if (!cs_regions_overlap(&target, &source) && !splits_pixel(&target, &source) &&
+      !splits_pixel(&source, &target)) {
+    return CS_CALL(device, error, copy, queue, &target, &source);
+  }
+  cs_region scratch = cs_span(cs_scratch_new(device, size, error), 0, size);
+  bool ok = scratch.memory && CS_CALL(device, error, copy, queue, &scratch, &source) &&
+            CS_CALL(device, error, copy, queue, &target, &scratch);
+  cs_release(scratch.memory);
+  return ok;
+}
+
+static bool fill_buffer(cs_queue *queue, const cs_region *target, const void *pattern, size_t size,
+                        cs_error *error) {
+  const cs_backend *backend = queue->object.device->backend;
+  uint64_t start = target->origin[0];
+  if (size <= 16 && (size & (size - 1)) == 0 && start % size == 0) {
+    return backend->fill(queue, target, pattern, size, error);
+  }
+  // Drivers take no other pattern, so one element is written and then doubled.
+  cs_region filled = cs_span(target->memory, start, size);
+  if (!backend->write(queue, &filled, pattern, error)) return false;
+  for (uint64_t done = size; done < target->size[0]; done *= 2) {
+    cs_region next = cs_region_piece(target, done, done);
+    filled.size[0] = next.size[0];
+    if (!backend->copy(queue, &next, &filled, error)) return false;
+  }
+  return true;
+}
+
+// Through a buffer, since OpenGL 4.3 cannot clear a texture and PoCL's own fill truncates where kernels round.
+static bool fill_image(cs_queue *queue, const cs_region *target, const void *pixel, cs_error *error) {
+  cs_device *device = queue->object.device;
+  cs_region piece = cs_region_piece(target, 0, CS_PIECE_SIZE);
+  uint64_t size = cs_region_bytes(&piece);
+  cs_region scratch = cs_span(cs_scratch_new(device, size, error), 0, size);
+  bool ok = scratch.memory && fill_buffer(queue, &scratch, pixel, target->memory->cell_size, error);
+  for (uint64_t done = 0; ok && done < cs_region_bytes(target); done += scratch.size[0]) {
+    piece = cs_region_piece(target, done, CS_PIECE_SIZE);
+    scratch.size[0] = cs_region_bytes(&piece);
+    ok = device->backend->copy(queue, &piece, &scratch, error);
+  }
+  cs_release(scratch.memory);
+  return ok;
+}
+
+bool cs_fill(cs_queue *queue, cs_region target, const void *pattern, size_t size, cs_error *error) {
+  cs_device *device = queue->object.device;
+  if (!cs_region_resolve(queue, &target, error)) return false;
+  bool is_image = target.memory->dimensions > 1;
+  if (!size || (is_image ? size != target.memory->cell_size : target.size[0] % size != 0)) {
+    return cs_fail(error, CS_ERROR_ARGUMENT, "the value does not fit the range a whole number of times");
+  }
+  if (!cs_region_bytes(&target)) return true;
+  if (!cs_enter(device, error)) return false;
+  queue->busy = true;
+  bool ok = is_image ? fill_image(queue, &target, pattern, error)
+                     : fill_buffer(queue, &target, pattern, size, error);
+  return cs_leave(device, ok, error);
+}

@@ -1,0 +1,134 @@
+#include "gl.h"
+
+#include <pthread.h>
+#include <string.h>
+
+// Found once a process, since naming a device takes a context.
+static void *displays[CS_MAX_DEVICES];
+static cs_device_info found[CS_MAX_DEVICES];
+static size_t found_count;
+static cs_error why_none;
+
+static const char *get_text(GLenum query) {
+  const char *text = (const char *)glGetString(query);
+  return text ? text : "";
+}
+
+static uint64_t get_number(GLenum query) {
+  GLint64 value = 0;
+  glGetInteger64v(query, &value);
+  return value > 0 ? (uint64_t)value : 0;
+}
+
+static bool describe(cs_device_info *info, cs_error *error) {
+  (void)snprintf(info->name, sizeof info->name, "%s", get_text(GL_RENDERER));
+  (void)snprintf(info->vendor, sizeof info->vendor, "%s", get_text(GL_VENDOR));
+  (void)snprintf(info->version, sizeof info->version, "OpenGL %s", get_text(GL_VERSION));
+  info->type = strstr(info->name, "llvmpipe") || strstr(info->name, "softpipe") ? "cpu" : "gpu";
+  return (epoxy_is_desktop_gl() && epoxy_gl_version() >= 43) ||
+         cs_fail(error, CS_ERROR_UNSUPPORTED, "compute needs OpenGL 4.3, and this context is %s", get_text(GL_VERSION));
+}
+
+static void find_devices(void) {
+  size_t count = gl_platform_ready(&why_none) ? gl_platform_displays(displays, CS_MAX_DEVICES, &why_none) : 0;
+  for (size_t i = 0; i < count; i++) {
+    gl_context callers = gl_context_current();
+    gl_context context;
+    if (!gl_context_create(&context, displays[i], &why_none)) continue;
+    cs_describe(&why_none, CS_ERROR_DEVICE, "EGL cannot use a context that has no window");
+    if (gl_context_switch(&callers, &context) && describe(&found[found_count], &why_none)) {
+      displays[found_count++] = displays[i];
+    }
+    gl_context_switch(&context, &callers);
+    gl_context_destroy(&context);
+  }
+}
+
+static bool any_found(cs_error *error) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, find_devices);
+  if (!found_count) *error = why_none;
+  return found_count;
+}
+
+size_t gl_list_devices(cs_device_info *devices, cs_error *error) {
+  if (any_found(error)) memcpy(devices, found, found_count * sizeof *found);
+  return found_count;
+}
+
+static void read_limits(cs_limits *limits) {
+  for (GLuint axis = 0; axis < 3; axis++) {
+    GLint extent = 0;
+    GLint count = 0;
+    glGetIntegeri_v(GL_MAX_COMPUTE_WORK_GROUP_SIZE, axis, &extent);
+    glGetIntegeri_v(GL_MAX_COMPUTE_WORK_GROUP_COUNT, axis, &count);
+    limits->group_extent[axis] = (uint64_t)extent;
+    limits->group_count[axis] = (uint64_t)count;
+  }
+  limits->buffer_size = get_number(GL_MAX_SHADER_STORAGE_BLOCK_SIZE) & ~(uint64_t)3;
+  limits->group_size = get_number(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS);
+  limits->local_memory = get_number(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE);
+  limits->image_size = get_number(GL_MAX_TEXTURE_SIZE);
+  limits->image_size_3d = get_number(GL_MAX_3D_TEXTURE_SIZE);
+  uint64_t storage = get_number(GL_SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT);
+  uint64_t uniform = get_number(GL_UNIFORM_BUFFER_OFFSET_ALIGNMENT);
+  limits->slice_alignment = storage > uniform ? storage : uniform;
+  if (limits->slice_alignment < 16) limits->slice_alignment = 16; // a vec4
+}
+
+static char *join_extensions(void) {
+  GLuint count = (GLuint)get_number(GL_NUM_EXTENSIONS);
+  size_t size = 1;
+  for (GLuint i = 0; i < count; i++) size += strlen((const char *)glGetStringi(GL_EXTENSIONS, i)) + 1;
+  char *text = calloc(size, 1);
+  size_t used = 0;
+  for (GLuint i = 0; text && i < count; i++) {
+    used += (size_t)snprintf(text + used, size - used, "%s ", glGetStringi(GL_EXTENSIONS, i));
+  }
+  return text;
+}
+
+static bool inspect(cs_device *device, cs_error *error) {
+  gl_device_state *state = device->object.state;
+  if (!describe(&device->info, error)) return false;
+  read_limits(&device->limits);
+  state->has_buffer_storage = epoxy_gl_version() >= 44 || epoxy_has_gl_extension("GL_ARB_buffer_storage");
+  state->has_reset_status = epoxy_has_gl_extension("GL_ARB_robustness");
+  device->one_stream = true;
+  device->staged = state->has_buffer_storage && !strcmp(device->info.type, "gpu");
+  // llvmpipe silently ends a shader's loops after 65,535 iterations in all.
+  (void)snprintf(device->features, sizeof device->features, "images double %s",
+                 strstr(device->info.name, "llvmpipe") ? "loop_limit" : "");
+  device->extensions = join_extensions();
+  return device->extensions || cs_out_of_memory(error);
+}
+
+static bool find_context(gl_context *context, const cs_choice *choice, cs_error *error) {
+  if (choice->context == CS_CONTEXT_PRIVATE) {
+    if (!any_found(error)) return false;
+    if (choice->index >= found_count) return cs_fail(error, CS_ERROR_DEVICE, "there is no such OpenGL device");
+    return gl_context_create(context, displays[choice->index], error);
+  }
+  if (!gl_platform_ready(error)) return false;
+  *context = gl_context_current();
+  return context->platform ||
+         cs_fail(error, CS_ERROR_DEVICE, "no OpenGL context is current on this thread; make one current first");
+}
+
+bool gl_open(cs_device *device, const cs_choice *choice, cs_error *error) {
+  gl_device_state *state = device->object.state = calloc(1, sizeof *state);
+  if (!state) return cs_out_of_memory(error);
+  state->use = choice->context;
+  if (!find_context(&state->context, choice, error) || !gl_enter(device, error)) return false;
+  bool ok = inspect(device, error);
+  cs_error later;
+  return gl_leave(device, ok ? error : &later) && ok;
+}
+
+void gl_close(cs_device *device) {
+  gl_device_state *state = device->object.state;
+  if (state && state->use == CS_CONTEXT_PRIVATE && state->context.platform && !device->unreachable) {
+    gl_context_destroy(&state->context);
+  }
+  free(state);
+}

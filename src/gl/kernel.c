@@ -1,0 +1,81 @@
+#include "gl.h"
+
+#include <string.h>
+
+bool gl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
+  (void)name;
+  const cs_program *program = (cs_program *)kernel->object.parent;
+  GLint group_size[3] = {0};
+  glGetProgramiv(program->object.name, GL_COMPUTE_WORK_GROUP_SIZE, group_size);
+  for (int axis = 0; axis < 3; axis++) kernel->group_size[axis] = (uint64_t)group_size[axis];
+  kernel->group_limit = kernel->object.device->limits.group_size;
+  kernel->slots = program->slots;
+  kernel->slot_count = program->slot_count;
+  return gl_check("describe a kernel", error);
+}
+
+static void bind_buffer(gl_device_state *state, GLenum target, GLint place, cs_memory *buffer) {
+  // A range cannot be empty; one byte makes an array of no elements.
+  GLsizeiptr size = buffer->extent[0] ? (GLsizeiptr)cs_storage_size(buffer) : 1;
+  GLintptr offset = buffer->extent[0] ? (GLintptr)buffer->offset : 0;
+  gl_bind_range(state, target, (GLuint)place, cs_storage(buffer)->object.name, offset, size);
+}
+
+static void bind_bytes(gl_device_state *state, gl_binding *binding, const cs_argument *argument) {
+  if (!binding->buffer) glGenBuffers(1, &binding->buffer);
+  gl_bind_buffer(state, GL_UNIFORM_BUFFER, binding->buffer);
+  glBufferData(GL_UNIFORM_BUFFER, (GLsizeiptr)argument->size, argument->bytes, GL_STREAM_DRAW);
+  gl_bind_range(state, GL_UNIFORM_BUFFER, (GLuint)binding->place, binding->buffer, 0, (GLsizeiptr)argument->size);
+}
+
+static void set_value(const cs_slot *slot, gl_binding *binding, const cs_argument *argument) {
+  const void *value = argument->bytes ? argument->bytes : binding->initial;
+  if (memcmp(binding->current, value, slot->least_size) == 0) return;
+  memcpy(binding->current, value, slot->least_size);
+  gl_set_uniform(binding->place, binding->type, slot->count, binding->current);
+}
+
+static void bind(gl_device_state *state, const cs_slot *slot, gl_binding *binding, const cs_argument *argument) {
+  cs_memory *memory = argument->memory;
+  GLuint unit = (GLuint)binding->place;
+  switch (slot->kind) {
+  case CS_SLOT_BUFFER:
+    bind_buffer(state, GL_SHADER_STORAGE_BUFFER, binding->place, memory);
+    break;
+  case CS_SLOT_COUNTER:
+    bind_buffer(state, GL_ATOMIC_COUNTER_BUFFER, binding->place, memory);
+    break;
+  case CS_SLOT_BLOCK:
+    if (memory) {
+      bind_buffer(state, GL_UNIFORM_BUFFER, binding->place, memory);
+    } else {
+      bind_bytes(state, binding, argument);
+    }
+    break;
+  case CS_SLOT_IMAGE:
+    gl_bind_image(state, unit, memory->object.name, memory->dimensions == 3, gl_format_of(memory->format).internal);
+    break;
+  case CS_SLOT_TEXTURE:
+    gl_bind_texture(state, unit, gl_target_of(memory), memory->object.name);
+    gl_bind_sampler(state, unit, argument->sampler ? argument->sampler->object.name : 0);
+    break;
+  default:
+    set_value(slot, binding, argument);
+  }
+}
+
+bool gl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
+  (void)error; // leaving the context checks for one
+  gl_device_state *state = gl_state_of(&queue->object);
+  gl_binding *bindings = kernel->object.parent->state;
+  gl_use_program(state, kernel->object.parent->name);
+  for (size_t i = 0; i < kernel->slot_count; i++) bind(state, &kernel->slots[i], &bindings[i], &kernel->arguments[i]);
+  if (launch->indirect) {
+    gl_bind_buffer(state, GL_DISPATCH_INDIRECT_BUFFER, cs_storage(launch->indirect)->object.name);
+    glDispatchComputeIndirect((GLintptr)launch->indirect->offset);
+  } else {
+    glDispatchCompute((GLuint)launch->groups[0], (GLuint)launch->groups[1], (GLuint)launch->groups[2]);
+  }
+  glMemoryBarrier(GL_ALL_BARRIER_BITS); // it costs next to nothing, so users never place one
+  return true;
+}

@@ -1,0 +1,65 @@
+#define _GNU_SOURCE
+#include "../binding/module.h"
+#include "gl.h"
+
+static void destroy(cs_object *object) {
+  if (object->kind == CS_PROGRAM) gl_program_destroy((cs_program *)object);
+  if (object->device->unreachable) return;
+  switch (object->kind) {
+  case CS_SYNC_EVENT:
+  case CS_PROFILE_EVENT:
+    gl_event_destroy((cs_event *)object);
+    break;
+  case CS_BUFFER:
+  case CS_READBACK:
+    glDeleteBuffers(1, &object->name);
+    break;
+  case CS_IMAGE:
+    glDeleteTextures(1, &object->name);
+    break;
+  case CS_SAMPLER:
+    glDeleteSamplers(1, &object->name);
+    break;
+  default:
+    break;
+  }
+}
+
+static const cs_backend backend = {
+    .version = CS_BACKEND_VERSION,
+    .name = "gl",
+    .shading_language = "glsl",
+    .list_devices = gl_list_devices,
+    .open = gl_open,
+    .enter = gl_enter,
+    .leave = gl_leave,
+    .destroy = destroy,
+    .close = gl_close,
+    .queue_create = gl_queue_create,
+    .queue_flush = gl_queue_flush,
+    .queue_finish = gl_queue_finish,
+    .event_mark = gl_event_mark,
+    .event_wait = gl_event_wait,
+    .profile_begin = gl_profile_begin,
+    .profile_end = gl_profile_end,
+    .profile_time = gl_profile_time,
+    .buffer_create = gl_buffer_create,
+    .readback_create = gl_readback_create,
+    .image_supported = gl_image_supported,
+    .image_create = gl_image_create,
+    .sampler_create = gl_sampler_create,
+    .read = gl_read,
+    .write = gl_write,
+    .copy = gl_copy,
+    .fill = gl_fill,
+    .program_build = gl_program_build,
+    .program_binary = gl_program_binary,
+    .kernel_create = gl_kernel_create,
+    .run = gl_run,
+};
+
+CS_EXPORT int luaopen_computeshader_gl(lua_State *L) {
+  cs_keep_loaded(&backend);
+  lua_pushlightuserdata(L, (void *)&backend);
+  return 1;
+}

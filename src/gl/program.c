@@ -1,0 +1,66 @@
+#include "gl.h"
+
+#include <string.h>
+
+// The compiler's log and then the linker's.
+static char *read_logs(GLuint shader, GLuint program) {
+  GLint shader_size = 0;
+  GLint program_size = 0;
+  GLsizei used = 0;
+  glGetShaderiv(shader, GL_INFO_LOG_LENGTH, &shader_size);
+  glGetProgramiv(program, GL_INFO_LOG_LENGTH, &program_size);
+  char *log = calloc((size_t)shader_size + (size_t)program_size + 1, 1);
+  if (log && shader_size) glGetShaderInfoLog(shader, shader_size, &used, log);
+  if (log && program_size) glGetProgramInfoLog(program, program_size, NULL, log + used);
+  return log;
+}
+
+bool gl_program_build(cs_program *program, const cs_source *source, cs_error *error) {
+  GLuint name = program->object.name = glCreateProgram();
+  GLuint shader = glCreateShader(GL_COMPUTE_SHADER);
+  GLint compiled = GL_FALSE;
+  GLint linked = GL_FALSE;
+  glShaderSource(shader, 1, &source->text, (GLint[]){(GLint)source->size});
+  glCompileShader(shader);
+  glGetShaderiv(shader, GL_COMPILE_STATUS, &compiled);
+  if (compiled) {
+    glAttachShader(name, shader);
+    glLinkProgram(name);
+    glGetProgramiv(name, GL_LINK_STATUS, &linked);
+    glDetachShader(name, shader);
+  }
+  program->log = read_logs(shader, name);
+  glDeleteShader(shader);
+  if (!gl_check("build the program", error)) return false;
+  if (!compiled) return cs_fail(error, CS_ERROR_COMPILE, "OpenGL could not compile the shader");
+  if (!linked) return cs_fail(error, CS_ERROR_LINK, "OpenGL could not link the program");
+  program->kernel_names = strdup("main");
+  return program->kernel_names ? gl_reflect(program, error) : cs_out_of_memory(error);
+}
+
+void gl_program_destroy(cs_program *program) {
+  cs_object *object = &program->object;
+  gl_binding *bindings = object->state;
+  for (size_t i = 0; i < program->slot_count; i++) {
+    if (!object->device->unreachable) glDeleteBuffers(1, &bindings[i].buffer);
+    free(bindings[i].initial);
+  }
+  free(bindings);
+  if (object->device->unreachable) return;
+  if (gl_state_of(object)->program == object->name) gl_use_program(gl_state_of(object), 0); // or it would linger
+  glDeleteProgram(object->name);
+}
+
+// The driver's format comes first.
+bool gl_program_binary(cs_program *program, char **bytes, size_t *size, cs_error *error) {
+  GLint length = 0;
+  GLenum format = 0;
+  glGetProgramiv(program->object.name, GL_PROGRAM_BINARY_LENGTH, &length);
+  if (length <= 0) return cs_fail(error, CS_ERROR_UNSUPPORTED, "this OpenGL driver gives no binaries");
+  *bytes = malloc(sizeof format + (size_t)length);
+  if (!*bytes) return cs_out_of_memory(error);
+  glGetProgramBinary(program->object.name, length, &length, &format, *bytes + sizeof format);
+  memcpy(*bytes, &format, sizeof format);
+  *size = sizeof format + (size_t)length;
+  return gl_check("give the binary", error);
+}

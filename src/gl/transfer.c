@@ -1,0 +1,98 @@
+#include "gl.h"
+
+#include <string.h>
+
+#define XYZ(values) (GLint)(values)[0], (GLint)(values)[1], (GLint)(values)[2]
+
+static bool is_image(const cs_region *region) {
+  return region->memory->object.kind == CS_IMAGE;
+}
+
+static GLuint name_of(const cs_region *region) {
+  return region->memory->object.name;
+}
+
+// With a pixel buffer bound, GL takes an offset in place of a pointer.
+static void *offset_of(const cs_region *region) {
+  return (void *)(uintptr_t)region->origin[0]; // NOLINT(performance-no-int-to-ptr)
+}
+
+// OpenGL 4.3 reads only whole textures, so a part goes through a texture of its own.
+static void get_pixels(gl_device_state *state, const cs_region *source, GLuint buffer, void *target) {
+  const cs_memory *image = source->memory;
+  GLenum kind = gl_target_of(image);
+  gl_format format = gl_format_of(image->format);
+  GLuint part = 0;
+  if (memcmp(source->size, image->extent, sizeof source->size) == 0) {
+    gl_bind_texture(state, 0, kind, name_of(source));
+  } else {
+    part = gl_texture_new(image, source->size);
+    glCopyImageSubData(name_of(source), kind, 0, XYZ(source->origin), part, kind, 0, 0, 0, 0, XYZ(source->size));
+  }
+  gl_prepare_pixels(state, GL_PIXEL_PACK_BUFFER, buffer);
+  glGetTexImage(kind, 0, format.layout, format.type, target);
+  glDeleteTextures(1, &part);
+}
+
+static void set_pixels(gl_device_state *state, const cs_region *target, GLuint buffer, const void *source) {
+  GLenum kind = gl_target_of(target->memory);
+  gl_format format = gl_format_of(target->memory->format);
+  gl_bind_texture(state, 0, kind, name_of(target));
+  gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, buffer);
+  if (kind == GL_TEXTURE_3D) {
+    glTexSubImage3D(kind, 0, XYZ(target->origin), XYZ(target->size), format.layout, format.type, source);
+  } else {
+    glTexSubImage2D(kind, 0, (GLint)target->origin[0], (GLint)target->origin[1], (GLsizei)target->size[0],
+                    (GLsizei)target->size[1], format.layout, format.type, source);
+  }
+}
+
+bool gl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *error) {
+  gl_device_state *state = gl_state_of(&queue->object);
+  if (is_image(source)) {
+    get_pixels(state, source, 0, target);
+  } else {
+    gl_bind_buffer(state, GL_COPY_READ_BUFFER, name_of(source));
+    glGetBufferSubData(GL_COPY_READ_BUFFER, (GLintptr)source->origin[0], (GLsizeiptr)source->size[0], target);
+  }
+  return gl_check("read from the device", error);
+}
+
+bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_error *error) {
+  gl_device_state *state = gl_state_of(&queue->object);
+  if (is_image(target)) {
+    set_pixels(state, target, 0, source);
+  } else {
+    gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
+    glBufferSubData(GL_COPY_WRITE_BUFFER, (GLintptr)target->origin[0], (GLsizeiptr)target->size[0], source);
+  }
+  return gl_check("write to the device", error);
+}
+
+bool gl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error) {
+  gl_device_state *state = gl_state_of(&queue->object);
+  if (is_image(source) && is_image(target)) {
+    glCopyImageSubData(name_of(source), gl_target_of(source->memory), 0, XYZ(source->origin), name_of(target),
+                       gl_target_of(target->memory), 0, XYZ(target->origin), XYZ(source->size));
+  } else if (is_image(source)) {
+    get_pixels(state, source, name_of(target), offset_of(target));
+  } else if (is_image(target)) {
+    set_pixels(state, target, name_of(source), offset_of(source));
+  } else {
+    gl_bind_buffer(state, GL_COPY_READ_BUFFER, name_of(source));
+    gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
+    glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, (GLintptr)source->origin[0],
+                        (GLintptr)target->origin[0], (GLsizeiptr)source->size[0]);
+  }
+  return gl_check("copy", error);
+}
+
+bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error) {
+  gl_device_state *state = gl_state_of(&queue->object);
+  gl_format format = gl_format_of(size < 4 ? (cs_format){CS_UINT8, size} : (cs_format){CS_UINT, size / 4});
+  gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
+  gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, 0); // Mesa reads the pattern as a pixel
+  glClearBufferSubData(GL_COPY_WRITE_BUFFER, format.internal, (GLintptr)target->origin[0],
+                       (GLsizeiptr)target->size[0], format.layout, format.type, pattern);
+  return gl_check("fill a buffer", error);
+}
