@@ -48,7 +48,11 @@ local function multiply()
   local nanoseconds = 0
   product:fill(0)
   for first = 0, n - 1, SPAN do
-    local profile = square:run({ n, n }, { a = a, product = product, n = n, first = first }, { profile = true })
+    local profile = square:run(
+      { n, n },
+      { a = a, product = product, n = n, first = first },
+      { profile = true }
+    )
     nanoseconds = nanoseconds + profile:time_elapsed()
   end
   return nanoseconds
@@ -76,7 +80,10 @@ end
 local result = product:totable()
 local found, expected = times(result, v), times(matrix, times(matrix, v))
 for row = 1, n do
-  assert(math.abs(found[row] - expected[row]) <= 1e-5 * expected[row], "row " .. row .. " differs from the host's")
+  assert(
+    math.abs(found[row] - expected[row]) <= 1e-5 * expected[row],
+    "row " .. row .. " differs from the host's"
+  )
 end
 
 print(("Squared a %d x %d matrix on %s (%s)"):format(n, n, gpu.name, gpu.backend))

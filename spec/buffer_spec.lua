@@ -21,7 +21,10 @@ support.on_each_backend("a buffer", function(gpu)
       buffer:fill({ 1, 2, 3 })
       buffer:write({})
       buffer:copy(buffer)
-      assert.same({ "", {}, "", 0 }, { buffer:read(), buffer:totable(), buffer:read_async():read(), #buffer:slice(0, 0) })
+      assert.same(
+        { "", {}, "", 0 },
+        { buffer:read(), buffer:totable(), buffer:read_async():read(), #buffer:slice(0, 0) }
+      )
     end
   end)
 
@@ -30,7 +33,10 @@ support.on_each_backend("a buffer", function(gpu)
     assert.equal("Buffer(int[9]: 0, 0, 0, 0, 0, 0, 0, 0, ...)", tostring(gpu:buffer("int", 9)))
     assert.equal("Buffer(vec2[1]: {1, 2})", tostring(gpu:buffer("vec2", { { 1, 2 } })))
     assert.equal("Buffer(int[0])", tostring(gpu:buffer("int", 0)))
-    assert.equal("Buffer(struct{a}[1]: {a = 7})", tostring(gpu:buffer(cs.struct { { "a", "int" } }, { { a = 7 } })))
+    assert.equal(
+      "Buffer(struct{a}[1]: {a = 7})",
+      tostring(gpu:buffer(cs.struct { { "a", "int" } }, { { a = 7 } }))
+    )
   end)
 
   it("reads and writes ranges, counted in elements from 0", function()
@@ -54,7 +60,13 @@ support.on_each_backend("a buffer", function(gpu)
 
   it("fills with a value of any size", function()
     local Odd = cs.struct { { "a", "float" }, { "b", "int" }, { "c", "uint" } }
-    for spec, value in pairs({ uint8 = 7, int16 = -2, double = 0.1, vec3 = { 1, 2, 3 }, [Odd] = { a = 1, b = -2, c = 3 } }) do
+    for spec, value in pairs({
+      uint8 = 7,
+      int16 = -2,
+      double = 0.1,
+      vec3 = { 1, 2, 3 },
+      [Odd] = { a = 1, b = -2, c = 3 },
+    }) do
       local buffer = gpu:buffer(spec, 13)
       local zero = buffer:get(0)
       buffer:fill(value, { offset = 1, count = 11 })
@@ -108,7 +120,20 @@ support.on_each_backend("a buffer", function(gpu)
 
   it("refuses ranges outside it, never wrapping, and changes nothing", function()
     local buffer = gpu:buffer("int", { 1, 2, 3 })
-    for _, bad in ipairs({ -1, 4, 0.5, 2 ^ 31, 2 ^ 32, 2 ^ 62, 2 ^ 63, 2 ^ 64, math.huge, 0 / 0, "1", math.maxinteger }) do
+    for _, bad in ipairs({
+      -1,
+      4,
+      0.5,
+      2 ^ 31,
+      2 ^ 32,
+      2 ^ 62,
+      2 ^ 63,
+      2 ^ 64,
+      math.huge,
+      0 / 0,
+      "1",
+      math.maxinteger,
+    }) do
       for _, action in ipairs({
         { "read", { offset = bad } },
         { "totable", { count = bad } },
@@ -172,7 +197,12 @@ support.on_each_backend("a buffer", function(gpu)
       assert.same({ 1, 2, 3 }, { memory[0], memory[1], memory[2] })
       buffer:write({ pointer = memory + 1, size = 8 })
       assert.same({ 2, 3, 3 }, buffer:totable())
-      for pointer, bytes in pairs({ [memory] = 16, [memory + 0] = 8, [ffi.cast("int *", 0)] = 12, [ffi.new("int", 9)] = 12 }) do
+      for pointer, bytes in pairs({
+        [memory] = 16,
+        [memory + 0] = 8,
+        [ffi.cast("int *", 0)] = 12,
+        [ffi.new("int", 9)] = 12,
+      }) do
         raises("argument", {}, function()
           buffer:read_into(pointer, bytes)
         end)

@@ -20,7 +20,9 @@ local function show(value, data_type)
   if type(value) ~= "table" then
     local is_float = data_type.name == "float" or data_type.name == "half"
     local is_number = type(value) == "number" and (is_float or data_type.name == "double")
-    return is_number and ("%.7g"):format(value):gsub(",", ".") or data_type.kind == "opaque" and "..." or tostring(value)
+    return is_number and ("%.7g"):format(value):gsub(",", ".")
+      or data_type.kind == "opaque" and "..."
+      or tostring(value)
   end
   local parts = {}
   for i, field in ipairs(data_type.fields or {}) do
@@ -61,7 +63,9 @@ local shape = {
   region = function(object, fields, options, given)
     local length, stride = fields.length, fields.cells.stride
     local offset = options.offset == nil and 0 or expect.whole(options.offset, "the offset", 0, length)
-    local count = options.count ~= nil and expect.whole(options.count, "the count") or given or length - offset
+    local count = options.count ~= nil and expect.whole(options.count, "the count")
+      or given
+      or length - offset
     if given and given ~= count then
       errors.raise("argument", "the data has %d elements, and `count` says %d", given, count)
     elseif count > length - offset then
@@ -155,7 +159,8 @@ function Buffer:fill(value, options)
   local fields = objects.fields(self, "Buffer")
   local checked, cells = expect.options(options, shape.keys), fields.cells
   local region = shape.region(self, fields, checked)
-  local pattern = layouts.pack(cells.layout, value, "the value") .. ("\0"):rep(cells.stride - cells.layout.size)
+  local pattern = layouts.pack(cells.layout, value, "the value")
+    .. ("\0"):rep(cells.stride - cells.layout.size)
   return queue.perform(queue.choose(fields.device, checked), checked, transfer.fill, region, pattern)
 end
 
@@ -165,7 +170,8 @@ end
 ---@return cs.Buffer
 function Buffer:slice(offset, count)
   local fields = objects.fields(self, "Buffer")
-  local region, length = shape.region(self, fields, { offset = expect.whole(offset, "the offset"), count = count })
+  local region, length =
+    shape.region(self, fields, { offset = expect.whole(offset, "the offset"), count = count })
   return buffer.adopt(errors.check(core.slice(self, region[2], region[5])), fields, length, fields.access)
 end
 

@@ -53,7 +53,12 @@ local function check_types(buffer, other)
   if other.format then -- integers may hold packed pixels, but a float is only ever a float
     fits = fits or not a or (a.name == "float") == (b and b.name == "float")
   else
-    fits = fits or layouts.fits(ours.layout, ours.stride, layouts.of(other.list_type, other.device.dialect.layout_rules))
+    fits = fits
+      or layouts.fits(
+        ours.layout,
+        ours.stride,
+        layouts.of(other.list_type, other.device.dialect.layout_rules)
+      )
   end
   if not fits then
     local other_name = other.format or other.cells.layout.type.name

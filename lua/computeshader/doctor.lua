@@ -10,7 +10,8 @@ local ADVICE = {
 ---@return string report
 return function()
   local jit = rawget(_G, "jit")
-  local lines = { ("computeshader %s on %s"):format(require("computeshader")._VERSION, jit and jit.version or _VERSION) }
+  local lines =
+    { ("computeshader %s on %s"):format(require("computeshader")._VERSION, jit and jit.version or _VERSION) }
   local has_gpu = false
   for _, backend in ipairs(instance.BACKENDS) do
     local devices, reason = instance.probe(backend)

@@ -16,7 +16,8 @@ local formats = {}
 ---@field class "float"|"int"|"uint" what kernels see
 ---@field cells cs.Cells
 
-local NAMES = "r8 rg8 rgba8 r16 rgba16 r16f rgba16f r32f rg32f rgba32f r8ui rgba8ui r32i r32ui rgba32i rgba32ui"
+local NAMES =
+  "r8 rg8 rgba8 r16 rgba16 r16f rgba16f r32f rg32f rgba32f r8ui rgba8ui r32i r32ui rgba32i rgba32ui"
 local SCALARS = {
   ["8"] = types.new({ kind = "scalar", name = "unorm8", size = 1 }),
   ["16"] = types.new({ kind = "scalar", name = "unorm16", size = 2 }),

@@ -31,7 +31,8 @@ function hidden_window.devices(gl, egl_reason)
   if not ok then
     return nil, egl_reason .. ", and " .. tostring(gpu):gsub("^.-%a+ error: ", "")
   end
-  local info = { backend = "gl", name = gpu.name, vendor = gpu.vendor, type = gpu.type, version = gpu.version }
+  local info =
+    { backend = "gl", name = gpu.name, vendor = gpu.vendor, type = gpu.type, version = gpu.version }
   info.index = -1
   gpu:release()
   return { info }

@@ -45,7 +45,8 @@ local function locate(value, written)
   if tostring(value):find("^ctype<") or not (is_pointer or is_array) or written and ctype:find("const") then
     return nil
   end
-  return tonumber(ffi.cast("uintptr_t", ffi.cast("const void *", value))), is_array and ffi.sizeof(value) or nil
+  return tonumber(ffi.cast("uintptr_t", ffi.cast("const void *", value))),
+    is_array and ffi.sizeof(value) or nil
 end
 
 ---@param value any

@@ -16,7 +16,8 @@ local NEW_KEYS = expect.set("data", "access")
 ---@param fields any
 ---@return string
 local function extent_text(fields)
-  return ("%dx%d"):format(fields.width, fields.height) .. (fields.dimensions == 3 and "x" .. fields.depth or "")
+  return ("%dx%d"):format(fields.width, fields.height)
+    .. (fields.dimensions == 3 and "x" .. fields.depth or "")
 end
 
 ---Rows are tightly packed, and row 0 is the top.
@@ -47,7 +48,12 @@ local shape = {
     local overruns = x + width > fields.width or y + height > fields.height or z + depth > fields.depth
     if overruns or math.min(width, height, depth) < 0 then
       local region = ("%dx%dx%d at (%d, %d, %d)"):format(width, height, depth, x, y, z)
-      errors.raise("argument", "the region %s is outside an image of %s; pixels count from 0", region, extent_text(fields))
+      errors.raise(
+        "argument",
+        "the region %s is outside an image of %s; pixels count from 0",
+        region,
+        extent_text(fields)
+      )
     end
     local count = width * height * depth
     if given and given ~= count then
@@ -91,7 +97,8 @@ function image.allocate(gpu, format, extent, memory, access)
   local width, height, depth = extent[1], extent[2], extent[3] or 1
   local size = width * height * depth * format.cells.stride
   local scalar, channels = format.scalar, format.channels
-  local object = objects.allocate(gpu, size, core.image, gpu, scalar, channels, #extent, width, height, depth, memory)
+  local object =
+    objects.allocate(gpu, size, core.image, gpu, scalar, channels, #extent, width, height, depth, memory)
   return image.adopt(object, gpu, format, extent, access)
 end
 
@@ -105,7 +112,14 @@ function image.check(gpu, format, extent, prefix)
   local limit, size = gpu.limits[limit_name], format.cells.stride * 1.0
   if not formats.works(gpu, format, #extent) then
     local others = table.concat(formats.list(gpu), ", ")
-    errors.raise("unsupported", "%sthis device has no %dD %s images; it has: %s", prefix, #extent, format.name, others)
+    errors.raise(
+      "unsupported",
+      "%sthis device has no %dD %s images; it has: %s",
+      prefix,
+      #extent,
+      format.name,
+      others
+    )
   end
   for _, side in ipairs(extent) do
     if side > limit then
@@ -138,7 +152,12 @@ function image.new(gpu, format_name, size, options)
   if checked.data ~= nil then
     memory = host_data.take(format.cells, checked.data, function(count)
       if count ~= width * height * depth then
-        errors.raise("argument", "the data has %d pixels, and the image has %d", count, width * height * depth)
+        errors.raise(
+          "argument",
+          "the data has %d pixels, and the image has %d",
+          count,
+          width * height * depth
+        )
       end
     end)
   end
@@ -174,7 +193,12 @@ function Image:clear(color, options)
   if type(color) ~= "number" then
     local given = expect.list(color, "the colour, if not one number,")
     if given > 4 or given < math.min(channels, 3) then
-      errors.raise("argument", "a colour for %s is one number or { r, g, b, a }, not a list of %d", fields.format, given)
+      errors.raise(
+        "argument",
+        "a colour for %s is one number or { r, g, b, a }, not a list of %d",
+        fields.format,
+        given
+      )
     end
     pixel = { color[1], color[2], color[3], given == 4 and color[4] or given < 4 and 1 }
   end

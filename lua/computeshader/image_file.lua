@@ -52,7 +52,8 @@ function image_file.load(gpu, path, options)
   local access = transfer.access(options.access)
   local width, height, file_bits = decoded(path, png().header(read(path, HEADER_BYTES)))
   local bits = math.max(file_bits, 8)
-  local format = expect.choice(options.format == nil and "rgba" .. bits or options.format, formats.by_name, "image format")
+  local format =
+    expect.choice(options.format == nil and "rgba" .. bits or options.format, formats.by_name, "image format")
   if format.scalar == "uint8" and bits == 16 then
     errors.raise("argument", "%s has 16-bit samples, which %s cannot hold", path, format.name)
   end
@@ -80,15 +81,20 @@ function image_file.save(picture, path, options)
   if picture.depth > 1 then
     errors.raise("unsupported", "a PNG file holds no 3D image; copy one layer to a 2D image")
   elseif format.scalar == "int" or format.scalar == "uint" then
-    errors.raise("unsupported", "a PNG file holds no 32-bit integers; write them to a float image, from 0 to 1")
+    errors.raise(
+      "unsupported",
+      "a PNG file holds no 32-bit integers; write them to a float image, from 0 to 1"
+    )
   end
   local pixels, profile = picture:read(expect.options(options, transfer.COMMAND_KEYS))
   local bits = format.scalar:find("8") and 8 or 16
-  local scalar, channels = bits == 8 and format.scalar or "unorm16", format.channels == 2 and 3 or format.channels
+  local scalar, channels =
+    bits == 8 and format.scalar or "unorm16", format.channels == 2 and 3 or format.channels
   if scalar ~= format.scalar or channels ~= format.channels then
     pixels = core.convert_pixels(pixels, format.scalar, format.channels, scalar, channels)
   end
-  local ok, reason = files.write(path, (errors.check(png().encode(pixels, picture.width, picture.height, channels, bits))))
+  local ok, reason =
+    files.write(path, (errors.check(png().encode(pixels, picture.width, picture.height, channels, bits))))
   if not ok then
     errors.raise("io", "cannot write %s: %s", path, reason)
   end

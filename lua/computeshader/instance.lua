@@ -164,7 +164,13 @@ local function find_best(choice, origin)
   if not best then
     local wanted = choice.name and " named " .. errors.describe(choice.name) or ""
     local found = table.concat(notes, "; ")
-    errors.raise("device", "found no device%s%s (%s); cs.doctor() says what to install", wanted, origin, found)
+    errors.raise(
+      "device",
+      "found no device%s%s (%s); cs.doctor() says what to install",
+      wanted,
+      origin,
+      found
+    )
   end
   return best
 end

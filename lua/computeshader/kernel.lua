@@ -54,7 +54,12 @@ local fields_of, bind = objects.fields, plan.bind
 ---@return cs.ProfileEvent? profile
 function Kernel:run(size, arguments, options)
   local own_plan = fields_of(self, "Kernel").plan
-  if arguments == nil and type(size) == "table" and own_plan.by_key[next(size) or 0] and type(size[1]) ~= "number" then
+  if
+    arguments == nil
+    and type(size) == "table"
+    and own_plan.by_key[next(size) or 0]
+    and type(size[1]) ~= "number"
+  then
     errors.raise("argument", "the size comes before the arguments: run(size, { ... })")
   end
   bind(own_plan, arguments)

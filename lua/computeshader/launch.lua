@@ -40,9 +40,15 @@ local function group_size_for(self, requested)
   if requested == nil and not fixed then
     return 0, 0, 0, 1
   end
-  local width, height, depth, axes = expect.triple(requested == nil and fixed or requested, "`group_size`", 1, 1)
+  local width, height, depth, axes =
+    expect.triple(requested == nil and fixed or requested, "`group_size`", 1, 1)
   if fixed and (width ~= fixed[1] or height ~= fixed[2] or depth ~= fixed[3]) then
-    errors.raise("argument", "%s fixes its group size at {%s}; leave `group_size` out", self.name, table.concat(fixed, ", "))
+    errors.raise(
+      "argument",
+      "%s fixes its group size at {%s}; leave `group_size` out",
+      self.name,
+      table.concat(fixed, ", ")
+    )
   end
   return width, height, depth, fixed and (depth > 1 and 3 or height > 1 and 2 or 1) or axes
 end
@@ -66,7 +72,8 @@ end
 ---@return integer
 local function count_groups(self, items, extent)
   if extent > 0 and items % extent ~= 0 and (self.whole_groups or not self.size) then
-    local format = "%s runs whole groups, and a size of %d is no multiple of %d; give such a size, or { groups = %d }"
+    local format =
+      "%s runs whole groups, and a size of %d is no multiple of %d; give such a size, or { groups = %d }"
     errors.raise("argument", format, self.name, items, extent, math.ceil(items / extent))
   end
   return extent > 0 and math.ceil(items / extent) or items
@@ -85,10 +92,15 @@ local function lay_grid(self, size, group_size)
     across, down, deep, axes = count_items(size)
     x, y, z = 0, 0, 0
     if across > 0 and down > 0 and deep > 0 then
-      x, y, z = count_groups(self, across, width), count_groups(self, down, height), count_groups(self, deep, depth)
+      x, y, z =
+        count_groups(self, across, width), count_groups(self, down, height), count_groups(self, deep, depth)
     end
   elseif width == 0 then
-    errors.raise("argument", "%s has no group size of its own, so counting groups needs the option `group_size`", self.name)
+    errors.raise(
+      "argument",
+      "%s has no group size of its own, so counting groups needs the option `group_size`",
+      self.name
+    )
   elseif size.groups ~= nil then
     x, y, z, axes = expect.triple(expect.options(size, GROUPS_KEYS).groups, "`groups`", 0, 1)
     across, down, deep = x * 1.0 * width, y * 1.0 * height, z * 1.0 * depth
@@ -103,11 +115,17 @@ local function lay_grid(self, size, group_size)
   local most = self.device.limits.group_count
   if self.size then
     if math.max(across, down, deep) > MOST_ITEMS then
-      errors.raise("argument", "a size of %.0f is over the limit of %.0f on an axis", math.max(across, down, deep), MOST_ITEMS)
+      errors.raise(
+        "argument",
+        "a size of %.0f is over the limit of %.0f on an axis",
+        math.max(across, down, deep),
+        MOST_ITEMS
+      )
     end
     self.size[1], self.size[2], self.size[3] = across, down, deep
   end
-  grid.splits = self.base ~= nil and (x > most[1] or y > most[2] or z > most[3] or x * 1.0 * y * z > MOST_GROUPS)
+  grid.splits = self.base ~= nil
+    and (x > most[1] or y > most[2] or z > most[3] or x * 1.0 * y * z > MOST_GROUPS)
   grid.axes, grid.x, grid.y, grid.z = math.max(axes, group_axes), x, y, z
   grid.width, grid.height, grid.depth = width, height, depth
   grid.made_for = group_size == nil and type(size) == "number" and size or nil
@@ -135,7 +153,10 @@ end
 ---@param self cs.Plan
 ---@param ... any
 local function dispatch_in_parts(on, kernel, self, ...)
-  local grid, base, most = self.grid, self.base --[[@as table]], self.device.limits.group_count
+  local grid, base, most =
+    self.grid,
+    self.base, --[[@as table]]
+    self.device.limits.group_count
   local step_x = math.min(grid.x, most[1])
   local step_y = math.min(grid.y, most[2], math.floor(MOST_GROUPS / step_x))
   local step_z = math.min(grid.z, most[3], math.floor(MOST_GROUPS / step_x / step_y))
@@ -143,7 +164,8 @@ local function dispatch_in_parts(on, kernel, self, ...)
     for y = 0, grid.y - 1, step_y do
       for x = 0, grid.x - 1, step_x do
         base[1], base[2], base[3] = x, y, z
-        local across, down, deep = math.min(step_x, grid.x - x), math.min(step_y, grid.y - y), math.min(step_z, grid.z - z)
+        local across, down, deep =
+          math.min(step_x, grid.x - x), math.min(step_y, grid.y - y), math.min(step_z, grid.z - z)
         dispatch(on, kernel, self, across, down, deep, ...)
       end
     end

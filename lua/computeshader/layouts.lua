@@ -111,7 +111,14 @@ end
 ---@return any value
 function layouts.unpack(layout, bytes, what)
   if #bytes ~= layout.stride then
-    errors.raise("argument", "%s, a %s, takes %d bytes, not %d", what, layout.type.name, layout.stride, #bytes)
+    errors.raise(
+      "argument",
+      "%s, a %s, takes %d bytes, not %d",
+      what,
+      layout.type.name,
+      layout.stride,
+      #bytes
+    )
   end
   return core.unpack_elements(layout.codec, layout.stride, bytes)[1]
 end
@@ -179,7 +186,9 @@ function layouts.fits(element, stride, wanted)
     local a, b = given[i], needed[j]
     if a.scalar.kind == "opaque" or b.scalar.kind == "opaque" then
       return true -- a union: there is no telling from here on
-    elseif a.offset ~= b.offset or not (a.scalar == b.scalar or b.scalar.name == "bool" and WORDS[a.scalar]) then
+    elseif
+      a.offset ~= b.offset or not (a.scalar == b.scalar or b.scalar.name == "bool" and WORDS[a.scalar])
+    then
       return false
     end
     local count = math.min(a.count, b.count)

@@ -20,7 +20,14 @@ function objects.fields(value, type_name, what)
   if found ~= type_name then
     local hint = what and "" or "; call methods with a colon"
     local expected = (type_name:find("^I") and "an " or "a ") .. type_name
-    errors.raise("argument", "%s must be %s, not %s%s", what or "self", expected, errors.describe(value), hint)
+    errors.raise(
+      "argument",
+      "%s must be %s, not %s%s",
+      what or "self",
+      expected,
+      errors.describe(value),
+      hint
+    )
   elseif not alive then
     errors.raise("lifetime", "%sthe %s was released, or its device was", what and what .. ": " or "", found)
   end
@@ -78,7 +85,11 @@ end
 local function release(object)
   local fields = inspect(object)
   if not fields then
-    errors.raise("argument", "self must be an object, not %s; call methods with a colon", errors.describe(object))
+    errors.raise(
+      "argument",
+      "self must be an object, not %s; call methods with a colon",
+      errors.describe(object)
+    )
   end
   core.release(object)
   for _, part in ipairs(fields.owned or {}) do

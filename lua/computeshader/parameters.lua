@@ -69,7 +69,11 @@ local function check_access(fields, reads, writes, what)
     local advice = "declare the parameter const or readonly, or leave `access` out"
     errors.raise("argument", '%s has access "read", and the kernel may write to it; %s', what, advice)
   elseif reads and not writes and fields.access == "write" then
-    errors.raise("argument", '%s has access "write", and the kernel can only read it; leave `access` out', what)
+    errors.raise(
+      "argument",
+      '%s has access "write", and the kernel can only read it; leave `access` out',
+      what
+    )
   end
 end
 
@@ -80,12 +84,23 @@ end
 local function check_contents(gpu, fields, wanted, what)
   local layout, cells = layouts.of(wanted, gpu.dialect.layout_rules), fields.cells
   local ours, theirs = types.scalar_of(cells.layout.type), types.scalar_of(wanted)
-  local is_packed = gpu.dialect.packs_small_types and ours and PACKED_IN_WORDS[ours.name] and theirs == types.find("uint")
+  local is_packed = gpu.dialect.packs_small_types
+    and ours
+    and PACKED_IN_WORDS[ours.name]
+    and theirs == types.find("uint")
   if not (fields.type == "uint8" or is_packed or layouts.fits(cells.layout, cells.stride, layout)) then
     local apart = layout.step and ours == theirs and (", %d bytes apart"):format(layout.step) or ""
     local advice = 'make the buffer with the type in kernel.parameters, or as "uint8" for raw bytes'
     local format = "%s takes a buffer of %s%s, not of %s; %s"
-    errors.raise("argument", format, what, (layout.element or layout).type.name, apart, cells.layout.type.name, advice)
+    errors.raise(
+      "argument",
+      format,
+      what,
+      (layout.element or layout).type.name,
+      apart,
+      cells.layout.type.name,
+      advice
+    )
   elseif fields.size + -fields.size % 4 < layout.size then
     errors.raise("argument", "%s needs a buffer of at least %d bytes, not %d", what, layout.size, fields.size)
   end
@@ -124,13 +139,19 @@ end
 ---@return cs.Parameter
 function parameters.uniform_block(gpu, slot, block)
   local parameter = parameters.buffer(gpu, slot, block, true, false)
-  local bind_buffer, layout = parameter.bind --[[@as function]], layouts.of(block, gpu.dialect.layout_rules)
+  local bind_buffer, layout =
+    parameter.bind, --[[@as function]]
+    layouts.of(block, gpu.dialect.layout_rules)
   local only = #block.fields == 1 and block.fields[1].name
   parameter.kind = "block"
   function parameter.bind(values, value, what)
     if objects.type_name(value) then
       return bind_buffer(values, value, what)
-    elseif only and type(value) ~= "string" and not (type(value) == "table" and rawget(value, only) ~= nil) then
+    elseif
+      only
+      and type(value) ~= "string"
+      and not (type(value) == "table" and rawget(value, only) ~= nil)
+    then
       value = { [only] = value }
     end
     values[slot] = layouts.pack(layout, value, what, true)
@@ -143,7 +164,8 @@ end
 ---@field class? string
 ---@field format? string
 
-local CLASS_NAMES = { float = "a float or normalised", int = "a signed integer", uint = "an unsigned integer" }
+local CLASS_NAMES =
+  { float = "a float or normalised", int = "a signed integer", uint = "an unsigned integer" }
 
 ---@param gpu cs.Device
 ---@param slot integer
@@ -157,11 +179,23 @@ function parameters.image(gpu, slot, type_name, wanted, reads, writes)
     local fields = objects.fields_on(gpu, value, "Image", what)
     check_access(fields, reads, writes, what)
     if fields.dimensions ~= wanted.dimensions then
-      errors.raise("argument", "%s takes a %dD image, not a %dD one", what, wanted.dimensions, fields.dimensions)
+      errors.raise(
+        "argument",
+        "%s takes a %dD image, not a %dD one",
+        what,
+        wanted.dimensions,
+        fields.dimensions
+      )
     elseif wanted.format and fields.format ~= wanted.format then
       errors.raise("argument", "%s takes an image of format %s, not %s", what, wanted.format, fields.format)
     elseif wanted.class and formats.by_name[fields.format].class ~= wanted.class then
-      errors.raise("argument", "%s takes an image of %s format, not %s", what, CLASS_NAMES[wanted.class], fields.format)
+      errors.raise(
+        "argument",
+        "%s takes an image of %s format, not %s",
+        what,
+        CLASS_NAMES[wanted.class],
+        fields.format
+      )
     end
   end)
 end
@@ -184,7 +218,11 @@ function parameters.texture(gpu, slot, sampler_slot, type_name, wanted)
       value, sampler = value[1], value[2]
       local fields = objects.fields_on(gpu, sampler, "Sampler", what)
       if not fields.normalized then
-        errors.raise("unsupported", "%s: GLSL samples by normalized coordinates only; use texelFetch for pixels", what)
+        errors.raise(
+          "unsupported",
+          "%s: GLSL samples by normalized coordinates only; use texelFetch for pixels",
+          what
+        )
       elseif fields.filter == "linear" and wanted.class ~= "float" then
         errors.raise("argument", '%s: integer images cannot be filtered; use filter = "nearest"', what)
       end

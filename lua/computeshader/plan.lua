@@ -33,7 +33,10 @@ local plan = {}
 local function loop_reporter(name)
   return reports.reporter(function()
     local advice = 'do less in one run, or use cs.open("cl") or a GPU'
-    return ("%s: this driver cut a loop short, since it allows 65,535 iterations in all; %s"):format(name, advice)
+    return ("%s: this driver cut a loop short, since it allows 65,535 iterations in all; %s"):format(
+      name,
+      advice
+    )
   end)
 end
 
@@ -133,10 +136,22 @@ local function check_keys(self, arguments)
   for key in next, arguments do
     local parameter = self.by_key[key]
     if parameter == false then
-      local shared = type(key) == "number" and ("binding or location %d"):format(key - 1) or ("the name %q"):format(key)
-      errors.raise("argument", "several parameters have %s; give the arguments by these names: %s", shared, names_of(self))
+      local shared = type(key) == "number" and ("binding or location %d"):format(key - 1)
+        or ("the name %q"):format(key)
+      errors.raise(
+        "argument",
+        "several parameters have %s; give the arguments by these names: %s",
+        shared,
+        names_of(self)
+      )
     elseif not parameter and type(key) == "number" then
-      errors.raise("argument", "%s has no parameter for list entry %s; it takes (%s)", self.name, key, names_of(self))
+      errors.raise(
+        "argument",
+        "%s has no parameter for list entry %s; it takes (%s)",
+        self.name,
+        key,
+        names_of(self)
+      )
     elseif not parameter then
       errors.unknown("argument", key, self.by_key)
     elseif seen[parameter] then

@@ -55,7 +55,10 @@ end
 function program.from_recipe(recipe)
   local watched = {}
   local object = recipe(watching_reader(watched))
-  return objects.adopt(object, { recipe = recipe, watched = watched, kernels = setmetatable({}, { __mode = "k" }) })
+  return objects.adopt(
+    object,
+    { recipe = recipe, watched = watched, kernels = setmetatable({}, { __mode = "k" }) }
+  )
 end
 
 ---Builds text in the device's language.
@@ -69,7 +72,8 @@ end
 function program.from_text(gpu, text, name, folder, settings, read)
   local prepared = build.prepare(gpu, text, name, folder, settings, read)
   objects.pace_collector(gpu, PROGRAM_BYTES)
-  local object, log, kernel_names = build.conclude(gpu, prepared, core.program(gpu, prepared.text, prepared.flags))
+  local object, log, kernel_names =
+    build.conclude(gpu, prepared, core.program(gpu, prepared.text, prepared.flags))
   local scanned = prepared.scanned
   return objects.adopt(object, {
     name = name,
@@ -94,7 +98,12 @@ function program.new(gpu, source, options)
     text = expect.options(source, SOURCE_KEYS)[language]
     if text == nil then
       local other = language == "cl" and "gl" or "cl"
-      errors.raise("unsupported", 'the source has no `%s` for this device; add it, or use cs.open("%s")', language, other)
+      errors.raise(
+        "unsupported",
+        'the source has no `%s` for this device; add it, or use cs.open("%s")',
+        language,
+        other
+      )
     end
   end
   expect.type(text, "string", "the source")
@@ -120,7 +129,14 @@ function program.load(gpu, path, options)
     if not text then
       errors.raise("io", "cannot read %s: %s", path, reason)
     end
-    return program.from_text(gpu, text --[[@as string]], settings.name or path, files.folder(path), settings, read)
+    return program.from_text(
+      gpu,
+      text --[[@as string]],
+      settings.name or path,
+      files.folder(path),
+      settings,
+      read
+    )
   end)
 end
 
@@ -133,7 +149,13 @@ function Program:kernel(name)
     known[each] = true
   end
   if name == nil and #names ~= 1 then
-    errors.raise("argument", "%s has %d kernels (%s); name one", fields.name, #names, table.concat(names, ", "))
+    errors.raise(
+      "argument",
+      "%s has %d kernels (%s); name one",
+      fields.name,
+      #names,
+      table.concat(names, ", ")
+    )
   elseif name ~= nil then
     expect.choice(name, known, "kernel")
   end

@@ -40,7 +40,11 @@ end
 ---@param self any
 local function check_self(self)
   if getmetatable(self) ~= Readback then
-    errors.raise("argument", "self must be a Readback, not %s; call methods with a colon", errors.describe(self))
+    errors.raise(
+      "argument",
+      "self must be a Readback, not %s; call methods with a colon",
+      errors.describe(self)
+    )
   end
 end
 

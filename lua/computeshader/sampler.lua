@@ -31,10 +31,16 @@ function sampler.new(gpu, options)
   end
   expect.choice(fields.filter, FILTERS, "filter")
   expect.choice(fields.wrap, WRAPS, "wrap")
-  if not expect.type(fields.normalized, "boolean", "`normalized`") and (fields.wrap == "repeat" or fields.wrap == "mirror") then
+  if
+    not expect.type(fields.normalized, "boolean", "`normalized`")
+    and (fields.wrap == "repeat" or fields.wrap == "mirror")
+  then
     errors.raise("argument", 'wrap = "%s" needs normalized coordinates', fields.wrap)
   end
-  return objects.adopt(errors.check(core.sampler(gpu, fields.filter == "linear", fields.wrap, fields.normalized)), fields)
+  return objects.adopt(
+    errors.check(core.sampler(gpu, fields.filter == "linear", fields.wrap, fields.normalized)),
+    fields
+  )
 end
 
 return sampler

@@ -124,7 +124,14 @@ end
 ---@return cs.ProfileEvent? profile
 function Memory:read_async(options)
   local fields, checked, region, count = select_range(self, options)
-  return queue.perform(queue.choose(fields.device, checked), checked, readback.start, region, fields.cells, count)
+  return queue.perform(
+    queue.choose(fields.device, checked),
+    checked,
+    readback.start,
+    region,
+    fields.cells,
+    count
+  )
 end
 
 ---Reads straight into the caller's memory.
@@ -136,7 +143,12 @@ function Memory:read_into(pointer, bytes, options)
   local fields, checked, region, count = select_range(self, options)
   local target = host_data.pointer(pointer, expect.whole(bytes, "the number of bytes"), true)
   if bytes < count * fields.cells.stride then
-    errors.raise("argument", "the read is of %d bytes, and there is room for %d", count * fields.cells.stride, bytes)
+    errors.raise(
+      "argument",
+      "the read is of %d bytes, and there is room for %d",
+      count * fields.cells.stride,
+      bytes
+    )
   end
   return perform_settled(fields, checked, read_into, region, target)
 end
@@ -161,7 +173,13 @@ end
 function Memory:copy(source, options)
   local fields = fields_of(self)
   local target_region, source_region, checked = require("computeshader.copy")(self, source, options)
-  return queue.perform(queue.choose(fields.device, checked), checked, transfer.copy, target_region, source_region)
+  return queue.perform(
+    queue.choose(fields.device, checked),
+    checked,
+    transfer.copy,
+    target_region,
+    source_region
+  )
 end
 
 ---The first value of a range, and a ProfileEvent if the options ask for it.

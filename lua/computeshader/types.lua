@@ -72,9 +72,12 @@ for _, scalar in ipairs({
   local element = types.new({ kind = "scalar", name = name, size = scalar[2] })
   named[name], named[opencl_name] = element, element
   for _, count in ipairs({ 2, 3, 4, 8, 16 }) do
-    local vector_name = prefix and count <= 4 and prefix .. "vec" .. count or opencl_name .. count
+    -- "int8" and "uint16" are scalars here, so OpenCL's vectors of those names are "intx8" and "uintx16".
+    local plain_name = name .. "x" .. count
+    local opencl_vector = named[opencl_name .. count] and plain_name or opencl_name .. count
+    local vector_name = prefix and count <= 4 and prefix .. "vec" .. count or opencl_vector
     local vector = types.new({ kind = "vector", name = vector_name, element = element, count = count })
-    named[vector_name], named[opencl_name .. count], named[name .. "x" .. count] = vector, vector, vector
+    named[vector_name], named[opencl_vector], named[plain_name] = vector, vector, vector
   end
 end
 

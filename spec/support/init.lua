@@ -149,7 +149,9 @@ end
 
 -- Runs Lua code in a process of its own. `prefix` goes before the command: variables, or a wrapper.
 function support.run_lua(code, prefix)
-  return support.shell(("%s timeout 300 %s -e %s"):format(prefix or "", support.interpreter, support.quote(code)))
+  return support.shell(
+    ("%s timeout 300 %s -e %s"):format(prefix or "", support.interpreter, support.quote(code))
+  )
 end
 
 -- Runs an example in `folder`, on one backend.

@@ -30,7 +30,8 @@ typedef struct {
 cs_box *cs_box_push(lua_State *L, cs_kind kind);
 int cs_box_fill(lua_State *L, cs_box *box, void *object, const cs_error *error);
 cs_box *cs_to_box(lua_State *L, int index);
-// The live object of one of the kinds, or null and an error. Fetch objects after whatever can run a finalizer.
+// The live object of one of the kinds, or null and an error. Fetch objects after whatever can run a
+// finalizer.
 void *cs_to_object(lua_State *L, int index, unsigned kinds, cs_error *error);
 void cs_open_boxes(lua_State *L);
 

@@ -3,8 +3,8 @@
 
 static const char box_tag;
 
-static const char *const kind_names[CS_KIND_COUNT] = {"Instance", "Device",    "Queue",        "Program",
-                                                      "Kernel",   "Buffer",    "Image",        "Sampler",
+static const char *const kind_names[CS_KIND_COUNT] = {"Instance",  "Device",       "Queue",    "Program",
+                                                      "Kernel",    "Buffer",       "Image",    "Sampler",
                                                       "SyncEvent", "ProfileEvent", "Readback", "Pipe"};
 
 static void push_metatable_key(lua_State *L, cs_kind kind) {
@@ -110,8 +110,11 @@ static int live_objects(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg cs_box_functions[] = {
-    {"release", release}, {"exchange", exchange}, {"hide", hide}, {"live_objects", live_objects}, {NULL, NULL}};
+const luaL_Reg cs_box_functions[] = {{"release", release},
+                                     {"exchange", exchange},
+                                     {"hide", hide},
+                                     {"live_objects", live_objects},
+                                     {NULL, NULL}};
 
 // Adds `metatables` and `methods`, by type name, for the Lua layer to fill.
 void cs_open_boxes(lua_State *L) {
@@ -134,7 +137,8 @@ void cs_open_boxes(lua_State *L) {
   }
   lua_setfield(L, module, "methods");
   lua_setfield(L, module, "metatables");
-  for (cs_kind kind = 0; kind < CS_KIND_COUNT; kind++) lua_pushstring(L, kind_names[kind]);
+  for (cs_kind kind = 0; kind < CS_KIND_COUNT; kind++)
+    lua_pushstring(L, kind_names[kind]);
   lua_pushcclosure(L, inspect, CS_KIND_COUNT);
   lua_setfield(L, module, "inspect");
 }

@@ -61,7 +61,8 @@ bool cs_push_string(lua_State *L, const void *bytes, size_t size, cs_error *erro
 }
 
 cs_format cs_check_format(lua_State *L, int index) {
-  cs_format format = {(cs_scalar)luaL_checkoption(L, index, NULL, cs_scalar_names), cs_check_size(L, index + 1)};
+  cs_format format = {(cs_scalar)luaL_checkoption(L, index, NULL, cs_scalar_names),
+                      cs_check_size(L, index + 1)};
   luaL_argcheck(L, format.channels >= 1 && format.channels <= 4, index + 1, "not 1 to 4 channels");
   return format;
 }

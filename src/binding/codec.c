@@ -50,7 +50,8 @@ static int list_codec(lua_State *L) {
   codec->count = cs_check_size(L, 3);
   codec->stride = cs_check_size(L, 4);
   double end = ((double)codec->count - 1) * (double)codec->stride + (double)codec->element->size;
-  luaL_argcheck(L, codec->count <= INT32_MAX && (!codec->count || end <= (double)codec->size), 1, "too small");
+  luaL_argcheck(L, codec->count <= INT32_MAX && (!codec->count || end <= (double)codec->size), 1,
+                "too small");
   codec->kind = CS_CODEC_LIST;
   lua_pushvalue(L, 2);
   cs_set_entry(L, -2, 1);
@@ -65,12 +66,14 @@ static int struct_codec(lua_State *L) {
   int kept = lua_gettop(L);
   for (size_t i = 0; i < count; i++) {
     cs_codec_field *field = &codec->fields[i];
-    for (size_t part = 1; part <= 3; part++) cs_push_entry(L, 2, 3 * i + part);
+    for (size_t part = 1; part <= 3; part++)
+      cs_push_entry(L, 2, 3 * i + part);
     field->name = luaL_checklstring(L, kept + 1, &field->name_size);
     field->offset = cs_check_size(L, kept + 2);
     field->codec = cs_check_codec(L, kept + 3);
     luaL_argcheck(L, field->offset + field->codec->size <= codec->size, 1, "too small");
-    for (size_t part = 3; part >= 1; part--) cs_set_entry(L, kept, 3 * i + part);
+    for (size_t part = 3; part >= 1; part--)
+      cs_set_entry(L, kept, 3 * i + part);
   }
   codec->kind = CS_CODEC_STRUCT;
   codec->count = count;

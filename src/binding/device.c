@@ -8,7 +8,8 @@ static int instance(lua_State *L) {
   const cs_backend *backend = lua_touserdata(L, 1);
   cs_error error;
   if (backend->version != CS_BACKEND_VERSION) {
-    cs_describe(&error, CS_ERROR_DEVICE, "the C modules are of different versions; install computeshader again");
+    cs_describe(&error, CS_ERROR_DEVICE,
+                "the C modules are of different versions; install computeshader again");
     return cs_push_failure(L, &error);
   }
   cs_box *box = cs_box_push(L, CS_INSTANCE);
@@ -50,7 +51,8 @@ static int list_devices(lua_State *L) {
 // (instance, index, use of a GL context) -> Device
 static int open_device(lua_State *L) {
   static const char *const uses[] = {"private", "adopted", "borrowed", NULL};
-  cs_choice choice = {.index = cs_check_size(L, 2), .context = (cs_context_use)luaL_checkoption(L, 3, "private", uses)};
+  cs_choice choice = {.index = cs_check_size(L, 2),
+                      .context = (cs_context_use)luaL_checkoption(L, 3, "private", uses)};
   cs_box *box = cs_box_push(L, CS_DEVICE);
   cs_error error;
   const cs_instance *owner = cs_to_object(L, 1, CS_ONLY(CS_INSTANCE), &error);

@@ -16,8 +16,9 @@ static int event_wait(lua_State *L) {
   uint64_t timeout = cs_check_timeout(L, 2);
   unsigned kinds = CS_ONLY(CS_SYNC_EVENT) | CS_ONLY(CS_PROFILE_EVENT) | CS_ONLY(CS_READBACK);
   cs_object *object = cs_to_object(L, 1, kinds, &error);
-  bool ok = object && (object->kind == CS_READBACK ? cs_readback_wait((cs_memory *)object, timeout, &done, &error)
-                                                   : cs_event_wait((cs_event *)object, timeout, &done, &error));
+  bool ok =
+      object && (object->kind == CS_READBACK ? cs_readback_wait((cs_memory *)object, timeout, &done, &error)
+                                             : cs_event_wait((cs_event *)object, timeout, &done, &error));
   return cs_push_done(L, ok, done, &error);
 }
 

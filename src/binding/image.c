@@ -39,7 +39,8 @@ static int sampler(lua_State *L) {
   cs_box *box = cs_box_push(L, CS_SAMPLER);
   cs_error error;
   cs_device *device = cs_to_object(L, 1, CS_ONLY(CS_DEVICE), &error);
-  return cs_box_fill(L, box, device ? cs_sampler_new(device, linear, wrap, normalized, &error) : NULL, &error);
+  return cs_box_fill(L, box, device ? cs_sampler_new(device, linear, wrap, normalized, &error) : NULL,
+                     &error);
 }
 
 const luaL_Reg cs_image_functions[] = {

@@ -15,7 +15,7 @@ static void push_member(lua_State *L, const cs_member *member) {
 
 static void push_slot(lua_State *L, const cs_slot *slot) {
   static const char *const kinds[] = {"value", "buffer",  "block",   "counter", "local",
-                                      "image", "texture", "sampler", "pipe", "other"};
+                                      "image", "texture", "sampler", "pipe",    "other"};
   lua_newtable(L);
   cs_set_string(L, "kind", kinds[slot->kind]);
   cs_set_string(L, "name", slot->name);
@@ -57,7 +57,16 @@ static int kernel_new(lua_State *L) {
 }
 
 // The arguments of `run`.
-enum { KERNEL = 1, QUEUE, VALUES, CODECS, DIMENSIONS, GROUPS, GROUP_SIZE = GROUPS + 3, OFFSET = GROUP_SIZE + 3 };
+enum {
+  KERNEL = 1,
+  QUEUE,
+  VALUES,
+  CODECS,
+  DIMENSIONS,
+  GROUPS,
+  GROUP_SIZE = GROUPS + 3,
+  OFFSET = GROUP_SIZE + 3
+};
 enum { INDIRECT = OFFSET + 3 };
 
 static bool take_value(lua_State *L, size_t slot, int type, cs_argument *argument, cs_error *error) {

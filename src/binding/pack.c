@@ -38,7 +38,8 @@ static bool mismatch(packer *p, const char *expected) {
     return cs_fail(p->error, CS_ERROR_ARGUMENT, "expected %s, not %s", expected, lua_tostring(L, -1));
   }
   const char *article = lua_isnil(L, -1) ? "" : "a ";
-  return cs_fail(p->error, CS_ERROR_ARGUMENT, "expected %s, not %s%s", expected, article, luaL_typename(L, -1));
+  return cs_fail(p->error, CS_ERROR_ARGUMENT, "expected %s, not %s%s", expected, article,
+                 luaL_typename(L, -1));
 }
 
 static bool integer_mismatch(packer *p, cs_scalar scalar) {
@@ -103,7 +104,8 @@ static inline bool pack_scalar(packer *p, cs_scalar scalar, char *target, int ty
   return true;
 }
 
-// Packs `count` entries that follow the first `skipped`. Scalars are popped in batches, which is much quicker.
+// Packs `count` entries that follow the first `skipped`. Scalars are popped in batches, which is much
+// quicker.
 static bool pack_entries(packer *p, int list, const cs_codec *element, char *target, uint64_t stride,
                          size_t skipped, size_t count, const char *noun) {
   lua_State *L = p->L;
@@ -188,7 +190,8 @@ static bool pack(packer *p, const cs_codec *codec, char *target, int type) {
   (void)snprintf(expected, sizeof expected, "%sa string of %" PRIu64 " bytes",
                  codec->kind == CS_CODEC_STRUCT ? "a table of fields or " : "", codec->size);
   if (type != LUA_TSTRING) return mismatch(p, expected);
-  return cs_fail(p->error, CS_ERROR_ARGUMENT, "expected %s, not of %zu", expected, (size_t)lua_rawlen(p->L, -1));
+  return cs_fail(p->error, CS_ERROR_ARGUMENT, "expected %s, not of %zu", expected,
+                 (size_t)lua_rawlen(p->L, -1));
 }
 
 // The message starts with the separator that should follow the value's name.

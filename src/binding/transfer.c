@@ -12,7 +12,8 @@ typedef struct {
 
 static bool to_region(lua_State *L, int index, const cs_queue *queue, cs_region *region, cs_error *error) {
   luaL_checktype(L, index, LUA_TTABLE);
-  for (size_t i = 1; i <= 7; i++) cs_push_entry(L, index, i);
+  for (size_t i = 1; i <= 7; i++)
+    cs_push_entry(L, index, i);
   for (int axis = 0; axis < 3; axis++) {
     region->origin[axis] = cs_check_size(L, axis - 6);
     region->size[axis] = cs_check_size(L, axis - 3);
@@ -109,7 +110,10 @@ static int copy(lua_State *L) {
   return cs_push_status(L, ok, &t.error);
 }
 
-const luaL_Reg cs_transfer_functions[] = {{"read_into", read_into},   {"read", read_string},
-                                          {"read_async", read_async}, {"write", write_bytes},
-                                          {"fill", fill},             {"copy", copy},
+const luaL_Reg cs_transfer_functions[] = {{"read_into", read_into},
+                                          {"read", read_string},
+                                          {"read_async", read_async},
+                                          {"write", write_bytes},
+                                          {"fill", fill},
+                                          {"copy", copy},
                                           {NULL, NULL}};

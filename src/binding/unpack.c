@@ -33,7 +33,8 @@ static inline void push_scalar(lua_State *L, cs_scalar scalar, const char *sourc
 
 static void push_value(lua_State *L, const cs_codec *codec, const char *source);
 
-static void push_list(lua_State *L, const cs_codec *element, const char *source, uint64_t stride, size_t count) {
+static void push_list(lua_State *L, const cs_codec *element, const char *source, uint64_t stride,
+                      size_t count) {
   lua_createtable(L, (int)count, 0);
   int list = lua_gettop(L);
   for (size_t i = 1; i <= count; i++, source += stride) {

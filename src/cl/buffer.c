@@ -20,8 +20,9 @@ static cl_command_queue setup_queue(const cs_memory *memory) {
 bool cl_readback_create(cs_memory *readback, cs_error *error) {
   if (!create(readback, CL_MEM_ALLOC_HOST_PTR, error)) return false;
   cl_int status;
-  readback->host = clEnqueueMapBuffer(setup_queue(readback), readback->object.state, CL_TRUE,
-                                      CL_MAP_READ | CL_MAP_WRITE, 0, readback->extent[0], 0, NULL, NULL, &status);
+  readback->host =
+      clEnqueueMapBuffer(setup_queue(readback), readback->object.state, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                         0, readback->extent[0], 0, NULL, NULL, &status);
   return cl_check(status, "pin host memory", error);
 }
 

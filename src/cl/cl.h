@@ -76,7 +76,8 @@ extern const struct cs_opencl cl_opencl;
 bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error);
 bool cl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error);
 
-// Sets `text` to the answer of a clGet…Info call, from malloc, or to null. Give all but its last three arguments.
+// Sets `text` to the answer of a clGet…Info call, from malloc, or to null. Give all but its last three
+// arguments.
 #define CL_GET_TEXT(text, query, ...)                                                                        \
   do {                                                                                                       \
     size_t size_ = 0;                                                                                        \

@@ -57,7 +57,8 @@ static void describe(cl_device_id id, cs_device_info *info) {
 
 size_t cl_list_devices(cs_device_info *devices, cs_error *error) {
   if (!any_found(error)) return 0;
-  for (size_t i = 0; i < found_count; i++) describe(found[i], &devices[i]);
+  for (size_t i = 0; i < found_count; i++)
+    describe(found[i], &devices[i]);
   return found_count;
 }
 
@@ -116,12 +117,14 @@ bool cl_open_id(cs_device *device, cl_device_id id, const cl_context_properties 
   state->constant_size = get_number(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   device->staged = !state->is_cpu && !get_number(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
   (void)snprintf(device->features, sizeof device->features, "global_offset %s %s",
-                 state->has_images ? "images" : "", get_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) ? "double" : "");
+                 state->has_images ? "images" : "",
+                 get_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) ? "double" : "");
   CL_GET_TEXT(device->extensions, clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS);
   if (!device->extensions) return cs_out_of_memory(error);
 
   cl_context_properties properties[16] = {CL_CONTEXT_PLATFORM, (cl_context_properties)state->platform};
-  for (size_t i = 0; sharing && sharing[i]; i += 2) memcpy(properties + 2 + i, sharing + i, 2 * sizeof *sharing);
+  for (size_t i = 0; sharing && sharing[i]; i += 2)
+    memcpy(properties + 2 + i, sharing + i, 2 * sizeof *sharing);
   cl_int status;
   state->context = clCreateContext(properties, 1, &id, NULL, NULL, &status);
   return cl_check(status, "open the device", error);

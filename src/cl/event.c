@@ -30,7 +30,8 @@ bool cl_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *
   uint64_t spin = cl_state_of(&event->object)->is_cpu ? CPU_SPIN_NANOSECONDS : GPU_SPIN_NANOSECONDS;
   for (uint64_t start = cs_nanoseconds();;) {
     cl_int state = CL_COMPLETE;
-    cl_int status = clGetEventInfo(last_event(event), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    cl_int status =
+        clGetEventInfo(last_event(event), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
     if (!cl_check(status, "wait", error)) return false;
     if (state < 0) return cs_fail(error, CS_ERROR_LOST, "a command failed (status %d)" CS_LOST_ADVICE, state);
     uint64_t waited = cs_nanoseconds() - start;
@@ -42,8 +43,9 @@ bool cl_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *
       sched_yield();
     } else {
       uint64_t sleep = waited / 64;
-      nanosleep(&(struct timespec){0, sleep < LONGEST_SLEEP_NANOSECONDS ? (long)sleep : LONGEST_SLEEP_NANOSECONDS},
-                NULL);
+      nanosleep(
+          &(struct timespec){0, sleep < LONGEST_SLEEP_NANOSECONDS ? (long)sleep : LONGEST_SLEEP_NANOSECONDS},
+          NULL);
     }
   }
 }
@@ -57,8 +59,10 @@ bool cl_profile_time(cs_event *event, uint64_t *nanoseconds, cs_error *error) {
   if (!event->start) return true; // the command had nothing to do
   cl_ulong start = 0;
   cl_ulong end = 0;
-  cl_int status = clGetEventProfilingInfo(event->start, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
-  if (!status) status = clGetEventProfilingInfo(last_event(event), CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+  cl_int status =
+      clGetEventProfilingInfo(event->start, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+  if (!status)
+    status = clGetEventProfilingInfo(last_event(event), CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
   if (end > start) *nanoseconds = end - start;
   return cl_check(status, "time the command", error);
 }

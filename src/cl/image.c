@@ -4,8 +4,9 @@
 static cl_image_format format_of(cs_format format) {
   static const cl_channel_order orders[] = {[1] = CL_R, [2] = CL_RG, [4] = CL_RGBA};
   static const cl_channel_type types[CS_SCALAR_COUNT] = {
-      [CS_UNORM8] = CL_UNORM_INT8,   [CS_UNORM16] = CL_UNORM_INT16, [CS_HALF] = CL_HALF_FLOAT,    [CS_FLOAT] = CL_FLOAT,
-      [CS_UINT8] = CL_UNSIGNED_INT8, [CS_INT] = CL_SIGNED_INT32,    [CS_UINT] = CL_UNSIGNED_INT32};
+      [CS_UNORM8] = CL_UNORM_INT8,  [CS_UNORM16] = CL_UNORM_INT16, [CS_HALF] = CL_HALF_FLOAT,
+      [CS_FLOAT] = CL_FLOAT,        [CS_UINT8] = CL_UNSIGNED_INT8, [CS_INT] = CL_SIGNED_INT32,
+      [CS_UINT] = CL_UNSIGNED_INT32};
   return (cl_image_format){orders[format.channels], types[format.scalar]};
 }
 
@@ -19,8 +20,8 @@ bool cl_image_supported(cs_device *device, cs_format format, unsigned dimensions
   cl_image_format wanted = format_of(format);
   cl_image_format listed[MOST];
   cl_uint count = 0;
-  if (!state->has_images || clGetSupportedImageFormats(state->context, CL_MEM_READ_WRITE, type_of(dimensions), MOST,
-                                                       listed, &count) != CL_SUCCESS) {
+  if (!state->has_images || clGetSupportedImageFormats(state->context, CL_MEM_READ_WRITE, type_of(dimensions),
+                                                       MOST, listed, &count) != CL_SUCCESS) {
     return false;
   }
   for (cl_uint i = 0; i < count && i < MOST; i++) {
@@ -50,8 +51,8 @@ bool cl_sampler_create(cs_sampler *sampler, cs_error *error) {
                                              [CS_WRAP_MIRROR] = CL_ADDRESS_MIRRORED_REPEAT,
                                              [CS_WRAP_BORDER] = CL_ADDRESS_CLAMP};
   cl_int status;
-  sampler->object.state = clCreateSampler(cl_state_of(&sampler->object)->context, sampler->normalized,
-                                          modes[sampler->wrap],
-                                          sampler->linear ? CL_FILTER_LINEAR : CL_FILTER_NEAREST, &status);
+  sampler->object.state =
+      clCreateSampler(cl_state_of(&sampler->object)->context, sampler->normalized, modes[sampler->wrap],
+                      sampler->linear ? CL_FILTER_LINEAR : CL_FILTER_NEAREST, &status);
   return cl_check(status, "make a sampler", error);
 }

@@ -4,9 +4,11 @@
 #include <string.h>
 
 #define GET_ARGUMENT(kernel, index, query, target)                                                           \
-  cl_check(clGetKernelArgInfo(kernel, index, query, sizeof(target), &(target), NULL), "list the parameters", error)
+  cl_check(clGetKernelArgInfo(kernel, index, query, sizeof(target), &(target), NULL), "list the parameters", \
+           error)
 #define GET_GROUP(kernel, id, query, target)                                                                 \
-  cl_check(clGetKernelWorkGroupInfo(kernel, id, query, sizeof(target), &(target), NULL), "describe a kernel", error)
+  cl_check(clGetKernelWorkGroupInfo(kernel, id, query, sizeof(target), &(target), NULL),                     \
+           "describe a kernel", error)
 
 // Types come as written, typedefs unresolved. Only an image has an access qualifier, whatever it is called.
 static bool reflect(cl_kernel kernel, cl_uint index, cs_slot *slot, cs_error *error) {
@@ -52,12 +54,15 @@ bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
   if (!GET_GROUP(handle, id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, fixed) ||
       !GET_GROUP(handle, id, CL_KERNEL_WORK_GROUP_SIZE, limit) ||
       !GET_GROUP(handle, id, CL_KERNEL_LOCAL_MEM_SIZE, local_memory) ||
-      !cl_check(clGetKernelInfo(handle, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL), "describe a kernel", error)) {
+      !cl_check(clGetKernelInfo(handle, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL), "describe a kernel",
+                error)) {
     return false;
   }
-  for (int axis = 0; axis < 3; axis++) kernel->group_size[axis] = fixed[axis];
+  for (int axis = 0; axis < 3; axis++)
+    kernel->group_size[axis] = fixed[axis];
   // NVIDIA says 256 of any kernel, yet runs as many as its registers allow, and refuses more cleanly.
-  kernel->group_limit = cl_state_of(&kernel->object)->is_cpu ? limit : kernel->object.device->limits.group_size;
+  kernel->group_limit =
+      cl_state_of(&kernel->object)->is_cpu ? limit : kernel->object.device->limits.group_size;
   kernel->local_memory = local_memory;
   kernel->slots = calloc(count + 1, sizeof *kernel->slots);
   if (!kernel->slots) return cs_out_of_memory(error);
@@ -78,7 +83,8 @@ static bool set_argument(cs_kernel *kernel, cl_uint index, cs_error *error) {
     uint64_t limit = cl_state_of(&kernel->object)->constant_size;
     if (slot->is_constant && argument->memory->extent[0] > limit) {
       return cs_fail(error, CS_ERROR_ARGUMENT,
-                     "argument \"%s\" is over the %" PRIu64 " bytes of constant memory; declare it global const",
+                     "argument \"%s\" is over the %" PRIu64
+                     " bytes of constant memory; declare it global const",
                      slot->name, limit);
     }
     if (!cl_memory_handle(argument->memory, &memory, error)) return false;
@@ -94,13 +100,14 @@ static bool set_argument(cs_kernel *kernel, cl_uint index, cs_error *error) {
 // OpenCL has no indirect run, so the counts come by way of the host.
 static bool read_groups(cs_queue *queue, cs_memory *buffer, uint64_t groups[3], cs_error *error) {
   cl_uint counts[3];
-  cl_int status = clEnqueueReadBuffer(queue->object.state, cs_storage(buffer)->object.state, CL_TRUE, buffer->offset,
-                                      sizeof counts, counts, 0, NULL, NULL);
+  cl_int status = clEnqueueReadBuffer(queue->object.state, cs_storage(buffer)->object.state, CL_TRUE,
+                                      buffer->offset, sizeof counts, counts, 0, NULL, NULL);
   if (!cl_check(status, "read the counts of an indirect run", error)) return false;
-  for (int axis = 0; axis < 3; axis++) groups[axis] = counts[axis];
+  for (int axis = 0; axis < 3; axis++)
+    groups[axis] = counts[axis];
   return (double)counts[0] * counts[1] * counts[2] <= INT32_MAX ||
-         cs_fail(error, CS_ERROR_ARGUMENT, "%u x %u x %u groups are over the limit of %d a run", counts[0], counts[1],
-                 counts[2], INT32_MAX);
+         cs_fail(error, CS_ERROR_ARGUMENT, "%u x %u x %u groups are over the limit of %d a run", counts[0],
+                 counts[1], counts[2], INT32_MAX);
 }
 
 bool cl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
@@ -119,9 +126,9 @@ bool cl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
     if (!set_argument(kernel, i, error)) return false;
   }
   bool has_offset = offset[0] || offset[1] || offset[2];
-  cl_int status =
-      clEnqueueNDRangeKernel(queue->object.state, kernel->object.state, launch->dimensions, has_offset ? offset : NULL,
-                             items, group_size[0] ? group_size : NULL, 0, NULL, cl_next_event(queue));
+  cl_int status = clEnqueueNDRangeKernel(queue->object.state, kernel->object.state, launch->dimensions,
+                                         has_offset ? offset : NULL, items, group_size[0] ? group_size : NULL,
+                                         0, NULL, cl_next_event(queue));
   if (status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE) {
     return cs_fail(error, CS_ERROR_ARGUMENT,
                    "the kernel needs more registers or local memory than a group of this size can have; "

@@ -21,5 +21,6 @@ bool cl_program_binary(cs_program *program, char **bytes, size_t *size, cs_error
   if (!*size) return cs_fail(error, CS_ERROR_UNSUPPORTED, "the driver has no binary of this program");
   *bytes = malloc(*size);
   if (!*bytes) return cs_out_of_memory(error);
-  return cl_check(clGetProgramInfo(handle, CL_PROGRAM_BINARIES, sizeof *bytes, bytes, NULL), "give the binary", error);
+  return cl_check(clGetProgramInfo(handle, CL_PROGRAM_BINARIES, sizeof *bytes, bytes, NULL),
+                  "give the binary", error);
 }

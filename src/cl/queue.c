@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 // PoCL compiles a kernel on its own threads, and crashes if the process exits meanwhile. So each thread's
-// queues are finished when it ends. exit() runs these destructors before any atexit handler, LLVM's among them.
+// queues are finished when it ends. exit() runs these destructors before any atexit handler, LLVM's among
+// them.
 extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *); // NOLINT(bugprone-reserved-identifier)
 
 typedef struct open_queue {
@@ -41,7 +42,8 @@ static bool remember(cl_command_queue handle, cs_error *error) {
 static void forget(cl_command_queue handle) {
   pthread_mutex_lock(&open_queues_lock);
   open_queue **link = &open_queues;
-  while (*link && (*link)->handle != handle) link = &(*link)->next;
+  while (*link && (*link)->handle != handle)
+    link = &(*link)->next;
   open_queue *queue = *link;
   if (queue) *link = queue->next;
   pthread_mutex_unlock(&open_queues_lock);
@@ -73,5 +75,6 @@ bool cl_queue_finish(cs_queue *queue, cs_error *error) {
 
 bool cl_queue_follow(cs_queue *queue, cs_event *event, cs_error *error) {
   cl_event handle = event->object.state;
-  return cl_check(clEnqueueBarrierWithWaitList(queue->object.state, 1, &handle, NULL), "wait for an event", error);
+  return cl_check(clEnqueueBarrierWithWaitList(queue->object.state, 1, &handle, NULL), "wait for an event",
+                  error);
 }

@@ -1,7 +1,8 @@
 // OpenCL's status codes as our errors.
 #include "cl.h"
 
-#define STATUS(name, kind) {name, CS_ERROR_##kind, #name}
+#define STATUS(name, kind)                                                                                   \
+  { name, CS_ERROR_##kind, #name }
 
 enum { NVIDIA_ILLEGAL_ACCESS = -9999 };
 

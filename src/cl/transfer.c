@@ -16,7 +16,8 @@ static char *host_of(const cs_region *region) {
   return (char *)region->memory->host + region->origin[0];
 }
 
-static bool enqueue_read(cs_queue *queue, const cs_region *source, void *target, cl_bool blocking, cs_error *error) {
+static bool enqueue_read(cs_queue *queue, const cs_region *source, void *target, cl_bool blocking,
+                         cs_error *error) {
   cl_command_queue commands = queue->object.state;
   cl_int status = is_image(source)
                       ? clEnqueueReadImage(commands, handle_of(source), blocking, TRIPLE(source->origin),
@@ -65,14 +66,14 @@ bool cl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, 
     status = clEnqueueCopyBufferToImage(commands, from, to, source->origin[0], TRIPLE(target->origin),
                                         TRIPLE(target->size), 0, NULL, event);
   } else {
-    status = clEnqueueCopyBuffer(commands, from, to, source->origin[0], target->origin[0], source->size[0], 0, NULL,
-                                 event);
+    status = clEnqueueCopyBuffer(commands, from, to, source->origin[0], target->origin[0], source->size[0], 0,
+                                 NULL, event);
   }
   return cl_check(status, "copy", error);
 }
 
 bool cl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error) {
-  cl_int status = clEnqueueFillBuffer(queue->object.state, handle_of(target), pattern, size, target->origin[0],
-                                      target->size[0], 0, NULL, cl_next_event(queue));
+  cl_int status = clEnqueueFillBuffer(queue->object.state, handle_of(target), pattern, size,
+                                      target->origin[0], target->size[0], 0, NULL, cl_next_event(queue));
   return cl_check(status, "fill a buffer", error);
 }

@@ -103,7 +103,8 @@ void cs_device_close(cs_device *device) {
   if (entered) leave_backend(device, &ignored);
   device->backend->close(device);
   device->object.alive = false;
-  for (size_t i = 0; i < device->readback_count; i++) cs_release(device->readbacks[i]);
+  for (size_t i = 0; i < device->readback_count; i++)
+    cs_release(device->readbacks[i]);
   free(device->readbacks);
   device->readback_count = 0;
   cs_release(device->setup_queue);

@@ -1,4 +1,5 @@
-// Large copies on the host. One core moves about a fifth of what the bus to a GPU does, so several share the work.
+// Large copies on the host. One core moves about a fifth of what the bus to a GPU does, so several share the
+// work.
 #define _GNU_SOURCE
 #include "core.h"
 
@@ -18,7 +19,8 @@ typedef struct {
 static void *work(void *argument) {
   const share *part = argument;
   if (part->source) return memcpy(part->target, part->source, part->size);
-  for (size_t at = 0; at < part->size; at += PAGE) part->target[at] = 0;
+  for (size_t at = 0; at < part->size; at += PAGE)
+    part->target[at] = 0;
   return NULL;
 }
 
@@ -42,7 +44,8 @@ static void divide(share whole) {
     whole = (share){whole.target + each, whole.source ? whole.source + each : NULL, whole.size - each};
   }
   work(&whole);
-  while (started > 0) pthread_join(threads[--started], NULL);
+  while (started > 0)
+    pthread_join(threads[--started], NULL);
 }
 
 void cs_host_copy(void *target, const void *source, size_t size) {

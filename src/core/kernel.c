@@ -22,7 +22,8 @@ cs_kernel *cs_kernel_new(cs_program *program, const char *name, cs_error *error)
 
 static void free_slots(cs_slot *slots, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    for (size_t j = 0; j < slots[i].member_count; j++) free(slots[i].members[j].name);
+    for (size_t j = 0; j < slots[i].member_count; j++)
+      free(slots[i].members[j].name);
     free(slots[i].members);
     free(slots[i].name);
     free(slots[i].type);
@@ -85,8 +86,9 @@ static bool check_argument(const cs_device *device, const cs_slot *slot, const c
                    slot->name, memory->offset, device->limits.slice_alignment);
   }
   return memory->extent[0] >= slot->least_size ||
-         cs_fail(error, CS_ERROR_ARGUMENT, "argument \"%s\" needs a buffer of %" PRIu64 " bytes, not %" PRIu64,
-                 slot->name, slot->least_size, memory->extent[0]);
+         cs_fail(error, CS_ERROR_ARGUMENT,
+                 "argument \"%s\" needs a buffer of %" PRIu64 " bytes, not %" PRIu64, slot->name,
+                 slot->least_size, memory->extent[0]);
 }
 
 static bool check_arguments(const cs_kernel *kernel, cs_error *error) {
@@ -98,8 +100,8 @@ static bool check_arguments(const cs_kernel *kernel, cs_error *error) {
   }
   return local_memory <= (double)device->limits.local_memory ||
          cs_fail(error, CS_ERROR_ARGUMENT,
-                 "the run needs %.0f bytes of local memory, and limits.local_memory is %" PRIu64, local_memory,
-                 device->limits.local_memory);
+                 "the run needs %.0f bytes of local memory, and limits.local_memory is %" PRIu64,
+                 local_memory, device->limits.local_memory);
 }
 
 static bool check_launch(const cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
@@ -110,14 +112,14 @@ static bool check_launch(const cs_kernel *kernel, const cs_launch *launch, cs_er
     if (launch->group_size[axis] > limits->group_extent[axis]) {
       return cs_fail(error, CS_ERROR_ARGUMENT,
                      "a group of %" PRIu64 " items along %c is over this device's limit of %" PRIu64,
-                     launch->group_size[axis], "xyz"[axis], limits->group_extent[axis]);
+                     launch->group_size[axis], "xyz"[axis], limits -> group_extent[axis]);
     }
     // With no group size the driver may fall back on groups of one.
     if (launch->groups[axis] > limits->group_count[axis]) {
       return cs_fail(error, CS_ERROR_ARGUMENT,
                      "%" PRIu64 " groups along %c are over limits.group_count, %" PRIu64
                      "; use larger groups or more axes",
-                     launch->groups[axis], "xyz"[axis], limits->group_count[axis]);
+                     launch->groups[axis], "xyz"[axis], limits -> group_count[axis]);
     }
     items *= (double)launch->group_size[axis];
     groups *= (double)launch->groups[axis];
@@ -128,8 +130,8 @@ static bool check_launch(const cs_kernel *kernel, const cs_launch *launch, cs_er
                    groups, INT32_MAX);
   }
   return items <= (double)kernel->group_limit ||
-         cs_fail(error, CS_ERROR_ARGUMENT, "a group of %.0f items is over this kernel's limit of %" PRIu64, items,
-                 kernel->group_limit);
+         cs_fail(error, CS_ERROR_ARGUMENT, "a group of %.0f items is over this kernel's limit of %" PRIu64,
+                 items, kernel->group_limit);
 }
 
 bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {

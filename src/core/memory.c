@@ -75,7 +75,8 @@ cs_memory *cs_image_describe(cs_device *device, cs_format format, unsigned dimen
   }
   cs_memory *image = cs_object_new(device, CS_IMAGE, sizeof *image, error);
   if (!image) return NULL;
-  for (unsigned axis = 0; axis < 3; axis++) image->extent[axis] = extent[axis];
+  for (unsigned axis = 0; axis < 3; axis++)
+    image->extent[axis] = extent[axis];
   image->cell_size = cs_scalars[format.scalar].size * format.channels;
   image->dimensions = dimensions;
   image->format = format;

@@ -8,7 +8,8 @@ enum { GRAIN = 64 << 10 };
 
 bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_error *error) {
   *done = true;
-  return !readback->object.parent || cs_event_wait((cs_event *)readback->object.parent, nanoseconds, done, error);
+  return !readback->object.parent ||
+         cs_event_wait((cs_event *)readback->object.parent, nanoseconds, done, error);
 }
 
 static bool is_idle(cs_memory *readback) {
@@ -24,7 +25,8 @@ void cs_readbacks_trim(cs_device *device, uint64_t kept) {
     if (readback->object.references > 1) continue;
     if (spare + readback->extent[0] > kept && is_idle(readback)) {
       device->readback_count--;
-      for (size_t j = i; j < device->readback_count; j++) device->readbacks[j] = device->readbacks[j + 1];
+      for (size_t j = i; j < device->readback_count; j++)
+        device->readbacks[j] = device->readbacks[j + 1];
       cs_release(readback);
     } else {
       spare += readback->extent[0];

@@ -3,8 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-const char *const cs_scalar_names[] = {"int8", "uint8", "int16", "uint16", "int",    "uint",    "int64", "uint64",
-                                       "bool", "half",  "float", "double", "unorm8", "unorm16", NULL};
+const char *const cs_scalar_names[] = {"int8",  "uint8",  "int16",  "uint16",  "int",
+                                       "uint",  "int64",  "uint64", "bool",    "half",
+                                       "float", "double", "unorm8", "unorm16", NULL};
 
 const cs_scalar_info cs_scalars[] = {
     [CS_INT8] = {1, INT8_MIN, INT8_MAX},

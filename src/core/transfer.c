@@ -89,7 +89,8 @@ bool cs_write(cs_queue *queue, cs_region target, const void *source, cs_error *e
 }
 
 static bool same_shape(const cs_region *a, const cs_region *b) {
-  if (a->memory->dimensions == 1 || b->memory->dimensions == 1) return cs_region_bytes(a) == cs_region_bytes(b);
+  if (a->memory->dimensions == 1 || b->memory->dimensions == 1)
+    return cs_region_bytes(a) == cs_region_bytes(b);
   return a->memory->format.scalar == b->memory->format.scalar &&
          a->memory->format.channels == b->memory->format.channels && a->size[0] == b->size[0] &&
          a->size[1] == b->size[1] && a->size[2] == b->size[2];
@@ -138,7 +139,8 @@ static bool fill_buffer(cs_queue *queue, const cs_region *target, const void *pa
   return true;
 }
 
-// Through a buffer, since OpenGL 4.3 cannot clear a texture and PoCL's own fill truncates where kernels round.
+// Through a buffer, since OpenGL 4.3 cannot clear a texture and PoCL's own fill truncates where kernels
+// round.
 static bool fill_image(cs_queue *queue, const cs_region *target, const void *pixel, cs_error *error) {
   cs_device *device = queue->object.device;
   cs_region piece = cs_region_piece(target, 0, CS_PIECE_SIZE);

@@ -9,7 +9,8 @@ static bool take_context(gl_device_state *state, cs_error *error) {
   gl_context current = gl_context_current();
   if (!gl_context_switch(&current, &state->context)) {
     gl_context_switch(&(gl_context){0}, &current);
-    return cs_fail(error, CS_ERROR_DEVICE, "the device's OpenGL context is in use on another thread, or gone");
+    return cs_fail(error, CS_ERROR_DEVICE,
+                   "the device's OpenGL context is in use on another thread, or gone");
   }
   if (current.handle != left_current) state->displaced = current;
   left_current = state->displaced.platform || state->use != CS_CONTEXT_PRIVATE ? NULL : state->context.handle;
@@ -18,7 +19,8 @@ static bool take_context(gl_device_state *state, cs_error *error) {
 
 // A lost context may report an error for ever.
 static void forget_errors(void) {
-  for (int i = 0; i < 8 && glGetError() != GL_NO_ERROR; i++) continue;
+  for (int i = 0; i < 8 && glGetError() != GL_NO_ERROR; i++)
+    continue;
 }
 
 bool gl_enter(cs_device *device, cs_error *error) {
@@ -26,7 +28,8 @@ bool gl_enter(cs_device *device, cs_error *error) {
   bool is_current = gl_context_is_current(&state->context);
   if (state->use != CS_CONTEXT_BORROWED) return is_current || take_context(state, error);
   if (!is_current) {
-    return cs_fail(error, CS_ERROR_DEVICE, "the OpenGL context that this device was opened in is not current");
+    return cs_fail(error, CS_ERROR_DEVICE,
+                   "the OpenGL context that this device was opened in is not current");
   }
   forget_errors();
   return true;
@@ -37,7 +40,8 @@ bool gl_check(const char *doing, cs_error *error) {
   if (code == GL_NO_ERROR) return true;
   forget_errors();
   if (code == GL_OUT_OF_MEMORY) return cs_fail(error, CS_ERROR_MEMORY, "OpenGL has no memory to %s", doing);
-  if (code == GL_CONTEXT_LOST) return cs_fail(error, CS_ERROR_LOST, "the OpenGL context was lost" CS_LOST_ADVICE);
+  if (code == GL_CONTEXT_LOST)
+    return cs_fail(error, CS_ERROR_LOST, "the OpenGL context was lost" CS_LOST_ADVICE);
   return cs_fail(error, CS_ERROR_DEVICE, "OpenGL could not %s (error 0x%04X)", doing, code);
 }
 

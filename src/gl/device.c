@@ -26,7 +26,8 @@ static bool describe(cs_device_info *info, cs_error *error) {
   (void)snprintf(info->version, sizeof info->version, "OpenGL %s", get_text(GL_VERSION));
   info->type = strstr(info->name, "llvmpipe") || strstr(info->name, "softpipe") ? "cpu" : "gpu";
   return (epoxy_is_desktop_gl() && epoxy_gl_version() >= 43) ||
-         cs_fail(error, CS_ERROR_UNSUPPORTED, "compute needs OpenGL 4.3, and this context is %s", get_text(GL_VERSION));
+         cs_fail(error, CS_ERROR_UNSUPPORTED, "compute needs OpenGL 4.3, and this context is %s",
+                 get_text(GL_VERSION));
 }
 
 static void find_devices(void) {
@@ -79,7 +80,8 @@ static void read_limits(cs_limits *limits) {
 static char *join_extensions(void) {
   GLuint count = (GLuint)get_number(GL_NUM_EXTENSIONS);
   size_t size = 1;
-  for (GLuint i = 0; i < count; i++) size += strlen((const char *)glGetStringi(GL_EXTENSIONS, i)) + 1;
+  for (GLuint i = 0; i < count; i++)
+    size += strlen((const char *)glGetStringi(GL_EXTENSIONS, i)) + 1;
   char *text = calloc(size, 1);
   size_t used = 0;
   for (GLuint i = 0; text && i < count; i++) {
@@ -106,13 +108,14 @@ static bool inspect(cs_device *device, cs_error *error) {
 static bool find_context(gl_context *context, const cs_choice *choice, cs_error *error) {
   if (choice->context == CS_CONTEXT_PRIVATE) {
     if (!any_found(error)) return false;
-    if (choice->index >= found_count) return cs_fail(error, CS_ERROR_DEVICE, "there is no such OpenGL device");
+    if (choice->index >= found_count)
+      return cs_fail(error, CS_ERROR_DEVICE, "there is no such OpenGL device");
     return gl_context_create(context, displays[choice->index], error);
   }
   if (!gl_platform_ready(error)) return false;
   *context = gl_context_current();
-  return context->platform ||
-         cs_fail(error, CS_ERROR_DEVICE, "no OpenGL context is current on this thread; make one current first");
+  return context->platform || cs_fail(error, CS_ERROR_DEVICE,
+                                      "no OpenGL context is current on this thread; make one current first");
 }
 
 bool gl_open(cs_device *device, const cs_choice *choice, cs_error *error) {

@@ -1,4 +1,5 @@
-// An event's `state` is a fence. A profile adds two timestamps: llvmpipe's GL_TIME_ELAPSED reads 0 for compute.
+// An event's `state` is a fence. A profile adds two timestamps: llvmpipe's GL_TIME_ELAPSED reads 0 for
+// compute.
 #include "gl.h"
 
 bool gl_event_mark(cs_event *event, cs_queue *queue, cs_error *error) {
@@ -7,7 +8,8 @@ bool gl_event_mark(cs_event *event, cs_queue *queue, cs_error *error) {
 }
 
 bool gl_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error) {
-  GLenum result = glClientWaitSync(event->object.state, 0, nanoseconds < INT64_MAX / 2 ? nanoseconds : INT64_MAX / 2);
+  GLenum result =
+      glClientWaitSync(event->object.state, 0, nanoseconds < INT64_MAX / 2 ? nanoseconds : INT64_MAX / 2);
   *done = result != GL_TIMEOUT_EXPIRED;
   if (gl_state_of(&event->object)->has_reset_status && glGetGraphicsResetStatusARB() != GL_NO_ERROR) {
     return cs_fail(error, CS_ERROR_LOST, "the OpenGL context was reset" CS_LOST_ADVICE);

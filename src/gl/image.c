@@ -12,7 +12,8 @@ gl_format gl_format_of(cs_format format) {
       [CS_INT] = {GL_R32I, GL_RG32I, GL_RGBA32I, GL_INT},
       [CS_UINT] = {GL_R32UI, GL_RG32UI, GL_RGBA32UI, GL_UNSIGNED_INT},
   };
-  static const GLenum layouts[][3] = {{GL_RED, GL_RG, GL_RGBA}, {GL_RED_INTEGER, GL_RG_INTEGER, GL_RGBA_INTEGER}};
+  static const GLenum layouts[][3] = {{GL_RED, GL_RG, GL_RGBA},
+                                      {GL_RED_INTEGER, GL_RG_INTEGER, GL_RGBA_INTEGER}};
   if (format.channels == 3) return (gl_format){0};
   unsigned column = format.channels / 2;
   return (gl_format){formats[format.scalar][column], layouts[cs_is_integer(format.scalar)][column],

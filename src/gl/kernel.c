@@ -7,7 +7,8 @@ bool gl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
   const cs_program *program = (cs_program *)kernel->object.parent;
   GLint group_size[3] = {0};
   glGetProgramiv(program->object.name, GL_COMPUTE_WORK_GROUP_SIZE, group_size);
-  for (int axis = 0; axis < 3; axis++) kernel->group_size[axis] = (uint64_t)group_size[axis];
+  for (int axis = 0; axis < 3; axis++)
+    kernel->group_size[axis] = (uint64_t)group_size[axis];
   kernel->group_limit = kernel->object.device->limits.group_size;
   kernel->slots = program->slots;
   kernel->slot_count = program->slot_count;
@@ -25,7 +26,8 @@ static void bind_bytes(gl_device_state *state, gl_binding *binding, const cs_arg
   if (!binding->buffer) glGenBuffers(1, &binding->buffer);
   gl_bind_buffer(state, GL_UNIFORM_BUFFER, binding->buffer);
   glBufferData(GL_UNIFORM_BUFFER, (GLsizeiptr)argument->size, argument->bytes, GL_STREAM_DRAW);
-  gl_bind_range(state, GL_UNIFORM_BUFFER, (GLuint)binding->place, binding->buffer, 0, (GLsizeiptr)argument->size);
+  gl_bind_range(state, GL_UNIFORM_BUFFER, (GLuint)binding->place, binding->buffer, 0,
+                (GLsizeiptr)argument->size);
 }
 
 static void set_value(const cs_slot *slot, gl_binding *binding, const cs_argument *argument) {
@@ -35,7 +37,8 @@ static void set_value(const cs_slot *slot, gl_binding *binding, const cs_argumen
   gl_set_uniform(binding->place, binding->type, slot->count, binding->current);
 }
 
-static void bind(gl_device_state *state, const cs_slot *slot, gl_binding *binding, const cs_argument *argument) {
+static void bind(gl_device_state *state, const cs_slot *slot, gl_binding *binding,
+                 const cs_argument *argument) {
   cs_memory *memory = argument->memory;
   GLuint unit = (GLuint)binding->place;
   switch (slot->kind) {
@@ -53,7 +56,8 @@ static void bind(gl_device_state *state, const cs_slot *slot, gl_binding *bindin
     }
     break;
   case CS_SLOT_IMAGE:
-    gl_bind_image(state, unit, memory->object.name, memory->dimensions == 3, gl_format_of(memory->format).internal);
+    gl_bind_image(state, unit, memory->object.name, memory->dimensions == 3,
+                  gl_format_of(memory->format).internal);
     break;
   case CS_SLOT_TEXTURE:
     gl_bind_texture(state, unit, gl_target_of(memory), memory->object.name);
@@ -69,7 +73,8 @@ bool gl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
   gl_device_state *state = gl_state_of(&queue->object);
   gl_binding *bindings = kernel->object.parent->state;
   gl_use_program(state, kernel->object.parent->name);
-  for (size_t i = 0; i < kernel->slot_count; i++) bind(state, &kernel->slots[i], &bindings[i], &kernel->arguments[i]);
+  for (size_t i = 0; i < kernel->slot_count; i++)
+    bind(state, &kernel->slots[i], &bindings[i], &kernel->arguments[i]);
   if (launch->indirect) {
     gl_bind_buffer(state, GL_DISPATCH_INDIRECT_BUFFER, cs_storage(launch->indirect)->object.name);
     glDispatchComputeIndirect((GLintptr)launch->indirect->offset);

@@ -23,7 +23,8 @@ static const glx_calls *loaded_glx(void) {
   glx.draw = dlsym(library, "glXGetCurrentDrawable");
   glx.read = dlsym(library, "glXGetCurrentReadDrawable");
   glx.make_current = dlsym(library, "glXMakeContextCurrent");
-  if (glx.display && glx.draw && glx.read && glx.make_current) glx.context = dlsym(library, "glXGetCurrentContext");
+  if (glx.display && glx.draw && glx.read && glx.make_current)
+    glx.context = dlsym(library, "glXGetCurrentContext");
   return glx.context ? &glx : NULL;
 }
 
@@ -87,7 +88,8 @@ bool gl_context_create(gl_context *context, void *display, cs_error *error) {
   }
   eglBindAPI(callers_api);
   if (!handle) return cs_fail(error, CS_ERROR_DEVICE, "no EGL driver offers OpenGL 4.3");
-  *context = (gl_context){.platform = GL_PLATFORM_EGL, .display = display, .handle = handle, .api = EGL_OPENGL_API};
+  *context =
+      (gl_context){.platform = GL_PLATFORM_EGL, .display = display, .handle = handle, .api = EGL_OPENGL_API};
   return true;
 }
 
@@ -108,7 +110,8 @@ gl_context gl_context_current(void) {
   }
   const glx_calls *glx = loaded_glx();
   handle = glx ? glx->context() : NULL;
-  return handle ? (gl_context){GL_PLATFORM_GLX, glx->display(), handle, glx->draw(), glx->read(), 0} : (gl_context){0};
+  return handle ? (gl_context){GL_PLATFORM_GLX, glx->display(), handle, glx->draw(), glx->read(), 0}
+                : (gl_context){0};
 }
 
 bool gl_context_is_current(const gl_context *context) {
@@ -122,7 +125,8 @@ static bool make_current(const gl_context *context) {
   }
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   EGLSurface surfaces[] = {(EGLSurface)context->draw, (EGLSurface)context->read};
-  return eglBindAPI(context->api) && eglMakeCurrent(context->display, surfaces[0], surfaces[1], context->handle);
+  return eglBindAPI(context->api) &&
+         eglMakeCurrent(context->display, surfaces[0], surfaces[1], context->handle);
 }
 
 // A thread holds a GLX or an EGL context, never both, so the one is let go before the other is taken.

@@ -47,7 +47,8 @@ void gl_program_destroy(cs_program *program) {
   }
   free(bindings);
   if (object->device->unreachable) return;
-  if (gl_state_of(object)->program == object->name) gl_use_program(gl_state_of(object), 0); // or it would linger
+  if (gl_state_of(object)->program == object->name)
+    gl_use_program(gl_state_of(object), 0); // or it would linger
   glDeleteProgram(object->name);
 }
 

@@ -65,11 +65,12 @@ static bool read_members(reflection *r, GLenum interface, GLint index, cs_slot *
   slot->members = calloc((size_t)count + 1, sizeof *slot->members);
   bool ok = (variables && slot->members) || cs_out_of_memory(r->error);
   if (ok) {
-    glGetProgramResourceiv(r->program, interface, (GLuint)index, 1, (GLenum[]){GL_ACTIVE_VARIABLES}, count, &count,
-                           variables);
+    glGetProgramResourceiv(r->program, interface, (GLuint)index, 1, (GLenum[]){GL_ACTIVE_VARIABLES}, count,
+                           &count, variables);
   }
   GLenum inner = interface == GL_UNIFORM_BLOCK ? GL_UNIFORM : GL_BUFFER_VARIABLE;
-  for (GLint i = 0; ok && i < count; i++) ok = read_member(r, inner, variables[i], &slot->members[slot->member_count++]);
+  for (GLint i = 0; ok && i < count; i++)
+    ok = read_member(r, inner, variables[i], &slot->members[slot->member_count++]);
   free(variables);
   return ok;
 }
@@ -111,7 +112,8 @@ static bool add_value(reflection *r, GLint index, const gl_type *type, GLint cou
   binding->current = binding->initial + slot->least_size;
   for (GLint i = count - 1; i >= 0; i--) {
     binding->place = slot->position = locate_element(r, slot->name, i);
-    if (binding->place >= 0) gl_get_uniform(r->program, binding->place, type, binding->initial + size * (size_t)i);
+    if (binding->place >= 0)
+      gl_get_uniform(r->program, binding->place, type, binding->initial + size * (size_t)i);
   }
   memcpy(binding->current, binding->initial, slot->least_size);
   return true;
@@ -122,7 +124,8 @@ static bool add_counter(reflection *r, GLint index, GLint count) {
   cs_slot *slot = add_slot(r, CS_SLOT_COUNTER, GL_UNIFORM, index, "atomic_uint");
   if (!slot) return false;
   GLint buffer = property(r, GL_UNIFORM, index, GL_ATOMIC_COUNTER_BUFFER_INDEX);
-  binding_of(r, slot)->place = slot->position = property(r, GL_ATOMIC_COUNTER_BUFFER, buffer, GL_BUFFER_BINDING);
+  binding_of(r, slot)->place = slot->position =
+      property(r, GL_ATOMIC_COUNTER_BUFFER, buffer, GL_BUFFER_BINDING);
   slot->least_size = (uint64_t)property(r, GL_UNIFORM, index, GL_OFFSET) + sizeof(GLuint) * (uint64_t)count;
   slot->writes = true;
   return true;
@@ -147,7 +150,8 @@ static bool add_uniform(reflection *r, GLint index) {
   if (type->kind == CS_SLOT_VALUE) return add_value(r, index, type, count);
   if (type->kind == CS_SLOT_COUNTER) return add_counter(r, index, count);
   bool ok = true;
-  for (GLint element = 0; ok && element < count; element++) ok = add_picture(r, index, type, element);
+  for (GLint element = 0; ok && element < count; element++)
+    ok = add_picture(r, index, type, element);
   return ok;
 }
 
@@ -157,12 +161,16 @@ bool gl_reflect(cs_program *program, cs_error *error) {
   GLint blocks = count_of(&r, GL_UNIFORM_BLOCK);
   GLint uniforms = count_of(&r, GL_UNIFORM);
   size_t most = 1 + (size_t)storage + (size_t)blocks;
-  for (GLint i = 0; i < uniforms; i++) most += (size_t)property(&r, GL_UNIFORM, i, GL_ARRAY_SIZE);
+  for (GLint i = 0; i < uniforms; i++)
+    most += (size_t)property(&r, GL_UNIFORM, i, GL_ARRAY_SIZE);
   program->slots = calloc(most, sizeof *program->slots);
   program->object.state = calloc(most, sizeof(gl_binding));
   bool ok = (program->slots && program->object.state) || cs_out_of_memory(error);
-  for (GLint i = 0; ok && i < storage; i++) ok = add_block(&r, GL_SHADER_STORAGE_BLOCK, i);
-  for (GLint i = 0; ok && i < blocks; i++) ok = add_block(&r, GL_UNIFORM_BLOCK, i);
-  for (GLint i = 0; ok && i < uniforms; i++) ok = add_uniform(&r, i);
+  for (GLint i = 0; ok && i < storage; i++)
+    ok = add_block(&r, GL_SHADER_STORAGE_BLOCK, i);
+  for (GLint i = 0; ok && i < blocks; i++)
+    ok = add_block(&r, GL_UNIFORM_BLOCK, i);
+  for (GLint i = 0; ok && i < uniforms; i++)
+    ok = add_uniform(&r, i);
   return ok && gl_check("list the program's parameters", error);
 }

@@ -20,9 +20,11 @@ static void save(gl_device_state *state, GLenum what, GLenum target, GLuint inde
   saved->values[0] = value;
 }
 
-static void save_indexed(gl_device_state *state, const GLenum *queries, size_t count, GLenum target, GLuint index) {
+static void save_indexed(gl_device_state *state, const GLenum *queries, size_t count, GLenum target,
+                         GLuint index) {
   gl_saved *saved = log_change(state, queries[0], target, index);
-  for (size_t i = 0; saved && i < count; i++) glGetInteger64i_v(queries[i], index, &saved->values[i]);
+  for (size_t i = 0; saved && i < count; i++)
+    glGetInteger64i_v(queries[i], index, &saved->values[i]);
 }
 
 void gl_use_program(gl_device_state *state, GLuint program) {
@@ -49,7 +51,8 @@ static const GLenum *queries_of(GLenum target) {
       {GL_COPY_WRITE_BUFFER, GL_COPY_WRITE_BUFFER_BINDING},
   };
   size_t i = 0;
-  while (i + 1 < sizeof targets / sizeof *targets && targets[i][0] != target) i++;
+  while (i + 1 < sizeof targets / sizeof *targets && targets[i][0] != target)
+    i++;
   return &targets[i][1];
 }
 
@@ -96,8 +99,8 @@ void gl_bind_image(gl_device_state *state, GLuint unit, GLuint texture, bool lay
 
 void gl_prepare_pixels(gl_device_state *state, GLenum target, GLuint buffer) {
   static const GLenum settings[][7] = {
-      {GL_UNPACK_ALIGNMENT, GL_UNPACK_ROW_LENGTH, GL_UNPACK_IMAGE_HEIGHT, GL_UNPACK_SKIP_PIXELS, GL_UNPACK_SKIP_ROWS,
-       GL_UNPACK_SKIP_IMAGES, GL_UNPACK_SWAP_BYTES},
+      {GL_UNPACK_ALIGNMENT, GL_UNPACK_ROW_LENGTH, GL_UNPACK_IMAGE_HEIGHT, GL_UNPACK_SKIP_PIXELS,
+       GL_UNPACK_SKIP_ROWS, GL_UNPACK_SKIP_IMAGES, GL_UNPACK_SWAP_BYTES},
       {GL_PACK_ALIGNMENT, GL_PACK_ROW_LENGTH, GL_PACK_IMAGE_HEIGHT, GL_PACK_SKIP_PIXELS, GL_PACK_SKIP_ROWS,
        GL_PACK_SKIP_IMAGES, GL_PACK_SWAP_BYTES}};
   const GLenum *names = settings[target == GL_PIXEL_PACK_BUFFER];

@@ -27,7 +27,8 @@ static void get_pixels(gl_device_state *state, const cs_region *source, GLuint b
     gl_bind_texture(state, 0, kind, name_of(source));
   } else {
     part = gl_texture_new(image, source->size);
-    glCopyImageSubData(name_of(source), kind, 0, XYZ(source->origin), part, kind, 0, 0, 0, 0, XYZ(source->size));
+    glCopyImageSubData(name_of(source), kind, 0, XYZ(source->origin), part, kind, 0, 0, 0, 0,
+                       XYZ(source->size));
   }
   gl_prepare_pixels(state, GL_PIXEL_PACK_BUFFER, buffer);
   glGetTexImage(kind, 0, format.layout, format.type, target);

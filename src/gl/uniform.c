@@ -1,7 +1,8 @@
 // GLSL's types, and the values of plain uniforms.
 #include "gl.h"
 
-#define VALUE(type, name, scalar, rows, columns) {type, name, CS_SLOT_VALUE, scalar, rows, columns}
+#define VALUE(type, name, scalar, rows, columns)                                                             \
+  { type, name, CS_SLOT_VALUE, scalar, rows, columns }
 #define VECTORS(type, name, prefix, scalar)                                                                  \
   VALUE(type, name, scalar, 1, 1), VALUE(type##_VEC2, prefix "vec2", scalar, 2, 1),                          \
       VALUE(type##_VEC3, prefix "vec3", scalar, 3, 1), VALUE(type##_VEC4, prefix "vec4", scalar, 4, 1)
@@ -10,7 +11,9 @@
       VALUE(GL_DOUBLE_MAT##shape, "dmat" #shape, CS_DOUBLE, rows, columns)
 #define PICTURES(type, name, kind, dimensions)                                                               \
   {GL_##type, name, kind, CS_FLOAT, dimensions, 1}, {GL_INT_##type, "i" name, kind, CS_INT, dimensions, 1},  \
-      {GL_UNSIGNED_INT_##type, "u" name, kind, CS_UINT, dimensions, 1}
+  {                                                                                                          \
+    GL_UNSIGNED_INT_##type, "u" name, kind, CS_UINT, dimensions, 1                                           \
+  }
 #define WIDE(type, name, scalar)                                                                             \
   VALUE(type##_ARB, name, scalar, 1, 1), VALUE(type##_VEC2_ARB, name "x2", scalar, 2, 1),                    \
       VALUE(type##_VEC3_ARB, name "x3", scalar, 3, 1), VALUE(type##_VEC4_ARB, name "x4", scalar, 4, 1)
@@ -75,14 +78,18 @@ void gl_get_uniform(GLuint program, GLint location, const gl_type *type, void *v
   }
 }
 
-#define BY_ROWS(suffix) (type->rows == 1   ? glUniform1##suffix                                              \
-                         : type->rows == 2 ? glUniform2##suffix                                              \
-                         : type->rows == 3 ? glUniform3##suffix                                              \
-                                           : glUniform4##suffix)
+#define BY_ROWS(suffix)                                                                                      \
+  (type->rows == 1   ? glUniform1##suffix                                                                    \
+   : type->rows == 2 ? glUniform2##suffix                                                                    \
+   : type->rows == 3 ? glUniform3##suffix                                                                    \
+                     : glUniform4##suffix)
 #define BY_SHAPE(suffix)                                                                                     \
-  {{glUniformMatrix2##suffix, glUniformMatrix2x3##suffix, glUniformMatrix2x4##suffix},                       \
-   {glUniformMatrix3x2##suffix, glUniformMatrix3##suffix, glUniformMatrix3x4##suffix},                       \
-   {glUniformMatrix4x2##suffix, glUniformMatrix4x3##suffix, glUniformMatrix4##suffix}}
+  {                                                                                                          \
+    {glUniformMatrix2##suffix, glUniformMatrix2x3##suffix, glUniformMatrix2x4##suffix},                      \
+        {glUniformMatrix3x2##suffix, glUniformMatrix3##suffix, glUniformMatrix3x4##suffix}, {                \
+      glUniformMatrix4x2##suffix, glUniformMatrix4x3##suffix, glUniformMatrix4##suffix                       \
+    }                                                                                                        \
+  }
 
 static void set_matrix(GLint location, const gl_type *type, GLsizei count, const void *value) {
   const PFNGLUNIFORMMATRIX2FVPROC floats[3][3] = BY_SHAPE(fv);

@@ -89,6 +89,7 @@ static int encode(lua_State *L) {
 
 CS_EXPORT int luaopen_computeshader_png(lua_State *L) {
   lua_newtable(L);
-  luaL_setfuncs(L, (const luaL_Reg[]){{"header", header}, {"decode", decode}, {"encode", encode}, {NULL, NULL}}, 0);
+  luaL_setfuncs(
+      L, (const luaL_Reg[]){{"header", header}, {"decode", decode}, {"encode", encode}, {NULL, NULL}}, 0);
   return 1;
 }

@@ -41,7 +41,8 @@ static int open_hidden(lua_State *L) {
   }
   const char *reason = NULL;
   glfwGetError(&reason);
-  cs_describe(&error, CS_ERROR_DEVICE, "GLFW could not open a window (%s)", reason ? reason : "no reason given");
+  cs_describe(&error, CS_ERROR_DEVICE, "GLFW could not open a window (%s)",
+              reason ? reason : "no reason given");
   if (*window) glfwMakeContextCurrent(*window);
   pthread_mutex_unlock(&lock);
   return *window ? 1 : cs_push_failure(L, &error);
@@ -52,6 +53,7 @@ CS_EXPORT int luaopen_computeshader_window(lua_State *L) {
   luaL_newmetatable(L, WINDOW);
   luaL_setfuncs(L, (const luaL_Reg[]){{"__gc", close_window}, {NULL, NULL}}, 0);
   lua_newtable(L);
-  luaL_setfuncs(L, (const luaL_Reg[]){{"open_hidden", open_hidden}, {"close", close_window}, {NULL, NULL}}, 0);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"open_hidden", open_hidden}, {"close", close_window}, {NULL, NULL}},
+                0);
   return 1;
 }

@@ -38,7 +38,9 @@ local function spell(name, value)
       text = text or (digits == 17 or tonumber(attempt) == value) and attempt
     end
     return text --[[@as string]]
-  elseif type(value) == "string" and not (value:find("[%z\r\n]") or value:find("/[/*]") or value:find("\\%s*$")) then
+  elseif
+    type(value) == "string" and not (value:find("[%z\r\n]") or value:find("/[/*]") or value:find("\\%s*$"))
+  then
     return value
   elseif value ~= true then
     local expected = "a finite number, a boolean, or one line of text with no comment"
@@ -62,7 +64,9 @@ function build.settings(options)
   options = expect.options(options, KEYS)
   local defines, folders, given = {}, {}, expect.optional(options.defines, "table", "`defines`") or {}
   for name, value in pairs(given) do
-    if type(name) ~= "string" or not (name:gsub("%([A-Za-z0-9_, ]*%)$", "")):find("^[A-Za-z_][A-Za-z0-9_]*$") then
+    if
+      type(name) ~= "string" or not (name:gsub("%([A-Za-z0-9_, ]*%)$", "")):find("^[A-Za-z_][A-Za-z0-9_]*$")
+    then
       errors.raise("argument", "`defines` goes by name, like { SIZE = 8 }; %s is none", errors.describe(name))
     end
     defines[#defines + 1] = value ~= false and name .. " " .. spell(name, value) or nil
@@ -87,7 +91,12 @@ function build.settings(options)
     return take(flag, start .. quoted)
   end)
   flags = flags:gsub("%s%-([DI])%s*(%S+)", take)
-  return { defines = defines, folders = folders, options = flags, name = expect.optional(options.name, "string", "`name`") }
+  return {
+    defines = defines,
+    folders = folders,
+    options = flags,
+    name = expect.optional(options.name, "string", "`name`"),
+  }
 end
 
 ---Puts the user's file and line in place of the driver's, and quotes the line.
@@ -158,7 +167,8 @@ end
 function build.prepare(gpu, text, name, folder, settings, read)
   local dialect = gpu.dialect
   local flags = dialect.options .. settings.options
-  local preprocessing = { defines = settings.defines, folders = settings.folders, read = read, ask = asker(gpu, flags) }
+  local preprocessing =
+    { defines = settings.defines, folders = settings.folders, read = read, ask = asker(gpu, flags) }
   local unit = preprocessor.run(text, name, folder, preprocessing)
   local scanned = scanner.scan(unit.tokens, dialect.layout_rules)
   local other_backend = dialect.foreign(unit, scanned)
@@ -201,7 +211,9 @@ function build.conclude(gpu, prepared, program, ...)
     local first, second = bodies[a] and bodies[a][1] or 0, bodies[b] and bodies[b][1] or 0
     return first < second or first == second and a < b
   end)
-  return program --[[@as cs.Program]], translate_log(log, prepared.unit, gpu.dialect), names
+  return program, --[[@as cs.Program]]
+    translate_log(log, prepared.unit, gpu.dialect),
+    names
 end
 
 return build

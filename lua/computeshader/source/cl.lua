@@ -14,11 +14,17 @@ local cl = {
 }
 
 function cl.foreign(unit, scanned)
-  return (unit.version or scanned.words.local_size_x and scanned.words.layout and scanned.bodies.main) and "gl" or nil
+  return (unit.version or scanned.words.local_size_x and scanned.words.layout and scanned.bodies.main)
+      and "gl"
+    or nil
 end
 
 function cl.assemble(unit, _, defines)
-  return '#line 1 "<defines>"\n' .. defines .. '#line 1 "cs_source"\n' .. table.concat(unit.lines, "\n") .. "\n"
+  return '#line 1 "<defines>"\n'
+    .. defines
+    .. '#line 1 "cs_source"\n'
+    .. table.concat(unit.lines, "\n")
+    .. "\n"
 end
 
 function cl.condition_probe(condition)
@@ -36,7 +42,8 @@ local CLASSES = { f = "float", h = "float", i = "int", ui = "uint" }
 local function image_class(scanned, kernel_name, name)
   local list, body, class = scanned.list, scanned.bodies[kernel_name] or { 1, 0 }, nil
   for i = body[1] + 2, body[2] do
-    local used = list[i] == name and CLASSES[list[i - 2]:match("^read_image(%a+)$") or list[i - 2]:match("^write_image(%a+)$")]
+    local used = list[i] == name
+      and CLASSES[list[i - 2]:match("^read_image(%a+)$") or list[i - 2]:match("^write_image(%a+)$")]
     if used and class and used ~= class then
       return nil -- the kernel asks the image what it is
     end

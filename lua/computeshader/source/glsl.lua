@@ -65,10 +65,12 @@ function glsl.assemble(unit, scanned, defines, gpu)
   local tail = ""
   if wraps then
     local is_old = (tonumber(version:match("^%d+")) or 0) < 430 and not version:find("es")
-    head = head .. (checks_loops and is_old and "#extension GL_ARB_shader_storage_buffer_object : enable\n" or "")
+    head = head
+      .. (checks_loops and is_old and "#extension GL_ARB_shader_storage_buffer_object : enable\n" or "")
     head = head .. "#define main cs_main\n"
     local guard = guards and "all(lessThan(gl_GlobalInvocationID, cs_size.xyz))" or "true"
-    tail = OWN_LINES .. MAIN:format(checks_loops and REPORT_BLOCK or "", guard, checks_loops and LOOP_CHECK or "")
+    tail = OWN_LINES
+      .. MAIN:format(checks_loops and REPORT_BLOCK or "", guard, checks_loops and LOOP_CHECK or "")
   end
   -- A block that names no layout may have any. These are the ones that our types follow.
   local storage_default, uniform_default = "", ""

@@ -6,17 +6,32 @@ local types = require "computeshader.types"
 ---@return cs.Type
 local function leaf_type(member)
   local leaf = types.find(member.type) or types.new({ kind = "opaque", name = member.type, size = 1 })
-  if leaf.kind ~= "matrix" or not member.row_major and member.matrix_stride == layouts.of(leaf, "std430").step then
+  if
+    leaf.kind ~= "matrix"
+    or not member.row_major and member.matrix_stride == layouts.of(leaf, "std430").step
+  then
     return leaf
   end
-  local column, step, size = leaf.element --[[@as cs.Type]], member.matrix_stride, leaf.count * member.matrix_stride
+  local column, step, size =
+    leaf.element, --[[@as cs.Type]]
+    member.matrix_stride,
+    leaf.count * member.matrix_stride
   if member.row_major then
-    local scalar, rows = column.element --[[@as cs.Type]], column.count
+    local scalar, rows =
+      column.element, --[[@as cs.Type]]
+      column.count
     column = { kind = "vector", name = column.name, element = scalar, count = rows, stride = step }
     column.size, step, size = (rows - 1) * step + scalar.size, scalar.size, rows * step
     types.new(column)
   end
-  return types.new({ kind = "matrix", name = leaf.name, element = column, count = leaf.count, stride = step, size = size })
+  return types.new({
+    kind = "matrix",
+    name = leaf.name,
+    element = column,
+    count = leaf.count,
+    stride = step,
+    size = size,
+  })
 end
 
 ---@param element cs.Type
@@ -55,7 +70,12 @@ local function struct_type(node, start, size)
   for i, field in ipairs(fields) do
     names[i] = field.name
   end
-  return types.new({ kind = "struct", name = "struct{" .. table.concat(names, ", ") .. "}", fields = fields, size = size })
+  return types.new({
+    kind = "struct",
+    name = "struct{" .. table.concat(names, ", ") .. "}",
+    fields = fields,
+    size = size,
+  })
 end
 
 ---@param node table

@@ -40,8 +40,10 @@ end
 ---@param slot_count integer
 ---@return cs.Parameter
 local function object_parameter(gpu, slot, declared, slot_count)
-  local reads, writes = not says_of_all(declared, "writeonly"), slot.writes and not says_of_all(declared, "readonly")
-  local wanted = { dimensions = slot.dimensions, class = CLASSES[slot.type:match("^([iu])[is][ma]")] or "float" }
+  local reads, writes =
+    not says_of_all(declared, "writeonly"), slot.writes and not says_of_all(declared, "readonly")
+  local wanted =
+    { dimensions = slot.dimensions, class = CLASSES[slot.type:match("^([iu])[is][ma]")] or "float" }
   if slot.kind == "buffer" then
     local block = block_type(slot)
     local only = #block.fields == 1 and block.fields[1].offset == 0 and block.fields[1].type
@@ -114,7 +116,11 @@ end
 ---@return cs.Parameter
 local function reflected_value(slot)
   local element = types.parse(slot.type)
-  return parameters.value(slot.index, slot.name:find("%]$") and types.array(element, slot.count) or element, "tight")
+  return parameters.value(
+    slot.index,
+    slot.name:find("%]$") and types.array(element, slot.count) or element,
+    "tight"
+  )
 end
 
 ---The parameters for one declaration and the slots under its name.
@@ -131,7 +137,8 @@ local function group_parameters(gpu, name, declared, slots, slot_count)
   end
   local each, elements = {}, {}
   for i, slot in ipairs(whole and {} or slots) do
-    each[i] = slot.kind == "value" and reflected_value(slot) or object_parameter(gpu, slot, declared, slot_count)
+    each[i] = slot.kind == "value" and reflected_value(slot)
+      or object_parameter(gpu, slot, declared, slot_count)
     local is_listed = slot.kind ~= "value" and slot.kind ~= "counter"
     local element = is_listed and tonumber(slot.name:match("^[%w_]+%[(%d+)%]$") or "")
     each[i].name = slot.name:gsub("%[0%]$", is_listed and "%0" or "")

@@ -30,7 +30,8 @@ local DEEPEST_INCLUDE = 32
 ---@field ask fun(condition: string, version?: string): boolean the driver's verdict on an #if
 
 -- Names that a driver may have defined.
-local PREDEFINED = { "^_", "^cl_", "^cles_", "^CLK?_", "^GL_", "^FP_", "^FLT_", "^DBL_", "^M_", "^NV_", "^POCL" }
+local PREDEFINED =
+  { "^_", "^cl_", "^cles_", "^CLK?_", "^GL_", "^FP_", "^FLT_", "^DBL_", "^M_", "^NV_", "^POCL" }
 local INCLUDE_EXTENSIONS = { GL_GOOGLE_include_directive = true, GL_ARB_shading_language_include = true }
 
 ---@param origin cs.Origin
@@ -43,7 +44,14 @@ end
 ---@param format string
 ---@param ... any
 local function fail(origin, format, ...)
-  errors.raise("compile", "%s:%d: %s\n%s", origin.file, origin.number, format:format(...), preprocessor.quote(origin))
+  errors.raise(
+    "compile",
+    "%s:%d: %s\n%s",
+    origin.file,
+    origin.number,
+    format:format(...),
+    preprocessor.quote(origin)
+  )
 end
 
 ---@param name string

@@ -35,18 +35,26 @@ local Scanner = {}
 Scanner.__index = Scanner
 
 local QUALIFIERS = {}
-for word in ([[typedef const constant global local private generic static extern inline kernel volatile restrict
-  uniform buffer shared in out readonly writeonly coherent highp mediump lowp precise read_only write_only]]):gmatch("%S+") do
+for word in
+  ([[typedef const constant global local private generic static extern inline kernel volatile restrict
+  uniform buffer shared in out readonly writeonly coherent highp mediump lowp precise read_only write_only]]):gmatch(
+    "%S+"
+  )
+do
   QUALIFIERS[word], QUALIFIERS["__" .. word] = word, word
 end
 -- Ordinary names in the other language.
-local ONLY_IN = { global = "cl", ["local"] = "cl", private = "cl", generic = "cl", constant = "cl", kernel = "cl" }
-for word in ("uniform buffer shared in out readonly writeonly coherent highp mediump lowp precise"):gmatch("%S+") do
+local ONLY_IN =
+  { global = "cl", ["local"] = "cl", private = "cl", generic = "cl", constant = "cl", kernel = "cl" }
+for word in
+  ("uniform buffer shared in out readonly writeonly coherent highp mediump lowp precise"):gmatch("%S+")
+do
   ONLY_IN[word] = "std430"
 end
 
 local INTEGER_WORDS = expect.set("signed", "unsigned", "char", "short", "int", "long")
-local C_NAMES = { bool = "uchar", size_t = "ulong", uintptr_t = "ulong", ptrdiff_t = "long", intptr_t = "long" }
+local C_NAMES =
+  { bool = "uchar", size_t = "ulong", uintptr_t = "ulong", ptrdiff_t = "long", intptr_t = "long" }
 local POINTER = types.new({ kind = "opaque", name = "pointer", size = 8 })
 
 ---@package
@@ -75,7 +83,11 @@ function Scanner:constant()
       return self.constants[name]
     end
     local measured = name == "sizeof" and not table.concat(inner):find("sizeof") and self:resolve(inner)
-    return measured and measured.type and not measured.pointer and layouts.of(measured.type, self.rules).stride or nil
+    return measured
+        and measured.type
+        and not measured.pointer
+        and layouts.of(measured.type, self.rules).stride
+      or nil
   end)
 end
 
@@ -101,7 +113,10 @@ end
 function Scanner:qualifiers(qualifiers)
   while true do
     local token = self.list[self.at]
-    if (token == "layout" or token == "__attribute__" or token == "__attribute") and self.list[self.at + 1] == "(" then
+    if
+      (token == "layout" or token == "__attribute__" or token == "__attribute")
+      and self.list[self.at + 1] == "("
+    then
       self.at = self.at + 1
       self:settings(qualifiers)
     elseif QUALIFIERS[token] and (ONLY_IN[token] or self.rules) == self.rules then
@@ -158,10 +173,15 @@ function Scanner:compound(keyword, name, members, attributes)
   local fields, size, alignment = {}, 1, alignment_of(attributes.aligned) or 1
   for i, member in ipairs(members) do
     local member_type = member.pointer and POINTER or member.type
-    if not (member_type and member.name) or member_type.depth >= types.MAX_DEPTH or member.qualifiers.packed then
+    if
+      not (member_type and member.name)
+      or member_type.depth >= types.MAX_DEPTH
+      or member.qualifiers.packed
+    then
       return nil
     end
-    fields[i] = { name = member.name, type = member_type, alignment = alignment_of(member.qualifiers.aligned) }
+    fields[i] =
+      { name = member.name, type = member_type, alignment = alignment_of(member.qualifiers.aligned) }
     local layout = layouts.of(member_type, self.rules)
     size = math.max(size, layout.size)
     alignment = math.max(alignment, attributes.packed and 1 or layout.alignment, fields[i].alignment or 1)
@@ -172,7 +192,13 @@ function Scanner:compound(keyword, name, members, attributes)
     return types.new({ kind = "opaque", name = name, size = size + -size % alignment, alignment = alignment })
   end
   local stated = alignment_of(attributes.aligned)
-  return types.new({ kind = "struct", name = name, fields = fields, alignment = stated, packed = attributes.packed })
+  return types.new({
+    kind = "struct",
+    name = name,
+    fields = fields,
+    alignment = stated,
+    packed = attributes.packed,
+  })
 end
 
 ---What follows `struct`, `union` or `enum`.
@@ -216,7 +242,8 @@ function Scanner:base_type(qualifiers, depth)
       said[self.list[self.at]], self.at = true, self.at + 1
       self:qualifiers(qualifiers)
     end
-    word = (said.unsigned and "u" or "") .. (said.char and "char" or said.short and "short" or said.long and "long" or "int")
+    word = (said.unsigned and "u" or "")
+      .. (said.char and "char" or said.short and "short" or said.long and "long" or "int")
     return { type = types.find(word) }, word
   end
   self.at = self.at + 1
@@ -264,7 +291,8 @@ function Scanner:declarator(base, shared)
   end
   for i = #result.lengths, 1, -1 do
     local known = result.type and result.lengths[i] and result.type.depth < types.MAX_DEPTH
-    result.type, result.pointer = known and not result.pointer and types.array(result.type, result.lengths[i]) or nil, nil
+    result.type, result.pointer =
+      known and not result.pointer and types.array(result.type, result.lengths[i]) or nil, nil
   end
   local lanes = self:qualifiers(result.qualifiers).ext_vector_type
   if lanes then
@@ -273,7 +301,8 @@ function Scanner:declarator(base, shared)
   if self:accept("=") then
     local value = self:constant()
     result.initialised = true
-    self.constants[result.name or ""] = (result.qualifiers.const or result.qualifiers.constant) and value or nil
+    self.constants[result.name or ""] = (result.qualifiers.const or result.qualifiers.constant) and value
+      or nil
   end
   return result
 end
@@ -337,7 +366,8 @@ end
 ---@param rules cs.Rules
 ---@return cs.Scanner
 function scanner.scan(list, rules)
-  local self = { list = list, at = 1, rules = rules, named = {}, constants = {}, globals = {}, bodies = {}, words = {} }
+  local self =
+    { list = list, at = 1, rules = rules, named = {}, constants = {}, globals = {}, bodies = {}, words = {} }
   setmetatable(self, Scanner)
   for _, token in ipairs(list) do
     self.words[token] = true

@@ -30,7 +30,9 @@ function tokens.split(text, list)
       _, last = text:find("^%.?%d[A-Za-z0-9_.]*", at)
     end
     if not last then
-      last = text:find("^[\"']", at) and end_of_quoted(text, at) or OPERATORS[text:sub(at, at + 1)] and at + 1 or at
+      last = text:find("^[\"']", at) and end_of_quoted(text, at)
+        or OPERATORS[text:sub(at, at + 1)] and at + 1
+        or at
     end
     count = count + 1
     list[count] = text:sub(at, last)
