@@ -57,6 +57,7 @@ local function check_types(buffer, other)
       or layouts.fits(
         ours.layout,
         ours.stride,
+        #buffer,
         layouts.of(other.list_type, other.device.dialect.layout_rules)
       )
   end

@@ -175,11 +175,13 @@ local WORDS = { [types.find("int")] = true, [types.find("uint")] = true }
 ---Whether a kernel that sees `wanted` finds in a buffer of `element`s the same numbers that Lua does.
 ---@param element cs.Layout
 ---@param stride integer
+---@param length integer
 ---@param wanted cs.Layout
 ---@return boolean
-function layouts.fits(element, stride, wanted)
+function layouts.fits(element, stride, length, wanted)
   local given, needed = {}, {}
-  add_elements(given, element, 0, math.huge, stride)
+  -- An array must fit at any length. A struct may end in one that takes the rest of the buffer.
+  add_elements(given, element, 0, wanted.fields and length or math.huge, stride)
   add_runs(needed, wanted, 0)
   local i, j = 1, 1
   while given[i] and needed[j] do

@@ -55,7 +55,13 @@ local function object_parameter(kind, spec, slot, check)
   local accepted = setmetatable({}, { __mode = "k" })
   local function bind(values, value, what)
     check(value, what)
-    values[slot], accepted[value] = value, true
+    -- An object shared with a host such as LÖVE has work to do before each use.
+    if value.before_use then
+      value.before_use()
+    else
+      accepted[value] = true
+    end
+    values[slot] = value
   end
   return { kind = kind, type = spec, slot = slot, accepted = accepted, bind = bind }
 end
@@ -88,7 +94,13 @@ local function check_contents(gpu, fields, wanted, what)
     and ours
     and PACKED_IN_WORDS[ours.name]
     and theirs == types.find("uint")
-  if not (fields.type == "uint8" or is_packed or layouts.fits(cells.layout, cells.stride, layout)) then
+  if
+    not (
+      fields.type == "uint8"
+      or is_packed
+      or layouts.fits(cells.layout, cells.stride, fields.length, layout)
+    )
+  then
     local apart = layout.step and ours == theirs and (", %d bytes apart"):format(layout.step) or ""
     local advice = 'make the buffer with the type in kernel.parameters, or as "uint8" for raw bytes'
     local format = "%s takes a buffer of %s%s, not of %s; %s"

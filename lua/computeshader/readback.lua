@@ -2,20 +2,13 @@
 local core = require "computeshader.core"
 local errors = require "computeshader.errors"
 local event = require "computeshader.event"
+local lists = require "computeshader.lists"
 local objects = require "computeshader.objects"
 local reports = require "computeshader.reports"
 
 local readback = {}
 
--- LuaJIT's tables end here; Lua's would need 2 GiB.
-local LONGEST_LIST = 2 ^ 27 - 2
-
----@param count integer
-function readback.check_list_length(count)
-  if count > LONGEST_LIST then
-    errors.raise("memory", "%d elements are too many for one table; take them in parts, or use read()", count)
-  end
-end
+readback.check_list_length = lists.check_length
 
 ---@class cs.Readback
 ---@field package staging any
@@ -72,7 +65,7 @@ end
 ---@return any[]
 function Readback:totable()
   check_self(self)
-  readback.check_list_length(self.count)
+  lists.check_length(self.count)
   return core.unpack_elements(self.cells.layout.codec, self.cells.stride, self:read())
 end
 

@@ -67,11 +67,13 @@ cs_format cs_check_format(lua_State *L, int index) {
   return format;
 }
 
-// (size) -> block
+// (size) -> block, its address
 static int block(lua_State *L) {
   uint64_t size = cs_check_size(L, 1);
-  cs_host_prepare(cs_push_block(L, size), size);
-  return 1;
+  char *start = cs_push_block(L, size);
+  cs_host_prepare(start, size);
+  lua_pushlightuserdata(L, start);
+  return 2;
 }
 
 // (light userdata) -> its address; nothing for another value

@@ -13,7 +13,7 @@ static int push_spng_failure(lua_State *L, int status) {
 static int start_decoding(spng_ctx *decoder, const char *file, size_t size, struct spng_ihdr *header) {
   enum { LARGEST_METADATA = 64 << 20 };
   if (!decoder) return SPNG_EMEM;
-  int status = spng_set_chunk_limits(decoder, INT32_MAX, LARGEST_METADATA);
+  int status = spng_set_chunk_limits(decoder, LARGEST_METADATA, LARGEST_METADATA);
   if (!status) status = spng_set_png_buffer(decoder, file, size);
   return status ? status : spng_get_ihdr(decoder, header);
 }

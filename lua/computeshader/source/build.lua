@@ -109,7 +109,10 @@ local function translate_log(log, unit, dialect)
   for line in log:gmatch("[^\r\n]+") do
     local first
     local function place(number)
-      local origin = unit.origins[tonumber(number)]
+      -- Past the end is our own code, which fails only for a brace that the user left open.
+      local at = tonumber(number) or 0
+      local origin = at <= preprocessor.MOST_BYTES and (unit.origins[at] or unit.origins[unit.last_code or 1])
+        or nil
       first = first or origin
       return origin and ("%s:%d"):format(origin.file, origin.number) or "<defines>"
     end

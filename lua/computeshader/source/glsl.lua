@@ -14,7 +14,7 @@ local glsl = {
 
 local DEFAULT_VERSION = "430"
 -- Past any line of the user's.
-local OWN_LINES = "#line 9000000\n"
+local DEFINES_LINE = "#line 9000000\n"
 
 local MAIN = [[
 #undef main
@@ -61,7 +61,7 @@ function glsl.assemble(unit, scanned, defines, gpu)
   local guards = not needs_whole_groups(scanned)
   -- Generated code, which declares cs_size, sees to both itself.
   local wraps = scanned.bodies.main and not words.cs_size and (guards or checks_loops)
-  local head = "#version " .. version .. "\n" .. OWN_LINES .. defines
+  local head = "#version " .. version .. "\n" .. DEFINES_LINE .. defines
   local tail = ""
   if wraps then
     local is_old = (tonumber(version:match("^%d+")) or 0) < 430 and not version:find("es")
@@ -69,8 +69,7 @@ function glsl.assemble(unit, scanned, defines, gpu)
       .. (checks_loops and is_old and "#extension GL_ARB_shader_storage_buffer_object : enable\n" or "")
     head = head .. "#define main cs_main\n"
     local guard = guards and "all(lessThan(gl_GlobalInvocationID, cs_size.xyz))" or "true"
-    tail = OWN_LINES
-      .. MAIN:format(checks_loops and REPORT_BLOCK or "", guard, checks_loops and LOOP_CHECK or "")
+    tail = MAIN:format(checks_loops and REPORT_BLOCK or "", guard, checks_loops and LOOP_CHECK or "")
   end
   -- A block that names no layout may have any. These are the ones that our types follow.
   local storage_default, uniform_default = "", ""

@@ -21,6 +21,7 @@ local DEEPEST_INCLUDE = 32
 ---@field origins cs.Origin[] one for each line
 ---@field tokens string[] of the code that is in force, macros expanded
 ---@field first_code? integer the first line in force that is no directive
+---@field last_code? integer
 ---@field version? string what follows "#version"
 
 ---@class cs.Preprocessing
@@ -209,7 +210,7 @@ function add_file(state, text, path, folder)
         include(state, operand, origin, folder)
       end
     elseif active and line ~= "" then
-      unit.first_code = unit.first_code or at
+      unit.first_code, unit.last_code = unit.first_code or at, at
       tokens.split(line, pending)
     end
   end

@@ -1,0 +1,50 @@
+-- What the benchmarks share. Each prints "job: figure unit" lines, which run.lua sets side by side.
+local now = require("computeshader.core").now
+
+local measure = { now = now }
+
+---The least time of several rounds, after one to warm up.
+---@param rounds integer
+---@param work function
+---@param prepare? function runs before each round, untimed
+---@return number seconds
+function measure.best(rounds, work, prepare)
+  local best = math.huge
+  for round = 0, rounds do
+    collectgarbage()
+    if prepare then
+      prepare()
+    end
+    local start = now()
+    work()
+    best = round > 0 and math.min(best, now() - start) or best
+  end
+  return best
+end
+
+---@param job string
+---@param figure number
+---@param unit string
+function measure.report(job, figure, unit)
+  print(("%s: %.4g %s"):format(job, figure, unit))
+  io.stdout:flush()
+end
+
+---@param field "VmRSS"|"VmHWM" the process's memory now, or at its peak
+---@return number bytes
+function measure.memory(field)
+  local file = assert(io.open("/proc/self/status"))
+  local kilobytes = file:read("*a"):match(field .. ":%s*(%d+)")
+  file:close()
+  return (kilobytes or 0 / 0) * 1024
+end
+
+function measure.reset_peak()
+  local file = io.open("/proc/self/clear_refs", "w")
+  if file then
+    file:write("5")
+    file:close()
+  end
+end
+
+return measure

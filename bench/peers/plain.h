@@ -1,0 +1,58 @@
+// The jobs of basics.lua in plain C. plain_cl.c and plain_gl.c each give the calls below.
+#include "../../src/core/clock.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool open_device(void); // returns whether it is a GPU
+static void make_buffers(size_t size);
+static void run_saxpy(size_t count, float a);
+static void finish(void);
+static void read_y(void *target, size_t size);
+
+static void require(bool ok, const char *what) {
+  if (ok) return;
+  (void)fprintf(stderr, "could not %s\n", what);
+  exit(1);
+}
+
+static const char *read_source(const char *path) {
+  static char text[4096];
+  FILE *file = fopen(path, "rb");
+  require(file && fread(text, 1, sizeof text - 1, file) && fclose(file) == 0, "read the kernel");
+  return text;
+}
+
+// The least seconds of several rounds, after one to warm up. With a target, a round is one read.
+static double best(int rounds, int runs, size_t count, void *target) {
+  double least = 1e9;
+  for (int round = 0; round <= rounds; round++) {
+    uint64_t start = cs_nanoseconds();
+    for (int i = 1; i <= runs; i++)
+      run_saxpy(count, (float)i);
+    if (target) read_y(target, count * sizeof(float));
+    finish();
+    double seconds = (double)(cs_nanoseconds() - start) * 1e-9;
+    if (round > 0 && seconds < least) least = seconds;
+  }
+  return least;
+}
+
+int main(void) {
+  bool on_gpu = open_device();
+  make_buffers(256 * sizeof(float));
+  printf("dispatch: %.4g us\n", best(9, 20000, 256, NULL) / 20000 * 1e6);
+
+  size_t count = (size_t)1 << (on_gpu ? 27 : 23);
+  make_buffers(count * sizeof(float));
+  printf("saxpy: %.4g GB/s\n", 12.0 * (double)count * 20 / best(5, 20, count, NULL) / 1e9);
+
+  size_t size = (size_t)1 << (on_gpu ? 28 : 27);
+  void *target = malloc(size);
+  make_buffers(size);
+  printf("read_into: %.4g GB/s\n", (double)size / best(5, 0, size / sizeof(float), target) / 1e9);
+  free(target);
+  return 0;
+}

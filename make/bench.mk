@@ -1,0 +1,17 @@
+# make bench [ARGUMENTS=basics]. Python peers that are not installed are skipped.
+.PHONY: bench-build
+bench-build:
+	@scripts/packages build drivers bench
+	@set -e; for lua in $(INTERPRETERS); do $(MAKE) --no-print-directory LUA=$$lua; done
+	@$(MAKE) --no-print-directory $(patsubst bench/%.c,$(BUILD_ROOT)/%,$(wildcard bench/peers/*.c))
+
+bench: bench-build
+	$(WITH_LUA) bench/run.lua $(ARGUMENTS)
+
+$(BUILD_ROOT)/peers/plain_cl: bench/peers/plain_cl.c bench/peers/plain.h
+	@mkdir -p $(@D)
+	@$(CC) $(C_FLAGS) $(CFLAGS) $< -lOpenCL -o $@
+
+$(BUILD_ROOT)/peers/plain_gl: bench/peers/plain_gl.c src/gl/platform.c bench/peers/plain.h
+	@mkdir -p $(@D)
+	@$(CC) $(C_FLAGS) $(CFLAGS) $(filter %.c,$^) -lepoxy -ldl -o $@
