@@ -9,6 +9,7 @@ local objects = require "computeshader.objects"
 local program = require "computeshader.program"
 local queue = require "computeshader.queue"
 local sampler = require "computeshader.sampler"
+local set_of = require "computeshader.word_set"
 local types = require "computeshader.types"
 
 local device = {}
@@ -41,14 +42,12 @@ local Device = objects.class("Device", function(_, fields)
   return fields.backend .. ": " .. fields.name
 end)
 
----@param words string
----@return table<string, true>
-local function set_of(words)
-  local set = {}
-  for word in words:gmatch("%S+") do
-    set[word] = true
-  end
-  return set
+---Sub-groups of 32 that Lua kernels can use: NVIDIA's, through PTX or through the Khronos extension.
+---@param extensions table<string, true>
+---@return true?
+local function has_subgroups(extensions)
+  return extensions.cl_nv_device_attribute_query
+    or extensions.GL_KHR_shader_subgroup and extensions.GL_NV_shader_thread_group
 end
 
 ---Gives a Device fresh from the core its fields and its main queue.
@@ -57,6 +56,7 @@ end
 function device.adopt(gpu)
   local facts = errors.check(core.describe_device(gpu))
   facts.extensions, facts.features = set_of(facts.extensions), set_of(facts.features)
+  facts.features.subgroups = has_subgroups(facts.extensions)
   facts.dialect = require("computeshader.source." .. facts.shading_language)
   facts.queues, facts.cache = setmetatable({}, { __mode = "k" }), {}
   objects.adopt(gpu, facts)

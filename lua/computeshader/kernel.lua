@@ -27,7 +27,7 @@ end)
 ---@return cs.Kernel
 function kernel.new(program, name)
   local gpu = program.device
-  local object, reflection = errors.check(core.kernel(program, name))
+  local object, reflection = errors.check(core.kernel(program, program.entry or name))
   local signature = program.describe(name, reflection)
   local own_plan = plan.new(gpu, name == "main" and program.name or name, signature, reflection.group_size)
   local parameters, size = {}, own_plan.group_size

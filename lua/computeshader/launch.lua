@@ -29,7 +29,7 @@ local reports = require "computeshader.reports"
 local KEYS = queue.option_keys("group_size", "offset")
 local GROUPS_KEYS, INDIRECT_KEYS = expect.set("groups"), expect.set("indirect")
 -- GLSL counts items in 32 bits, and the CPU drivers a run's groups in 31.
-local MOST_ITEMS, MOST_GROUPS = 2 ^ 32 - 1, 2 ^ 31 - 1
+local MOST_ITEMS, MOST_INT_ITEMS, MOST_GROUPS = 2 ^ 32 - 1, 2 ^ 31 - 1, 2 ^ 31 - 1
 local run = core.run
 
 ---@param self cs.Plan
@@ -114,12 +114,13 @@ local function lay_grid(self, size, group_size)
   end
   local most = self.device.limits.group_count
   if self.size then
-    if math.max(across, down, deep) > MOST_ITEMS then
+    local most_items = self.counts_in_ints and not indirect and MOST_INT_ITEMS or MOST_ITEMS
+    if math.max(across, down, deep) > most_items then
       errors.raise(
         "argument",
         "a size of %.0f is over the limit of %.0f on an axis",
         math.max(across, down, deep),
-        MOST_ITEMS
+        most_items
       )
     end
     self.size[1], self.size[2], self.size[3] = across, down, deep
@@ -203,8 +204,8 @@ return function(kernel, self, size, options)
   options = expect.options(options, KEYS)
   local indirect, x, y, z = lay_grid(self, size, options.group_size), 0, 0, 0
   if options.offset ~= nil then
-    if not self.device.features.global_offset then
-      errors.raise("unsupported", "only OpenCL has a global offset; pass it as an argument")
+    if self.counts_in_ints or not self.device.features.global_offset then
+      errors.raise("unsupported", "only OpenCL C has a global offset; pass it as an argument")
     end
     local axes
     x, y, z, axes = expect.triple(options.offset, "`offset`", 0, 0)

@@ -16,6 +16,7 @@ local parameters = {}
 ---@field aliases? string[]
 ---@field position? integer in a list of arguments
 ---@field optional? boolean
+---@field is_users? boolean even if it has the name of a hidden one
 ---@field slot? integer
 ---@field codec? userdata with which the core converts the value
 ---@field accepted? table<any, true> objects that `bind` has passed, and that need only be put in `slot`

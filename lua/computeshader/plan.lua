@@ -9,7 +9,9 @@ local plan = {}
 ---@field parameters cs.Parameter[]
 ---@field whole_groups boolean no item of a group can be left out
 ---@field group_size? integer[] where the driver does not reflect one
+---@field codecs? userdata[] for slots that a parameter fills besides its own
 ---@field reporter? cs.Reporter
+---@field counts_in_ints? boolean its items work out their own ids, as ints from 0
 
 ---@class cs.Plan
 ---@field name string
@@ -21,6 +23,7 @@ local plan = {}
 ---@field codecs userdata[] by slot
 ---@field counters? cs.Parameter[]
 ---@field whole_groups boolean
+---@field counts_in_ints? boolean
 ---@field group_size? integer[]
 ---@field reporter cs.Reporter
 ---@field report_slot? integer of `cs_report`
@@ -44,7 +47,9 @@ end
 ---@param parameter cs.Parameter
 ---@return boolean is_hidden
 local function add_hidden(self, parameter)
-  if parameter.name == "cs_size" or parameter.name == "cs_base" then
+  if parameter.is_users then
+    return false
+  elseif parameter.name == "cs_size" or parameter.name == "cs_base" then
     local value = { 0, 0, 0, self.reporter.origin }
     self[parameter.name:sub(4)] = value
     self.values[parameter.slot or 0] = value
@@ -88,8 +93,9 @@ function plan.new(gpu, name, signature, group_size)
     parameters = {},
     by_key = {},
     values = setmetatable({}, { __mode = "v" }),
-    codecs = {},
+    codecs = signature.codecs or {},
     whole_groups = signature.whole_groups,
+    counts_in_ints = signature.counts_in_ints,
     group_size = group_size or signature.group_size,
     reporter = signature.reporter or loop_reporter(name),
     grid = {},

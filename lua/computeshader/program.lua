@@ -18,6 +18,7 @@ local program = {}
 ---@field log string
 ---@field kernel_names string[]
 ---@field device cs.Device
+---@field entry? string what the driver calls the only kernel, where that is not its name
 ---@field describe fun(name: string, reflection: table): cs.Signature
 ---@field package recipe cs.Recipe
 ---@field package watched table<string, string|false> the files of the last attempt to build, as they were
@@ -30,7 +31,7 @@ end)
 
 local SOURCE_KEYS = expect.set("cl", "glsl")
 -- What a driver holds for a small program, as far as the collector need know.
-local PROGRAM_BYTES = 2 ^ 20
+program.BYTES = 2 ^ 20
 
 ---@param path string
 ---@return string? text
@@ -71,7 +72,7 @@ end
 ---@return cs.Program
 function program.from_text(gpu, text, name, folder, settings, read)
   local prepared = build.prepare(gpu, text, name, folder, settings, read)
-  objects.pace_collector(gpu, PROGRAM_BYTES)
+  objects.pace_collector(gpu, program.BYTES)
   local object, log, kernel_names =
     build.conclude(gpu, prepared, core.program(gpu, prepared.text, prepared.flags))
   local scanned = prepared.scanned

@@ -1,0 +1,49 @@
+-- Which Lua functions are built-ins. They are known by value, so any name for one will do.
+local lang = require "computeshader.lang"
+
+local registry = {}
+
+---@class cs.Builtin
+---@field name string
+---@field least integer arguments
+---@field most integer
+---@field lower fun(c: cs.Context, arguments: cs.Node[], name: string): cs.Node?, cs.Node?
+
+---@type table<function, cs.Builtin>
+local builtins = {}
+local bit = package.loaded.bit or {}
+
+---@param names string of fields in `lang`, `math` or `bit`, separated by spaces
+---@param least integer
+---@param most integer
+---@param lower fun(c: cs.Context, arguments: cs.Node[], name: string): cs.Node?, cs.Node?
+function registry.define(names, least, most, lower)
+  for name in names:gmatch("%S+") do
+    for _, library in ipairs({ lang, math, bit }) do
+      if library[name] then
+        builtins[library[name]] = { name = name, least = least, most = most, lower = lower }
+      end
+    end
+  end
+end
+
+---@param fn function
+---@return cs.Builtin?
+function registry.find(fn)
+  return builtins[fn]
+end
+
+---@param c cs.Context
+---@param builtin cs.Builtin
+---@param arguments cs.Node[]
+---@return cs.Node[] results
+function registry.apply(c, builtin, arguments)
+  local least, most = builtin.least, builtin.most
+  if #arguments < least or #arguments > most then
+    local count = least == most and tostring(least) or least .. " to " .. most
+    c:fail("%s takes %s argument%s, not %d", builtin.name, count, count == "1" and "" or "s", #arguments)
+  end
+  return { builtin.lower(c, arguments, builtin.name) }
+end
+
+return registry

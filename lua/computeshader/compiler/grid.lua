@@ -1,0 +1,133 @@
+-- Where a work item is, in terms of what the launch provides.
+local ir = require "computeshader.compiler.ir"
+local kinds = require "computeshader.compiler.kinds"
+local uniformity = require "computeshader.compiler.uniformity"
+
+local grids = {}
+
+grids.LANES = 32
+
+---@class cs.Grid
+---@field group_size integer[]
+---@field items integer in a group
+---@field size cs.Resource the items asked for, and the kernel's origin in reports
+---@field base cs.Resource the first group, where a run is split
+---@field ids cs.Resource[]
+---@field [string] any
+
+local int, uint, literal = kinds.int, kinds.uint, ir.literal
+
+local function hidden(name)
+  return { kind = "hidden", name = name, is_ours = true, type = kinds.vector(uint, 4) }
+end
+
+local function along(resource, axis)
+  return ir.swizzle(ir.resource(resource), { axis })
+end
+
+local function native(name, axis, level)
+  return { op = "id", name = name, axis = axis, type = uint, level = level }
+end
+
+local function as_int(node, low, high)
+  return ir.bounded({ op = "convert", type = int, node }, low, high)
+end
+
+local function group(grid, axis)
+  return ir.binary("+", uint, native("group_id", axis, uniformity.GROUP), along(grid.base, axis))
+end
+
+---@param group_size integer[]
+---@return cs.Grid
+function grids.new(group_size)
+  local grid = { group_size = group_size, size = hidden "cs_size", base = hidden "cs_base", ids = {} }
+  grid.items = group_size[1] * group_size[2] * group_size[3]
+  for axis, extent in ipairs(group_size) do
+    local id = group(grid, axis)
+    if extent > 1 then
+      id = ir.binary("+", uint, ir.binary("*", uint, id, literal(extent, uint)), native("local_id", axis, uniformity.ITEM))
+    end
+    grid.ids[axis] = {
+      kind = "computed",
+      name = "cs_id_" .. ("xyz"):sub(axis, axis),
+      is_ours = true,
+      type = int,
+      value = ir.convert(id, int),
+      level = extent > 1 and uniformity.ITEM or uniformity.GROUP,
+      low = 0.0,
+      high = ir.INT_MAX - 1,
+    }
+  end
+  return grid
+end
+
+---@alias cs.GridQuery fun(grid: cs.Grid, axis: integer): cs.Node
+
+---@type cs.GridQuery
+function grids.global_id(grid, axis)
+  return ir.resource(grid.ids[axis])
+end
+
+---An indirect run knows no size, and gives one beyond any int.
+local function size_along(grid, axis)
+  local asked, extent = along(grid.size, axis), literal(grid.group_size[axis], uint)
+  local launched = ir.binary("*", uint, native("group_count", axis, uniformity.GROUP), extent)
+  return ir.select(ir.binary(">", kinds.bool, asked, literal(ir.INT_MAX, uint)), launched, asked)
+end
+
+---@type cs.GridQuery
+function grids.global_size(grid, axis)
+  return as_int(size_along(grid, axis), 1, ir.INT_MAX)
+end
+
+---@type cs.GridQuery
+function grids.local_size(grid, axis)
+  return literal(grid.group_size[axis])
+end
+
+---@type cs.GridQuery
+function grids.local_id(grid, axis)
+  local extent = grid.group_size[axis]
+  return extent == 1 and literal(0) or as_int(native("local_id", axis, uniformity.ITEM), 0, extent - 1)
+end
+
+---@type cs.GridQuery
+function grids.group_id(grid, axis)
+  return as_int(group(grid, axis), 0, math.floor((ir.INT_MAX - 1) / grid.group_size[axis]))
+end
+
+---@type cs.GridQuery
+function grids.group_count(grid, axis)
+  local extent = grid.group_size[axis]
+  local rounded = ir.binary("+", uint, size_along(grid, axis), literal(extent - 1, uint))
+  return as_int(ir.binary("/", uint, rounded, literal(extent, uint)), 1, math.ceil(ir.INT_MAX / extent))
+end
+
+---@param grid cs.Grid
+---@return cs.Node index of the item in its group, x first
+function grids.local_index(grid)
+  local index, stride = grids.local_id(grid, 1), grid.group_size[1]
+  for axis = 2, 3 do
+    if grid.group_size[axis] > 1 then
+      local term = ir.bounded(ir.binary("*", int, grids.local_id(grid, axis), literal(stride)), 0, grid.items)
+      index = ir.bounded(ir.binary("+", int, index, term), 0, grid.items - 1)
+      stride = stride * grid.group_size[axis]
+    end
+  end
+  return index
+end
+
+---@param grid cs.Grid
+---@return cs.Node? outside whether the item lies past the size that was asked for
+function grids.is_outside(grid)
+  local outside
+  for axis, extent in ipairs(grid.group_size) do
+    if extent > 1 then
+      local past = ir.binary(">=", kinds.bool, ir.bits(grids.global_id(grid, axis)), along(grid.size, axis))
+      outside = outside and ir.binary("||", kinds.bool, outside, past) or past
+    end
+  end
+  return outside
+end
+
+return grids

@@ -1,0 +1,409 @@
+-- Lua 5.4's operators on 32-bit numbers, vectors and matrices, with constants folded.
+local conversions = require "computeshader.compiler.conversions"
+local ir = require "computeshader.compiler.ir"
+local kinds = require "computeshader.compiler.kinds"
+local words = require "computeshader.lang.words"
+
+local operators = {}
+
+local int, uint, float, bool = kinds.int, kinds.uint, kinds.float, kinds.bool
+local literal, range, binary, intrinsic, INT_MAX = ir.literal, ir.range, ir.binary, ir.intrinsic, ir.INT_MAX
+local min, max, floor = math.min, math.max, math.floor
+
+---@param c cs.Context
+---@param what string
+---@param operands cs.Node[] numbers, and vectors of one width
+---@param least? cs.Kind the narrowest scalar to give
+---@return cs.Kind kind that holds them all
+function operators.common(c, what, operands, least)
+  local scalar, widest = least or int, operands[1]
+  for _, operand in ipairs(operands) do
+    if not kinds.is_numeric(operand.type) then
+      c:fail("%s takes numbers and vectors, not %s", what, operand)
+    elseif operand.type.count and widest.type.count and operand.type.count ~= widest.type.count then
+      c:fail("%s cannot combine %s with %s; take components, as in v.xy", what, widest, operand)
+    end
+    scalar, widest = kinds.wider(scalar, operand.type.element or operand.type), operand.type.count and operand or widest
+  end
+  return kinds.like(widest.type, scalar)
+end
+
+---@param c cs.Context
+---@param what string
+---@param operands cs.Node[]
+---@return cs.Kind
+function operators.common_integer(c, what, operands)
+  local kind = operators.common(c, what, operands)
+  if kinds.scalar(kind) == float then
+    c:fail("%s takes integers, not floats; round with math.floor, or take the bits with float_bits", what)
+  end
+  return kind
+end
+
+local function to_scalar_of(node, kind)
+  return ir.convert(node, kinds.like(node.type, kind.element or kind))
+end
+
+local function power_of_two(node)
+  local value = node.constant
+  local exponent = value and value > 0 and value < 2 ^ 64 and floor(math.log(value) / math.log(2) + 0.5)
+  return exponent and 2 ^ exponent == value and exponent or nil
+end
+
+local function is_natural(node)
+  return range(node) >= 0
+end
+
+local FOLD = {
+  ["+"] = function(a, b)
+    return a + b
+  end,
+  ["-"] = function(a, b)
+    return a - b
+  end,
+  ["*"] = function(a, b)
+    return a * b
+  end,
+  ["&"] = words.band,
+  ["|"] = words.bor,
+  ["~"] = words.bxor,
+}
+
+local function wrapping(_, symbol, kind, a, b)
+  local fold = FOLD[symbol]
+  if a.constant and b.constant then
+    return literal((symbol == "*" and kind ~= float and words.multiply or fold)(a.constant, b.constant), kind)
+  elseif not kinds.is_integer(kind) then
+    return binary(symbol, kind, a, b)
+  elseif b.constant == (symbol == "*" and 1 or 0) then
+    return a
+  end
+  local a_low, a_high = range(a)
+  local b_low, b_high = range(b)
+  local p, q, r, s = fold(a_low, b_low), fold(a_low, b_high), fold(a_high, b_low), fold(a_high, b_high)
+  return ir.bounded(binary(symbol, kind, a, b), min(p, q, r, s), max(p, q, r, s))
+end
+
+local function bitwise(_, symbol, kind, a, b)
+  if a.constant and b.constant then
+    return literal(FOLD[symbol](a.constant, b.constant), kind)
+  end
+  local node = binary(symbol == "~" and "^" or symbol, kind, a, b)
+  local a_high = is_natural(a) and select(2, range(a)) or math.huge
+  local b_high = is_natural(b) and select(2, range(b)) or math.huge
+  return ir.bounded(node, 0, symbol == "&" and min(a_high, b_high) or a_high + b_high)
+end
+
+local function float_divide(c, _, kind, a, b)
+  if a.constant and b.constant then
+    return literal(a.constant / b.constant, float)
+  elseif b.constant == 0 then
+    return binary("*", kind, a, literal(1 / b.constant, float)) -- Mesa folds 1 / 0 into 0
+  elseif kind ~= float or power_of_two(b) or c.program.target.exact_division then
+    return binary("/", kind, a, b)
+  end
+  return intrinsic("divide", float, a, b)
+end
+
+local function float_floor_divide(c, a, b)
+  local quotient = float_divide(c, "/", float, a, b)
+  local value = quotient.constant
+  return value and math.abs(value) < 2 ^ 31 and literal(floor(value), float) or intrinsic("floor", float, quotient)
+end
+
+local function float_modulo(c, a, b)
+  if not power_of_two(b) then
+    return intrinsic("float_modulo", float, a, b)
+  end
+  a = c:simple(a)
+  local whole = float_floor_divide(c, a, b)
+  return wrapping(c, "-", float, a, b.constant == 1 and whole or wrapping(c, "*", float, whole, b))
+end
+
+local function integer_quotient(symbol, a, b)
+  local kind, shift = a.type, power_of_two(b)
+  local a_low, a_high = range(a)
+  local b_low, b_high = range(b)
+  local node
+  if shift then
+    node = symbol == "%" and binary("&", kind, a, literal(b.constant - 1, kind)) or binary(">>", kind, a, literal(shift))
+  elseif b_low > 0 and a_low >= 0 then
+    node = binary(symbol == "%" and "%" or "/", kind, a, b)
+  else
+    node = intrinsic(kind.name .. (symbol == "%" and "_modulo" or "_divide"), kind, a, b)
+  end
+  if b_low < 0 then
+    return node
+  elseif symbol == "%" then
+    return ir.bounded(node, 0, max(b_high - 1, 0))
+  end
+  local divisor = max(b_low, 1)
+  return ir.bounded(node, min(0, floor(a_low / divisor)), max(0, floor(a_high / divisor)))
+end
+
+---@param c cs.Context
+---@param a cs.Node
+---@param b cs.Node
+---@param compute fun(a: cs.Node, b: cs.Node): cs.Node
+---@return cs.Node result with a fault where `b` is zero
+function operators.nonzero(c, a, b, compute)
+  local low, high = range(b)
+  if low > 0 or high < 0 or not c.program.checked then
+    return compute(a, b)
+  end
+  a, b = c:simple(a, "dividend"), c:simple(b, "divisor")
+  local guard = c:check(binary("!=", bool, b, ir.zero(b.type)), "attempt to divide the integer %s by zero", { a })
+  return ir.select(guard --[[@as cs.Node]], compute(a, b), ir.zero(a.type))
+end
+
+local function floor_divide(c, symbol, kind, a, b)
+  if kinds.scalar(kind) == float then
+    return c:lift(symbol == "%" and float_modulo or float_floor_divide, a, b)
+  end
+  return c:lift(function(_, x, y)
+    if x.constant and y.constant and y.constant ~= 0 then
+      return literal(symbol == "%" and x.constant % y.constant or floor(x.constant / y.constant), x.type)
+    end
+    return operators.nonzero(c, x, y, function(dividend, divisor)
+      return integer_quotient(symbol, dividend, divisor)
+    end)
+  end, a, b)
+end
+
+local function power(c, _, kind, a, b)
+  if a.constant and b.constant then
+    return literal(a.constant ^ b.constant, float)
+  elseif b.constant == 0.5 then
+    return intrinsic("sqrt", kind, a)
+  elseif b.constant == 2 or b.constant == 3 then
+    a = c:simple(a, "base")
+    local square = binary("*", kind, a, a)
+    return b.constant == 2 and square or binary("*", kind, square, a)
+  end
+  return c:lift(function(_, x, y)
+    return intrinsic("power", float, x, y)
+  end, a, b)
+end
+
+local function shift(c, symbol, kind, a, count)
+  local scalar, sign = kind.element or kind, symbol == "<<" and 1 or -1
+  return c:lift(function(_, x, n)
+    x = ir.convert(x, scalar)
+    if x.constant and n.constant then
+      return literal(words.shift(x.constant, sign * n.constant), scalar)
+    end
+    local low, high = range(x)
+    local least, most = range(n)
+    if least < 0 or most > 31 then
+      n = n.type == uint and ir.convert(intrinsic("min", uint, n, literal(32, uint)), int) or n
+      return ir.convert(intrinsic(sign > 0 and "shift_left" or "shift_right", uint, ir.bits(x), n), scalar)
+    elseif sign > 0 then
+      return ir.bounded(binary("<<", scalar, x, n), low < 0 and -math.huge or low, high * 2 ^ most)
+    end
+    x = low < 0 and ir.bits(x) or x
+    return ir.convert(ir.bounded(binary(">>", x.type, x, n), 0, floor(select(2, range(x)) / 2 ^ least)), scalar)
+  end, a, count)
+end
+
+---@param c cs.Context
+---@param matrix cs.Node
+---@return cs.Node[]
+function operators.columns(c, matrix)
+  local columns = {}
+  matrix = c:simple(matrix, "matrix")
+  for i = 1, matrix.type.count do
+    columns[i] = ir.element(matrix, literal(i - 1))
+  end
+  return columns
+end
+
+local function matrix_times_vector(c, columns, vector)
+  local sum
+  vector = c:simple(ir.convert(vector, kinds.like(vector.type, float)), "vector")
+  for i, column in ipairs(columns) do
+    local term = binary("*", column.type, column, ir.component(vector, i))
+    sum = sum and binary("+", column.type, sum, term) or term
+  end
+  return sum
+end
+
+local function matrix_arithmetic(c, symbol, a, b)
+  local left = a.type.kind == "matrix" and operators.columns(c, a)
+  local right = b.type.kind == "matrix" and operators.columns(c, b)
+  local other, parts = left and b or a, {}
+  local is_vector = other.type.kind == "vector"
+  if symbol == "*" and left and is_vector and b.type.count == #left then
+    return matrix_times_vector(c, left, b)
+  elseif symbol == "*" and right and is_vector and a.type.count == b.type.element.count then
+    a = c:simple(ir.convert(a, b.type.element), "vector")
+    for i, column in ipairs(right) do
+      parts[i] = intrinsic("dot", float, a, column)
+    end
+    return ir.construct(kinds.vector(float, #parts), parts)
+  elseif symbol == "*" and left and right and #left == b.type.element.count then
+    for i, column in ipairs(right) do
+      parts[i] = matrix_times_vector(c, left, column)
+    end
+  elseif other.type.kind == "scalar" or symbol ~= "*" and a.type == b.type then
+    other = c:simple(other)
+    for i = 1, #(left or right) do
+      parts[i] = operators.arithmetic(c, symbol, left and left[i] or other, right and right[i] or other)
+    end
+  else
+    c:fail("'%s' cannot combine %s with %s", symbol, a, b)
+  end
+  return ir.construct(kinds.matrix(#parts, parts[1].type.count), parts)
+end
+
+local ARITHMETIC = {
+  ["+"] = wrapping,
+  ["-"] = wrapping,
+  ["*"] = wrapping,
+  ["/"] = float_divide,
+  ["^"] = power,
+  ["//"] = floor_divide,
+  ["%"] = floor_divide,
+  ["&"] = bitwise,
+  ["|"] = bitwise,
+  ["~"] = bitwise,
+  ["<<"] = shift,
+  [">>"] = shift,
+}
+
+---@param c cs.Context
+---@param symbol string
+---@param a cs.Node
+---@param b cs.Node
+---@return cs.Node
+function operators.arithmetic(c, symbol, a, b)
+  local operate, what = ARITHMETIC[symbol], "'" .. symbol .. "'"
+  if a.type.kind == "matrix" or b.type.kind == "matrix" then
+    return matrix_arithmetic(c, symbol, a, b)
+  elseif operate == shift then
+    return shift(c, symbol, operators.common_integer(c, what, { a, b }), a, b)
+  end
+  local least = (symbol == "/" or symbol == "^") and float or nil
+  local kind = (operate == bitwise and operators.common_integer or operators.common)(c, what, { a, b }, least)
+  local result = operate(c, symbol, kind, to_scalar_of(a, kind), to_scalar_of(b, kind))
+  if symbol == "/" and a.type == int and b.type == int then
+    -- So that math.floor(a / b), LuaJIT's integer division, is exact beyond a float's 24 bits.
+    result.dividend, result.divisor = a, b
+  end
+  return result
+end
+
+---@param c cs.Context
+---@param symbol "-"|"~"
+---@param a cs.Node
+---@return cs.Node
+function operators.unary(c, symbol, a)
+  if symbol == "~" then
+    return operators.arithmetic(c, "~", a, literal(-1, kinds.scalar(operators.common_integer(c, "'~'", { a }))))
+  elseif a.type.kind == "matrix" then
+    return matrix_arithmetic(c, "*", a, literal(-1))
+  end
+  local kind = operators.common(c, "'-'", { a })
+  if a.constant then
+    return literal(a.constant * -1, a.op == "literal" and kind == uint and a.constant == 2 ^ 31 and int or kind)
+  elseif kinds.scalar(kind) == float or kind == int and ir.within(a, -INT_MAX, INT_MAX) then
+    local low, high = range(a)
+    return ir.bounded({ op = "unary", symbol = "-", type = kind, a }, -high, -low)
+  end
+  return wrapping(c, "-", kind, ir.zero(kind.element or kind), a)
+end
+
+local function order(symbol, a, b)
+  if symbol == "<" or symbol == ">=" then
+    return (a < b) == (symbol == "<")
+  end
+  return (a <= b) == (symbol == "<=")
+end
+
+---@return boolean? result where the operands' bounds decide it
+local function decide(symbol, a, b)
+  if not (a.constant and b.constant) then
+    return nil
+  elseif symbol == "==" then
+    return a.constant == b.constant
+  end
+  return a.constant == a.constant and b.constant == b.constant and order(symbol, a.constant, b.constant)
+end
+
+local function compare_numbers(c, symbol, a, b)
+  local kind = kinds.wider(a.type, b.type)
+  if kind == float then
+    a, b = ir.convert(a, float), ir.convert(b, float)
+  end
+  local decided = decide(symbol, a, b)
+  if decided ~= nil then
+    return literal(decided)
+  elseif symbol == "==" and kind == float and a.variable and a.variable == b.variable then
+    return ir.negate(intrinsic("is_nan", bool, a)) -- GLSL compilers take x == x for true
+  elseif kind ~= uint or is_natural(a) and is_natural(b) then
+    return binary(symbol, bool, ir.convert(a, kind), ir.convert(b, kind))
+  end
+  -- As in Lua, a negative number is less than any uint.
+  a, b = c:simple(a), c:simple(b)
+  local signed, unsigned = a.type == int and a or b, binary(symbol, bool, ir.bits(a), ir.bits(b))
+  if symbol ~= "==" and order(symbol, signed == a and -1 or 0, signed == b and -1 or 0) then
+    return binary("||", bool, binary("<", bool, signed, literal(0)), unsigned)
+  end
+  return binary("&&", bool, binary(">=", bool, signed, literal(0)), unsigned)
+end
+
+local function equal(c, a, b)
+  if a.op == "static" and b.op == "static" then
+    return literal(rawequal(a.host, b.host))
+  elseif ir.is_static(a) or ir.is_static(b) then
+    local variable = a.variable or b.variable
+    if variable and variable.may_be_nil then
+      c:fail("the device cannot tell whether '%s' is nil; keep a boolean beside it", variable.name)
+    end
+    return literal(a.resource ~= nil and a.resource == b.resource)
+  elseif a.type == bool and b.type == bool then
+    return a.constant ~= nil and (a.constant and b or ir.negate(b)) or binary("==", bool, a, b)
+  elseif not (kinds.is_numeric(a.type) and kinds.is_numeric(b.type) and a.type.count == b.type.count) then
+    c:fail("'==' and '~=' cannot compare %s with %s", a, b)
+  end
+  local all
+  a, b = a.type.count and c:simple(a) or a, b.type.count and c:simple(b) or b
+  for i = 1, kinds.width(a.type) do
+    all = ir.both(all, compare_numbers(c, "==", ir.component(a, i), ir.component(b, i)))
+  end
+  return all
+end
+
+---@param c cs.Context
+---@param symbol string
+---@param a cs.Node
+---@param b cs.Node
+---@return cs.Node
+function operators.compare(c, symbol, a, b)
+  if symbol == "==" or symbol == "~=" then
+    local same = equal(c, a, b)
+    return symbol == "==" and same or same.symbol == "==" and binary("!=", bool, same[1], same[2]) or ir.negate(same)
+  end
+  for _, operand in ipairs({ a, b }) do
+    if operand.type.kind ~= "scalar" or operand.type == bool then
+      c:fail("'%s' compares numbers, not %s", symbol, operand)
+    end
+  end
+  return compare_numbers(c, symbol, a, b)
+end
+
+---@param c cs.Context
+---@param x cs.Node
+---@param direction "floor"|"ceil"
+---@return cs.Node integers
+function operators.round(c, x, direction)
+  if kinds.scalar(operators.common(c, direction, { x })) ~= float then
+    return x
+  elseif x.dividend and direction == "floor" then
+    return operators.arithmetic(c, "//", x.dividend, x.divisor)
+  elseif x.constant and math.abs(x.constant) < 2 ^ 31 then
+    return literal(math[direction](x.constant))
+  end
+  return conversions.truncate(c, intrinsic(direction, x.type, x), int)
+end
+
+return operators

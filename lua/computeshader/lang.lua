@@ -1,0 +1,398 @@
+-- The built-ins of kernels. Those that need no device also work on the host, with the same values.
+local errors = require "computeshader.errors"
+local vectors = require "computeshader.lang.vectors"
+local words = require "computeshader.lang.words"
+
+local lang = {}
+
+---@alias cs.Numeric any a number, or a vector taken component by component
+---@alias cs.Memory table<integer, any> a buffer, or an array from `shared`
+
+local lift, floor, unsigned, signed = vectors.lift, math.floor, words.unsigned, words.signed
+
+---@return function
+local function device_only(name)
+  return function()
+    errors.raise("unsupported", "%s works only inside a kernel", name)
+  end
+end
+
+-- Where an item is.
+
+---@type fun(axis?: integer): integer
+lang.global_id = device_only "global_id"
+---@type fun(axis?: integer): integer
+lang.global_size = device_only "global_size"
+---@type fun(axis?: integer): integer
+lang.local_id = device_only "local_id"
+---@type fun(axis?: integer): integer
+lang.local_size = device_only "local_size"
+---@type fun(axis?: integer): integer
+lang.group_id = device_only "group_id"
+---@type fun(axis?: integer): integer
+lang.group_count = device_only "group_count"
+
+-- Memory.
+
+---@type fun(type: cs.TypeSpec, count: integer): cs.Memory
+lang.shared = device_only "shared"
+---@type fun()
+lang.barrier = device_only "barrier"
+---@type fun()
+lang.memory_fence = device_only "memory_fence"
+---@type fun(array: cs.Memory, i: integer, value: number): number
+lang.atomic_add = device_only "atomic_add"
+lang.atomic_min = device_only "atomic_min"
+lang.atomic_max = device_only "atomic_max"
+lang.atomic_and = device_only "atomic_and"
+lang.atomic_or = device_only "atomic_or"
+lang.atomic_xor = device_only "atomic_xor"
+lang.atomic_exchange = device_only "atomic_exchange"
+---@type fun(array: cs.Memory, i: integer, expected: number, value: number): number
+lang.atomic_compare_exchange = device_only "atomic_compare_exchange"
+---@type fun(array: cs.Memory, i: integer): any
+lang.atomic_load = device_only "atomic_load"
+---@type fun(array: cs.Memory, i: integer, value: any)
+lang.atomic_store = device_only "atomic_store"
+
+---@param element cs.TypeSpec
+---@param count integer
+---@return table<integer, any> zeros from index 0
+function lang.array(element, count)
+  local types = require "computeshader.types"
+  local function zero(of)
+    if of.kind == "scalar" then
+      return of.name ~= "bool" and 0
+    end
+    local value = {}
+    for _, field in ipairs(of.fields or {}) do
+      value[field.name] = zero(field.type)
+    end
+    for i = 1, of.count or 0 do
+      value[of.kind == "array" and i - 1 or i] = zero(of.element)
+    end
+    return of.kind == "vector" and vectors.new(value) or of.kind == "matrix" and vectors.matrix(value) or value
+  end
+  return setmetatable(zero(types.array(types.parse_sized(element), count)), {
+    __len = function()
+      return count
+    end,
+  })
+end
+
+local function wide_access(width)
+  return function(array, i)
+    local list = {}
+    for j = 1, width do
+      list[j] = array[i * width + j - 1]
+    end
+    return vectors.new(list)
+  end, function(array, i, value)
+    for j = 0, width - 1 do
+      array[i * width + j] = value[j]
+    end
+  end
+end
+
+---Elements `2i` and `2i + 1`, in one access.
+lang.load2, lang.store2 = wide_access(2)
+---Elements `4i` to `4i + 3`, in one access.
+lang.load4, lang.store4 = wide_access(4)
+
+---Marks a loop for unrolling: `for k = 0, unroll(7) do`.
+---@param limit integer
+---@return integer
+function lang.unroll(limit)
+  return limit
+end
+
+-- Sub-groups: 32 neighbouring items of a group.
+
+---@type fun(): integer
+lang.subgroup_size = device_only "subgroup_size"
+---@type fun(): integer
+lang.subgroup_id = device_only "subgroup_id"
+---@type fun(): integer
+lang.subgroup_lane = device_only "subgroup_lane"
+---@type fun()
+lang.subgroup_barrier = device_only "subgroup_barrier"
+---@type fun(condition: boolean): integer
+lang.subgroup_ballot = device_only "subgroup_ballot"
+---@type fun(condition: boolean): boolean
+lang.subgroup_any = device_only "subgroup_any"
+---@type fun(condition: boolean): boolean
+lang.subgroup_all = device_only "subgroup_all"
+---@type fun(value: integer, bits?: integer): integer
+lang.subgroup_match = device_only "subgroup_match"
+---@type fun(value: cs.Numeric, lane: integer): cs.Numeric
+lang.subgroup_shuffle = device_only "subgroup_shuffle"
+---@type fun(value: cs.Numeric, distance: integer): cs.Numeric
+lang.subgroup_shuffle_up = device_only "subgroup_shuffle_up"
+---@type fun(value: cs.Numeric, distance: integer): cs.Numeric
+lang.subgroup_shuffle_down = device_only "subgroup_shuffle_down"
+---@type fun(value: cs.Numeric, mask: integer): cs.Numeric
+lang.subgroup_shuffle_xor = device_only "subgroup_shuffle_xor"
+---@type fun(value: cs.Numeric, combine?: function): cs.Numeric
+lang.subgroup_reduce = device_only "subgroup_reduce"
+---@type fun(value: cs.Numeric, combine?: function): cs.Numeric
+lang.subgroup_scan = device_only "subgroup_scan"
+
+-- Conversions and constructors.
+
+local function truncate(x)
+  if type(x) == "boolean" then
+    return x and 1 or 0
+  end
+  return x ~= x and 0 or x < 0 and math.ceil(x) or floor(x)
+end
+
+local function converter(wrap)
+  return lift(function(x)
+    return wrap(truncate(x))
+  end)
+end
+
+---@type fun(x: cs.Numeric|boolean): any
+lang.int = converter(signed)
+---@type fun(x: cs.Numeric|boolean): any
+lang.uint = converter(unsigned)
+---@type fun(x: cs.Numeric|boolean): any
+lang.float = lift(function(x)
+  return (type(x) == "boolean" and truncate(x) or x) + 0.0
+end)
+---@type fun(x: cs.Numeric): any
+lang.float_bits = lift(words.float_bits)
+---@type fun(bits: cs.Numeric): any
+lang.bits_float = lift(words.bits_float)
+
+---@return fun(...: cs.Numeric): cs.Vector
+local function vector_constructor(convert, count)
+  return function(...)
+    local given, list = vectors.flatten(...), {}
+    if #given > 1 and #given ~= count and (#given < count or select("#", ...) > 1) then
+      errors.raise("argument", "this vector takes 1 or %d numbers, not %d", count, #given)
+    end
+    for i = 1, count do
+      list[i] = convert(given[i] or given[1] or 0)
+    end
+    return vectors.new(list)
+  end
+end
+
+---@return fun(...: cs.Numeric): cs.Matrix
+local function matrix_constructor(size)
+  return function(...)
+    local given, columns = vectors.flatten(...), {}
+    if #given ~= 1 and #given ~= size * size then
+      errors.raise("argument", "this matrix takes 1 or %d numbers, not %d", size * size, #given)
+    end
+    for column = 1, size do
+      local list = {}
+      for row = 1, size do
+        list[row] = #given > 1 and given[(column - 1) * size + row] or row == column and given[1] or 0
+      end
+      columns[column] = lang.float(vectors.new(list))
+    end
+    return vectors.matrix(columns)
+  end
+end
+
+local function each_size(constructor, convert)
+  return constructor(convert, 2), constructor(convert, 3), constructor(convert, 4)
+end
+
+lang.vec2, lang.vec3, lang.vec4 = each_size(vector_constructor, lang.float)
+lang.ivec2, lang.ivec3, lang.ivec4 = each_size(vector_constructor, lang.int)
+lang.uvec2, lang.uvec3, lang.uvec4 = each_size(vector_constructor, lang.uint)
+lang.mat2, lang.mat3, lang.mat4 = matrix_constructor(2), matrix_constructor(3), matrix_constructor(4)
+
+-- Integers. The host has no uint, so a result is unsigned where an operand is 2^31 or more.
+
+---@return fun(a: cs.Numeric, ...: cs.Numeric): any
+local function integer_operation(operate)
+  return lift(function(a, ...)
+    for i = 1, select("#", ...) do
+      local b = select(i, ...)
+      a = (math.max(a, b) >= 2 ^ 31 and unsigned or signed)((operate(a, b)))
+    end
+    return a
+  end)
+end
+
+lang.band, lang.bor = integer_operation(words.band), integer_operation(words.bor)
+lang.bxor, lang.imul = integer_operation(words.bxor), integer_operation(words.multiply)
+lang.lshift = integer_operation(words.shift)
+lang.rshift = integer_operation(function(a, count)
+  return words.shift(a, -count)
+end)
+lang.arshift = integer_operation(function(a, count)
+  return floor(signed(a) / 2 ^ math.min(unsigned(count), 31))
+end)
+lang.rol = integer_operation(function(a, count)
+  return words.shift(a, count % 32) + words.shift(a, count % 32 - 32)
+end)
+
+---@type fun(a: cs.Numeric, count: cs.Numeric): any
+function lang.ror(a, count)
+  return lang.rol(a, -count % 32)
+end
+
+---@type fun(a: cs.Numeric): any
+function lang.bnot(a)
+  return lang.bxor(a, -1)
+end
+
+---@type fun(a: cs.Numeric, b: cs.Numeric): any
+lang.idiv = lift(function(a, b)
+  return floor(a / b)
+end)
+
+---The high word of the unsigned product.
+---@type fun(a: cs.Numeric, b: cs.Numeric): any
+lang.mul_high = lift(function(a, b)
+  return select(2, words.multiply(a, b))
+end)
+
+local function bit_counter(count)
+  return lift(function(a)
+    local word, digits = unsigned(a), {}
+    for i = 32, 1, -1 do
+      digits[i], word = word % 2, floor(word / 2)
+    end
+    return count(table.concat(digits))
+  end)
+end
+
+lang.popcount = bit_counter(function(digits)
+  return #digits:gsub("0", "")
+end)
+lang.leading_zeros = bit_counter(function(digits)
+  return #digits:match("^0*")
+end)
+lang.trailing_zeros = bit_counter(function(digits)
+  return #digits:match("0*$")
+end)
+
+---@param ... cs.Numeric integers
+---@return integer bits well mixed, from 0 to 2^32 - 1
+function lang.hash(...)
+  local h = 0
+  for _, n in ipairs(vectors.flatten(...)) do
+    h = unsigned(words.bxor(h, n) + 0x9E3779B9)
+    h = words.multiply(words.bxor(h, floor(h / 65536)), 0x7FEB352D)
+    h = words.multiply(words.bxor(h, floor(h / 32768)), 0x846CA68B)
+    h = words.bxor(h, floor(h / 65536))
+  end
+  return h
+end
+
+---LuaJIT's module, for kernels that Lua 5.4 loads.
+lang.bit = { tobit = lang.int }
+for name in ("band bor bxor bnot lshift rshift arshift rol ror"):gmatch("%a+") do
+  lang.bit[name] = lang[name]
+end
+
+-- Lua's mathematics, on vectors too.
+
+lang.abs, lang.floor, lang.ceil, lang.sqrt = lift(math.abs), lift(floor), lift(math.ceil), lift(math.sqrt)
+lang.sin, lang.cos, lang.tan = lift(math.sin), lift(math.cos), lift(math.tan)
+lang.asin, lang.acos, lang.exp, lang.log = lift(math.asin), lift(math.acos), lift(math.exp), lift(math.log)
+lang.min, lang.max, lang.fmod = lift(math.min), lift(math.max), lift(math.fmod)
+lang.assert, lang.print = assert, print
+
+---@type fun(y: cs.Numeric, x?: cs.Numeric): any
+lang.atan = lift(function(y, x)
+  return (rawget(math, "atan2") or math.atan)(y, x or 1)
+end)
+
+---@type fun(x: cs.Numeric): any
+lang.tanh = lift(function(x)
+  return 1 - 2 / (math.exp(2 * x) + 1)
+end)
+
+---The nearest integer; halves go up.
+---@type fun(x: cs.Numeric): any
+function lang.round(x)
+  return lang.floor(x + 0.5)
+end
+
+---@type fun(x: cs.Numeric): any
+function lang.fract(x)
+  return x % 1.0
+end
+
+---@type fun(x: cs.Numeric): any
+lang.sign = lift(function(x)
+  return x > 0 and 1 or x < 0 and -1 or 0
+end)
+
+---@type fun(x: number): boolean
+function lang.is_nan(x)
+  return x ~= x
+end
+
+---@type fun(a: cs.Numeric, b: cs.Numeric, c: cs.Numeric): any
+function lang.fma(a, b, c)
+  return a * b + c
+end
+
+---@type fun(x: cs.Numeric, low: cs.Numeric, high: cs.Numeric): any
+function lang.clamp(x, low, high)
+  return lang.min(lang.max(x, low), high)
+end
+
+---@type fun(a: cs.Numeric, b: cs.Numeric, t: cs.Numeric): any
+function lang.mix(a, b, t)
+  return a + (b - a) * t
+end
+
+---@type fun(edge: cs.Numeric, x: cs.Numeric): any
+lang.step = lift(function(edge, x)
+  return x < edge and 0.0 or 1.0
+end)
+
+---@type fun(from: cs.Numeric, to: cs.Numeric, x: cs.Numeric): any
+function lang.smoothstep(from, to, x)
+  local t = lang.clamp((x - from) / (to - from), 0.0, 1.0)
+  return t * t * (3 - 2 * t)
+end
+
+-- Geometry.
+
+lang.dot = vectors.dot
+
+---@type fun(v: cs.Numeric): number
+function lang.length(v)
+  return math.sqrt(lang.dot(v, v))
+end
+
+---@type fun(a: cs.Numeric, b: cs.Numeric): number
+function lang.distance(a, b)
+  return lang.length(a - b)
+end
+
+---@type fun(v: cs.Vector): cs.Vector
+function lang.normalize(v)
+  return v / lang.length(v)
+end
+
+---@type fun(a: cs.Vector, b: cs.Vector): cs.Vector
+function lang.cross(a, b)
+  return a.yzx * b.zxy - a.zxy * b.yzx
+end
+
+---@type fun(v: cs.Vector, normal: cs.Vector): cs.Vector
+function lang.reflect(v, normal)
+  return v - normal * (2 * lang.dot(v, normal))
+end
+
+---@type fun(m: cs.Matrix): cs.Matrix
+function lang.transpose(m)
+  local rows = {}
+  for row = 0, #vectors.parts(m[0]) - 1 do
+    rows[row + 1] = vectors.new({ m[0][row], m[1][row], m[2] and m[2][row], m[3] and m[3][row] })
+  end
+  return vectors.matrix(rows)
+end
+
+return lang

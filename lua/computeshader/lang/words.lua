@@ -1,0 +1,104 @@
+-- 32-bit arithmetic on the host, the same under both interpreters. Words are whole numbers, 0 to 2^32 - 1.
+local words = {}
+
+local SPAN, SIGN = 4294967296, 2147483648
+local floor = math.floor
+
+---@param n number a whole number
+---@return integer word
+function words.unsigned(n)
+  return floor(n % SPAN)
+end
+local unsigned = words.unsigned
+
+---@param n number a whole number
+---@return integer n its low 32 bits, with a sign
+function words.signed(n)
+  n = unsigned(n)
+  return n >= SIGN and n - SPAN or n
+end
+
+---@return fun(a: integer, b: integer): integer
+local function bitwise(name, symbol)
+  local native = load("local a, b = ... return a " .. symbol .. " b") or require("bit")[name]
+  return function(a, b)
+    return unsigned(native(unsigned(a), unsigned(b)))
+  end
+end
+
+words.band, words.bor, words.bxor = bitwise("band", "&"), bitwise("bor", "|"), bitwise("bxor", "~")
+
+---@param a integer
+---@param b integer
+---@return integer low, integer high the two words of the unsigned product
+function words.multiply(a, b)
+  a, b = unsigned(a), unsigned(b)
+  local upper, lower = floor(a / 65536) * b, a % 65536 * b
+  return unsigned(upper % 65536 * 65536 + lower), floor((upper + floor(lower / 65536)) / 65536)
+end
+
+---@param word integer
+---@param count integer to the left; negative for the right
+---@return integer
+function words.shift(word, count)
+  if count <= -32 or count >= 32 then
+    return 0
+  end
+  return count >= 0 and words.multiply(word, 2 ^ count) or floor(unsigned(word) * 2 ^ count)
+end
+
+---@param x number
+---@return integer word the bits of the nearest 32-bit float
+function words.float_bits(x)
+  if x ~= x then
+    return 0x7FC00000
+  end
+  local sign = (x < 0 or 1 / x < 0) and SIGN or 0
+  x = math.abs(x + 0.0)
+  if x >= 2 ^ 128 then
+    return sign + 0x7F800000
+  end
+  local exponent = x < 2 ^ -126 and -126 or floor(math.log(x) / math.log(2) + 0.5)
+  exponent = math.max(x < 2 ^ exponent and exponent - 1 or exponent, -126)
+  local scaled = x * 2 ^ (23 - exponent)
+  local mantissa = floor(scaled + 0.5)
+  if mantissa - scaled == 0.5 and mantissa % 2 == 1 then
+    mantissa = mantissa - 1
+  end
+  return sign + (exponent + 126) * 0x800000 + mantissa
+end
+
+---@param word integer
+---@return number
+function words.bits_float(word)
+  word = unsigned(word)
+  local sign, exponent, mantissa = word >= SIGN and -1 or 1, floor(word / 0x800000) % 256, word % 0x800000
+  if exponent == 255 then
+    return mantissa == 0 and sign * math.huge or 0 / 0
+  end
+  return sign * (exponent == 0 and mantissa * 2 ^ -149 or (mantissa + 0x800000) * 2 ^ (exponent - 150))
+end
+
+---@param x number
+---@return number nearest 32-bit float
+function words.round(x)
+  return words.bits_float(words.float_bits(x))
+end
+
+---@param x number a 32-bit float
+---@return string text the fewest digits that give it back, in any locale
+function words.float_text(x)
+  if x ~= x or math.abs(x) == math.huge then
+    return x ~= x and "nan" or x > 0 and "inf" or "-inf"
+  end
+  local text
+  for digits = 6, 9 do
+    text = ("%." .. digits .. "g"):format(x):gsub("[^%de+-]+", ".")
+    if words.round(tonumber(text) or 0) == x then
+      break
+    end
+  end
+  return text:find("[.e]") and text or text .. ".0"
+end
+
+return words

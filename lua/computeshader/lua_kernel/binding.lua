@@ -1,0 +1,183 @@
+-- How the arguments of a Lua kernel reach the slots of the code generated for it.
+local errors = require "computeshader.errors"
+local layouts = require "computeshader.layouts"
+local messages = require "computeshader.lua_kernel.messages"
+local objects = require "computeshader.objects"
+local parameters = require "computeshader.parameters"
+local types = require "computeshader.types"
+
+local MOST_ELEMENTS = 2 ^ 31 - 1
+---Where a value goes that the kernel never uses.
+local NOWHERE = 0
+
+---@class cs.Reach the slots that one resource fills
+---@field [integer] { index: integer, slot: table, sampler: cs.Resource? }
+
+---@return table<cs.Resource, cs.Reach>
+local function match_slots(translation, slots)
+  local by_name, reach = {}, setmetatable({}, {
+    __index = function()
+      return {}
+    end,
+  })
+  for _, entry in ipairs(translation.slots) do
+    by_name[entry.name or false] = entry
+  end
+  for index, slot in ipairs(slots) do
+    local entry = by_name[false] and translation.slots[index] or by_name[slot.name:match("^[%w_]*")]
+    reach[entry.resource] = reach[entry.resource]
+    table.insert(reach[entry.resource], { index = index, slot = slot, sampler = entry.sampler })
+  end
+  return reach
+end
+
+local function first_slot(reach)
+  return reach[1] and reach[1].index or NOWHERE
+end
+
+local makers = {}
+
+function makers.buffer(binding, resource)
+  local gpu, reach = binding.gpu, binding.reach[resource]
+  local length_slot, lengths = first_slot(binding.reach[resource.length]), setmetatable({}, { __mode = "k" })
+  local stride = layouts.of(resource.declared.element, gpu.dialect.layout_rules).stride
+  local slot, view, other_view = first_slot(reach), reach[2] and reach[2].index, reach[3] and reach[3].index
+  local parameter = parameters.buffer(gpu, slot, resource.declared, resource.is_read, resource.is_stored)
+  local check = parameter.bind --[[@as function]]
+  binding.convert(length_slot, types.find("int"))
+  parameter.accepted = nil
+  function parameter.bind(values, value, what)
+    local length = lengths[value]
+    if not length then
+      check(values, value, what)
+      length = math.floor(value.size / stride)
+      if length > MOST_ELEMENTS then
+        errors.raise("argument", "%s has %d elements, and a Lua kernel indexes 2^31 - 1; pass slices", what, length)
+      end
+      lengths[value] = length
+    end
+    values[slot], values[length_slot] = value, length
+    if view then
+      values[view], values[other_view or view] = value, value
+    end
+  end
+  return parameter
+end
+
+---Where a member such as ".lights[1].colour" of a GLSL uniform lies in its packed value.
+local function offset_of(binding, layout, kind, path)
+  local offset = 0
+  for mark, step in path:gmatch("([.%[])([%w_]+)") do
+    if mark == "[" then
+      offset, layout, kind = offset + tonumber(step) * layout.step, layout.element, kind.element
+    end
+    for i, field in ipairs(mark == "." and kind.fields or {}) do
+      if binding.field_names[kind][field.name] == step then
+        offset, layout, kind = offset + layout.fields[i].offset, layout.fields[i].layout, field.type
+        break
+      end
+    end
+  end
+  return math.floor(offset)
+end
+
+function makers.value(binding, resource)
+  local gpu, reach, data_type = binding.gpu, binding.reach[resource], resource.declared
+  if reach[1] and (binding.rules == "cl" or data_type.depth == 0) then
+    return parameters.value(reach[1].index, data_type, binding.rules)
+  end
+  -- GLSL has a uniform for each member. A value that nothing uses is checked all the same.
+  local layout, offsets = layouts.of(data_type, "tight"), {}
+  for i, part in ipairs(reach) do
+    offsets[i] = offset_of(binding, layout, resource.type, part.slot.name)
+  end
+  local function bind(values, value, what)
+    if type(value) == "string" and data_type.fields then
+      value = layouts.unpack(layouts.of(data_type, gpu.dialect.layout_rules), value, what)
+    end
+    local bytes = layouts.pack(layout, value, what, true)
+    for i, part in ipairs(reach) do
+      values[part.index] = bytes:sub(offsets[i] + 1, offsets[i] + part.slot.least_size)
+    end
+  end
+  return { kind = "value", type = types.spec(data_type), bind = bind }
+end
+
+function makers.image(binding, resource)
+  local reach, wanted = binding.reach[resource], { dimensions = resource.axes, class = resource.scalar.name }
+  local parameter = parameters.image(binding.gpu, first_slot(reach), resource.spec, wanted, resource.is_read, resource.is_stored)
+  local check, accepted = parameter.bind, parameter.accepted --[[@as table]]
+  if reach[2] then
+    parameter.accepted = nil
+    function parameter.bind(values, value, what)
+      if not accepted[value] then
+        check(values, value, what)
+      end
+      for i = 1, #reach do
+        values[reach[i].index] = value
+      end
+    end
+  end
+  return parameter
+end
+
+function makers.sampler(binding, resource)
+  local slot, textures, filters_integers = first_slot(binding.reach[resource]), {}, false
+  for _, image in ipairs(binding.resources) do
+    filters_integers = filters_integers or image.samplers and image.samplers[resource] and image.scalar.name ~= "float"
+    for _, part in ipairs(binding.reach[image]) do
+      textures[#textures + 1] = part.sampler == resource and binding.slot_count + part.index or nil
+    end
+  end
+  if binding.rules ~= "cl" then
+    binding.convert(slot, types.find("bool"))
+  end
+  local function bind(values, value, what)
+    local fields = objects.fields_on(binding.gpu, value, "Sampler", what)
+    if filters_integers and fields.filter == "linear" then
+      errors.raise("argument", '%s: integer images cannot be filtered; use filter = "nearest"', what)
+    end
+    values[slot] = binding.rules == "cl" and value or not fields.normalized
+    for i = 1, #textures do
+      values[textures[i]] = value
+    end
+  end
+  return { kind = "sampler", type = "sampler", bind = bind }
+end
+
+---@param gpu cs.Device
+---@param translation cs.Translation
+---@param slots table[] as the driver reflects them
+---@return cs.Signature
+return function(gpu, translation, slots)
+  local list, codecs = {}, {}
+  local binding = {
+    gpu = gpu,
+    rules = gpu.shading_language == "cl" and "cl" or "tight",
+    reach = match_slots(translation, slots),
+    resources = translation.parameters,
+    field_names = translation.field_names,
+    slot_count = #slots,
+  }
+  function binding.convert(slot, data_type)
+    codecs[slot] = layouts.of(data_type, binding.rules).codec
+  end
+  for i, resource in ipairs(translation.parameters) do
+    list[i] = makers[resource.kind](binding, resource)
+    list[i].name, list[i].position, list[i].is_users = resource.name, i, true
+  end
+  for resource, reach in pairs(binding.reach) do
+    if resource.is_ours then
+      local parameter = resource.type and parameters.value(reach[1].index, resource.type, binding.rules) or { slot = reach[1].index }
+      parameter.name, list[#list + 1] = resource.name, parameter
+    end
+  end
+  return {
+    parameters = list,
+    codecs = codecs,
+    whole_groups = translation.whole_groups,
+    group_size = translation.group_size,
+    counts_in_ints = true,
+    reporter = messages(translation),
+  }
+end
