@@ -35,7 +35,7 @@ class ModernGL:
     def __init__(self):
         import moderngl
 
-        self.context = moderngl.create_context(standalone=True, backend="egl", require=430)
+        self.context = moderngl.create_context(standalone=True, backend="egl", require=430, libgl="libGL.so.1", libegl="libEGL.so.1")
         self.on_gpu = "llvmpipe" not in self.context.info["GL_RENDERER"]
         self.shader = self.context.compute_shader(Path("bench/saxpy.glsl").read_text())
         self.finish = self.context.finish

@@ -71,7 +71,9 @@ function lang.array(element, count)
     for i = 1, of.count or 0 do
       value[of.kind == "array" and i - 1 or i] = zero(of.element)
     end
-    return of.kind == "vector" and vectors.new(value) or of.kind == "matrix" and vectors.matrix(value) or value
+    return of.kind == "vector" and vectors.new(value)
+      or of.kind == "matrix" and vectors.matrix(value)
+      or value
   end
   return setmetatable(zero(types.array(types.parse_sized(element), count)), {
     __len = function()

@@ -37,7 +37,8 @@ local function group_size_of(gpu, value)
   local x, y, z = expect.triple(value, "`group_size`", 1, 1)
   local most, extent = gpu.limits.group_size, gpu.limits.group_extent
   if x * 1.0 * y * z > most or x > extent[1] or y > extent[2] or z > extent[3] then
-    local format = "a `group_size` of {%d, %d, %d} is over this device's limits: %d items, and {%s} along the axes"
+    local format =
+      "a `group_size` of {%d, %d, %d} is over this device's limits: %d items, and {%s} along the axes"
     errors.raise("argument", format, x, y, z, most, table.concat(extent, ", "))
   end
   return { x, y, z }
@@ -114,9 +115,14 @@ local function run_file(path, text)
     ok, specs, fn, options = pcall(chunk)
   end
   if not ok then
-    errors.raise("compile", "%s did not run: %s", path, type(specs) == "string" and specs or errors.describe(specs))
+    errors.raise(
+      "compile",
+      "%s did not run: %s",
+      path,
+      type(specs) == "string" and specs or errors.describe(specs)
+    )
   elseif type(specs) ~= "table" or fn == nil then
-    errors.raise("compile", "%s must return the types and the function, like: return { \"float[]\" }, fn", path)
+    errors.raise("compile", '%s must return the types and the function, like: return { "float[]" }, fn', path)
   end
   return specs, fn, options
 end
@@ -134,7 +140,12 @@ function lua_kernel.load(gpu, path, options)
     end
     problem.guard(source.check_size, path, text)
     local specs, fn, own = run_file(path, text --[[@as string]])
-    return build(gpu, specs, fn, add_settings(gpu, given, add_settings(gpu, own, { name = path:match("([^/]*)%.%a+$") })))
+    return build(
+      gpu,
+      specs,
+      fn,
+      add_settings(gpu, given, add_settings(gpu, own, { name = path:match("([^/]*)%.%a+$") }))
+    )
   end)
 end
 

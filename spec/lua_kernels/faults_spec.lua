@@ -78,7 +78,10 @@ support.on_each_backend("A Lua kernel's faults", function(gpu)
     faults("attempt to divide the integer 7 by zero", "out[0] = 7 % 0")
     faults("'for' step is zero", "for _ = 1, 2, n - 1 do out[0] = 1 end")
     faults("assertion failed!", "assert(n > 1)")
-    faults("assertion failed: 100% of %s 1 vec2(0.1, 0.1)", 'assert(n > 1, "100% of %s", n, vec2(0.1)) return')
+    faults(
+      "assertion failed: 100% of %s 1 vec2(0.1, 0.1)",
+      'assert(n > 1, "100% of %s", n, vec2(0.1)) return'
+    )
   end)
 
   it("are found in helpers, at the helper's line", function()
@@ -130,6 +133,9 @@ support.on_each_backend("A Lua kernel's faults", function(gpu)
     lines = helpers.printed(function()
       helpers.run(gpu, "int", 1, "print(7)", nil, 2000)
     end)
-    assert.same({ 1024, "7", "(977 more lines from kernels were dropped)" }, { #lines, lines[1023], lines[1024] })
+    assert.same(
+      { 1024, "7", "(977 more lines from kernels were dropped)" },
+      { #lines, lines[1023], lines[1024] }
+    )
   end)
 end)

@@ -7,7 +7,8 @@ local generator = {}
 
 local HAS_OPERATORS = not support.is_luajit
 local WORD, SMALL = 2 ^ 31, 100
-local NAMES = { "half", "input", "filter", "main", "_", "x__y", "gl_Position", "cs_size", "M_PI", "float4", "this", "v" }
+local NAMES =
+  { "half", "input", "filter", "main", "_", "x__y", "gl_Position", "cs_size", "M_PI", "float4", "this", "v" }
 local EDGES = { "2147483647", "-2147483647", "(-2147483647 - 1)", "65536", "46341", "1103515245" }
 
 local Program = {}
@@ -80,7 +81,11 @@ local ints = {
     return wrapped(form and form:format(a, b) or self:either("//", "idiv", a, b), bound)
   end,
   function(self, depth)
-    return (self:chance(75) and "(%s %% %s)" or "math.fmod(%s, %s)"):format(self:int(depth), (self:divisor(depth))), WORD
+    return (self:chance(75) and "(%s %% %s)" or "math.fmod(%s, %s)"):format(
+      self:int(depth),
+      (self:divisor(depth))
+    ),
+      WORD
   end,
   function(self, depth)
     local choice = self:pick({ { "&", "band" }, { "|", "bor" }, { "~", "bxor" } })
@@ -88,13 +93,21 @@ local ints = {
   end,
   function(self, depth)
     local a, bound = self:int(depth)
-    return wrapped(self:pick({ "(- %s)", "math.abs(%s)", HAS_OPERATORS and "(~%s)" or "bnot(%s)" }):format(a), bound + 1)
+    return wrapped(
+      self:pick({ "(- %s)", "math.abs(%s)", HAS_OPERATORS and "(~%s)" or "bnot(%s)" }):format(a),
+      bound + 1
+    )
   end,
   function(self, depth)
-    return ("%s(%s, %s)"):format(self:pick({ "math.min", "math.max" }), self:int(depth), (self:int(depth))), WORD
+    return ("%s(%s, %s)"):format(self:pick({ "math.min", "math.max" }), self:int(depth), (self:int(depth))),
+      WORD
   end,
   function(self, depth)
-    return ("%s(%s)"):format(self:pick({ "math.floor", "math.ceil", "int", "sign", "round" }), self:float(depth)), 257
+    return ("%s(%s)"):format(
+      self:pick({ "math.floor", "math.ceil", "int", "sign", "round" }),
+      self:float(depth)
+    ),
+      257
   end,
   function(self, depth)
     return ("(%s and %s or %s)"):format(self:bool(depth), self:int(depth), (self:int(depth))), WORD
@@ -110,7 +123,12 @@ local ints = {
     return ("lshift(%s, %s)"):format(self:int(depth), self:ranged(depth, -40, 80)), WORD
   end,
   function(self, depth)
-    return ("%s(%s, %s)"):format(self:pick({ "rshift", "arshift" }), self:int(depth), self:ranged(depth, 0, 32)), WORD
+    return ("%s(%s, %s)"):format(
+      self:pick({ "rshift", "arshift" }),
+      self:int(depth),
+      self:ranged(depth, 0, 32)
+    ),
+      WORD
   end,
   function(self, depth)
     return self:ranged(depth, -5, 11), 5
@@ -123,7 +141,8 @@ local ints = {
       ("ragged(%s, %s)"):format(row, (self:int(depth))),
       ("#RAGGED[%s]"):format(row),
       ("RECORDS[%s].count"):format(row),
-    }), SMALL
+    }),
+      SMALL
   end,
   function(self, depth)
     local array = self:variable("array")
@@ -150,7 +169,8 @@ end
 
 function Program:uint(depth)
   if depth <= 0 or self:chance(20) then
-    return self:chance(60) and self:variable("uint") or self:pick({ "4294967295", "0x80000000", "2654435761", "uint(7)" })
+    return self:chance(60) and self:variable("uint")
+      or self:pick({ "4294967295", "0x80000000", "2654435761", "uint(7)" })
   end
   local a, b = self:uint(depth - 1), self:uint(depth - 1)
   local shift = self:chance(50) and self:ranged(depth - 1, -36, 72) or tostring(self.random(0, 33))
@@ -179,7 +199,14 @@ function Program:float(depth)
     return self:chance(70) and self:variable("float") or self:float_literal()
   end
   local a, b = self:float(depth - 1), self:float(depth - 1)
-  local divisor = self:pick({ "0.75", "(-2.5)", "3.0", "4.0", "(math.abs(" .. b .. ") + 1)", "(-1 - math.abs(" .. b .. "))" })
+  local divisor = self:pick({
+    "0.75",
+    "(-2.5)",
+    "3.0",
+    "4.0",
+    "(math.abs(" .. b .. ") + 1)",
+    "(-1 - math.abs(" .. b .. "))",
+  })
   local form = self.random(1, 12)
   return form == 1 and ("((%s %s %s) %% 128 - 64)"):format(a, self:pick({ "+", "-" }), b)
     or form == 2 and ("snap(%s %% 16 * %s)"):format(a, b)
@@ -188,40 +215,70 @@ function Program:float(depth)
     or form == 5 and ("snap((%s %% 8 - 4) ^ %d)"):format(a, self.random(0, 3))
     or form == 6 and ("snap(%s ^ %s)"):format(self:ranged(depth - 1, -3, 7), self:ranged(depth - 1, 0, 6))
     or form == 7 and ("(%s / 8)"):format(self:ranged(depth - 1, -1000, 2001))
-    or form == 8 and ("(%s and %s or %s)"):format(self:bool(depth - 1), a, self:chance(50) and b or self:ranged(0, -9, 19))
-    or form == 9 and self:pick({ "math.min(%s, %s)", "math.max(%s, %s)", "clamp(%s, -9, 9.5)", "fract(%s)", "(- %s)" }):format(a, b)
+    or form == 8 and ("(%s and %s or %s)"):format(
+      self:bool(depth - 1),
+      a,
+      self:chance(50) and b or self:ranged(0, -9, 19)
+    )
+    or form == 9 and self
+      :pick({ "math.min(%s, %s)", "math.max(%s, %s)", "clamp(%s, -9, 9.5)", "fract(%s)", "(- %s)" })
+      :format(a, b)
     or form == 10 and ("snap(dot(%s, vec3(1, -2, 0.5)))"):format(self:vector(depth - 1))
     or form == 11 and ("%s.%s"):format(self:vector(depth - 1), self:pick({ "x", "y", "z" }))
-    or self:pick({ "math.fmod(" .. a .. ", " .. divisor .. ")", "RECORDS[" .. self:ranged(depth - 1, 1, 3) .. "].weight" })
+    or self:pick({
+      "math.fmod(" .. a .. ", " .. divisor .. ")",
+      "RECORDS[" .. self:ranged(depth - 1, 1, 3) .. "].weight",
+    })
 end
 
 function Program:vector(depth)
   if depth <= 0 or self:chance(40) then
-    return self:chance(60) and self:variable("vector") or ("vec3(%s, %s, 2)"):format(self:float(0), self:float(0))
+    return self:chance(60) and self:variable("vector")
+      or ("vec3(%s, %s, 2)"):format(self:float(0), self:float(0))
   end
-  return self:pick({ "((%s + %s) %% 64)", "(%s.zxy - %s.yyx) %% 32", "min(%s, %s)", "(%s * -2 + %s) %% 100" })
+  return self
+    :pick({ "((%s + %s) %% 64)", "(%s.zxy - %s.yyx) %% 32", "min(%s, %s)", "(%s * -2 + %s) %% 100" })
     :gsub(".*", "(%0)", 1)
     :format(self:vector(depth - 1), self:vector(depth - 1))
 end
 
 function Program:bool(depth)
   if depth > 0 and self:chance(35) then
-    return self:pick({ "(%s and %s)", "(%s or %s)", "(%s == %s)", "(not %s)" }):format(self:bool(depth - 1), self:bool(depth - 1))
+    return self
+      :pick({ "(%s and %s)", "(%s or %s)", "(%s == %s)", "(not %s)" })
+      :format(self:bool(depth - 1), self:bool(depth - 1))
   elseif self:chance(10) then
     return self:variable("bool") or self:pick({ "true", "false" })
   end
-  local pair = self:pick({ { "int", "int" }, { "float", "float" }, { "uint", "uint" }, { "int", "uint" }, { "uint", "int" } })
+  local pair = self:pick({
+    { "int", "int" },
+    { "float", "float" },
+    { "uint", "uint" },
+    { "int", "uint" },
+    { "uint", "int" },
+  })
   local symbol = self:pick({ "<", "<=", ">", ">=", "==", "~=" })
   return ("(%s %s %s)"):format(self[pair[1]](self, depth - 1), symbol, (self[pair[2]](self, depth - 1)))
 end
 
-function Program:array()
+function Program.array()
   return 'array("int", 4)'
 end
 
 function Program:results()
-  local inexact = self:pick({ "math.sin(%s)", "%s / 7", "math.sqrt(math.abs(%s))", "math.exp(%s / 64)", "(math.abs(%s) + 1) ^ 0.7" })
-  return ("return int(digest + %s), %s, %s, %s"):format(self:int(2), self:uint(2), self:float(2), inexact:format(self:float(1)))
+  local inexact = self:pick({
+    "math.sin(%s)",
+    "%s / 7",
+    "math.sqrt(math.abs(%s))",
+    "math.exp(%s / 64)",
+    "(math.abs(%s) + 1) ^ 0.7",
+  })
+  return ("return int(digest + %s), %s, %s, %s"):format(
+    self:int(2),
+    self:uint(2),
+    self:float(2),
+    inexact:format(self:float(1))
+  )
 end
 
 function Program:block(depth, in_loop, prefix)
@@ -230,7 +287,10 @@ function Program:block(depth, in_loop, prefix)
     lines[#lines + 1] = self:statement(depth, in_loop)
   end
   -- So that what a block computes shows in the results.
-  lines[#lines + 1] = ("digest = int(imul(digest, 31) + %s + math.floor(%s * 16))"):format(self:int(0), self:float(0))
+  lines[#lines + 1] = ("digest = int(imul(digest, 31) + %s + math.floor(%s * 16))"):format(
+    self:int(0),
+    self:float(0)
+  )
   for i = #self.scope, mark + 1, -1 do
     self.scope[i] = nil
   end
@@ -238,18 +298,41 @@ function Program:block(depth, in_loop, prefix)
 end
 
 function Program:loop(depth)
-  local mark, text = #self.scope, nil
+  local mark = #self.scope
+  local text
   local form = self.random(1, 4)
   if form <= 2 then
-    local bounds = form == 1 and self:pick({ "0, 3", "3, 0, -1", "1, 8, 3", "2, 1", "2147483646, 2147483647", "0, unroll(2)", "1, 2.5" })
-      or ("%s, %s, %s"):format(self:ranged(1, -3, 7), self:ranged(1, -3, 7), self:pick({ "1", "-1", "2", "nonzero(b % 5 - 2)" }))
-    text = ("for %s = %s do\n"):format(self:declare("int", true), bounds) .. self:block(depth, true) .. "\nend"
+    local bounds = form == 1
+        and self:pick({
+          "0, 3",
+          "3, 0, -1",
+          "1, 8, 3",
+          "2, 1",
+          "2147483646, 2147483647",
+          "0, unroll(2)",
+          "1, 2.5",
+        })
+      or ("%s, %s, %s"):format(
+        self:ranged(1, -3, 7),
+        self:ranged(1, -3, 7),
+        self:pick({ "1", "-1", "2", "nonzero(b % 5 - 2)" })
+      )
+    text = ("for %s = %s do\n"):format(self:declare("int", true), bounds)
+      .. self:block(depth, true)
+      .. "\nend"
   else
     local counter = self:declare("int", true)
     local advance, condition = ("%s = %s + 1"):format(counter, counter), self:bool(1)
     text = ("do\nlocal %s = 0\n"):format(counter)
-      .. (form == 3 and ("while %s < 4 and %s do\n%s\nend"):format(counter, condition, self:block(depth, true, advance))
-        or ("repeat\ndo\n%s\nend\nlocal done = %s\nuntil done or %s > 2"):format(self:block(depth, true, advance), condition, counter))
+      .. (form == 3 and ("while %s < 4 and %s do\n%s\nend"):format(
+        counter,
+        condition,
+        self:block(depth, true, advance)
+      ) or ("repeat\ndo\n%s\nend\nlocal done = %s\nuntil done or %s > 2"):format(
+        self:block(depth, true, advance),
+        condition,
+        counter
+      ))
       .. "\nend"
   end
   self.scope[mark + 1] = nil
@@ -257,26 +340,37 @@ function Program:loop(depth)
 end
 
 function Program:statement(depth, in_loop)
-  local kind, form = self:pick({ "int", "int", "uint", "float", "float", "bool", "vector", "array" }), self.random(1, depth > 0 and 12 or 8)
+  local kind, form =
+    self:pick({ "int", "int", "uint", "float", "float", "bool", "vector", "array" }),
+    self.random(1, depth > 0 and 12 or 8)
   local target, array = self:variable(kind, true), self:variable("array")
   if form <= 2 or not target then
     local value = kind == "float" and self:chance(30) and "0" or self[kind](self, 3)
     local name = self:declare(kind)
-    return ("local %s = %s"):format(name, value) .. (value == "0" and ("\n%s = %s + 0.5"):format(name, name) or "")
+    return ("local %s = %s"):format(name, value)
+      .. (value == "0" and ("\n%s = %s + 0.5"):format(name, name) or "")
   elseif form <= 4 and kind ~= "array" then
     return ("%s = %s"):format(target, (self[kind](self, 3)))
   elseif form <= 5 and array then
     return ("%s[%s] = %s"):format(array, self:ranged(1, 0, 4), (self:int(2)))
   elseif form <= 6 then
-    local values = self:chance(50) and ("select_pair(%s, %s, %s)"):format(self:bool(1), self:int(1), (self:int(1))) or "b, " .. self:int(2)
+    local values = self:chance(50)
+        and ("select_pair(%s, %s, %s)"):format(self:bool(1), self:int(1), (self:int(1)))
+      or "b, " .. self:int(2)
     return "a, b = " .. values
   elseif form <= 8 then
-    return ("if %s then\n%s\nend"):format(self:bool(2), in_loop and self:chance(70) and "break" or self:chance(25) and self:results() or "a = b")
+    return ("if %s then\n%s\nend"):format(
+      self:bool(2),
+      in_loop and self:chance(70) and "break" or self:chance(25) and self:results() or "a = b"
+    )
   elseif form <= 10 then
     return self:loop(depth - 1)
   end
   local text = ("if %s then\n%s\n"):format(self:bool(2), self:block(depth - 1, in_loop))
-  text = text .. (self:chance(40) and ("elseif %s then\n%s\n"):format(self:bool(2), self:block(depth - 1, in_loop)) or "")
+  text = text
+    .. (
+      self:chance(40) and ("elseif %s then\n%s\n"):format(self:bool(2), self:block(depth - 1, in_loop)) or ""
+    )
   return text .. (self:chance(60) and "else\n" .. self:block(depth - 1, in_loop) .. "\n" or "") .. "end"
 end
 

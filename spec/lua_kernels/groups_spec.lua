@@ -66,7 +66,8 @@ support.on_each_backend("Cooperating items", function(gpu)
   end)
 
   it("use bitwise atomics, fences and pairs of words", function()
-    local body = "local bit = 1 << global_id(0) atomic_or(out, 0, bit) atomic_xor(out, 1, 3) atomic_and(out, 2, bit)"
+    local body =
+      "local bit = 1 << global_id(0) atomic_or(out, 0, bit) atomic_xor(out, 1, 3) atomic_and(out, 2, bit)"
     assert.same({ 31, 3, 0 }, run(gpu, "uint", 3, body, nil, 5))
     body = "atomic_store(out, 0, uvec2(n, 2)) memory_fence() out[1] = atomic_load(out, 0).yx"
     assert.same({ { 1, 2 }, { 2, 1 } }, run(gpu, "uvec2", 2, body))
@@ -81,7 +82,10 @@ support.on_each_backend("Cooperating items", function(gpu)
       out[2] = out[7]
     ]]
     for _, unchecked in ipairs({ false, true }) do
-      assert.same({ 8, 10, 4, 0, 1, 2, 3, 4, 0 }, run(gpu, "float", 9, body, { group_size = 1, unchecked = unchecked }))
+      assert.same(
+        { 8, 10, 4, 0, 1, 2, 3, 4, 0 },
+        run(gpu, "float", 9, body, { group_size = 1, unchecked = unchecked })
+      )
     end
   end)
 
@@ -112,8 +116,10 @@ support.on_each_backend("Cooperating items", function(gpu)
       end
       local sum, most, before, above, same = 0, 0, 0, 0, 0
       for other = 0, 31 do
-        sum, most, before = sum + at(other), math.max(most, at(other)), before + (other <= lane and at(other) or 0)
-        above, same = above + (at(other) > 5 and 2 ^ other or 0), same + (at(other) == at(lane) and 2 ^ other or 0)
+        sum, most, before =
+          sum + at(other), math.max(most, at(other)), before + (other <= lane and at(other) or 0)
+        above, same =
+          above + (at(other) > 5 and 2 ^ other or 0), same + (at(other) == at(lane) and 2 ^ other or 0)
       end
       for _, value in ipairs({
         sum + 1000 * most,

@@ -4,7 +4,9 @@ local helpers = {}
 -- Runs `body`, the statements of a kernel `function(out, n)`, and gives `out`. `n` is 1, but only at run time.
 function helpers.run(gpu, element, count, body, options, size)
   local out = gpu:buffer(element, count)
-  gpu:kernel({ element .. "[]", "int" }, "function(out, n)\n" .. body .. "\nend", options):run(size or 1, { out, 1 })
+  gpu
+    :kernel({ element .. "[]", "int" }, "function(out, n)\n" .. body .. "\nend", options)
+    :run(size or 1, { out, 1 })
   return out:totable()
 end
 

@@ -50,7 +50,8 @@ support.on_each_backend("The kernel language", function(gpu)
     check("float", {
       "7 * n / 2", 3.5, "(-2 * n) ^ 2", 4, "(-2 * n) ^ (n + 4)", -32, "10 ^ (n + 1)", 100, "2 ^ -n", 0.5,
       "(n - 1) ^ (n - 1)", 1, "-5.5 * n % 2", 0.5, "5.5 * n % -3", -0.5, "-5.5 * n // 2", -3, "41.0 * n // 41", 1,
-      "16777215.0 * n % 1000.5", 16777215 % 1000.5, "3e9 * n % 7", 3e9 % 7, "n / 0", math.huge, "-n / (n - 1)", -math.huge, "n % math.huge", 1,
+      "16777215.0 * n % 1000.5", 16777215 % 1000.5, "3e9 * n % 7", 3e9 % 7,
+      "n / 0", math.huge, "-n / (n - 1)", -math.huge, "n % math.huge", 1,
       "select_second(math.modf(-2.25 * n))", -0.25, "bits_float(0x3F800000 * n)", 1, "mix(2, 4, 3 * n)", 8,
       "smoothstep(1, 0, 0.5 * n)", 0.5, "step(1, n)", 1, "fma(n, 2, 3)", 5, "math.atan(0, n - 1)", 0,
     })
@@ -69,8 +70,10 @@ support.on_each_backend("The kernel language", function(gpu)
       "atan(-n, -2)", "math.exp(n)", "math.log(n + 1)", "math.log(8 * n, 2)", "math.log(8 * n, 3)", "tanh(100 * n)",
       "math.deg(n)", "math.pi * n", "length(vec3(n, 2, 2))", "distance(vec2(n), vec2(4, 5))", "(n + 1.5) ^ 2.5",
       "normalize(vec2(3 * n, 4)).y", "cross(vec3(n, 2, 3), vec3(4, 5, 7)).y", "reflect(vec2(n, -1), vec2(0, 1)).y",
-      "(mat2(n, 2, 3, 4) * vec2(5, 6)).x", "(vec2(5, 6) * mat2(n, 2, 3, 4)).x", "(mat3(2) * mat3(n) - mat3(n) * 3)[1][1]",
-      "(mat2(n, 2, 3, 4) * mat2(5, 6, 7, 8))[n][0]", "transpose(mat2(n, 2, 3, 4))[0].y", "vec4(vec2(n, 2), 3, 4).wzy[n]",
+      "(mat2(n, 2, 3, 4) * vec2(5, 6)).x", "(vec2(5, 6) * mat2(n, 2, 3, 4)).x",
+      "(mat3(2) * mat3(n) - mat3(n) * 3)[1][1]",
+      "(mat2(n, 2, 3, 4) * mat2(5, 6, 7, 8))[n][0]", "transpose(mat2(n, 2, 3, 4))[0].y",
+      "vec4(vec2(n, 2), 3, 4).wzy[n]",
       "fract(vec2(-1.25 * n)).x", "floor(vec2(-1.25 * n)).x", "mix(vec2(0), vec2(n, 4), 0.25).g", "hash(n, -2) / 2^32",
       "vec2(n, 2) == vec2(1, 2) and 1 or 0", "float_bits(-1.5 * n) / 2^32", "vec2(vec4(n, 2, 3, 4)).y",
     }
@@ -173,21 +176,30 @@ support.on_each_backend("The kernel language", function(gpu)
   end)
 
   it("treats structs and vectors as values", function()
-    local Particle = cs.struct({ { "position", "vec3" }, { "half", "float" }, { "trail", "vec2[2]" }, { "alive", "bool" } })
+    local Particle =
+      cs.struct({ { "position", "vec3" }, { "half", "float" }, { "trail", "vec2[2]" }, { "alive", "bool" } })
     local function aged(particle)
       particle.half = particle.half + 1
       return particle
     end
     local particles = gpu:buffer(Particle, 3)
-    local kernel = gpu:kernel({ cs.array(Particle), Particle, "mat3", "float[3]", "bool" }, function(out, seed, turn, weights, flag)
-      local i = global_id(0)
-      local copy = seed
-      copy.position.xz = copy.position.zx
-      copy.trail[1][i + 1] = weights[i + 2]
-      out[0], out[1] = aged(copy), seed
-      out[2] = { position = turn * seed.position, half = copy.half, trail = { { 1, 2 }, seed.trail[0] }, alive = not flag }
-      out[2].position[i] = -1
-    end)
+    local kernel = gpu:kernel(
+      { cs.array(Particle), Particle, "mat3", "float[3]", "bool" },
+      function(out, seed, turn, weights, flag)
+        local i = global_id(0)
+        local copy = seed
+        copy.position.xz = copy.position.zx
+        copy.trail[1][i + 1] = weights[i + 2]
+        out[0], out[1] = aged(copy), seed
+        out[2] = {
+          position = turn * seed.position,
+          half = copy.half,
+          trail = { { 1, 2 }, seed.trail[0] },
+          alive = not flag,
+        }
+        out[2].position[i] = -1
+      end
+    )
     local seed = { position = { 1, 2, 3 }, half = 4, trail = { { 5, 6 }, { 7, 8 } }, alive = true }
     kernel:run(1, { particles, seed, { { 0, 1, 0 }, { 0, 0, 1 }, { 1, 0, 0 } }, { 0, 0, 9 }, true })
     assert.same({
@@ -198,26 +210,31 @@ support.on_each_backend("The kernel language", function(gpu)
   end)
 
   it("allows any Lua name", function()
-    local names = [[half input output kernel global main texture float4 vec3_ M_PI NAN gl_Position cs_size cs_report
+    local names =
+      [[half input output kernel global main texture float4 vec3_ M_PI NAN gl_Position cs_size cs_report
       __x x__ _ _1 lua_kernel sqrt min uniform sample image2D size_t int8_t linux printf rotate exp10 out_length]]
     local list, specs, arguments = {}, { "int[]" }, { out = gpu:buffer("int", 1) }
     for name in names:gmatch("%S+") do
       list[#list + 1], specs[name], arguments[name] = name, "int", #list + 1
     end
     local all, sum = table.concat(list, ", "), table.concat(list, " + ")
-    local text = "function step(out, %s) local %s = %s; out[0] = math.min(%s, math.floor(math.sqrt(1e9 * #out))) end"
+    local text =
+      "function step(out, %s) local %s = %s; out[0] = math.min(%s, math.floor(math.sqrt(1e9 * #out))) end"
     gpu:kernel(specs, text:format(all, all, all, sum)):run(1, arguments)
     assert.equal(#list * (#list + 1) / 2, arguments.out:get(0))
   end)
 
   it("has 8-bit and 16-bit buffers on OpenCL only", function()
-    local specs, text = { "uint8[]", "half[]", "char4[]" }, "function(a, b, c) a[0], b[0], c[0] = a[0] - 201, b[0] * 3, -c[0] end"
+    local specs, text =
+      { "uint8[]", "half[]", "char4[]" },
+      "function(a, b, c) a[0], b[0], c[0] = a[0] - 201, b[0] * 3, -c[0] end"
     if gpu.backend == "gl" then
       return support.raises("unsupported", "GLSL has no uint8", function()
         gpu:kernel(specs, text)
       end)
     end
-    local buffers = { gpu:buffer("uint8", { 200 }), gpu:buffer("half", { 0.5 }), gpu:buffer("char4", { 1, -2, 3, 4 }) }
+    local buffers =
+      { gpu:buffer("uint8", { 200 }), gpu:buffer("half", { 0.5 }), gpu:buffer("char4", { 1, -2, 3, 4 }) }
     gpu:kernel(specs, text):run(1, buffers)
     assert.same({ 255, 1.5, { -1, 2, -3, -4 } }, { buffers[1]:get(0), buffers[2]:get(0), buffers[3]:get(0) })
   end)
@@ -238,13 +255,16 @@ support.on_each_backend("The kernel language", function(gpu)
     local volume, counts = gpu:image("r32f", { 2, 3, 4 }), gpu:image("r32ui", { 1, 1 })
     local fill = "function(v) v:set(global_id(0), global_id(1), global_id(2), global_id(2) + v.depth) end"
     gpu:kernel({ "image3d" }, fill):run(volume, { volume })
-    gpu:kernel({ "image3d", "uimage" }, "function(v, c) c:set(0, 0, uint(v:get(1, 2, 3).x) - 8) end"):run(1, { volume, counts })
+    gpu
+      :kernel({ "image3d", "uimage" }, "function(v, c) c:set(0, 0, uint(v:get(1, 2, 3).x) - 8) end")
+      :run(1, { volume, counts })
     assert.equal(4294967295, counts:get(0, 0))
   end)
 
   it("runs exactly the items asked for, beyond the limit on groups", function()
     local out = gpu:buffer("int", 3)
-    local body = "function(out) atomic_add(out, 0, 1) atomic_max(out, 1, global_id(1)) out[2] = global_size(1) end"
+    local body =
+      "function(out) atomic_add(out, 0, 1) atomic_max(out, 1, global_id(1)) out[2] = global_size(1) end"
     gpu:kernel({ "int[]" }, body, { group_size = 2 }):run({ 3, 70001 }, { out })
     assert.same({ 210003, 70000, 70001 }, out:totable())
     support.raises("argument", "2147483647", function()

@@ -52,11 +52,16 @@ support.on_each_backend("Random programs", function(gpu)
       local ints, uints, floats = given[4]:totable(), given[5]:totable(), given[6]:totable()
       for at = 1, #ints do
         local p, i = math.ceil(at / ITEMS), (at - 1) % ITEMS + 1
-        local n, word, exact, inexact = programs[p](pairs_[i][1], pairs_[i][2], words[i], points[i][1], points[i][2])
+        local n, word, exact, inexact =
+          programs[p](pairs_[i][1], pairs_[i][2], words[i], points[i][1], points[i][2])
         local is_near = math.abs(inexact - floats[at][2]) <= 1e-4 * math.max(1, math.abs(inexact))
         if n ~= ints[at] or word ~= uints[at] or exact ~= floats[at][1] or not is_near then
           local found, seed = { ints[at], uints[at], floats[at][1], floats[at][2] }, first + p - 1
-          assert.same({ n, word, exact, inexact }, found, ("seed %d, item %d:\n%s"):format(seed, i, generator.program(seed)))
+          assert.same(
+            { n, word, exact, inexact },
+            found,
+            ("seed %d, item %d:\n%s"):format(seed, i, generator.program(seed))
+          )
         end
       end
       kernel:release()

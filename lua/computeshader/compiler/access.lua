@@ -42,7 +42,8 @@ end
 ---@param axis integer from 1
 ---@return cs.Node
 function access.image_extent(image, axis)
-  local node = axis > image.resource.axes and literal(1) or { op = "extent", type = kinds.int, axis = axis, image }
+  local node = axis > image.resource.axes and literal(1)
+    or { op = "extent", type = kinds.int, axis = axis, image }
   return node.constant and node or ir.bounded(node, 1, 2 ^ 24)
 end
 
@@ -91,7 +92,8 @@ function access.bounds(c, node, index, width)
     -- Drivers refuse a constant index out of range, even where it is never reached.
     return literal(0), c:check(literal(false), format, { index }, { length }) or literal(false)
   end
-  return offset, c:check(ir.binary("<", kinds.bool, ir.bits(offset), ir.bits(limit)), format, { index }, { length })
+  return offset,
+    c:check(ir.binary("<", kinds.bool, ir.bits(offset), ir.bits(limit)), format, { index }, { length })
 end
 
 local function host_index(object, key)
@@ -112,7 +114,8 @@ local function captured_entry(c, node, key)
   elseif value == nil and c.unrolling and kinds.is_integer(key.type) then
     return tables.index(c, node, key) -- a run-time test may keep this turn from getting here
   end
-  local part = type(host_key) == "string" and "." .. host_key:gsub("[^%w_]", "?") or "[" .. tostring(key.constant) .. "]"
+  local part = type(host_key) == "string" and "." .. host_key:gsub("[^%w_]", "?")
+    or "[" .. tostring(key.constant) .. "]"
   return conversions.captured(value, (node.label or "table") .. part)
 end
 
@@ -124,7 +127,12 @@ local function field(c, node, name)
     return tables.field(c, node, name)
   elseif kind.kind == "vector" then
     local positions = vectors.swizzle(name, kind.count)
-      or c:fail("%s has no component %s; it has %s", node, errors.describe(name), ("x, y, z, w"):sub(1, kind.count * 3 - 2))
+      or c:fail(
+        "%s has no component %s; it has %s",
+        node,
+        errors.describe(name),
+        ("x, y, z, w"):sub(1, kind.count * 3 - 2)
+      )
     return ir.swizzle(node, positions)
   end
   for _, candidate in ipairs(kind.fields or {}) do
@@ -155,11 +163,20 @@ function access.index(c, node, key)
     return tables.index(c, node, key)
   elseif not node.type.element then
     local is_image = node.resource and node.resource.kind == "image"
-    c:fail("attempt to index %s%s", node, is_image and "; use image:get(x, y) and image:set(x, y, value)" or "")
+    c:fail(
+      "attempt to index %s%s",
+      node,
+      is_image and "; use image:get(x, y) and image:set(x, y, value)" or ""
+    )
   end
   local root = ir.root(node)
   if not root.resource and not root.variable or node.op == "swizzle" then
-    node = c:declare({ name = "value", type = kinds.widened(node.type), value = conversions.load(node), is_copy = true })
+    node = c:declare({
+      name = "value",
+      type = kinds.widened(node.type),
+      value = conversions.load(node),
+      is_copy = true,
+    })
   end
   if not root.resource or node.type.kind == "vector" then
     access.prefer_constant(c, key)
@@ -190,7 +207,9 @@ function access.store(c, place, value)
   local root = ir.root(place)
   local owner = root.resource or root.variable
   if not owner or root == place or owner.is_copy or owner.kind == "table" or owner.fixed then
-    c:fail("this cannot be assigned to: only locals, buffers and arrays change, and captured values are frozen")
+    c:fail(
+      "this cannot be assigned to: only locals, buffers and arrays change, and captured values are frozen"
+    )
   elseif owner.kind == "value" then
     c:fail("the parameter '%s' is read-only here; assign to it by its own name", owner.name)
   end

@@ -52,7 +52,8 @@ function calls.type_body(program, instance, caller, bind_parameters)
 end
 
 local function is_baked(argument, with_constants)
-  return ir.is_static(argument) or argument.constant ~= nil and (with_constants or argument.type == kinds.bool)
+  return ir.is_static(argument)
+    or argument.constant ~= nil and (with_constants or argument.type == kinds.bool)
 end
 
 local function signature(fn, arguments, with_constants)
@@ -62,9 +63,12 @@ local function signature(fn, arguments, with_constants)
     if not is_baked(argument, with_constants) then
       parts[i + 1] = kinds.serial(argument.type)
     elseif argument.constant ~= nil then
-      parts[i + 1] = argument.type.name .. (argument.type == kinds.bool and tostring(argument.constant) or ("%a"):format(argument.constant))
+      parts[i + 1] = argument.type.name
+        .. (argument.type == kinds.bool and tostring(argument.constant) or ("%a"):format(argument.constant))
     else
-      parts[i + 1] = host == nil and "nil" or type(host) == "string" and ("%q"):format(host) or "@" .. kinds.serial(host)
+      parts[i + 1] = host == nil and "nil"
+        or type(host) == "string" and ("%q"):format(host)
+        or "@" .. kinds.serial(host)
     end
   end
   return table.concat(parts, ",")
@@ -84,7 +88,8 @@ local function instantiate(c, fn, definition, arguments, with_constants)
         statements.bind(inner, declaration, node)
       else
         local is_array = argument.type.kind == "array"
-        local variable = { name = declaration.name, type = argument.type, argument = i, by_reference = is_array }
+        local variable =
+          { name = declaration.name, type = argument.type, argument = i, by_reference = is_array }
         variable.is_given, variable.fixed = true, not (declaration.modified or is_array)
         instance.parameters[#instance.parameters + 1], inner.bindings[declaration] = variable, variable
         if declaration.assigned then
@@ -117,7 +122,10 @@ end
 local function array_argument(c, parameter, argument, passed)
   local variable = argument.variable
   if parameter.is_written and (not variable or variable.is_copy) and argument.op ~= "zero" then
-    c:fail("the helper writes to '%s', which is a copy here; pass the whole array and an index", parameter.name)
+    c:fail(
+      "the helper writes to '%s', which is a copy here; pass the whole array and an index",
+      parameter.name
+    )
   elseif not variable then
     return c:declare({ name = parameter.name, type = argument.type, value = argument })
   elseif passed[variable] and (parameter.is_written or passed[variable].is_written) then
@@ -140,7 +148,8 @@ local function call_helper(c, callee, given)
   local definition, arguments = source.find(fn, c:place(), program.sources), {}
   for i in ipairs(definition.syntax.parameters) do
     arguments[i] = given[i] or ir.static(nil)
-    arguments[i] = arguments[i].op == "table" and conversions.settle(c, arguments[i], "an argument") or arguments[i]
+    arguments[i] = arguments[i].op == "table" and conversions.settle(c, arguments[i], "an argument")
+      or arguments[i]
   end
   local instance = instance_for(c, fn, definition, arguments)
   local node, passed = { op = "call", type = instance.result, instance = instance, place = c:place() }, {}

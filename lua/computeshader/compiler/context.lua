@@ -118,7 +118,11 @@ function Context:declare(variable, position)
     self:fail("a local holds at most %d numbers; use shared() or a buffer", MAX_LOCAL_WORDS)
   end
   self.program.steps = self.program.steps + 1
-  table.insert(self.block, position or #self.block + 1, { op = "declare", variable = variable, variable.value })
+  table.insert(
+    self.block,
+    position or #self.block + 1,
+    { op = "declare", variable = variable, variable.value }
+  )
   return ir.variable(variable)
 end
 

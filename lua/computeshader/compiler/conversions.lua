@@ -39,7 +39,10 @@ function conversions.captured(value, label)
     part = conversions.captured(part)
     parts[i] = ir.convert(part, kinds.like(part.type, scalar))
   end
-  return ir.construct(is_matrix and kinds.matrix(#parts, parts[1].type.count) or kinds.vector(scalar, #parts), parts)
+  return ir.construct(
+    is_matrix and kinds.matrix(#parts, parts[1].type.count) or kinds.vector(scalar, #parts),
+    parts
+  )
 end
 
 ---@param c cs.Context
@@ -134,7 +137,9 @@ function conversions.coerce(c, node, kind, what)
     return build(c, node, kind, what)
   elseif from.fields and kind.fields or from.kind == "array" and kind.element and not ir.is_static(node) then
     return build(c, take_apart(c, node), kind, what)
-  elseif not (kinds.is_numeric(from) and kinds.is_numeric(wide) and kinds.width(from) == kinds.width(wide)) then
+  elseif
+    not (kinds.is_numeric(from) and kinds.is_numeric(wide) and kinds.width(from) == kinds.width(wide))
+  then
     c:fail("%s is %s and cannot take %s", what, kinds.describe(kind), node)
   elseif kinds.scalar(from) == float and kinds.scalar(wide) ~= float then
     local format = "%s is %s and cannot take %s; round the value with math.floor, or make both floats"
@@ -161,19 +166,28 @@ function conversions.settle(c, node, what)
   for i, key in ipairs(node.keys) do
     node[i] = conversions.settle(c, node[i], "a table's entry")
     if node[i].type.depth >= types.MAX_DEPTH or node[i].type.family then
-      c:fail("a table written in a kernel holds numbers, vectors and other such tables, up to %d deep", types.MAX_DEPTH)
+      c:fail(
+        "a table written in a kernel holds numbers, vectors and other such tables, up to %d deep",
+        types.MAX_DEPTH
+      )
     elseif type(key) ~= type(node.keys[1]) then
       c:fail("a table in a kernel is a list or has named fields, not both")
     elseif type(key) == "string" then
       fields[i] = { name = key, type = node[i].type }
     else
-      element = kinds.join(element or node[i].type, node[i].type) or c:fail("a list's entries must have one type")
+      element = kinds.join(element or node[i].type, node[i].type)
+        or c:fail("a list's entries must have one type")
     end
   end
   table.sort(fields, function(a, b)
     return a.name < b.name
   end)
-  return build(c, node, element and kinds.array(element, #node, values[0] and 0 or 1) or kinds.struct(fields), what)
+  return build(
+    c,
+    node,
+    element and kinds.array(element, #node, values[0] and 0 or 1) or kinds.struct(fields),
+    what
+  )
 end
 
 ---@param place cs.Node

@@ -75,7 +75,10 @@ dialects.glsl = {
 
 ---NVIDIA's OpenCL: its mem_fence reaches only the group.
 dialects.ptx = setmetatable({
-  words = setmetatable({ memory_fence = 'asm volatile("membar.gl;" ::: "memory")' }, { __index = dialects.cl.words }),
+  words = setmetatable(
+    { memory_fence = 'asm volatile("membar.gl;" ::: "memory")' },
+    { __index = dialects.cl.words }
+  ),
 }, { __index = dialects.cl })
 
 return dialects

@@ -8,20 +8,26 @@ local kinds = require "computeshader.compiler.kinds"
 local statements = require "computeshader.compiler.emit_statements"
 
 local text = expressions.text
-local PASSED_BY_HOST = { buffer = true, value = true, image = true, sampler = true, hidden = true, report = true }
+local PASSED_BY_HOST =
+  { buffer = true, value = true, image = true, sampler = true, hidden = true, report = true }
 ---A fault record holds the origin, the site, the item's three ids, and then the site's values.
 local FIRST_VALUE = 7
 
 local function table_declaration(w, resource, name)
   local parts, rows = {}, {}
   for i, part in ipairs(resource.parts) do
-    parts[#parts + 1] = w.dialect.has_pointers and part.type.element and expressions.braces(w, part) or text(w, part)
+    parts[#parts + 1] = w.dialect.has_pointers and part.type.element and expressions.braces(w, part)
+      or text(w, part)
     if #parts == 12 or i == #resource.parts then
       rows[#rows + 1], parts = table.concat(parts, ", "), {}
     end
   end
   local declarator = w:declarator(resource.type.element, ("%s[%d]"):format(name, #resource.parts), true)
-  return ("%s %s = {\n  %s\n};"):format(w.dialect.has_pointers and "constant" or "const", declarator, table.concat(rows, ",\n  "))
+  return ("%s %s = {\n  %s\n};"):format(
+    w.dialect.has_pointers and "constant" or "const",
+    declarator,
+    table.concat(rows, ",\n  ")
+  )
 end
 
 ---@return string declaration as a parameter of an OpenCL function
@@ -30,7 +36,11 @@ local function opencl_parameter(w, resource)
   if kind == "buffer" or kind == "shared" then
     return expressions.space(resource) .. w:type(resource.type.element, true) .. "* " .. name
   elseif kind == "image" then
-    return ("%s image%dd_t %s"):format(resource.is_stored and "write_only" or "read_only", resource.axes, name)
+    return ("%s image%dd_t %s"):format(
+      resource.is_stored and "write_only" or "read_only",
+      resource.axes,
+      name
+    )
   end
   local special = ({ sampler = "sampler_t ", fault = "uint* ", report = "global uint* " })[kind]
   return special and special .. name or w:declarator(resource.type, name, true)
@@ -72,9 +82,16 @@ local function declare_glsl_buffer(w, resource, slots)
     local block_name = w.names:take(name, "cs_block_")
     slots[#slots + 1] = { resource = resource, name = block_name }
     lines[#lines + 1] = ("layout(std430, %s) %sbuffer %s { %s; };"):format(
-      binding(w, "buffer"), qualifiers, block_name, w:declarator(element, name .. "[]"))
+      binding(w, "buffer"),
+      qualifiers,
+      block_name,
+      w:declarator(element, name .. "[]")
+    )
   end
-  block((resource.as_bits or resource.kind == "report") and kinds.uint or resource.type.element, w.name_of[resource])
+  block(
+    (resource.as_bits or resource.kind == "report") and kinds.uint or resource.type.element,
+    w.name_of[resource]
+  )
   resource.view_names = {}
   for width = 2, 4, 2 do
     if resource.views and resource.views[width] then
@@ -91,7 +108,13 @@ local function declare_glsl_image(w, resource, slots)
     local class = resource.is_stored and "image" or "sampler"
     slots[#slots + 1] = { resource = resource, name = name, sampler = sampler }
     lines[#lines + 1] = ("layout(%s) %suniform %s%s%dD %s;"):format(
-      binding(w, class), resource.is_stored and "writeonly " or "", prefix, class, resource.axes, name)
+      binding(w, class),
+      resource.is_stored and "writeonly " or "",
+      prefix,
+      class,
+      resource.axes,
+      name
+    )
   end
   uniform(w.name_of[resource])
   resource.texture_names = {}
@@ -150,7 +173,13 @@ local function write_helper(w, instance)
       or w.dialect.has_pointers and w:type(variable.type) .. "* " .. name
       or (variable.is_written and "inout " or "") .. w:declarator(variable.type, name)
   end
-  open_function(w, instance.result and w:type(instance.result) or "void", w.name_of[instance], parameters, instance)
+  open_function(
+    w,
+    instance.result and w:type(instance.result) or "void",
+    w.name_of[instance],
+    parameters,
+    instance
+  )
   w.place = instance.place
   statements.body(w, instance.body)
   if instance.result and instance.body[#instance.body].op ~= "return" then
@@ -178,7 +207,11 @@ local function write_finish(w)
   for _, site in ipairs(usage.sites) do
     local code = ""
     for i, value in ipairs(site.late or {}) do
-      code = code .. (" cs_report[%d] = %s;"):format(FIRST_VALUE + #site.types - #site.late + i - 1, text(w, ir.bits(value)))
+      code = code
+        .. (" cs_report[%d] = %s;"):format(
+          FIRST_VALUE + #site.types - #site.late + i - 1,
+          text(w, ir.bits(value))
+        )
     end
     groups[#groups + 1] = not groups[code] and code ~= "" and code or nil
     groups[code] = groups[code] or {}
@@ -200,7 +233,11 @@ local function open_kernel(w, kernel, slots)
   local size = table.concat(w.usage.grid.group_size, ", ")
   w:line("")
   if not w.dialect.has_pointers then
-    w:line(("layout(local_size_x = %s, local_size_y = %s, local_size_z = %s) in;"):format(size:match("(%d+), (%d+), (%d+)")))
+    w:line(
+      ("layout(local_size_x = %s, local_size_y = %s, local_size_z = %s) in;"):format(
+        size:match("(%d+), (%d+), (%d+)")
+      )
+    )
     return w:open("void main()")
   end
   local parameters = {}
@@ -208,7 +245,8 @@ local function open_kernel(w, kernel, slots)
     parameters[i] = opencl_parameter(w, slot.resource)
   end
   w:line("__attribute__((reqd_work_group_size(" .. size .. ")))")
-  local mark = w:open(("kernel void %s(\n    %s)"):format(w.name_of[kernel], table.concat(parameters, ",\n    ")))
+  local mark =
+    w:open(("kernel void %s(\n    %s)"):format(w.name_of[kernel], table.concat(parameters, ",\n    ")))
   for _, resource in ipairs(w.usage.resources) do
     if resource.kind == "shared" then
       w:line("local " .. shared_declaration(w, resource) .. " __attribute__((aligned(16)));")
@@ -256,12 +294,17 @@ return function(kernel, parameters, usage, target, whole_groups)
   for _, list in ipairs({ parameters, usage.resources }) do
     for _, resource in ipairs(list) do
       if usage.resources[resource] and not w.name_of[resource] then
-        w.name_of[resource], ordered[#ordered + 1] = resource.is_ours and resource.name or w.names:take(resource.name), resource
+        w.name_of[resource], ordered[#ordered + 1] =
+          resource.is_ours and resource.name or w.names:take(resource.name), resource
       end
     end
   end
   for _, resource in ipairs(ordered) do
-    declarations[#declarations + 1] = (w.dialect.has_pointers and declare_opencl or declare_glsl)(w, resource, slots)
+    declarations[#declarations + 1] = (w.dialect.has_pointers and declare_opencl or declare_glsl)(
+      w,
+      resource,
+      slots
+    )
   end
   for _, instance in ipairs(usage.functions) do
     w.name_of[instance] = w.names:take(instance.name, "lua_")

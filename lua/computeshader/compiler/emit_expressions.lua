@@ -41,7 +41,8 @@ end
 ---@param resource cs.Resource
 ---@return string qualifier of OpenCL's pointers into it
 function emit.space(resource)
-  return (SPACES[resource.kind] or "") .. (resource.kind == "buffer" and not resource.is_stored and "const " or "")
+  return (SPACES[resource.kind] or "")
+    .. (resource.kind == "buffer" and not resource.is_stored and "const " or "")
 end
 
 function forms.literal(w, node)
@@ -99,7 +100,8 @@ function forms.construct(w, node)
     return "(" .. name .. ")" .. emit.braces(w, node), PREFIX
   end
   local parts = "(" .. table.concat(emit.operands(w, node), ", ") .. ")"
-  return (w.dialect.has_pointers and "(" .. name .. ")" or name) .. parts, w.dialect.has_pointers and PREFIX or PRIMARY
+  return (w.dialect.has_pointers and "(" .. name .. ")" or name) .. parts,
+    w.dialect.has_pointers and PREFIX or PRIMARY
 end
 
 function forms.zero(w, node)
@@ -139,7 +141,10 @@ function emit.element(w, node)
   if not w.dialect.has_pointers or is_bare then
     return base .. index
   elseif object.type.kind ~= "vector" then
-    return (object.variable and object.variable.by_reference and w.name_of[object.variable] .. "->at" or base .. ".at") .. index
+    return (
+      object.variable and object.variable.by_reference and w.name_of[object.variable] .. "->at"
+      or base .. ".at"
+    ) .. index
   end
   local resource = ir.root(object).resource
   return ("((%s%s*)&%s)%s"):format(resource and emit.space(resource) or "", w:type(node.type), base, index)
@@ -190,7 +195,10 @@ function forms.binary(w, node)
   end
   local precedence = PRECEDENCE[node.symbol] or BITWISE
   -- Readers and compilers alike want parentheses among comparisons and bitwise operators.
-  local left = precedence == BITWISE and PREFIX or precedence == 5 and SUM or precedence == 2 and 3 or precedence
+  local left = precedence == BITWISE and PREFIX
+    or precedence == 5 and SUM
+    or precedence == 2 and 3
+    or precedence
   local right = math.max(left, precedence + 1)
   if precedence < BITWISE then
     left, right = node[1].symbol == node.symbol and precedence or 5, 5
@@ -255,7 +263,8 @@ function forms.check(w, node)
 end
 
 local function size_of(w, image, name)
-  return image.is_stored and "imageSize(" .. w.name_of[image] .. ")" or "textureSize(" .. (name or w.name_of[image]) .. ", 0)"
+  return image.is_stored and "imageSize(" .. w.name_of[image] .. ")"
+    or "textureSize(" .. (name or w.name_of[image]) .. ", 0)"
 end
 
 function forms.extent(w, node)
@@ -275,7 +284,12 @@ local function glsl_texel(w, node, image, position)
   end
   -- A GLSL sampler has no mode for coordinates in pixels; the sampler's uniform says when to scale.
   local texture, vector = image.texture_names[node[3].resource], w:type(node[2].type)
-  local scale = ("(%s ? %s(%s) : %s(1.0f))"):format(text(w, node[3]), vector, size_of(w, image, texture), vector)
+  local scale = ("(%s ? %s(%s) : %s(1.0f))"):format(
+    text(w, node[3]),
+    vector,
+    size_of(w, image, texture),
+    vector
+  )
   return ("textureLod(%s, %s / %s, 0.0f)"):format(texture, text(w, node[2], PREFIX), scale)
 end
 
@@ -284,7 +298,11 @@ function forms.texel(w, node)
   if not w.dialect.has_pointers then
     return glsl_texel(w, node, image, position)
   elseif image.axes == 3 then
-    position = ("(%s4)(%s, %s)"):format(node[2].type.element.name, position, text(w, ir.zero(node[2].type.element)))
+    position = ("(%s4)(%s, %s)"):format(
+      node[2].type.element.name,
+      position,
+      text(w, ir.zero(node[2].type.element))
+    )
   end
   local suffix, name = ({ float = "f", int = "i", uint = "ui" })[image.scalar.name], w.name_of[image]
   if node.action == "set" then

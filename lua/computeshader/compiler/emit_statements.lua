@@ -102,9 +102,14 @@ forms["for"] = function(w, node)
     return ir.select(type(rises) == "boolean" and ir.literal(rises) or rises, upward, downward)
   end
   local function reaches(from)
-    return text(w, by_direction(ir.binary("<=", kinds.bool, from, last), ir.binary(">=", kinds.bool, from, last)))
+    return text(
+      w,
+      by_direction(ir.binary("<=", kinds.bool, from, last), ir.binary(">=", kinds.bool, from, last))
+    )
   end
-  local advance = step.constant == 1 and name .. "++" or step.constant == -1 and name .. "--" or name .. " += " .. text(w, step)
+  local advance = step.constant == 1 and name .. "++"
+    or step.constant == -1 and name .. "--"
+    or name .. " += " .. text(w, step)
   local start = "for (int " .. name .. " = " .. text(w, first) .. "; "
   if ir.within(last, -ir.INT_MAX - 1 - math.min(step_low, 0), ir.INT_MAX - math.max(step_high, 0)) then
     local mark = open(w, start .. reaches(counter) .. "; " .. advance .. ")", node)
@@ -117,7 +122,8 @@ forms["for"] = function(w, node)
     local function short(from, to, stride)
       return ir.binary("<", kinds.bool, ir.binary("-", uint, ir.bits(to), ir.bits(from)), stride)
     end
-    local backward = step.constant and ir.literal(-step.constant, uint) or ir.binary("-", uint, ir.zero(uint), ir.bits(step))
+    local backward = step.constant and ir.literal(-step.constant, uint)
+      or ir.binary("-", uint, ir.zero(uint), ir.bits(step))
     local is_last = math.abs(step.constant or 0) == 1 and ir.binary("==", kinds.bool, counter, last)
       or by_direction(short(counter, last, ir.bits(step)), short(last, counter, backward))
     w:line("if (" .. text(w, is_last) .. ") break;")
@@ -164,7 +170,11 @@ end
 
 local function retry(w, node, word)
   local combine = node.action == "add" and "%s + %s" or w:word("f" .. node.action, { "%s", "%s" })
-  local wanted = w:word("float_bits", { combine:format(w:word("bits_float", { "cs_expected" }, float), text(w, node[3], 10)) }, uint)
+  local wanted = w:word(
+    "float_bits",
+    { combine:format(w:word("bits_float", { "cs_expected" }, float), text(w, node[3], 10)) },
+    uint
+  )
   local mark = w:open("")
   w:line("uint cs_expected, cs_seen = " .. word .. ";")
   local inner = w:open("do")
@@ -180,7 +190,8 @@ function forms.atomic(w, node)
   local element, is_opencl = expressions.element(w, ir.element(node[1], node[2])), w.dialect.has_pointers
   local is_native_add = action == "add" and w.target.ptx and resource.kind == "buffer"
   local as_bits = resource.as_bits or is_opencl and kind == float and not is_native_add
-  local operands, result = {}, nil
+  local operands = {}
+  local result
   for i = 3, #node do
     operands[i - 2] = text(w, as_bits and ir.bits(node[i]) or node[i])
   end
@@ -194,7 +205,8 @@ function forms.atomic(w, node)
   elseif action == "load" then
     -- GLSL has no volatile shared memory.
     local is_plain = is_opencl or resource.kind == "buffer" or kind.count
-    result = is_pair and "as_uint2(" .. element .. ")" or is_plain and element
+    result = is_pair and "as_uint2(" .. element .. ")"
+      or is_plain and element
       or emit.atomic(w, "or", element, kind == int and "0" or "0u")
   elseif as_bits and (action == "add" or action == "min" or action == "max") then
     return retry(w, node, element)
@@ -203,7 +215,9 @@ function forms.atomic(w, node)
   else
     result = emit.atomic(w, action, element, operands[1], operands[2])
   end
-  w:line(text(w, node.result) .. " = " .. (as_bits and w:word("bits_float", { result }, float) or result) .. ";")
+  w:line(
+    text(w, node.result) .. " = " .. (as_bits and w:word("bits_float", { result }, float) or result) .. ";"
+  )
 end
 
 function forms.print(w, node)

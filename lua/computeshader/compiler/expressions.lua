@@ -106,7 +106,8 @@ end
 
 function handlers.number(c, syntax)
   local text = syntax.text
-  local number = not text:find("^0[bB]") and tonumber(text) or c:fail("malformed number '%s'", text:sub(1, 40))
+  local number = not text:find("^0[bB]") and tonumber(text)
+    or c:fail("malformed number '%s'", text:sub(1, 40))
   if text:find(text:find("^0[xX]") and "[.pP]" or "[.eE]") then
     return ir.literal(number, kinds.float)
   elseif number < 0 or number >= 2 ^ 32 or #text:gsub("^0[xX]?0*", "") > 10 then
@@ -248,7 +249,8 @@ local function alternatives(c, list, i)
   if is_false(first) then
     first = alternatives(c, list, i + 1)
   elseif first.type == bool and not first.constant then
-    first = choose(c, first, { op = "block" }, ir.literal(true), c:capture(settled, alternatives, list, i + 1))
+    first =
+      choose(c, first, { op = "block" }, ir.literal(true), c:capture(settled, alternatives, list, i + 1))
   elseif first.type ~= bool then
     operators.compare(c, "==", first, ir.static(nil)) -- refuses a local that may still be nil
   end
@@ -275,11 +277,16 @@ function handlers.binary(c, syntax)
     end
     return conjunction(c, condition, c:capture(condition_or_value, syntax.right))
   elseif symbol == ".." then
-    c:fail("kernels have no strings to join; print takes several values, as in print(\"x\", x)")
+    c:fail('kernels have no strings to join; print takes several values, as in print("x", x)')
   end
   local operands = expressions.list(c, { syntax.left, syntax.right })
   c.line = syntax.line
-  return (COMPARISONS[symbol] and operators.compare or operators.arithmetic)(c, symbol, operands[1], operands[2])
+  return (COMPARISONS[symbol] and operators.compare or operators.arithmetic)(
+    c,
+    symbol,
+    operands[1],
+    operands[2]
+  )
 end
 
 return expressions

@@ -45,7 +45,12 @@ function grids.new(group_size)
   for axis, extent in ipairs(group_size) do
     local id = group(grid, axis)
     if extent > 1 then
-      id = ir.binary("+", uint, ir.binary("*", uint, id, literal(extent, uint)), native("local_id", axis, uniformity.ITEM))
+      id = ir.binary(
+        "+",
+        uint,
+        ir.binary("*", uint, id, literal(extent, uint)),
+        native("local_id", axis, uniformity.ITEM)
+      )
     end
     grid.ids[axis] = {
       kind = "computed",

@@ -87,7 +87,13 @@ end
 ---@param resource cs.Resource
 ---@return cs.Node
 function ir.resource(resource)
-  return { op = "resource", type = resource.type, resource = resource, low = resource.low, high = resource.high }
+  return {
+    op = "resource",
+    type = resource.type,
+    resource = resource,
+    low = resource.low,
+    high = resource.high,
+  }
 end
 
 local MEMORY = { buffer = true, shared = true, image = true, sampler = true }

@@ -23,7 +23,8 @@ kinds.static = types.new({ kind = "opaque", name = "static" }) --[[@as cs.Kind]]
 
 local RANK = { [int] = 1, [uint] = 2, [float] = 3 }
 local WIDE = { int8 = int, uint8 = int, int16 = int, uint16 = int, half = float }
-local interned, serials, last_serial = setmetatable({}, { __mode = "v" }), setmetatable({}, { __mode = "k" }), 0
+local interned, serials, last_serial =
+  setmetatable({}, { __mode = "v" }), setmetatable({}, { __mode = "k" }), 0
 
 ---@param object table|function
 ---@return integer serial the same for as long as the object lives
@@ -92,12 +93,16 @@ function kinds.of(data_type, target, seen)
       end
       fields[i] = { name = field.name, type = kind }
     end
-    seen[data_type] = data_type.fields and kinds.struct(fields) or kinds.array(fields[1].type, data_type.count)
+    seen[data_type] = data_type.fields and kinds.struct(fields)
+      or kinds.array(fields[1].type, data_type.count)
     return seen[data_type]
   end
   local scalar, is_scalar = types.scalar_of(data_type), data_type.kind == "scalar"
   local narrow = scalar and WIDE[scalar.name]
-  if not (RANK[scalar] or narrow == int or is_scalar and (narrow or scalar == bool)) or (data_type.count or 1) > 4 then
+  if
+    not (RANK[scalar] or narrow == int or is_scalar and (narrow or scalar == bool))
+    or (data_type.count or 1) > 4
+  then
     local reason = "Lua kernels work on 32-bit numbers and vectors of up to 4, not %s; use native source"
     return nil, reason:format(data_type.name)
   elseif narrow and target.language == "glsl" then

@@ -24,7 +24,13 @@ return function(kernel, usage, target)
   for _, resource in ipairs(usage.resources) do
     local kind, bytes = resource.kind, resource.type and 4 * kinds.words(resource.type)
     if kind == "shared" then
-      count("bytes of shared memory", bytes + -bytes % 16, target.limits.local_memory, "use smaller arrays", resource.place)
+      count(
+        "bytes of shared memory",
+        bytes + -bytes % 16,
+        target.limits.local_memory,
+        "use smaller arrays",
+        resource.place
+      )
     elseif kind == "table" then
       count("numbers in captured tables", bytes / 4, tables.MAX_WORDS, "pass the large ones as buffers")
     elseif kind ~= "fault" and kind ~= "computed" then
@@ -38,7 +44,10 @@ return function(kernel, usage, target)
     elseif kind == "image" and resource.is_stored then
       count("images to write", 1, MOST_IMAGES_WRITTEN, "split it")
       if resource.axes == 3 and not target.writes_3d_images then
-        problem.unsupported(kernel.place, "this device cannot write 3D images: it lacks cl_khr_3d_image_writes")
+        problem.unsupported(
+          kernel.place,
+          "this device cannot write 3D images: it lacks cl_khr_3d_image_writes"
+        )
       end
     elseif kind == "image" then
       count("images and samplers to read", 1 + #resource.samplers, MOST_TEXTURES, "split it")

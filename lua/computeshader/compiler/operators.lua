@@ -23,7 +23,8 @@ function operators.common(c, what, operands, least)
     elseif operand.type.count and widest.type.count and operand.type.count ~= widest.type.count then
       c:fail("%s cannot combine %s with %s; take components, as in v.xy", what, widest, operand)
     end
-    scalar, widest = kinds.wider(scalar, operand.type.element or operand.type), operand.type.count and operand or widest
+    scalar, widest =
+      kinds.wider(scalar, operand.type.element or operand.type), operand.type.count and operand or widest
   end
   return kinds.like(widest.type, scalar)
 end
@@ -108,7 +109,8 @@ end
 local function float_floor_divide(c, a, b)
   local quotient = float_divide(c, "/", float, a, b)
   local value = quotient.constant
-  return value and math.abs(value) < 2 ^ 31 and literal(floor(value), float) or intrinsic("floor", float, quotient)
+  return value and math.abs(value) < 2 ^ 31 and literal(floor(value), float)
+    or intrinsic("floor", float, quotient)
 end
 
 local function float_modulo(c, a, b)
@@ -126,7 +128,8 @@ local function integer_quotient(symbol, a, b)
   local b_low, b_high = range(b)
   local node
   if shift then
-    node = symbol == "%" and binary("&", kind, a, literal(b.constant - 1, kind)) or binary(">>", kind, a, literal(shift))
+    node = symbol == "%" and binary("&", kind, a, literal(b.constant - 1, kind))
+      or binary(">>", kind, a, literal(shift))
   elseif b_low > 0 and a_low >= 0 then
     node = binary(symbol == "%" and "%" or "/", kind, a, b)
   else
@@ -152,7 +155,8 @@ function operators.nonzero(c, a, b, compute)
     return compute(a, b)
   end
   a, b = c:simple(a, "dividend"), c:simple(b, "divisor")
-  local guard = c:check(binary("!=", bool, b, ir.zero(b.type)), "attempt to divide the integer %s by zero", { a })
+  local guard =
+    c:check(binary("!=", bool, b, ir.zero(b.type)), "attempt to divide the integer %s by zero", { a })
   return ir.select(guard --[[@as cs.Node]], compute(a, b), ir.zero(a.type))
 end
 
@@ -201,7 +205,10 @@ local function shift(c, symbol, kind, a, count)
       return ir.bounded(binary("<<", scalar, x, n), low < 0 and -math.huge or low, high * 2 ^ most)
     end
     x = low < 0 and ir.bits(x) or x
-    return ir.convert(ir.bounded(binary(">>", x.type, x, n), 0, floor(select(2, range(x)) / 2 ^ least)), scalar)
+    return ir.convert(
+      ir.bounded(binary(">>", x.type, x, n), 0, floor(select(2, range(x)) / 2 ^ least)),
+      scalar
+    )
   end, a, count)
 end
 
@@ -298,13 +305,21 @@ end
 ---@return cs.Node
 function operators.unary(c, symbol, a)
   if symbol == "~" then
-    return operators.arithmetic(c, "~", a, literal(-1, kinds.scalar(operators.common_integer(c, "'~'", { a }))))
+    return operators.arithmetic(
+      c,
+      "~",
+      a,
+      literal(-1, kinds.scalar(operators.common_integer(c, "'~'", { a })))
+    )
   elseif a.type.kind == "matrix" then
     return matrix_arithmetic(c, "*", a, literal(-1))
   end
   local kind = operators.common(c, "'-'", { a })
   if a.constant then
-    return literal(a.constant * -1, a.op == "literal" and kind == uint and a.constant == 2 ^ 31 and int or kind)
+    return literal(
+      a.constant * -1,
+      a.op == "literal" and kind == uint and a.constant == 2 ^ 31 and int or kind
+    )
   elseif kinds.scalar(kind) == float or kind == int and ir.within(a, -INT_MAX, INT_MAX) then
     local low, high = range(a)
     return ir.bounded({ op = "unary", symbol = "-", type = kind, a }, -high, -low)
@@ -381,7 +396,9 @@ end
 function operators.compare(c, symbol, a, b)
   if symbol == "==" or symbol == "~=" then
     local same = equal(c, a, b)
-    return symbol == "==" and same or same.symbol == "==" and binary("!=", bool, same[1], same[2]) or ir.negate(same)
+    return symbol == "==" and same
+      or same.symbol == "==" and binary("!=", bool, same[1], same[2])
+      or ir.negate(same)
   end
   for _, operand in ipairs({ a, b }) do
     if operand.type.kind ~= "scalar" or operand.type == bool then

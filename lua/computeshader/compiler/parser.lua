@@ -20,7 +20,18 @@ local UNARY_PRIORITY = 12
 local UNARY, BLOCK_ENDS = set_of "not - # ~", set_of "end else elseif until <eof>"
 local RIGHT_ASSOCIATIVE = set_of ".. ^"
 local PRIORITY = { ["^"] = 14 }
-for priority, symbols in ipairs({ "or", "and", "< > <= >= ~= ==", "|", "~", "&", "<< >>", "..", "+ -", "* / // %" }) do
+for priority, symbols in ipairs({
+  "or",
+  "and",
+  "< > <= >= ~= ==",
+  "|",
+  "~",
+  "&",
+  "<< >>",
+  "..",
+  "+ -",
+  "* / // %",
+}) do
   for symbol in pairs(set_of(symbols)) do
     PRIORITY[symbol] = priority
   end
@@ -190,7 +201,8 @@ function Parser:expression(limit)
   local node
   local symbol, line = self.kinds[self.at], self.lines[self.at]
   if UNARY[symbol] then
-    node = { tag = "unary", line = line, symbol = self:take(symbol), operand = self:expression(UNARY_PRIORITY) }
+    node =
+      { tag = "unary", line = line, symbol = self:take(symbol), operand = self:expression(UNARY_PRIORITY) }
   else
     node = self:simple()
   end
@@ -279,7 +291,8 @@ statements["local"] = function(self, node)
     self:function_body(node.line, self:declare(self:take("<name>")).name)
     return
   end
-  local names, attribute = {}, nil
+  local names = {}
+  local attribute
   repeat
     names[#names + 1] = self:take("<name>")
     attribute = self:accept("<") and self:take("<name>")

@@ -24,9 +24,11 @@ local function describe(name, spec, target)
   if not kind then
     problem.unsupported(nil, "the parameter '%s': %s", name, reason)
   end
-  local resource = { kind = types.is_open_array(data_type) and "buffer" or "value", type = kind, declared = data_type }
+  local resource =
+    { kind = types.is_open_array(data_type) and "buffer" or "value", type = kind, declared = data_type }
   if resource.kind == "buffer" then
-    resource.length = { kind = "hidden", name = name .. "_length", type = kinds.int, low = 0.0, high = ir.INT_MAX }
+    resource.length =
+      { kind = "hidden", name = name .. "_length", type = kinds.int, low = 0.0, high = ir.INT_MAX }
   end
   return resource
 end
@@ -46,7 +48,12 @@ return function(definition, specs, target)
   end
   for key in next, expect.type(specs, "table", "the types") do
     if type(key) == "number" and not known[key] then
-      errors.raise("argument", "there is a type for parameter %s, but the function has %d", key, #declarations)
+      errors.raise(
+        "argument",
+        "there is a type for parameter %s, but the function has %d",
+        key,
+        #declarations
+      )
     elseif not known[key] then
       errors.unknown("parameter", key, known)
     end

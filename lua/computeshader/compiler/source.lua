@@ -18,7 +18,8 @@ local source = {}
 ---@field closure? function absent for text
 
 local MAX_BYTES = 4 * 1024 * 1024
-local AS_TEXT = "pass its text instead: gpu:kernel(types, [[function(...) ... end]]), or cs.func(text) for a helper"
+local AS_TEXT =
+  "pass its text instead: gpu:kernel(types, [[function(...) ... end]]), or cs.func(text) for a helper"
 local getfenv = rawget(_G, "getfenv")
 local IS_LUAJIT = rawget(_G, "jit") ~= nil
 local LUA_54_HEADER_BYTES = 32
@@ -68,7 +69,13 @@ local function read_source(info, place)
     text = nil
   end
   if not text then
-    problem.throw(place, "the source of the function at %s:%d is missing; %s", info.short_src, info.linedefined, AS_TEXT)
+    problem.throw(
+      place,
+      "the source of the function at %s:%d is missing; %s",
+      info.short_src,
+      info.linedefined,
+      AS_TEXT
+    )
   end
   local name = info.source:match("^@(.*)") or info.short_src
   local found, known = new_source(name, text), parsed[info.source]

@@ -117,7 +117,8 @@ end
 local function assign_name(c, syntax, node)
   local variable = c.bindings[syntax.declaration]
   if not variable then
-    local format = "'%s' is outside the kernel, and cannot be assigned to; declare it with 'local', or use a buffer"
+    local format =
+      "'%s' is outside the kernel, and cannot be assigned to; declare it with 'local', or use a buffer"
     c:fail(format, syntax.name)
   end
   node = fit(c, syntax.declaration, node, "'" .. syntax.name .. "'")
@@ -298,7 +299,11 @@ handlers["for"] = function(c, syntax)
     local final = first.constant + (turns - 1) * step.constant
     ir.bounded(span, math.min(first.constant, final), math.max(first.constant, final))
   elseif step_low > 0 or step_high < 0 then
-    ir.bounded(span, step_low > 0 and low or math.min(least, high), step_low > 0 and math.max(most, low) or high)
+    ir.bounded(
+      span,
+      step_low > 0 and low or math.min(least, high),
+      step_low > 0 and math.max(most, low) or high
+    )
   end
   local counter = { name = declaration.name, type = int, fixed = true, is_given = true, value = span }
   local body, loop = loop_body(c, function(_, loop)
@@ -309,7 +314,9 @@ handlers["for"] = function(c, syntax)
     statements.block(c, syntax.body)
   end)
   c.line = syntax.line
-  local is_small = turns and turns <= MAX_UNASKED_TURNS and turns * (c.program.steps - steps) <= MAX_UNASKED_STEPS
+  local is_small = turns
+    and turns <= MAX_UNASKED_TURNS
+    and turns * (c.program.steps - steps) <= MAX_UNASKED_STEPS
   if is_small and loop.indexes_registers and not loop.has_break then
     return unroll(c, syntax, first.constant, step.constant, turns)
   end

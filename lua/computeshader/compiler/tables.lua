@@ -39,7 +39,11 @@ local function constant_array(c, label, values)
     local node = value ~= BLANK and value ~= GAP and conversions.captured(value)
     if node then
       kind = not ir.is_static(node) and kinds.join(kind or node.type, node.type)
-        or c:fail("a run-time index needs entries that are all numbers or all tables, but '%s' holds %s", label, node)
+        or c:fail(
+          "a run-time index needs entries that are all numbers or all tables, but '%s' holds %s",
+          label,
+          node
+        )
       parts[i], negative = node, negative or type(value) == "number" and value < 0
     end
   end
@@ -51,7 +55,14 @@ local function constant_array(c, label, values)
     low, high = math.min(low, least), math.max(high, most)
   end
   local name = label:match("[%w_]+$") or "table"
-  return { kind = "table", name = name, type = kinds.array(kind, #parts), parts = parts, least = low, most = high }
+  return {
+    kind = "table",
+    name = name,
+    type = kinds.array(kind, #parts),
+    parts = parts,
+    least = low,
+    most = high,
+  }
 end
 
 local function fetch(resource, index)
@@ -123,14 +134,16 @@ local function lookup(c, family, fact, id)
       return fetch(family.lookups[fact], id)
     end
   end
-  return step == 0 and literal(values[1]) or arithmetic(c, "+", arithmetic(c, "*", id, literal(step)), literal(values[1]))
+  return step == 0 and literal(values[1])
+    or arithmetic(c, "+", arithmetic(c, "*", id, literal(step)), literal(values[1]))
 end
 
 ---@return cs.Family, cs.Node id
 local function locate(c, node)
   if node.op ~= "static" then
     local family = node.type.family
-    return family, ir.bounded({ op = "convert", type = kinds.int, c:simple(node, "row") }, 0, #family.members - 1)
+    return family,
+      ir.bounded({ op = "convert", type = kinds.int, c:simple(node, "row") }, 0, #family.members - 1)
   end
   local families = c.program.families
   families[node.host] = families[node.host] or new_family(c, { node.host }, node.label or "table")
@@ -158,11 +171,17 @@ function tables.index(c, node, index)
     family.flags = family.flags or constant_array(c, family.label .. "_has", flags)
     present = ir.both(present, fetch(family.flags, position)) --[[@as cs.Node]]
   end
-  local format = "index %s is not in the table '" .. family.label:gsub("%%", "%%%%") .. "', whose keys run from %s to %s"
+  local format = "index %s is not in the table '"
+    .. family.label:gsub("%%", "%%%%")
+    .. "', whose keys run from %s to %s"
   local last = arithmetic(c, "+", first, arithmetic(c, "-", count, literal(1)))
   local guard = c:check(present, format, { index, first, last })
   local blank = literal(#entries.members - 1)
-  return member(c, entries, (guard or position.constant) and ir.select(guard or present, position, blank) or position)
+  return member(
+    c,
+    entries,
+    (guard or position.constant) and ir.select(guard or present, position, blank) or position
+  )
 end
 
 ---@param c cs.Context

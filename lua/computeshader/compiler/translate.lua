@@ -65,7 +65,8 @@ local function type_kernel(definition, parameters, target, options, group_size, 
     depth = 0,
     axes = 1,
   }
-  local kernel = { definition = definition, name = options.name or definition.syntax.name or "kernel", is_kernel = true }
+  local kernel =
+    { definition = definition, name = options.name or definition.syntax.name or "kernel", is_kernel = true }
   calls.type_body(program, kernel --[[@as cs.Instance]], nil, function(c)
     for i, declaration in ipairs(definition.syntax.parameters) do
       local node = conversions.load(ir.resource(parameters[i]))
@@ -85,10 +86,18 @@ local function clear_shared(kernel, usage)
   for _, resource in ipairs(usage.resources) do
     if resource.kind == "shared" and not resource.is_ours then
       local index = { name = "at", type = kinds.int }
-      local clear = { op = "assign", ir.element(ir.resource(resource), ir.variable(index)), ir.zero(resource.type.element) }
+      local clear = {
+        op = "assign",
+        ir.element(ir.resource(resource), ir.variable(index)),
+        ir.zero(resource.type.element),
+      }
       local last, step = ir.literal(resource.type.count - 1), ir.literal(grid.items)
       count = count + 1
-      table.insert(body, count, { op = "for", variable = index, grids.local_index(grid), last, step, { clear } })
+      table.insert(
+        body,
+        count,
+        { op = "for", variable = index, grids.local_index(grid), last, step, { clear } }
+      )
     end
   end
   if count > 0 then

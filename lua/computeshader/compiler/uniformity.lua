@@ -18,7 +18,10 @@ local function demand(state, needs, control, caller)
   if control > needs.level then
     local where = caller and needs.place ~= caller and " (at " .. problem.position(needs.place) .. ")" or ""
     local who = needs.level == uniformity.GROUP and "group" or "sub-group"
-    local why = who == "group" and needs.name ~= "barrier" and " on this device, which has no sub-groups of its own" or ""
+    local why = who == "group"
+        and needs.name ~= "barrier"
+        and " on this device, which has no sub-groups of its own"
+      or ""
     local format = "every item of a %s must reach %s%s%s, but some may skip it or leave early; "
       .. "move it out of conditions and loops that depend on the item, and guard the work instead of returning"
     problem.throw(caller or needs.place, format, who, needs.name, where, why)
@@ -79,7 +82,8 @@ local function walk(state, node, control, loop)
     state.returns = 0
     walk(state, node[#node], max(inner, state.levels[node] or 0), node)
     raise(state, node, state.returns)
-    control, state.exits, state.returns = max(control, state.returns), max(exits, state.returns), max(returns, state.returns)
+    control, state.exits, state.returns =
+      max(control, state.returns), max(exits, state.returns), max(returns, state.returns)
   elseif op == "break" then
     raise(state, loop, control)
     state.exits = max(state.exits, control)

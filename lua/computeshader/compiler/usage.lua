@@ -16,7 +16,7 @@ local usage = {}
 
 ---Drivers inline every call, so this bounds their work.
 local MAX_INLINED = 2000000
-local LOOP_CUT = 'this driver cut the loop short, since it allows 65,535 iterations in all; do less in one run, '
+local LOOP_CUT = "this driver cut the loop short, since it allows 65,535 iterations in all; do less in one run, "
   .. 'or use cs.open("cl") or a GPU'
 
 local function use(self, user, resource)
@@ -109,7 +109,11 @@ function notes.texel(_, _, node)
   local image = node[1].resource
   image[node.action == "set" and "is_stored" or "is_read"] = true
   if image.is_stored and image.is_read then
-    problem.throw(node.place, "a kernel reads the image '%s' or writes it, not both; use a second image", image.name)
+    problem.throw(
+      node.place,
+      "a kernel reads the image '%s' or writes it, not both; use a second image",
+      image.name
+    )
   elseif node[3] and node.action == "sample" and not image.samplers[node[3].resource] then
     image.samplers[node[3].resource], image.samplers[#image.samplers + 1] = true, node[3].resource
   end

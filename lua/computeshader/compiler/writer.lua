@@ -152,9 +152,11 @@ function Writer:word(name, operands, kind)
     self.extensions[extension] = true
   end
   if template then
-    return (template:gsub("%$(.)", function(key)
-      return key == "T" and self:type(kind --[[@as cs.Kind]]) or operands[tonumber(key)]
-    end))
+    return (
+      template:gsub("%$(.)", function(key)
+        return key == "T" and self:type(kind --[[@as cs.Kind]]) or operands[tonumber(key)]
+      end)
+    )
   elseif runtime[name] then
     self:helper(name, runtime[name])
     name = "cs_" .. name

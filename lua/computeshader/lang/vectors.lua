@@ -193,7 +193,8 @@ local function describe(self)
 end
 
 for _, class in ipairs({ Vector, Matrix }) do
-  class.__mul, class.__unm, class.__eq, class.__len, class.__tostring = multiply, negate, equal, length, describe
+  class.__mul, class.__unm, class.__eq, class.__len, class.__tostring =
+    multiply, negate, equal, length, describe
 end
 
 return vectors

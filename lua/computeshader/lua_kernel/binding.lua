@@ -52,7 +52,12 @@ function makers.buffer(binding, resource)
       check(values, value, what)
       length = math.floor(value.size / stride)
       if length > MOST_ELEMENTS then
-        errors.raise("argument", "%s has %d elements, and a Lua kernel indexes 2^31 - 1; pass slices", what, length)
+        errors.raise(
+          "argument",
+          "%s has %d elements, and a Lua kernel indexes 2^31 - 1; pass slices",
+          what,
+          length
+        )
       end
       lengths[value] = length
     end
@@ -105,7 +110,14 @@ end
 
 function makers.image(binding, resource)
   local reach, wanted = binding.reach[resource], { dimensions = resource.axes, class = resource.scalar.name }
-  local parameter = parameters.image(binding.gpu, first_slot(reach), resource.spec, wanted, resource.is_read, resource.is_stored)
+  local parameter = parameters.image(
+    binding.gpu,
+    first_slot(reach),
+    resource.spec,
+    wanted,
+    resource.is_read,
+    resource.is_stored
+  )
   local check, accepted = parameter.bind, parameter.accepted --[[@as table]]
   if reach[2] then
     parameter.accepted = nil
@@ -124,7 +136,8 @@ end
 function makers.sampler(binding, resource)
   local slot, textures, filters_integers = first_slot(binding.reach[resource]), {}, false
   for _, image in ipairs(binding.resources) do
-    filters_integers = filters_integers or image.samplers and image.samplers[resource] and image.scalar.name ~= "float"
+    filters_integers = filters_integers
+      or image.samplers and image.samplers[resource] and image.scalar.name ~= "float"
     for _, part in ipairs(binding.reach[image]) do
       textures[#textures + 1] = part.sampler == resource and binding.slot_count + part.index or nil
     end
@@ -168,7 +181,8 @@ return function(gpu, translation, slots)
   end
   for resource, reach in pairs(binding.reach) do
     if resource.is_ours then
-      local parameter = resource.type and parameters.value(reach[1].index, resource.type, binding.rules) or { slot = reach[1].index }
+      local parameter = resource.type and parameters.value(reach[1].index, resource.type, binding.rules)
+        or { slot = reach[1].index }
       parameter.name, list[#list + 1] = resource.name, parameter
     end
   end

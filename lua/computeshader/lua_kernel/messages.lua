@@ -20,13 +20,15 @@ local SHOW = {
 
 local function fill(site, record, first)
   local count = 0
-  return (site.format:gsub("%%(.)", function(letter)
-    if letter ~= "s" then
-      return letter
-    end
-    count = count + 1
-    return SHOW[site.types[count].name](record[first + count - 1])
-  end))
+  return (
+    site.format:gsub("%%(.)", function(letter)
+      if letter ~= "s" then
+        return letter
+      end
+      count = count + 1
+      return SHOW[site.types[count].name](record[first + count - 1])
+    end)
+  )
 end
 
 ---@param translation cs.Translation
@@ -40,7 +42,13 @@ return function(translation)
     end
     local item = #ids > 1 and "(" .. table.concat(ids, ", ") .. ")" or ids[1]
     local where, what = problem.position(site.place), fill(site, record, at + 4)
-    return ("%s: %s, in item %s of %s%s"):format(where, what, item, translation.name, problem.quote(site.place))
+    return ("%s: %s, in item %s of %s%s"):format(
+      where,
+      what,
+      item,
+      translation.name,
+      problem.quote(site.place)
+    )
   end
   local function show(record, at)
     print(fill(sites[record[at]], record, at + 1))

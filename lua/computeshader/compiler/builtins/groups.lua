@@ -81,7 +81,8 @@ define("subgroup_barrier", 0, 0, function(c, _, name)
 end)
 
 local function natively(c, name, operation, ...)
-  local result = c:declare({ name = operation, type = uint, value = intrinsic(operation, uint, ...), fixed = true })
+  local result =
+    c:declare({ name = operation, type = uint, value = intrinsic(operation, uint, ...), fixed = true })
   synchronise(c, table.remove(c.block), name, uniformity.SUBGROUP)
   return result
 end
@@ -90,7 +91,14 @@ end
 ---@param read fun(word_of: fun(lane: cs.Node): cs.Node): cs.Node
 local function through_memory(c, name, word, read)
   local grid = c.program.grid
-  grid.lanes = grid.lanes or { kind = "shared", name = "cs_lanes", is_ours = true, type = kinds.array(uint, grid.items), place = c:place() }
+  grid.lanes = grid.lanes
+    or {
+      kind = "shared",
+      name = "cs_lanes",
+      is_ours = true,
+      type = kinds.array(uint, grid.items),
+      place = c:place(),
+    }
   local words, index = ir.resource(grid.lanes), grids.local_index(grid)
   c:effect({ op = "assign", ir.element(words, index), word })
   barrier(c, name)
@@ -120,12 +128,18 @@ end
 define("subgroup_ballot subgroup_any subgroup_all", 1, 1, function(c, arguments, name)
   local mask = ballot(c, arguments[1], name)
   return name == "subgroup_ballot" and mask
-    or ir.binary(name == "subgroup_any" and "!=" or "==", bool, mask, literal(name == "subgroup_any" and 0 or -1, uint))
+    or ir.binary(
+      name == "subgroup_any" and "!=" or "==",
+      bool,
+      mask,
+      literal(name == "subgroup_any" and 0 or -1, uint)
+    )
 end)
 
 define("subgroup_match", 1, 2, function(c, arguments, name)
   access.expect_index(c, arguments[1], "the value to match")
-  local word, bits = c:pin(ir.bits(arguments[1])), arguments[2] and c:whole_constant(arguments[2], "the count of bits")
+  local word, bits =
+    c:pin(ir.bits(arguments[1])), arguments[2] and c:whole_constant(arguments[2], "the count of bits")
   if bits and (bits < 1 or bits > 32) then
     c:fail("the count of bits is 1 to 32, not %d", bits)
   elseif not use_subgroups(c, name) then
@@ -141,8 +155,12 @@ define("subgroup_match", 1, 2, function(c, arguments, name)
   end
   local mask
   for bit = 0, (bits or 32) - 1 do
-    local is_set = c:pin(ir.binary("!=", bool, arithmetic(c, "&", word, literal(2 ^ bit, uint)), literal(0, uint)), "is_set")
-    local agree = arithmetic(c, "~", ballot(c, is_set, name), ir.select(is_set, literal(0, uint), literal(-1, uint)))
+    local is_set = c:pin(
+      ir.binary("!=", bool, arithmetic(c, "&", word, literal(2 ^ bit, uint)), literal(0, uint)),
+      "is_set"
+    )
+    local agree =
+      arithmetic(c, "~", ballot(c, is_set, name), ir.select(is_set, literal(0, uint), literal(-1, uint)))
     mask = mask and arithmetic(c, "&", mask, agree) or agree
   end
   return mask
@@ -152,7 +170,8 @@ local function source_lane(c, operation, distance)
   if operation == "shuffle" then
     return distance
   end
-  local other = arithmetic(c, ({ shuffle_xor = "~", shuffle_up = "-", shuffle_down = "+" })[operation], lane(c), distance)
+  local other =
+    arithmetic(c, ({ shuffle_xor = "~", shuffle_up = "-", shuffle_down = "+" })[operation], lane(c), distance)
   return ir.select(ir.binary("<", bool, ir.bits(other), literal(LANES, uint)), other, lane(c))
 end
 
@@ -162,12 +181,16 @@ local function shuffle(c, name, operation, value, distance)
   end
   access.expect_index(c, distance, "a lane")
   distance = ir.convert(distance, int)
-  distance = c:pin(ir.within(distance, 0, LANES - 1) and distance or arithmetic(c, "&", distance, literal(LANES - 1)), "lane")
+  distance = c:pin(
+    ir.within(distance, 0, LANES - 1) and distance or arithmetic(c, "&", distance, literal(LANES - 1)),
+    "lane"
+  )
   local is_native = use_subgroups(c, name)
   -- GLSL's relative shuffles give nothing certain past the ends.
   local is_direct = operation == "shuffle" or operation == "shuffle_xor" or c.program.target.language == "cl"
   return c:lift(function(_, part)
-    local word, result = ir.bits(part), nil
+    local word = ir.bits(part)
+    local result
     if not is_native then
       result = through_memory(c, name, word, function(word_of)
         return word_of(source_lane(c, operation, distance))
@@ -181,10 +204,15 @@ local function shuffle(c, name, operation, value, distance)
   end, value)
 end
 
-define("subgroup_shuffle subgroup_shuffle_up subgroup_shuffle_down subgroup_shuffle_xor", 2, 2, function(c, arguments, name)
-  local result = shuffle(c, name, name:sub(#"subgroup_" + 1), arguments[1], arguments[2])
-  return name == "subgroup_shuffle" and arguments[2].constant and alike(c, result) or result
-end)
+define(
+  "subgroup_shuffle subgroup_shuffle_up subgroup_shuffle_down subgroup_shuffle_xor",
+  2,
+  2,
+  function(c, arguments, name)
+    local result = shuffle(c, name, name:sub(#"subgroup_" + 1), arguments[1], arguments[2])
+    return name == "subgroup_shuffle" and arguments[2].constant and alike(c, result) or result
+  end
+)
 
 local function combine(c, fn, a, b, name)
   local result = fn and c.program.apply(c, fn, { a, b })[1] or not fn and arithmetic(c, "+", a, b)

@@ -50,7 +50,8 @@ function methods.sample(c, arguments, texel)
       position[i - 2], position.keys[i - 2] = arguments[i], i - 2
     end
   end
-  position = conversions.coerce(c, position, kinds.vector(kinds.float, image.resource.axes), "the position to sample")
+  position =
+    conversions.coerce(c, position, kinds.vector(kinds.float, image.resource.axes), "the position to sample")
   return { op = "texel", action = "sample", type = texel, place = c:place(), image, position, sampler }
 end
 
@@ -61,10 +62,19 @@ function methods.set(c, arguments, texel)
   end
   local value, scalar = arguments[last], texel.element
   local width = value.type == kinds.static and 4 or kinds.width(operators.common(c, "set", { value }))
-  value = c:simple(conversions.coerce(c, value, kinds.vector(scalar, width), "a pixel of " .. c.describe(arguments[1])))
+  value = c:simple(
+    conversions.coerce(c, value, kinds.vector(scalar, width), "a pixel of " .. c.describe(arguments[1]))
+  )
   local zero, one = ir.literal(0, scalar), ir.literal(1, scalar)
   local parts = ({ { value, value, value, one }, { value, zero, one }, { value, one } })[width]
-  local node = { op = "texel", action = "set", place = c:place(), arguments[1], coordinates, parts and ir.construct(texel, parts) or value }
+  local node = {
+    op = "texel",
+    action = "set",
+    place = c:place(),
+    arguments[1],
+    coordinates,
+    parts and ir.construct(texel, parts) or value,
+  }
   c:effect(ir.when(guard, { op = "evaluate", node }))
 end
 

@@ -39,14 +39,22 @@ local function define_on_words(names, count, lower, scalar)
 end
 
 define_on_words("arshift", 2, function(_, a, count)
-  count = count.constant and literal(math.min(count.constant, 31)) or intrinsic("min", uint, count, literal(31, uint))
+  count = count.constant and literal(math.min(count.constant, 31))
+    or intrinsic("min", uint, count, literal(31, uint))
   return ir.binary(">>", int, ir.convert(a, int), count)
 end)
 
 define_on_words("rol ror", 2, function(c, a, count, name)
   a, count = c:simple(a), c:simple(count, "count")
-  local forth, back = arithmetic(c, "&", count, literal(31)), arithmetic(c, "&", arithmetic(c, "-", literal(0), count), literal(31))
-  return arithmetic(c, "|", arithmetic(c, "<<", a, name == "rol" and forth or back), arithmetic(c, ">>", a, name == "rol" and back or forth))
+  local forth, back =
+    arithmetic(c, "&", count, literal(31)),
+    arithmetic(c, "&", arithmetic(c, "-", literal(0), count), literal(31))
+  return arithmetic(
+    c,
+    "|",
+    arithmetic(c, "<<", a, name == "rol" and forth or back),
+    arithmetic(c, ">>", a, name == "rol" and back or forth)
+  )
 end)
 
 define_on_words("mul_high", 2, function(c, a, b)

@@ -58,7 +58,8 @@ local function atomic(c, arguments, name)
   local offset, guard = access.bounds(c, array, arguments[2])
   local statement = { op = "atomic", action = action, place = c:place(), array, c:simple(offset, "index") }
   for i = 3, #arguments do
-    statement[i] = c:simple(conversions.coerce(c, arguments[i], element, "an element of " .. c.describe(array)))
+    statement[i] =
+      c:simple(conversions.coerce(c, arguments[i], element, "an element of " .. c.describe(array)))
   end
   local result = action ~= "store" and c:declare({ name = "old", type = element }) or nil
   statement.result = result
@@ -67,7 +68,12 @@ local function atomic(c, arguments, name)
 end
 
 define("atomic_load", 2, 2, atomic)
-define("atomic_add atomic_min atomic_max atomic_and atomic_or atomic_xor atomic_exchange atomic_store", 3, 3, atomic)
+define(
+  "atomic_add atomic_min atomic_max atomic_and atomic_or atomic_xor atomic_exchange atomic_store",
+  3,
+  3,
+  atomic
+)
 define("atomic_compare_exchange", 4, 4, atomic)
 
 ---@return cs.Node|cs.Node[] places one for the whole vector, or one for each component

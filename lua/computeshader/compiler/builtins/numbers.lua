@@ -66,7 +66,9 @@ define("mat2 mat3 mat4", 1, 16, function(c, arguments, name)
   for column = 1, size do
     columns[column] = ir.construct(kind.element, {})
     for row = 1, size do
-      columns[column][row] = width > 1 and numbers[(column - 1) * size + row] or row == column and numbers[1] or ir.zero(float)
+      columns[column][row] = width > 1 and numbers[(column - 1) * size + row]
+        or row == column and numbers[1]
+        or ir.zero(float)
     end
   end
   return ir.construct(kind, columns)
@@ -163,7 +165,11 @@ define("abs", 1, 1, function(c, arguments, name)
   end
   return c:lift(function(_, a)
     local low, high = ir.range(a)
-    return ir.bounded({ op = "convert", type = int, intrinsic("magnitude", uint, a) }, 0, math.max(-low, high))
+    return ir.bounded(
+      { op = "convert", type = int, intrinsic("magnitude", uint, a) },
+      0,
+      math.max(-low, high)
+    )
   end, x)
 end)
 
@@ -193,7 +199,11 @@ end)
 
 define("tanh", 1, 1, function(c, arguments, name)
   -- GLSL's overflows into NaN far from zero.
-  return float_function(c, { clamp(c, select(2, uniform(c, name, arguments, float)), literal(-15), literal(15)) }, name)
+  return float_function(
+    c,
+    { clamp(c, select(2, uniform(c, name, arguments, float)), literal(-15), literal(15)) },
+    name
+  )
 end)
 
 define("sign", 1, 1, function(c, arguments, name)
@@ -224,7 +234,12 @@ define("smoothstep", 3, 3, function(c, arguments, name)
   from = c:simple(from, "from")
   local t = arithmetic(c, "/", arithmetic(c, "-", x, from), arithmetic(c, "-", to, from))
   t = c:simple(clamp(c, t, literal(0), literal(1)), "t")
-  return arithmetic(c, "*", arithmetic(c, "*", t, t), arithmetic(c, "-", literal(3), arithmetic(c, "*", literal(2), t)))
+  return arithmetic(
+    c,
+    "*",
+    arithmetic(c, "*", t, t),
+    arithmetic(c, "-", literal(3), arithmetic(c, "*", literal(2), t))
+  )
 end)
 
 local function dot(c, arguments, name)
@@ -268,7 +283,12 @@ end)
 define("reflect", 2, 2, function(c, arguments, name)
   local _, v, normal = uniform(c, name, arguments, float)
   v, normal = c:simple(v, "v"), c:simple(normal, "normal")
-  return arithmetic(c, "-", v, arithmetic(c, "*", normal, arithmetic(c, "*", literal(2), dot(c, { v, normal }, name))))
+  return arithmetic(
+    c,
+    "-",
+    v,
+    arithmetic(c, "*", normal, arithmetic(c, "*", literal(2), dot(c, { v, normal }, name)))
+  )
 end)
 
 define("transpose", 1, 1, function(c, arguments)

@@ -32,7 +32,8 @@ end
 
 registry.define("print", 0, 64, function(c, arguments, name)
   local formats, values = describe(c, arguments, 1, name, MOST_PRINTED)
-  local statement = { op = "print", site = { place = c:place(), format = table.concat(formats, "\t"), types = {} } }
+  local statement =
+    { op = "print", site = { place = c:place(), format = table.concat(formats, "\t"), types = {} } }
   for i, value in ipairs(values) do
     statement[i], statement.site.types[i] = ir.bits(value), value.type
   end
