@@ -77,6 +77,31 @@ support.on_each_backend("a buffer", function(gpu)
     end
   end)
 
+  it("takes a write straight after a fill", function()
+    for _, length in ipairs({ 1, 2, 7, 64, 1001, 100000 }) do
+      local buffer = gpu:buffer("uint8", ("a"):rep(length))
+      assert.equal(("a"):rep(length), buffer:read())
+      buffer:fill(1)
+      buffer:write("z", { offset = length - 1 })
+      assert.equal(("\1"):rep(length - 1) .. "z", buffer:read())
+    end
+  end)
+
+  it("takes long lists of plain numbers exactly, and finds the one at fault", function()
+    for _, name in ipairs({ "float", "double", "int", "uint", "uint8" }) do
+      local list = support.list(3000, function(i)
+        return i % 256
+      end)
+      assert.same(list, gpu:buffer(name, list):totable())
+      list[2999] = name:find("int") and 2 ^ 32 or "1"
+      raises("argument", "element 2999", function()
+        gpu:buffer(name, list)
+      end)
+    end
+    local nans = gpu:buffer("float", ("\255"):rep(12000)):totable()
+    assert.is_true(type(nans[3000]) == "number" and nans[3000] ~= nans[3000])
+  end)
+
   it("copies on the device, over itself too", function()
     local a, b = gpu:buffer("int", { 1, 2, 3, 4, 5 }), gpu:buffer("int", 6)
     b:copy(a, { offset = 1 })

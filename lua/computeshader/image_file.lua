@@ -13,6 +13,7 @@ local image_file = {}
 
 local LOAD_KEYS = expect.set("format", "access")
 local HEADER_BYTES = 64
+local END_MARK = "IEND\174B`\130"
 -- Deflate shrinks nothing further than this.
 local BEST_COMPRESSION = 1032
 
@@ -60,8 +61,8 @@ function image_file.load(gpu, path, options)
   image.check(gpu, format, { width, height }, path .. ": ")
 
   local contents = read(path)
-  if #contents * BEST_COMPRESSION * 8 < width * height * file_bits then
-    decoded(path, nil, "io", "it is too short for its size")
+  if #contents * BEST_COMPRESSION * 8 < width * height * file_bits or not contents:find(END_MARK, 1, true) then
+    decoded(path, nil, "io", "it is cut short")
   end
   local pixels = decoded(path, png().decode(contents, bits, width * height * bits / 2))
   local scalar = (format.class == "float" and "unorm" or "uint") .. bits

@@ -34,6 +34,7 @@ void cl_close(cs_device *device);
 // queue.c
 bool cl_queue_create(cs_queue *queue, cs_error *error);
 void cl_queue_destroy(cs_queue *queue);
+bool cl_profile_begin(cs_event *event, cs_error *error);
 bool cl_queue_flush(cs_queue *queue, cs_error *error);
 bool cl_queue_finish(cs_queue *queue, cs_error *error);
 bool cl_queue_follow(cs_queue *queue, cs_event *event, cs_error *error);

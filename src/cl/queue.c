@@ -50,19 +50,47 @@ static void forget(cl_command_queue handle) {
   free(queue);
 }
 
-bool cl_queue_create(cs_queue *queue, cs_error *error) {
+static cl_command_queue create(const cs_queue *queue, cl_command_queue_properties properties, cs_error *error) {
   const cl_device_state *state = cl_state_of(&queue->object);
   cl_int status;
-  // Profiling costs nothing until a command asks for an event.
-  queue->object.state = clCreateCommandQueue(state->context, state->id, CL_QUEUE_PROFILING_ENABLE, &status);
-  return cl_check(status, "make a queue", error) && remember(queue->object.state, error);
+  cl_command_queue handle = clCreateCommandQueue(state->context, state->id, properties, &status);
+  if (!cl_check(status, "make a queue", error)) return NULL;
+  if (remember(handle, error)) return handle;
+  clReleaseCommandQueue(handle);
+  return NULL;
+}
+
+static void discard(cl_command_queue handle) {
+  forget(handle);
+  clReleaseCommandQueue(handle);
+}
+
+bool cl_queue_create(cs_queue *queue, cs_error *error) {
+  return (queue->object.state = create(queue, 0, error));
+}
+
+// A queue that can profile makes every dispatch dearer, so one takes over only at the first profile.
+bool cl_profile_begin(cs_event *event, cs_error *error) {
+  cs_queue *queue = (cs_queue *)event->object.parent;
+  cl_command_queue_properties properties = 0;
+  clGetCommandQueueInfo(queue->object.state, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
+  if (properties & CL_QUEUE_PROFILING_ENABLE) return true;
+  cl_command_queue successor = create(queue, CL_QUEUE_PROFILING_ENABLE, error);
+  if (!successor) return false;
+  cl_event last = NULL;
+  cl_int status = clEnqueueMarkerWithWaitList(queue->object.state, 0, NULL, &last);
+  if (!status) status = clFlush(queue->object.state);
+  if (!status) status = clEnqueueBarrierWithWaitList(successor, 1, &last, NULL);
+  if (last) clReleaseEvent(last);
+  discard(status ? successor : queue->object.state);
+  if (!status) queue->object.state = successor;
+  return cl_check(status, "start profiling", error);
 }
 
 void cl_queue_destroy(cs_queue *queue) {
   if (!queue->object.state) return;
   if (queue->busy) clFinish(queue->object.state); // nothing could wait for these commands afterwards
-  forget(queue->object.state);
-  clReleaseCommandQueue(queue->object.state);
+  discard(queue->object.state);
 }
 
 bool cl_queue_flush(cs_queue *queue, cs_error *error) {

@@ -144,11 +144,11 @@ static bool add_picture(reflection *r, GLint index, const gl_type *type, GLint e
 }
 
 static bool add_uniform(reflection *r, GLint index) {
-  if (property(r, GL_UNIFORM, index, GL_BLOCK_INDEX) >= 0) return true;
   const gl_type *type = gl_type_of((GLenum)property(r, GL_UNIFORM, index, GL_TYPE));
   GLint count = property(r, GL_UNIFORM, index, GL_ARRAY_SIZE);
-  if (type->kind == CS_SLOT_VALUE) return add_value(r, index, type, count);
   if (type->kind == CS_SLOT_COUNTER) return add_counter(r, index, count);
+  if (property(r, GL_UNIFORM, index, GL_BLOCK_INDEX) >= 0) return true;
+  if (type->kind == CS_SLOT_VALUE) return add_value(r, index, type, count);
   bool ok = true;
   for (GLint element = 0; ok && element < count; element++)
     ok = add_picture(r, index, type, element);

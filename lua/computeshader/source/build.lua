@@ -13,6 +13,7 @@ local build = {}
 ---@field layout_rules cs.Rules
 ---@field options string for every build
 ---@field locations string[] patterns for a place in the log; each captures the line
+---@field raw_location? string the same, for a driver that takes no heed of #line
 ---@field link_failures string[] patterns for a log that is the linker's
 ---@field packs_small_types? boolean it has no 8-bit or 16-bit types, so a `uint[]` takes buffers of them
 ---@field half_image_probe? string
@@ -111,10 +112,15 @@ local function translate_log(log, unit, dialect)
     local function place(number)
       -- Past the end is our own code, which fails only for a brace that the user left open.
       local at = tonumber(number) or 0
-      local origin = at <= preprocessor.MOST_BYTES and (unit.origins[at] or unit.origins[unit.last_code or 1])
+      local origin = at > 0 and at <= preprocessor.MOST_BYTES and (unit.origins[at] or unit.origins[unit.last_code or 1])
         or nil
       first = first or origin
       return origin and ("%s:%d"):format(origin.file, origin.number) or "<defines>"
+    end
+    if dialect.raw_location then
+      line = line:gsub(dialect.raw_location, function(number)
+        return place(tonumber(number) - unit.lines_before)
+      end)
     end
     for _, pattern in ipairs(dialect.locations) do
       local text, count = line:gsub(pattern, place)
@@ -133,7 +139,7 @@ end
 
 ---@param gpu cs.Device
 ---@param flags string
----@return fun(condition: string, version?: string): boolean
+---@return fun(condition: string, version?: string): boolean?
 local function asker(gpu, flags)
   return function(condition, version)
     local text = gpu.dialect.condition_probe(condition, version)
@@ -144,7 +150,7 @@ local function asker(gpu, flags)
       core.release(kernel)
       core.release(probe)
       if not kernel then
-        return false -- the real build will say what is wrong with the condition
+        return nil
       end
       gpu.cache[key] = reflection.group_size[1] == 2
     end
@@ -201,6 +207,9 @@ function build.conclude(gpu, prepared, program, ...)
     local log = translate_log(raw_log or "", prepared.unit, gpu.dialect)
     for _, pattern in ipairs(gpu.dialect.link_failures) do
       kind = kind == "compile" and raw_log and raw_log:find(pattern) and "link" or kind
+    end
+    if log:find("too much shared") or log:find('"SHARED') then
+      log = ("%s\nlimits.local_memory is %d bytes"):format(log, gpu.limits.local_memory)
     end
     errors.raise(kind, "%s: %s%s", prepared.name, message, log ~= "" and ":\n" .. log or "")
   end

@@ -9,6 +9,7 @@ local cl = {
   layout_rules = "cl",
   options = "-cl-kernel-arg-info",
   locations = { "cs_source:(%d+)" },
+  raw_location = "^<kernel>:(%d+)",
   link_failures = { "Cannot find symbol", "Unresolved extern", "unimplemented function" },
   half_image_probe = "kernel void probe(write_only image2d_t a) { write_imagef(a, (int2)(0), (float4)(0.5f)); }",
 }
@@ -20,6 +21,7 @@ function cl.foreign(unit, scanned)
 end
 
 function cl.assemble(unit, _, defines)
+  unit.lines_before = 2 + select(2, defines:gsub("\n", ""))
   return '#line 1 "<defines>"\n'
     .. defines
     .. '#line 1 "cs_source"\n'

@@ -25,6 +25,10 @@ void main() {
 %s}
 ]]
 
+-- No item is left over along an axis on which a group is one wide, and the driver folds that test away.
+local AXIS_GUARD = "(gl_WorkGroupSize.@ == 1u || gl_GlobalInvocationID.@ < cs_size.@)"
+local GUARD = AXIS_GUARD:gsub("@", "x") .. " && " .. AXIS_GUARD:gsub("@", "y") .. " && " .. AXIS_GUARD:gsub("@", "z")
+
 -- Once llvmpipe has used up a shader's iterations, each later loop ends after one.
 local REPORT_BLOCK = "layout(std430) buffer cs_report { uint cs_report_words[]; };"
 local LOOP_CHECK = [[
@@ -68,7 +72,7 @@ function glsl.assemble(unit, scanned, defines, gpu)
     head = head
       .. (checks_loops and is_old and "#extension GL_ARB_shader_storage_buffer_object : enable\n" or "")
     head = head .. "#define main cs_main\n"
-    local guard = guards and "all(lessThan(gl_GlobalInvocationID, cs_size.xyz))" or "true"
+    local guard = guards and GUARD or "true"
     tail = MAIN:format(checks_loops and REPORT_BLOCK or "", guard, checks_loops and LOOP_CHECK or "")
   end
   -- A block that names no layout may have any. These are the ones that our types follow.

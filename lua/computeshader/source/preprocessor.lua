@@ -22,13 +22,14 @@ local DEEPEST_INCLUDE = 32
 ---@field tokens string[] of the code that is in force, macros expanded
 ---@field first_code? integer the first line in force that is no directive
 ---@field last_code? integer
+---@field lines_before? integer how many of our own go before them
 ---@field version? string what follows "#version"
 
 ---@class cs.Preprocessing
 ---@field defines string[] each what would follow "#define"
 ---@field folders string[]
 ---@field read fun(path: string): string?, string?
----@field ask fun(condition: string, version?: string): boolean the driver's verdict on an #if
+---@field ask fun(condition: string, version?: string): boolean? the driver's verdict on an #if, if it has one
 
 -- Names that a driver may have defined.
 local PREDEFINED =
@@ -89,7 +90,11 @@ local function holds(state, condition)
   if value then
     return value ~= 0
   end
-  return state.settings.ask(table.concat(expanded, " "), state.unit.version)
+  local verdict = state.settings.ask(table.concat(expanded, " "), state.unit.version)
+  if verdict == nil then
+    fail(state.unit.origins[#state.unit.origins], "the driver cannot work out this condition")
+  end
+  return verdict == true
 end
 
 local add_file
