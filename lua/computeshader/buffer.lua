@@ -61,6 +61,9 @@ end
 local shape = {
   keys = queue.option_keys("offset", "count"),
   region = function(object, fields, options, given)
+    if fields.before_use then
+      fields.before_use()
+    end
     local length, stride = fields.length, fields.cells.stride
     local offset = options.offset == nil and 0 or expect.whole(options.offset, "the offset", 0, length)
     local count = options.count ~= nil and expect.whole(options.count, "the count")
@@ -102,6 +105,7 @@ function buffer.adopt(object, like, length, access)
     type = like.type,
     list_type = like.list_type,
     cells = like.cells,
+    before_use = like.before_use,
     shape = shape,
     length = length,
     size = length * like.cells.stride,

@@ -1,25 +1,26 @@
 -- An OpenGL device in a hidden GLFW window, for systems on which EGL gives no context.
 local core = require "computeshader.core"
-local errors = require "computeshader.errors"
 local instance = require "computeshader.instance"
 
 local hidden_window = {}
 
 ---@param gl cs.Instance
----@return cs.Device
+---@return cs.Device? gpu fresh from the core; the window goes when it does
+---@return cs.ErrorKind? kind
+---@return string? reason
 function hidden_window.open(gl)
   local glfw, reason = instance.load_module("window")
   if not glfw then
-    errors.raise("device", "%s", reason)
+    return nil, "device", reason
   end
-  local window = errors.check(glfw.open_hidden())
-  local gpu = require("computeshader.device").open(gl, 0, "adopted")
-  table.insert(core.inspect(gpu).owned, {
-    release = function()
-      glfw.close(window)
-    end,
-  })
-  return gpu
+  local surface, kind, message = glfw.open(core.graphics(gl), "computeshader", 1, 1, true)
+  if not surface then
+    return nil, kind, message
+  end
+  local gpu
+  gpu, kind, message = core.open_in_context(gl, nil, gl, surface, true)
+  glfw.close(surface)
+  return gpu, kind, message
 end
 
 ---@param gl cs.Instance
@@ -27,15 +28,22 @@ end
 ---@return cs.DeviceInfo[]? devices
 ---@return string? reason
 function hidden_window.devices(gl, egl_reason)
-  local ok, gpu = pcall(hidden_window.open, gl)
-  if not ok then
-    return nil, egl_reason .. ", and " .. tostring(gpu):gsub("^.-%a+ error: ", "")
+  local gpu, _, reason = hidden_window.open(gl)
+  if not gpu then
+    return nil, egl_reason .. ", and " .. reason
   end
-  local info =
-    { backend = "gl", name = gpu.name, vendor = gpu.vendor, type = gpu.type, version = gpu.version }
-  info.index = -1
-  gpu:release()
-  return { info }
+  local facts = core.describe_device(gpu)
+  core.release(gpu)
+  return {
+    {
+      backend = "gl",
+      name = facts.name,
+      vendor = facts.vendor,
+      type = facts.type,
+      version = facts.version,
+      index = -1,
+    },
+  }
 end
 
 return hidden_window

@@ -37,6 +37,9 @@ transfer.add_methods(Image)
 local shape = {
   keys = queue.option_keys("origin", "size"),
   region = function(object, fields, options, given)
+    if fields.before_use then
+      fields.before_use()
+    end
     local x, y, z = 0, 0, 0
     if options.origin ~= nil then
       x, y, z = expect.triple(expect.type(options.origin, "table", "`origin`"), "`origin`", 0, 0)
@@ -213,6 +216,17 @@ end
 ---@return cs.ProfileEvent? profile
 function Image:save(path, options)
   return require("computeshader.image_file").save(self, path, options)
+end
+
+---Shows it in a window until Escape or the close button.
+function Image:show()
+  require("computeshader.windows").view(self)
+end
+
+---From now on that fresh `GL_TEXTURE_2D` name shows the image's contents. The texture stays the caller's.
+---@param texture_name integer
+function Image:bind_to(texture_name)
+  require("computeshader.sharing").bind_to(self, texture_name)
 end
 
 ---The picture as coloured half blocks, to print in a terminal.

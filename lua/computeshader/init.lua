@@ -19,6 +19,13 @@ function cs.doctor()
   return require("computeshader.doctor")()
 end
 
+---A window that shows any device's images.
+---@param options? cs.WindowOptions
+---@return cs.Window
+function cs.window(options)
+  return require("computeshader.windows").new(options)
+end
+
 ---The type of a buffer of `element`, or with `count` that of a fixed array.
 ---@param element cs.TypeSpec
 ---@param count? integer

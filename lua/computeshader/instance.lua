@@ -17,7 +17,8 @@ local instance = {}
 ---@class cs.Choice
 ---@field backend? "cl"|"gl"
 ---@field name? string a part of the device's name or vendor, in any case
----@field context? "current"
+---@field context? "current" the thread's OpenGL context, whose objects the device can then share
+---@field window? cs.Window likewise, for that window's context
 
 ---@alias cs.Which "cl"|"gl"|cs.DeviceInfo|cs.Choice
 
@@ -25,7 +26,7 @@ instance.BACKENDS = { "cl", "gl" }
 
 local BACKENDS = expect.set("cl", "gl")
 local TYPE_RANKS = { gpu = 1, accelerator = 2, cpu = 3 }
-local CHOICE_KEYS = expect.set("backend", "name", "vendor", "type", "version", "index", "context")
+local CHOICE_KEYS = expect.set("backend", "name", "vendor", "type", "version", "index", "context", "window")
 
 ---@class cs.Instance: cs.Object
 ---@field backend "cl"|"gl"
@@ -126,6 +127,9 @@ local function parse_choice(which)
   end
   if choice.context ~= nil then
     expect.choice(choice.context, { current = true }, "context")
+    if choice.window ~= nil then
+      errors.raise("argument", "give `context` or `window`, not both")
+    end
   end
   return choice
 end
@@ -175,24 +179,63 @@ local function find_best(choice, origin)
   return best
 end
 
+---The context's own device if that matches the choice, else the best that does, which then copies.
+---@param choice table
+---@param origin string
+---@return cs.Device
+local function open_in_context(choice, origin)
+  local sharing, gl = require "computeshader.sharing", instance.new("gl")
+  local surface = choice.window ~= nil and require("computeshader.windows").surface(choice.window, "`window`")
+    or nil
+  local backend = choice.backend == "cl" and instance.new("cl") or gl
+  local gpu, reason = sharing.open(backend, nil, gl, surface)
+  if
+    gpu
+    and matches(
+      gpu --[[@as cs.DeviceInfo]],
+      { name = choice.name, vendor = choice.vendor, type = choice.type }
+    )
+  then
+    return gpu
+  elseif gpu then
+    gpu:release()
+  end
+  local info = find_best(choice, origin)
+  if info.index < 0 then
+    errors.raise(
+      "device",
+      '%s, and EGL gives no other; use backend = "cl"',
+      reason or "the context's device is not the chosen one"
+    )
+  end
+  return sharing.open(instance.new(info.backend), info.index, gl, surface) --[[@as cs.Device]]
+end
+
+---@param which? cs.Which
+---@return table choice
+---@return string origin what to call the choice in an error
+function instance.choose(which)
+  local preset = os.getenv("COMPUTESHADER_DEVICE")
+  if which ~= nil or not preset or preset == "" then
+    return parse_choice(which), ""
+  end
+  expect.choice(preset:match("^[^:]*"), BACKENDS, "backend in COMPUTESHADER_DEVICE:")
+  return parse_choice(preset), " for COMPUTESHADER_DEVICE"
+end
+
 ---Opens the chosen device, else the one that COMPUTESHADER_DEVICE names, else the best.
 ---@param which? cs.Which
 ---@return cs.Device
 function instance.open(which)
-  local origin, preset = "", os.getenv("COMPUTESHADER_DEVICE")
-  if which == nil and preset and preset ~= "" then
-    which, origin = preset, " for COMPUTESHADER_DEVICE"
-    expect.choice(preset:match("^[^:]*"), BACKENDS, "backend in COMPUTESHADER_DEVICE:")
-  end
-  local choice = parse_choice(which)
+  local choice, origin = instance.choose(which)
   local device = require "computeshader.device"
   collectgarbage() -- a dropped device holds far more than the collector can see
-  if choice.context then
-    return device.open(instance.new("gl"), 0, "borrowed")
+  if choice.context or choice.window ~= nil then
+    return open_in_context(choice, origin)
   end
   local info = find_best(choice, origin)
   if info.index < 0 then
-    return require("computeshader.hidden_window").open(instance.new(info.backend))
+    return device.adopt((errors.check(require("computeshader.hidden_window").open(instance.new("gl")))))
   end
   return device.open(instance.new(info.backend), info.index, "private")
 end

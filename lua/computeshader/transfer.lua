@@ -84,6 +84,7 @@ end
 ---@field access cs.Access what kernels may do with it
 ---@field cells cs.Cells
 ---@field shape cs.Shape
+---@field before_use? fun() readies the host's object that it stands for; every command calls it
 local Memory = {}
 
 ---@param object any

@@ -1,4 +1,4 @@
-#include "cl.h"
+#include "sharing.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -104,7 +104,8 @@ static unsigned platform_version(cl_platform_id platform) {
 }
 
 bool cl_open_id(cs_device *device, cl_device_id id, const cl_context_properties *sharing, cs_error *error) {
-  cl_device_state *state = device->object.state = calloc(1, sizeof *state);
+  cl_device_state *state = device->object.state =
+      calloc(1, sharing ? sizeof(cl_sharing_state) : sizeof *state);
   if (!state) return cs_out_of_memory(error);
   state->id = id;
   clRetainDevice(id); // which counts for a sub-device only
@@ -116,8 +117,8 @@ bool cl_open_id(cs_device *device, cl_device_id id, const cl_context_properties 
   state->has_images = get_number(id, CL_DEVICE_IMAGE_SUPPORT);
   state->constant_size = get_number(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   device->staged = !state->is_cpu && !get_number(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
-  (void)snprintf(device->features, sizeof device->features, "global_offset %s %s",
-                 state->has_images ? "images" : "",
+  (void)snprintf(device->features, sizeof device->features, "global_offset %s %s %s",
+                 sharing ? "zero_copy" : "", state->has_images ? "images" : "",
                  get_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) ? "double" : "");
   CL_GET_TEXT(device->extensions, clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS);
   if (!device->extensions) return cs_out_of_memory(error);
@@ -133,6 +134,7 @@ bool cl_open_id(cs_device *device, cl_device_id id, const cl_context_properties 
 bool cl_open(cs_device *device, const cs_choice *choice, cs_error *error) {
   if (choice->part) return cl_open_id(device, choice->part, NULL, error);
   if (!any_found(error)) return false;
+  if (choice->drives_context) return cl_open_in_context(device, found, found_count, error);
   if (choice->index >= found_count) return cs_fail(error, CS_ERROR_DEVICE, "there is no such OpenCL device");
   return cl_open_id(device, found[choice->index], NULL, error);
 }

@@ -1,6 +1,6 @@
 #define _GNU_SOURCE
 #include "../binding/module.h"
-#include "cl.h"
+#include "sharing.h"
 
 static void destroy(cs_object *object) {
   if (object->device->unreachable) return;
@@ -48,6 +48,9 @@ static const cs_backend backend = {
     .image_supported = cl_image_supported,
     .image_create = cl_image_create,
     .sampler_create = cl_sampler_create,
+    .share = cl_share,
+    .acquire = cl_acquire,
+    .hand_back = cl_hand_back,
     .read = cl_read,
     .write = cl_write,
     .copy = cl_copy,

@@ -2,7 +2,7 @@
 #ifndef CS_BACKEND_H
 #define CS_BACKEND_H
 
-#include "objects.h"
+#include "graphics.h"
 
 enum { CS_BACKEND_VERSION = 1, CS_MAX_DEVICES = 64 };
 
@@ -16,6 +16,10 @@ typedef struct {
   size_t index; // in the list of devices
   cs_context_use context;
   void *part; // in place of the index: a sub-device from cs_opencl.partition
+  const cs_graphics *graphics;
+  cs_context *shared_context; // whose objects the device is to share, or null
+  bool drives_context;        // in place of the index: that context's own device
+  bool is_alone;              // nobody else has that context, so there is nothing to share
 } cs_choice;
 
 typedef enum { CS_SOURCE_TEXT, CS_SOURCE_BINARY, CS_SOURCE_SPIRV, CS_SOURCE_BUILTIN } cs_source_kind;
@@ -31,6 +35,7 @@ struct cs_backend {
   int version;
   const char *name, *shading_language;
   const struct cs_opencl *opencl; // what only OpenCL has, or null
+  const cs_graphics *graphics;    // what only OpenGL has, or null
 
   // Fills up to CS_MAX_DEVICES entries. With none, the error says why.
   size_t (*list_devices)(cs_device_info *devices, cs_error *error);
@@ -61,6 +66,12 @@ struct cs_backend {
   bool (*image_supported)(cs_device *device, cs_format format, unsigned dimensions);
   bool (*image_create)(cs_memory *image, cs_error *error);
   bool (*sampler_create)(cs_sampler *sampler, cs_error *error);
+
+  // For a device that drives a context, inside that context. `share` stands in for creating the memory, and
+  // leaves nothing behind if the driver cannot share the object. The other two come around each command.
+  bool (*share)(cs_memory *memory);
+  bool (*acquire)(cs_queue *queue, cs_memory *memory, cs_error *error);
+  bool (*hand_back)(cs_queue *queue, cs_memory *memory, cs_error *error);
 
   // Regions are never empty, never of a slice, and never overlap. `read` and `write` block.
   bool (*read)(cs_queue *queue, const cs_region *source, void *target, cs_error *error);

@@ -50,6 +50,7 @@ bool cs_profile_end(cs_queue *queue, cs_event *event, cs_error *error);
 
 // memory.c
 
+bool cs_buffer_fits(const cs_device *device, uint64_t size, cs_error *error);
 // `contents` is null for zeros.
 cs_memory *cs_buffer_new(cs_device *device, uint64_t size, const void *contents, cs_error *error);
 cs_memory *cs_image_new(cs_device *device, cs_format format, unsigned dimensions, const uint64_t extent[3],
@@ -93,6 +94,29 @@ bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_
 void cs_readbacks_trim(cs_device *device, uint64_t kept);
 
 enum { CS_READBACK_BYTES_KEPT = 64 << 20 };
+
+// sharing.c
+
+// Whether the device was opened in an OpenGL context.
+bool cs_can_share(const cs_device *device, cs_error *error);
+// Takes the kind and the name from `object`, and fills in the rest.
+bool cs_shared_describe(cs_device *device, cs_shared *object, cs_error *error);
+bool cs_shared_bound(cs_device *device, cs_shared_kind kind, unsigned *name, cs_error *error);
+cs_memory *cs_wrap_shared(cs_device *device, cs_shared object, cs_error *error);
+// From now on the image stands for that texture, which is given storage and the image's contents.
+bool cs_bind_to_texture(cs_queue *queue, cs_memory *image, unsigned name, cs_error *error);
+void cs_share_clear(cs_memory *memory);
+
+// A command uses a buffer or an image between these two, which nest, inside cs_enter. They do nothing unless
+// it stands for a caller's object. Letting go returns `ok`, unless it fails.
+bool cs_hold(cs_queue *queue, cs_memory *memory, bool writes, cs_error *error);
+bool cs_let_go(cs_queue *queue, cs_memory *memory, bool ok, cs_error *error);
+
+// present.c
+
+// Draws the first layer of any device's image in a context of the library's own.
+bool cs_present(const cs_graphics *graphics, cs_context *context, cs_queue *queue, cs_memory *image,
+                const int viewport[4], cs_error *error);
 
 // kernel.c
 

@@ -30,16 +30,28 @@ size_t cs_list_devices(const cs_backend *backend, cs_device_info *devices, cs_er
   return start_drivers(error) ? backend->list_devices(devices, error) : 0;
 }
 
+static void close_backend(cs_device *device) {
+  device->backend->close(device);
+  if (device->context) device->graphics->release(device->context);
+  device->context = NULL;
+}
+
 cs_device *cs_device_open(const cs_backend *backend, const cs_choice *choice, cs_error *error) {
   cs_device *device = start_drivers(error) ? cs_object_new(NULL, CS_DEVICE, sizeof *device, error) : NULL;
   if (!device) return NULL;
   device->backend = backend;
+  if (choice->shared_context && !choice->is_alone) {
+    device->graphics = choice->graphics;
+    device->context = choice->shared_context;
+    device->drives_context = choice->drives_context;
+    device->graphics->retain(device->context);
+  }
   if (backend->open(device, choice, error)) device->setup_queue = cs_queue_new(device, error);
   if (device->setup_queue) {
     device->setup_queue->object.internal = true;
     return device;
   }
-  backend->close(device);
+  close_backend(device);
   cs_release(device);
   return NULL;
 }
@@ -64,12 +76,19 @@ static bool note_failure(cs_device *device, const cs_error *error) {
   return false;
 }
 
+// A device opened in a context works only there, on every backend. One that lives in it checks as it enters.
+static bool context_usable(cs_device *device, cs_error *error) {
+  bool lives_there = device->drives_context && device->backend->graphics;
+  return !device->context || lives_there || device->depth > 0 ||
+         device->graphics->reachable(device->context, error);
+}
+
 bool cs_enter(cs_device *device, cs_error *error) {
   if (device->lost) {
     *error = device->loss;
     return false;
   }
-  return cs_enter_to_free(device, error) || note_failure(device, error);
+  return (context_usable(device, error) && cs_enter_to_free(device, error)) || note_failure(device, error);
 }
 
 bool cs_leave(cs_device *device, bool ok, cs_error *error) {
@@ -101,7 +120,7 @@ void cs_device_close(cs_device *device) {
   }
   cs_destroy_all(device);
   if (entered) leave_backend(device, &ignored);
-  device->backend->close(device);
+  close_backend(device);
   device->object.alive = false;
   for (size_t i = 0; i < device->readback_count; i++)
     cs_release(device->readbacks[i]);

@@ -134,6 +134,26 @@ static bool check_launch(const cs_kernel *kernel, const cs_launch *launch, cs_er
                  items, kernel->group_limit);
 }
 
+// The arguments' memory, and after that the counts of an indirect run.
+static cs_memory *used_memory(const cs_kernel *kernel, const cs_launch *launch, size_t i) {
+  cs_memory *memory = i < kernel->slot_count ? kernel->arguments[i].memory : launch->indirect;
+  return memory ? cs_storage(memory) : NULL;
+}
+
+static bool run_holding(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
+  cs_device *device = kernel->object.device;
+  if (!cs_enter(device, error)) return false;
+  size_t held = 0;
+  while (held <= kernel->slot_count &&
+         cs_hold(queue, used_memory(kernel, launch, held),
+                 held < kernel->slot_count && kernel->slots[held].writes, error))
+    held++;
+  bool ok = held > kernel->slot_count && device->backend->run(queue, kernel, launch, error);
+  while (held > 0)
+    ok = cs_let_go(queue, used_memory(kernel, launch, --held), ok, error);
+  return cs_leave(device, ok, error);
+}
+
 bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
   cs_device *device = kernel->object.device;
   cs_region counts = cs_span(launch->indirect, 0, 3 * sizeof(uint32_t));
@@ -144,5 +164,6 @@ bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
   if (launch->indirect && !cs_region_resolve(queue, &counts, error)) return false;
   if (!launch->groups[0] || !launch->groups[1] || !launch->groups[2]) return true;
   queue->busy = true;
-  return CS_CALL(device, error, run, queue, kernel, launch);
+  return device->context ? run_holding(queue, kernel, launch, error)
+                         : CS_CALL(device, error, run, queue, kernel, launch);
 }

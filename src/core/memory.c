@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-static bool fits_device(const cs_device *device, uint64_t size, cs_error *error) {
+bool cs_buffer_fits(const cs_device *device, uint64_t size, cs_error *error) {
   return size <= device->limits.buffer_size ||
          cs_fail(error, CS_ERROR_MEMORY,
                  "%" PRIu64 " bytes are more than this device's limits.buffer_size of %" PRIu64
@@ -46,7 +46,7 @@ static bool initialise(cs_memory *memory, const void *contents, cs_error *error)
 }
 
 cs_memory *cs_buffer_new(cs_device *device, uint64_t size, const void *contents, cs_error *error) {
-  cs_memory *buffer = fits_device(device, size, error) ? cs_scratch_new(device, size, error) : NULL;
+  cs_memory *buffer = cs_buffer_fits(device, size, error) ? cs_scratch_new(device, size, error) : NULL;
   if (!buffer) return NULL;
   buffer->object.internal = false;
   return cs_keep_if(initialise(buffer, contents, error), buffer);

@@ -9,7 +9,9 @@
 #include <stdint.h>
 
 typedef struct cs_backend cs_backend;
+typedef struct cs_context cs_context; // an OpenGL context, which only the OpenGL module sees into
 typedef struct cs_device cs_device;
+typedef struct cs_graphics cs_graphics;
 typedef struct cs_object cs_object;
 
 typedef enum {
@@ -65,6 +67,27 @@ typedef struct {
   unsigned channels;
 } cs_format;
 
+typedef enum { CS_SHARED_BUFFER, CS_SHARED_TEXTURE, CS_SHARED_RENDERBUFFER } cs_shared_kind;
+
+// An OpenGL object that is the caller's. A buffer's extent is in bytes.
+typedef struct {
+  cs_shared_kind kind;
+  unsigned name, dimensions;
+  uint64_t extent[3];
+  cs_format format;
+  unsigned internal_format; // OpenGL's name for it
+  bool is_fixed;            // a texture with immutable storage, or a buffer that the host cannot write
+  bool is_complete;         // a texture or renderbuffer that shaders and copies on the device can use
+} cs_shared;
+
+// How a buffer or an image stands for a caller's object.
+typedef struct {
+  cs_shared object;
+  void *mirror; // where the backend cannot share it: the host memory through which it is copied
+  int holds;    // by the command in progress
+  bool written; // likewise
+} cs_share;
+
 // A buffer, an image or a readback. A buffer is a single row of one-byte cells.
 typedef struct {
   cs_object object;
@@ -74,6 +97,7 @@ typedef struct {
   cs_format format;
   uint64_t offset; // of a slice in its parent
   void *host;      // a readback's bytes, where the driver can keep them mapped
+  cs_share *share; // from malloc; null unless it stands for a caller's object
 } cs_memory;
 
 typedef struct {
@@ -174,6 +198,11 @@ typedef struct {
 struct cs_device {
   cs_object object;
   const cs_backend *backend;
+
+  // The OpenGL context whose objects it can share, or nulls.
+  const cs_graphics *graphics;
+  cs_context *context;
+  bool drives_context; // it is that context's own device, so it shares without copying
 
   // The backend sets these when it opens the device.
   cs_device_info info;

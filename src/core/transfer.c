@@ -65,27 +65,38 @@ static bool write_staged(cs_queue *queue, pipeline *line, const cs_region *targe
   return true;
 }
 
+// The bracket around a command on one region.
+static bool begin(cs_queue *queue, const cs_region *region, bool writes, cs_error *error) {
+  cs_device *device = queue->object.device;
+  if (!cs_enter(device, error)) return false;
+  queue->busy = queue->busy || writes;
+  return cs_hold(queue, region->memory, writes, error) || cs_leave(device, false, error);
+}
+
+static bool end(cs_queue *queue, const cs_region *region, bool ok, cs_error *error) {
+  return cs_leave(queue->object.device, cs_let_go(queue, region->memory, ok, error), error);
+}
+
 bool cs_read(cs_queue *queue, cs_region source, void *target, cs_error *error) {
   cs_device *device = queue->object.device;
-  if (!cs_region_resolve(queue, &source, error) || !cs_enter(device, error)) return false;
+  if (!cs_region_resolve(queue, &source, error) || !begin(queue, &source, false, error)) return false;
   pipeline line;
   bool ok = pipeline_open(&line, &source)
                 ? read_staged(queue, &line, &source, target, error)
                 : !cs_region_bytes(&source) || device->backend->read(queue, &source, target, error);
   pipeline_close(&line, device);
-  return cs_leave(device, ok, error);
+  return end(queue, &source, ok, error);
 }
 
 bool cs_write(cs_queue *queue, cs_region target, const void *source, cs_error *error) {
   cs_device *device = queue->object.device;
-  if (!cs_region_resolve(queue, &target, error) || !cs_enter(device, error)) return false;
-  queue->busy = true;
+  if (!cs_region_resolve(queue, &target, error) || !begin(queue, &target, true, error)) return false;
   pipeline line;
   bool ok = pipeline_open(&line, &target)
                 ? write_staged(queue, &line, &target, source, error)
                 : !cs_region_bytes(&target) || device->backend->write(queue, &target, source, error);
   pipeline_close(&line, device);
-  return cs_leave(device, ok, error);
+  return end(queue, &target, ok, error);
 }
 
 static bool same_shape(const cs_region *a, const cs_region *b) {
@@ -101,24 +112,29 @@ static bool splits_pixel(const cs_region *buffer, const cs_region *other) {
   return buffer->memory->dimensions == 1 && buffer->origin[0] % other->memory->cell_size != 0;
 }
 
-bool cs_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *error) {
+static bool copy_regions(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error) {
   cs_device *device = queue->object.device;
+  if (!cs_regions_overlap(target, source) && !splits_pixel(target, source) && !splits_pixel(source, target)) {
+    return device->backend->copy(queue, target, source, error);
+  }
+  uint64_t size = cs_region_bytes(target);
+  cs_region scratch = cs_span(cs_scratch_new(device, size, error), 0, size);
+  bool ok = scratch.memory && device->backend->copy(queue, &scratch, source, error) &&
+            device->backend->copy(queue, target, &scratch, error);
+  cs_release(scratch.memory);
+  return ok;
+}
+
+bool cs_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *error) {
   if (!cs_region_resolve(queue, &target, error) || !cs_region_resolve(queue, &source, error)) return false;
   if (!same_shape(&target, &source)) {
     return cs_fail(error, CS_ERROR_ARGUMENT, "a copy's source and target differ in size or format");
   }
-  uint64_t size = cs_region_bytes(&target);
-  if (!size) return true;
-  queue->busy = true;
-  if (!cs_regions_overlap(&target, &source) && !splits_pixel(&target, &source) &&
-      !splits_pixel(&source, &target)) {
-    return CS_CALL(device, error, copy, queue, &target, &source);
-  }
-  cs_region scratch = cs_span(cs_scratch_new(device, size, error), 0, size);
-  bool ok = scratch.memory && CS_CALL(device, error, copy, queue, &scratch, &source) &&
-            CS_CALL(device, error, copy, queue, &target, &scratch);
-  cs_release(scratch.memory);
-  return ok;
+  if (!cs_region_bytes(&target)) return true;
+  if (!begin(queue, &target, true, error)) return false;
+  bool ok = cs_hold(queue, source.memory, false, error) &&
+            cs_let_go(queue, source.memory, copy_regions(queue, &target, &source, error), error);
+  return end(queue, &target, ok, error);
 }
 
 static bool fill_buffer(cs_queue *queue, const cs_region *target, const void *pattern, size_t size,
@@ -157,16 +173,14 @@ static bool fill_image(cs_queue *queue, const cs_region *target, const void *pix
 }
 
 bool cs_fill(cs_queue *queue, cs_region target, const void *pattern, size_t size, cs_error *error) {
-  cs_device *device = queue->object.device;
   if (!cs_region_resolve(queue, &target, error)) return false;
   bool is_image = target.memory->dimensions > 1;
   if (!size || (is_image ? size != target.memory->cell_size : target.size[0] % size != 0)) {
     return cs_fail(error, CS_ERROR_ARGUMENT, "the value does not fit the range a whole number of times");
   }
   if (!cs_region_bytes(&target)) return true;
-  if (!cs_enter(device, error)) return false;
-  queue->busy = true;
+  if (!begin(queue, &target, true, error)) return false;
   bool ok = is_image ? fill_image(queue, &target, pattern, error)
                      : fill_buffer(queue, &target, pattern, size, error);
-  return cs_leave(device, ok, error);
+  return end(queue, &target, ok, error);
 }

@@ -1,9 +1,19 @@
-// Entering and leaving a device's context.
+// The life of a context, and entering and leaving it.
+#include "../core/clock.h"
 #include "gl.h"
 
-// A headless context of ours stays current between calls, since switching costs more than a dispatch.
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#define REOPEN_ADVICE "open a new device in the current one"
+
+// A context of ours stays current between calls, since switching costs more than a dispatch.
 // Any other context that we displace is put back.
 static _Thread_local void *left_current;
+// The context that has displaced the caller's for the call in progress.
+static _Thread_local const gl_device_state *displacer;
+static _Thread_local gl_context suspended;
 
 static bool take_context(gl_device_state *state, cs_error *error) {
   gl_context current = gl_context_current();
@@ -13,8 +23,16 @@ static bool take_context(gl_device_state *state, cs_error *error) {
                    "the device's OpenGL context is in use on another thread, or gone");
   }
   if (current.handle != left_current) state->displaced = current;
-  left_current = state->displaced.platform || state->use != CS_CONTEXT_PRIVATE ? NULL : state->context.handle;
+  left_current = state->displaced.platform ? NULL : state->context.handle;
+  if (state->displaced.platform && !displacer) displacer = state;
   return true;
+}
+
+static void put_back_context(gl_device_state *state) {
+  if (!state->displaced.platform) return;
+  gl_context_switch(&state->context, &state->displaced);
+  state->displaced = (gl_context){0};
+  if (displacer == state) displacer = NULL;
 }
 
 // A lost context may report an error for ever.
@@ -23,15 +41,49 @@ static void forget_errors(void) {
     continue;
 }
 
-bool gl_enter(cs_device *device, cs_error *error) {
-  gl_device_state *state = device->object.state;
-  bool is_current = gl_context_is_current(&state->context);
-  if (state->use != CS_CONTEXT_BORROWED) return is_current || take_context(state, error);
-  if (!is_current) {
-    return cs_fail(error, CS_ERROR_DEVICE,
-                   "the OpenGL context that this device was opened in is not current");
+// A new context often has the address of the last one, and gives out the same names.
+static bool has_sentinel(const gl_device_state *state) {
+  char source[sizeof state->mark] = "";
+  if (glIsShader(state->sentinel)) glGetShaderSource(state->sentinel, sizeof source, NULL, source);
+  return strcmp(source, state->mark) == 0;
+}
+
+// We never make a caller's context current unless we displaced it: it may have been destroyed.
+static bool reach_borrowed(gl_device_state *state, cs_error *error) {
+  if (!state->is_gone && !gl_context_is_current(&state->context)) {
+    if (!displacer || displacer->displaced.handle != state->context.handle) {
+      return cs_fail(
+          error, CS_ERROR_DEVICE,
+          "the OpenGL context that this device was opened in is not current; make it current, or if "
+          "it was replaced (as by love.window.setMode), " REOPEN_ADVICE);
+    }
+    state->context = displacer->displaced;
+    if (!take_context(state, error)) return false;
   }
-  forget_errors();
+  state->is_gone = state->is_gone || !has_sentinel(state);
+  if (!state->is_gone) return true;
+  put_back_context(state);
+  return cs_fail(
+      error, CS_ERROR_LOST,
+      "the OpenGL context that this device was opened in was replaced (as by love.window.setMode); "
+      "release the device and " REOPEN_ADVICE);
+}
+
+bool gl_reachable(gl_device_state *state, cs_error *error) {
+  if (!state->is_borrowed || state->depth > 0) return true;
+  if (!reach_borrowed(state, error)) return false;
+  put_back_context(state);
+  return true;
+}
+
+bool gl_enter(gl_device_state *state, cs_error *error) {
+  if (state->depth == 0 && state->is_borrowed) {
+    if (!reach_borrowed(state, error)) return false;
+    forget_errors();
+  } else if (state->depth == 0 && !gl_context_is_current(&state->context) && !take_context(state, error)) {
+    return false;
+  }
+  state->depth++;
   return true;
 }
 
@@ -45,13 +97,112 @@ bool gl_check(const char *doing, cs_error *error) {
   return cs_fail(error, CS_ERROR_DEVICE, "OpenGL could not %s (error 0x%04X)", doing, code);
 }
 
-bool gl_leave(cs_device *device, cs_error *error) {
-  gl_device_state *state = device->object.state;
+bool gl_leave(gl_device_state *state, cs_error *error) {
+  if (--state->depth > 0) return true;
   if (state->saved_count) gl_restore(state);
   bool ok = gl_check("carry out the command", error);
-  if (state->displaced.platform) {
-    gl_context_switch(&state->context, &state->displaced);
-    state->displaced = (gl_context){0};
-  }
+  put_back_context(state);
   return ok;
+}
+
+static gl_device_state *state_new(gl_context context, cs_error *error) {
+  gl_device_state *state = calloc(1, sizeof *state);
+  if (!state) {
+    cs_out_of_memory(error);
+    return NULL;
+  }
+  state->context = context;
+  state->references = 1;
+  state->process = getpid();
+  return state;
+}
+
+static void read_abilities(gl_device_state *state) {
+  state->is_es = !epoxy_is_desktop_gl();
+  state->version = epoxy_gl_version();
+  state->has_buffer_storage =
+      !state->is_es && (state->version >= 44 || epoxy_has_gl_extension("GL_ARB_buffer_storage"));
+  state->has_reset_status = epoxy_has_gl_extension("GL_ARB_robustness");
+}
+
+gl_device_state *gl_headless_new(void *display, cs_error *error) {
+  gl_device_state *state = state_new((gl_context){0}, error);
+  if (!state) return NULL;
+  if (gl_context_create(&state->context, display, error) && gl_enter(state, error)) {
+    read_abilities(state);
+    if (gl_leave(state, error)) return state;
+  }
+  gl_release(state);
+  return NULL;
+}
+
+static bool borrow(gl_device_state *state, cs_error *error) {
+  if (state->version < (state->is_es ? 20 : 21)) {
+    return cs_fail(error, CS_ERROR_DEVICE, "the current context is older than OpenGL 2.1 and OpenGL ES 2");
+  }
+  (void)snprintf(state->mark, sizeof state->mark, "// cs %" PRIx64, cs_nanoseconds());
+  state->is_borrowed = true;
+  state->sentinel = glCreateShader(GL_VERTEX_SHADER);
+  glShaderSource(state->sentinel, 1, (const GLchar *[]){state->mark}, NULL);
+  return true;
+}
+
+gl_device_state *gl_attach(void (*dispose)(void *owner), void *owner, cs_error *error) {
+  if (!gl_platform_ready(error)) return NULL;
+  gl_context current = gl_context_current();
+  if (!current.platform || (!dispose && current.handle == left_current)) {
+    cs_describe(
+        error, CS_ERROR_DEVICE,
+        "no OpenGL context is current on this thread; make one current first, or leave `context` out");
+    return NULL;
+  }
+  gl_device_state *state = gl_context_callable(&current, error) ? state_new(current, error) : NULL;
+  if (!state) return NULL;
+  state->dispose = dispose;
+  state->owner = owner;
+  read_abilities(state);
+  if (dispose || borrow(state, error)) return state;
+  free(state);
+  return NULL;
+}
+
+void gl_retain(gl_device_state *state) {
+  state->references++;
+}
+
+static void destroy(gl_device_state *state) {
+  cs_error ignored;
+  if (state->is_borrowed) {
+    if (!gl_enter(state, &ignored)) return;
+    glDeleteShader(state->sentinel);
+    gl_leave(state, &ignored);
+    return;
+  }
+  if (gl_context_is_current(&state->context)) gl_context_switch(&state->context, &(gl_context){0});
+  if (left_current == state->context.handle) left_current = NULL;
+  if (state->dispose) {
+    state->dispose(state->owner);
+  } else {
+    gl_context_destroy(&state->context);
+  }
+}
+
+void gl_release(gl_device_state *state) {
+  if (--state->references > 0) return;
+  if (state->context.platform && state->process == getpid()) destroy(state);
+  free(state);
+}
+
+bool gl_suspend(cs_error *error) {
+  if (!gl_platform_ready(error)) return false;
+  suspended = gl_context_current();
+  gl_context_switch(&suspended, &(gl_context){0});
+  if (suspended.handle == left_current) suspended = (gl_context){0};
+  left_current = NULL;
+  return true;
+}
+
+void gl_resume(void) {
+  gl_context current = gl_context_current();
+  gl_context_switch(&current, &suspended);
 }

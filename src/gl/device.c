@@ -94,44 +94,34 @@ static bool inspect(cs_device *device, cs_error *error) {
   gl_device_state *state = device->object.state;
   if (!describe(&device->info, error)) return false;
   read_limits(&device->limits);
-  state->has_buffer_storage = epoxy_gl_version() >= 44 || epoxy_has_gl_extension("GL_ARB_buffer_storage");
-  state->has_reset_status = epoxy_has_gl_extension("GL_ARB_robustness");
   device->one_stream = true;
   device->staged = state->has_buffer_storage && !strcmp(device->info.type, "gpu");
   // llvmpipe silently ends a shader's loops after 65,535 iterations in all.
-  (void)snprintf(device->features, sizeof device->features, "images double %s",
+  (void)snprintf(device->features, sizeof device->features, "images double %s %s",
+                 device->drives_context ? "zero_copy" : "",
                  strstr(device->info.name, "llvmpipe") ? "loop_limit" : "");
   device->extensions = join_extensions();
   return device->extensions || cs_out_of_memory(error);
 }
 
-static bool find_context(gl_context *context, const cs_choice *choice, cs_error *error) {
-  if (choice->context == CS_CONTEXT_PRIVATE) {
-    if (!any_found(error)) return false;
-    if (choice->index >= found_count)
-      return cs_fail(error, CS_ERROR_DEVICE, "there is no such OpenGL device");
-    return gl_context_create(context, displays[choice->index], error);
+static gl_device_state *find_context(const cs_choice *choice, cs_error *error) {
+  if (choice->drives_context) {
+    gl_retain(choice->shared_context);
+    return choice->shared_context;
   }
-  if (!gl_platform_ready(error)) return false;
-  *context = gl_context_current();
-  return context->platform || cs_fail(error, CS_ERROR_DEVICE,
-                                      "no OpenGL context is current on this thread; make one current first");
+  bool exists = any_found(error) && (choice->index < found_count ||
+                                     cs_fail(error, CS_ERROR_DEVICE, "there is no such OpenGL device"));
+  return exists ? gl_headless_new(displays[choice->index], error) : NULL;
 }
 
 bool gl_open(cs_device *device, const cs_choice *choice, cs_error *error) {
-  gl_device_state *state = device->object.state = calloc(1, sizeof *state);
-  if (!state) return cs_out_of_memory(error);
-  state->use = choice->context;
-  if (!find_context(&state->context, choice, error) || !gl_enter(device, error)) return false;
+  gl_device_state *state = device->object.state = find_context(choice, error);
+  if (!state || !gl_enter(state, error)) return false;
   bool ok = inspect(device, error);
   cs_error later;
-  return gl_leave(device, ok ? error : &later) && ok;
+  return gl_leave(state, ok ? error : &later) && ok;
 }
 
 void gl_close(cs_device *device) {
-  gl_device_state *state = device->object.state;
-  if (state && state->use == CS_CONTEXT_PRIVATE && state->context.platform && !device->unreachable) {
-    gl_context_destroy(&state->context);
-  }
-  free(state);
+  if (device->object.state) gl_release(device->object.state);
 }

@@ -7,6 +7,7 @@
 
 #include <epoxy/gl.h>
 #include <stdlib.h>
+#include <sys/types.h>
 
 // One piece of the caller's state that we changed.
 typedef struct {
@@ -18,12 +19,26 @@ typedef struct {
 
 enum { GL_MOST_SAVED = 1024 };
 
-typedef struct {
+// A context and what we keep about it. Its devices and its window each hold a reference.
+typedef struct cs_context {
   gl_context context;
-  cs_context_use use;
+  bool is_borrowed; // it is the caller's, so every change to its state is undone
+  int references, depth;
+  pid_t process;                // that made it; a forked child must leave it alone
+  void (*dispose)(void *owner); // destroys a window's context
+  void *owner;
   gl_context displaced; // the caller's, to be put back on leaving
+  GLuint sentinel;      // a shader whose source is `mark`, which tells a borrowed context from its successor
+  char mark[32];
+  bool is_gone;
+  bool is_es;
+  int version; // 43 for 4.3
   bool has_buffer_storage, has_reset_status;
   GLuint program; // in use, in a context of our own
+  struct {
+    GLuint program, vertex_array, sampler, texture;
+    cs_picture held; // what the texture has room for
+  } screen;
   size_t saved_count;
   gl_saved saved[GL_MOST_SAVED];
 } gl_device_state;
@@ -33,8 +48,15 @@ static inline gl_device_state *gl_state_of(const cs_object *object) {
 }
 
 // context.c
-bool gl_enter(cs_device *device, cs_error *error);
-bool gl_leave(cs_device *device, cs_error *error);
+gl_device_state *gl_headless_new(void *display, cs_error *error);
+gl_device_state *gl_attach(void (*dispose)(void *owner), void *owner, cs_error *error);
+void gl_retain(gl_device_state *state);
+void gl_release(gl_device_state *state);
+bool gl_suspend(cs_error *error);
+void gl_resume(void);
+bool gl_reachable(gl_device_state *state, cs_error *error);
+bool gl_enter(gl_device_state *state, cs_error *error);
+bool gl_leave(gl_device_state *state, cs_error *error);
 bool gl_check(const char *doing, cs_error *error);
 
 // state.c: all state is set through these, so that a caller's can be put back.
@@ -44,6 +66,9 @@ void gl_bind_range(gl_device_state *state, GLenum target, GLuint index, GLuint b
                    GLsizeiptr size);
 // Also makes `unit` the active one.
 void gl_bind_texture(gl_device_state *state, GLuint unit, GLenum target, GLuint texture);
+void gl_activate_unit(gl_device_state *state, GLuint unit);
+void gl_bind_renderbuffer(gl_device_state *state, GLuint renderbuffer);
+void gl_bind_read_framebuffer(gl_device_state *state, GLuint framebuffer);
 void gl_bind_sampler(gl_device_state *state, GLuint unit, GLuint sampler);
 void gl_bind_image(gl_device_state *state, GLuint unit, GLuint texture, bool layered, GLenum format);
 // Tightly packed rows, through `buffer`, or through host memory if that is 0.
@@ -78,18 +103,59 @@ typedef struct {
 } gl_format;
 
 gl_format gl_format_of(cs_format format);
-GLenum gl_target_of(const cs_memory *image);
+
+static inline GLenum gl_texture_target(unsigned dimensions) {
+  return dimensions == 3 ? GL_TEXTURE_3D : GL_TEXTURE_2D;
+}
+
+static inline GLenum gl_target_of(const cs_memory *image) {
+  return gl_texture_target(image->dimensions);
+}
+
 bool gl_image_supported(cs_device *device, cs_format format, unsigned dimensions);
-// A texture like `image` but of this extent, left bound on unit 0.
-GLuint gl_texture_new(const cs_memory *image, const uint64_t extent[3]);
+// Left bound on unit 0.
+GLuint gl_texture_new(gl_device_state *state, GLenum target, GLenum internal_format,
+                      const uint64_t extent[3]);
+// Makes the bound texture complete with one level.
+void gl_set_plain_sampling(GLenum target);
 bool gl_image_create(cs_memory *image, cs_error *error);
 bool gl_sampler_create(cs_sampler *sampler, cs_error *error);
 
 // transfer.c
+#define GL_XYZ(values) (GLint)(values)[0], (GLint)(values)[1], (GLint)(values)[2]
+
+// Into the bound texture.
+void gl_put_pixels(GLenum target, cs_format format, const uint64_t origin[3], const uint64_t size[3],
+                   const void *source);
+// Into the buffer that is bound to `target`, whose storage may be closed to the host.
+void gl_put_bytes(gl_device_state *state, GLenum target, bool is_closed, uint64_t offset, uint64_t size,
+                  const void *source);
 bool gl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *error);
 bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_error *error);
 bool gl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error);
 bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error);
+
+// foreign.c: the caller's objects, in any context of OpenGL 2.1 or OpenGL ES 3.1 and later.
+GLenum gl_shared_target(const cs_shared *object);
+unsigned gl_bound(gl_device_state *state, cs_shared_kind kind);
+bool gl_describe(gl_device_state *state, cs_shared *object, cs_error *error);
+bool gl_allocate(gl_device_state *state, const cs_shared *texture, cs_error *error);
+
+// mirror.c: likewise.
+// Between a whole texture or renderbuffer of the caller's and a texture of ours.
+void gl_copy_shared(const cs_shared *object, GLuint texture, bool to_caller);
+bool gl_download(gl_device_state *state, const cs_shared *object, void *target, cs_error *error);
+bool gl_upload(gl_device_state *state, const cs_shared *object, const void *source, cs_error *error);
+
+// sharing.c
+bool gl_share(cs_memory *memory);
+bool gl_acquire(cs_queue *queue, cs_memory *memory, cs_error *error);
+bool gl_hand_back(cs_queue *queue, cs_memory *memory, cs_error *error);
+// Whether its name is that of the caller's own object.
+bool gl_is_callers(const cs_memory *memory);
+
+// screen.c
+bool gl_draw(gl_device_state *state, const cs_picture *picture, cs_error *error);
 
 // uniform.c
 typedef struct {

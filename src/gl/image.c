@@ -20,38 +20,38 @@ gl_format gl_format_of(cs_format format) {
                      formats[format.scalar][3]};
 }
 
-GLenum gl_target_of(const cs_memory *image) {
-  return image->dimensions == 3 ? GL_TEXTURE_3D : GL_TEXTURE_2D;
-}
-
 // OpenGL 4.3 requires every one of them.
 bool gl_image_supported(cs_device *device, cs_format format, unsigned dimensions) {
   (void)device, (void)dimensions;
   return gl_format_of(format).internal;
 }
 
-GLuint gl_texture_new(const cs_memory *image, const uint64_t extent[3]) {
-  GLenum target = gl_target_of(image);
-  GLenum internal = gl_format_of(image->format).internal;
-  GLuint texture;
-  glGenTextures(1, &texture);
-  gl_bind_texture(gl_state_of(&image->object), 0, target, texture);
-  if (target == GL_TEXTURE_3D) {
-    glTexStorage3D(target, 1, internal, (GLsizei)extent[0], (GLsizei)extent[1], (GLsizei)extent[2]);
-  } else {
-    glTexStorage2D(target, 1, internal, (GLsizei)extent[0], (GLsizei)extent[1]);
-  }
-  // With the default filters an integer texture is incomplete, and reads as zeros.
+// With the default filters an integer texture is incomplete, and reads as zeros.
+void gl_set_plain_sampling(GLenum target) {
   glTexParameteri(target, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
   glTexParameteri(target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
   glTexParameteri(target, GL_TEXTURE_WRAP_S, GL_CLAMP_TO_EDGE);
   glTexParameteri(target, GL_TEXTURE_WRAP_T, GL_CLAMP_TO_EDGE);
   glTexParameteri(target, GL_TEXTURE_WRAP_R, GL_CLAMP_TO_EDGE);
+}
+
+GLuint gl_texture_new(gl_device_state *state, GLenum target, GLenum internal_format,
+                      const uint64_t extent[3]) {
+  GLuint texture;
+  glGenTextures(1, &texture);
+  gl_bind_texture(state, 0, target, texture);
+  if (target == GL_TEXTURE_3D) {
+    glTexStorage3D(target, 1, internal_format, GL_XYZ(extent));
+  } else {
+    glTexStorage2D(target, 1, internal_format, (GLsizei)extent[0], (GLsizei)extent[1]);
+  }
+  gl_set_plain_sampling(target);
   return texture;
 }
 
 bool gl_image_create(cs_memory *image, cs_error *error) {
-  image->object.name = gl_texture_new(image, image->extent);
+  image->object.name = gl_texture_new(gl_state_of(&image->object), gl_target_of(image),
+                                      gl_format_of(image->format).internal, image->extent);
   return gl_check("allocate an image", error);
 }
 

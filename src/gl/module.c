@@ -12,10 +12,10 @@ static void destroy(cs_object *object) {
     break;
   case CS_BUFFER:
   case CS_READBACK:
-    glDeleteBuffers(1, &object->name);
+    if (!gl_is_callers((cs_memory *)object)) glDeleteBuffers(1, &object->name);
     break;
   case CS_IMAGE:
-    glDeleteTextures(1, &object->name);
+    if (!gl_is_callers((cs_memory *)object)) glDeleteTextures(1, &object->name);
     break;
   case CS_SAMPLER:
     glDeleteSamplers(1, &object->name);
@@ -25,14 +25,51 @@ static void destroy(cs_object *object) {
   }
 }
 
+static bool enter(cs_device *device, cs_error *error) {
+  return gl_enter(device->object.state, error);
+}
+
+static bool leave(cs_device *device, cs_error *error) {
+  return gl_leave(device->object.state, error);
+}
+
+static cs_native_context native(const gl_device_state *state) {
+  const gl_context *context = &state->context;
+  return (cs_native_context){context->platform == GL_PLATFORM_EGL, context->display, context->handle};
+}
+
+static void finish(void) {
+  glFinish();
+}
+
+static const cs_graphics graphics = {
+    .attach = gl_attach,
+    .retain = gl_retain,
+    .release = gl_release,
+    .native = native,
+    .suspend = gl_suspend,
+    .resume = gl_resume,
+    .reachable = gl_reachable,
+    .enter = gl_enter,
+    .leave = gl_leave,
+    .finish = finish,
+    .bound = gl_bound,
+    .describe = gl_describe,
+    .allocate = gl_allocate,
+    .download = gl_download,
+    .upload = gl_upload,
+    .draw = gl_draw,
+};
+
 static const cs_backend backend = {
     .version = CS_BACKEND_VERSION,
     .name = "gl",
     .shading_language = "glsl",
+    .graphics = &graphics,
     .list_devices = gl_list_devices,
     .open = gl_open,
-    .enter = gl_enter,
-    .leave = gl_leave,
+    .enter = enter,
+    .leave = leave,
     .destroy = destroy,
     .close = gl_close,
     .queue_create = gl_queue_create,
@@ -48,6 +85,9 @@ static const cs_backend backend = {
     .image_supported = gl_image_supported,
     .image_create = gl_image_create,
     .sampler_create = gl_sampler_create,
+    .share = gl_share,
+    .acquire = gl_acquire,
+    .hand_back = gl_hand_back,
     .read = gl_read,
     .write = gl_write,
     .copy = gl_copy,

@@ -35,8 +35,9 @@ static bool has_egl(void) {
 }
 
 bool gl_platform_ready(cs_error *error) {
-  return dlopen("libOpenGL.so.0", RTLD_LAZY) || dlopen("libGL.so.1", RTLD_LAZY) ||
-         cs_fail(error, CS_ERROR_DEVICE, "neither libOpenGL.so.0 nor libGL.so.1 is installed");
+  static atomic_bool loaded;
+  if (!loaded) loaded = dlopen("libOpenGL.so.0", RTLD_LAZY) || dlopen("libGL.so.1", RTLD_LAZY);
+  return loaded || cs_fail(error, CS_ERROR_DEVICE, "neither libOpenGL.so.0 nor libGL.so.1 is installed");
 }
 
 // Extensions are looked up by hand: libepoxy would look among those of the current display, and abort.
@@ -112,6 +113,14 @@ gl_context gl_context_current(void) {
   handle = glx ? glx->context() : NULL;
   return handle ? (gl_context){GL_PLATFORM_GLX, glx->display(), handle, glx->draw(), glx->read(), 0}
                 : (gl_context){0};
+}
+
+bool gl_context_callable(const gl_context *context, cs_error *error) {
+  EGLint api = EGL_OPENGL_API;
+  if (context->platform == GL_PLATFORM_EGL)
+    eglQueryContext(context->display, context->handle, EGL_CONTEXT_CLIENT_TYPE, &api);
+  return api == EGL_OPENGL_API || dlopen("libGLESv2.so.2", RTLD_LAZY) ||
+         cs_fail(error, CS_ERROR_DEVICE, "the context is OpenGL ES, and libGLESv2.so.2 is not installed");
 }
 
 bool gl_context_is_current(const gl_context *context) {

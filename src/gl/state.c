@@ -3,7 +3,7 @@
 
 // Returns a new entry, or null if there is no need for one.
 static gl_saved *log_change(gl_device_state *state, GLenum what, GLenum target, GLuint index) {
-  if (state->use != CS_CONTEXT_BORROWED || state->saved_count == GL_MOST_SAVED) return NULL;
+  if (!state->is_borrowed || state->saved_count == GL_MOST_SAVED) return NULL;
   for (const gl_saved *saved = state->saved; saved < state->saved + state->saved_count; saved++) {
     if (saved->what == what && saved->target == target && saved->index == index) return NULL;
   }
@@ -28,7 +28,7 @@ static void save_indexed(gl_device_state *state, const GLenum *queries, size_t c
 }
 
 void gl_use_program(gl_device_state *state, GLuint program) {
-  if (state->use != CS_CONTEXT_BORROWED) {
+  if (!state->is_borrowed) {
     if (state->program == program) return;
     state->program = program;
   }
@@ -47,6 +47,8 @@ static const GLenum *queries_of(GLenum target) {
       {GL_PIXEL_PACK_BUFFER, GL_PIXEL_PACK_BUFFER_BINDING},
       {GL_PIXEL_UNPACK_BUFFER, GL_PIXEL_UNPACK_BUFFER_BINDING},
       {GL_DISPATCH_INDIRECT_BUFFER, GL_DISPATCH_INDIRECT_BUFFER_BINDING},
+      {GL_ARRAY_BUFFER, GL_ARRAY_BUFFER_BINDING},
+      {GL_QUERY_BUFFER, GL_QUERY_BUFFER_BINDING},
       {GL_COPY_READ_BUFFER, GL_COPY_READ_BUFFER_BINDING},
       {GL_COPY_WRITE_BUFFER, GL_COPY_WRITE_BUFFER_BINDING},
   };
@@ -66,26 +68,36 @@ void gl_bind_buffer(gl_device_state *state, GLenum target, GLuint buffer) {
 
 void gl_bind_range(gl_device_state *state, GLenum target, GLuint index, GLuint buffer, GLintptr offset,
                    GLsizeiptr size) {
-  if (state->use == CS_CONTEXT_BORROWED) {
+  if (state->is_borrowed) {
     save(state, queries_of(target)[0], target, GENERAL); // which glBindBufferRange sets too
     save_indexed(state, queries_of(target), 3, target, index);
   }
   glBindBufferRange(target, index, buffer, offset, size);
 }
 
-static void activate(gl_device_state *state, GLuint unit) {
+void gl_activate_unit(gl_device_state *state, GLuint unit) {
   save(state, GL_ACTIVE_TEXTURE, 0, 0);
   glActiveTexture(GL_TEXTURE0 + unit);
 }
 
 void gl_bind_texture(gl_device_state *state, GLuint unit, GLenum target, GLuint texture) {
-  activate(state, unit);
+  gl_activate_unit(state, unit);
   save(state, target == GL_TEXTURE_3D ? GL_TEXTURE_BINDING_3D : GL_TEXTURE_BINDING_2D, target, unit);
   glBindTexture(target, texture);
 }
 
+void gl_bind_renderbuffer(gl_device_state *state, GLuint renderbuffer) {
+  save(state, GL_RENDERBUFFER_BINDING, 0, 0);
+  glBindRenderbuffer(GL_RENDERBUFFER, renderbuffer);
+}
+
+void gl_bind_read_framebuffer(gl_device_state *state, GLuint framebuffer) {
+  save(state, GL_READ_FRAMEBUFFER_BINDING, 0, 0);
+  glBindFramebuffer(GL_READ_FRAMEBUFFER, framebuffer);
+}
+
 void gl_bind_sampler(gl_device_state *state, GLuint unit, GLuint sampler) {
-  activate(state, unit);
+  gl_activate_unit(state, unit);
   save(state, GL_SAMPLER_BINDING, 0, unit);
   glBindSampler(unit, sampler);
 }
@@ -99,13 +111,15 @@ void gl_bind_image(gl_device_state *state, GLuint unit, GLuint texture, bool lay
 
 void gl_prepare_pixels(gl_device_state *state, GLenum target, GLuint buffer) {
   static const GLenum settings[][7] = {
-      {GL_UNPACK_ALIGNMENT, GL_UNPACK_ROW_LENGTH, GL_UNPACK_IMAGE_HEIGHT, GL_UNPACK_SKIP_PIXELS,
-       GL_UNPACK_SKIP_ROWS, GL_UNPACK_SKIP_IMAGES, GL_UNPACK_SWAP_BYTES},
-      {GL_PACK_ALIGNMENT, GL_PACK_ROW_LENGTH, GL_PACK_IMAGE_HEIGHT, GL_PACK_SKIP_PIXELS, GL_PACK_SKIP_ROWS,
+      {GL_UNPACK_ALIGNMENT, GL_UNPACK_ROW_LENGTH, GL_UNPACK_SKIP_PIXELS, GL_UNPACK_SKIP_ROWS,
+       GL_UNPACK_IMAGE_HEIGHT, GL_UNPACK_SKIP_IMAGES, GL_UNPACK_SWAP_BYTES},
+      {GL_PACK_ALIGNMENT, GL_PACK_ROW_LENGTH, GL_PACK_SKIP_PIXELS, GL_PACK_SKIP_ROWS, GL_PACK_IMAGE_HEIGHT,
        GL_PACK_SKIP_IMAGES, GL_PACK_SWAP_BYTES}};
-  const GLenum *names = settings[target == GL_PIXEL_PACK_BUFFER];
+  bool packs = target == GL_PIXEL_PACK_BUFFER;
+  const GLenum *names = settings[packs];
+  size_t count = !state->is_es ? 7 : packs ? 4 : 6; // OpenGL ES lacks the last ones
   gl_bind_buffer(state, target, buffer);
-  for (size_t i = 0; i < sizeof *settings / sizeof **settings; i++) {
+  for (size_t i = 0; i < count; i++) {
     save(state, names[i], 0, 0);
     glPixelStorei(names[i], i == 0);
   }
@@ -139,6 +153,12 @@ void gl_restore(gl_device_state *state) {
     case GL_TEXTURE_BINDING_3D:
       glActiveTexture(GL_TEXTURE0 + saved->index);
       glBindTexture(saved->target, name);
+      break;
+    case GL_RENDERBUFFER_BINDING:
+      glBindRenderbuffer(GL_RENDERBUFFER, name);
+      break;
+    case GL_READ_FRAMEBUFFER_BINDING:
+      glBindFramebuffer(GL_READ_FRAMEBUFFER, name);
       break;
     case GL_SAMPLER_BINDING:
       glBindSampler(saved->index, name);

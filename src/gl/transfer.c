@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#define XYZ(values) (GLint)(values)[0], (GLint)(values)[1], (GLint)(values)[2]
-
 static bool is_image(const cs_region *region) {
   return region->memory->object.kind == CS_IMAGE;
 }
@@ -26,26 +24,45 @@ static void get_pixels(gl_device_state *state, const cs_region *source, GLuint b
   if (memcmp(source->size, image->extent, sizeof source->size) == 0) {
     gl_bind_texture(state, 0, kind, name_of(source));
   } else {
-    part = gl_texture_new(image, source->size);
-    glCopyImageSubData(name_of(source), kind, 0, XYZ(source->origin), part, kind, 0, 0, 0, 0,
-                       XYZ(source->size));
+    part = gl_texture_new(state, kind, format.internal, source->size);
+    glCopyImageSubData(name_of(source), kind, 0, GL_XYZ(source->origin), part, kind, 0, 0, 0, 0,
+                       GL_XYZ(source->size));
   }
   gl_prepare_pixels(state, GL_PIXEL_PACK_BUFFER, buffer);
   glGetTexImage(kind, 0, format.layout, format.type, target);
   glDeleteTextures(1, &part);
 }
 
+void gl_put_pixels(GLenum target, cs_format format, const uint64_t origin[3], const uint64_t size[3],
+                   const void *source) {
+  gl_format pixel = gl_format_of(format);
+  if (target == GL_TEXTURE_3D) {
+    glTexSubImage3D(target, 0, GL_XYZ(origin), GL_XYZ(size), pixel.layout, pixel.type, source);
+  } else {
+    glTexSubImage2D(target, 0, (GLint)origin[0], (GLint)origin[1], (GLsizei)size[0], (GLsizei)size[1],
+                    pixel.layout, pixel.type, source);
+  }
+}
+
 static void set_pixels(gl_device_state *state, const cs_region *target, GLuint buffer, const void *source) {
   GLenum kind = gl_target_of(target->memory);
-  gl_format format = gl_format_of(target->memory->format);
   gl_bind_texture(state, 0, kind, name_of(target));
   gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, buffer);
-  if (kind == GL_TEXTURE_3D) {
-    glTexSubImage3D(kind, 0, XYZ(target->origin), XYZ(target->size), format.layout, format.type, source);
-  } else {
-    glTexSubImage2D(kind, 0, (GLint)target->origin[0], (GLint)target->origin[1], (GLsizei)target->size[0],
-                    (GLsizei)target->size[1], format.layout, format.type, source);
+  gl_put_pixels(kind, target->memory->format, target->origin, target->size, source);
+}
+
+void gl_put_bytes(gl_device_state *state, GLenum target, bool is_closed, uint64_t offset, uint64_t size,
+                  const void *source) {
+  if (!is_closed) {
+    glBufferSubData(target, (GLintptr)offset, (GLsizeiptr)size, source);
+    return;
   }
+  GLuint stage;
+  glGenBuffers(1, &stage);
+  gl_bind_buffer(state, GL_COPY_READ_BUFFER, stage);
+  glBufferData(GL_COPY_READ_BUFFER, (GLsizeiptr)size, source, GL_STREAM_DRAW);
+  glCopyBufferSubData(GL_COPY_READ_BUFFER, target, 0, (GLintptr)offset, (GLsizeiptr)size);
+  glDeleteBuffers(1, &stage);
 }
 
 bool gl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *error) {
@@ -65,7 +82,8 @@ bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_e
     set_pixels(state, target, 0, source);
   } else {
     gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
-    glBufferSubData(GL_COPY_WRITE_BUFFER, (GLintptr)target->origin[0], (GLsizeiptr)target->size[0], source);
+    bool is_closed = gl_is_callers(target->memory) && target->memory->share->object.is_fixed;
+    gl_put_bytes(state, GL_COPY_WRITE_BUFFER, is_closed, target->origin[0], target->size[0], source);
   }
   return gl_check("write to the device", error);
 }
@@ -73,8 +91,9 @@ bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_e
 bool gl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error) {
   gl_device_state *state = gl_state_of(&queue->object);
   if (is_image(source) && is_image(target)) {
-    glCopyImageSubData(name_of(source), gl_target_of(source->memory), 0, XYZ(source->origin), name_of(target),
-                       gl_target_of(target->memory), 0, XYZ(target->origin), XYZ(source->size));
+    glCopyImageSubData(name_of(source), gl_target_of(source->memory), 0, GL_XYZ(source->origin),
+                       name_of(target), gl_target_of(target->memory), 0, GL_XYZ(target->origin),
+                       GL_XYZ(source->size));
   } else if (is_image(source)) {
     get_pixels(state, source, name_of(target), offset_of(target));
   } else if (is_image(target)) {

@@ -1,0 +1,52 @@
+// What the OpenGL module does in a context for others: windows, and devices that share objects with it.
+#ifndef CS_GRAPHICS_H
+#define CS_GRAPHICS_H
+
+#include "objects.h"
+
+// What a window shows: a texture of its own context, or else pixels.
+typedef struct {
+  unsigned texture;
+  const void *pixels;
+  cs_format format;
+  uint64_t extent[3];
+  int viewport[4];
+} cs_picture;
+
+// A context as OpenCL wants it named.
+typedef struct {
+  bool is_egl;
+  void *display, *handle;
+} cs_native_context;
+
+struct cs_graphics {
+  // The thread's current context, with one reference. It stays the caller's, unless `dispose` is given: then
+  // it is the library's, and `dispose(owner)` follows the last release.
+  cs_context *(*attach)(void (*dispose)(void *owner), void *owner, cs_error *error);
+  void (*retain)(cs_context *context);
+  void (*release)(cs_context *context);
+  cs_native_context (*native)(const cs_context *context);
+
+  // Between these two the thread has no context, so that GLFW may make one current. They do not nest.
+  bool (*suspend)(cs_error *error);
+  void (*resume)(void);
+
+  // Whether `enter` would succeed.
+  bool (*reachable)(cs_context *context, cs_error *error);
+  // Every call below comes between these two, which nest. Leaving puts back the caller's context and state.
+  bool (*enter)(cs_context *context, cs_error *error);
+  bool (*leave)(cs_context *context, cs_error *error);
+
+  void (*finish)(void);
+  // The vertex buffer that is bound, or the 2D texture of unit 0.
+  unsigned (*bound)(cs_context *context, cs_shared_kind kind);
+  // Fills in the rest from `kind` and `name`, and from `dimensions` if that is known.
+  bool (*describe)(cs_context *context, cs_shared *object, cs_error *error);
+  // Gives a 2D texture that has no storage the format and extent in `texture`.
+  bool (*allocate)(cs_context *context, const cs_shared *texture, cs_error *error);
+  bool (*download)(cs_context *context, const cs_shared *object, void *target, cs_error *error);
+  bool (*upload)(cs_context *context, const cs_shared *object, const void *source, cs_error *error);
+  bool (*draw)(cs_context *context, const cs_picture *picture, cs_error *error);
+};
+
+#endif
