@@ -65,10 +65,9 @@ end
 
 ---@param instance cs.Instance
 ---@param index integer
----@param context "private"|"adopted"|"borrowed"
 ---@return cs.Device
-function device.open(instance, index, context)
-  return device.adopt((errors.check(core.open_device(instance, index, context))))
+function device.open(instance, index)
+  return device.adopt((errors.check(core.open_device(instance, index))))
 end
 
 Device.queue = queue.new

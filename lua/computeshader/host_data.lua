@@ -2,6 +2,7 @@
 local core = require "computeshader.core"
 local errors = require "computeshader.errors"
 local expect = require "computeshader.expect"
+local lists = require "computeshader.lists"
 
 local host_data = {}
 
@@ -106,7 +107,7 @@ function host_data.take(cells, data, check_count)
   else
     local count, flat = measure_list(cells, data)
     check_count(count)
-    return errors.check(core.pack_elements(cells.layout.codec, cells.stride, data, count, flat)), count
+    return lists.pack(cells, data, count, flat), count
   end
   if size % cells.stride ~= 0 then
     errors.raise("argument", "%d bytes are not a whole number of %d-byte elements", size, cells.stride)

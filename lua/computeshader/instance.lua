@@ -237,7 +237,7 @@ function instance.open(which)
   if info.index < 0 then
     return device.adopt((errors.check(require("computeshader.hidden_window").open(instance.new("gl")))))
   end
-  return device.open(instance.new(info.backend), info.index, "private")
+  return device.open(instance.new(info.backend), info.index)
 end
 
 ---@return cs.DeviceInfo[]

@@ -3,6 +3,7 @@ local core = require "computeshader.core"
 local errors = require "computeshader.errors"
 local expect = require "computeshader.expect"
 local host_data = require "computeshader.host_data"
+local lists = require "computeshader.lists"
 local objects = require "computeshader.objects"
 local queue = require "computeshader.queue"
 local readback = require "computeshader.readback"
@@ -62,9 +63,9 @@ end
 ---@param count integer
 ---@return any[]
 local function read_list(on, region, cells, count)
-  local block = core.block(count * cells.stride)
-  read_into(on, region, block)
-  return core.unpack_elements(cells.layout.codec, cells.stride, block)
+  return lists.unpack(cells, count, function(block)
+    read_into(on, region, block)
+  end)
 end
 
 ---@param fields any
@@ -115,7 +116,7 @@ end
 ---@return cs.ProfileEvent? profile
 function Memory:totable(options)
   local fields, checked, region, count = select_range(self, options)
-  readback.check_list_length(count)
+  lists.check_length(count)
   return perform_settled(fields, checked, read_list, region, fields.cells, count)
 end
 

@@ -48,11 +48,9 @@ static int list_devices(lua_State *L) {
   return 1;
 }
 
-// (instance, index, use of a GL context) -> Device
+// (instance, index) -> Device
 static int open_device(lua_State *L) {
-  static const char *const uses[] = {"private", "adopted", "borrowed", NULL};
-  cs_choice choice = {.index = cs_check_size(L, 2),
-                      .context = (cs_context_use)luaL_checkoption(L, 3, "private", uses)};
+  cs_choice choice = {.index = cs_check_size(L, 2)};
   cs_box *box = cs_box_push(L, CS_DEVICE);
   cs_error error;
   const cs_instance *owner = cs_to_object(L, 1, CS_ONLY(CS_INSTANCE), &error);

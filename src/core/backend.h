@@ -6,16 +6,9 @@
 
 enum { CS_BACKEND_VERSION = 1, CS_MAX_DEVICES = 64 };
 
-typedef enum {
-  CS_CONTEXT_PRIVATE,  // the backend makes one
-  CS_CONTEXT_ADOPTED,  // the current GL context is the library's own
-  CS_CONTEXT_BORROWED, // the current GL context is the caller's
-} cs_context_use;
-
 typedef struct {
   size_t index; // in the list of devices
-  cs_context_use context;
-  void *part; // in place of the index: a sub-device from cs_opencl.partition
+  void *part;   // in place of the index: a sub-device from cs_opencl.partition
   const cs_graphics *graphics;
   cs_context *shared_context; // whose objects the device is to share, or null
   bool drives_context;        // in place of the index: that context's own device
