@@ -1,7 +1,6 @@
 -- Runs benchmarks beside their peers, and prints a table for each backend.
--- Usage, from the project's root: run.lua [suite ...]. COMPUTESHADER_DEVICE=cl or gl keeps to one backend.
+-- Usage, from the project's root: run.lua suite.... COMPUTESHADER_DEVICE=cl or gl keeps to one backend.
 local cs = require "computeshader"
-local suites = require "bench.suites"
 
 ---@param command string
 ---@return table<string, string>? figures by job, and the jobs in order; nil if the command gave none
@@ -25,7 +24,7 @@ local function collect(command)
 end
 
 ---@param title string
----@param columns { [1]: string, [2]: string, ours?: boolean }[] each a heading and a command
+---@param columns bench.Column[]
 ---@return boolean ok
 local function compare(title, columns)
   local rows, by_job, notes, ok = { { "Job" }, { "---" } }, {}, {}, true
@@ -56,15 +55,12 @@ local function compare(title, columns)
   return ok
 end
 
-local wanted, only, ok = {}, os.getenv("COMPUTESHADER_DEVICE"), true
-for _, name in ipairs(arg) do
-  wanted[name] = true
-end
-for _, suite in ipairs(suites) do
-  for _, backend in ipairs((#arg == 0 or wanted[suite.name]) and { "cl", "gl" } or {}) do
+local only, ok = os.getenv("COMPUTESHADER_DEVICE"), true
+for _, suite in ipairs(arg) do
+  for _, backend in ipairs({ "cl", "gl" }) do
     local device = (not only or only == backend) and cs.devices(backend)[1]
     if device then
-      ok = compare(("%s: %s on %s"):format(suite.name, backend, device.name), suite.columns(backend)) and ok
+      ok = compare(("%s: %s on %s"):format(suite, backend, device.name), require("bench.suites." .. suite)(backend)) and ok
     end
   end
 end

@@ -6,7 +6,7 @@ bench-build:
 	@$(MAKE) --no-print-directory $(patsubst bench/%.c,$(BUILD_ROOT)/%,$(wildcard bench/peers/*.c))
 
 bench: bench-build
-	$(WITH_LUA) bench/run.lua $(ARGUMENTS)
+	$(WITH_LUA) bench/run.lua $(or $(ARGUMENTS),$(basename $(notdir $(wildcard bench/suites/*.lua))))
 
 $(BUILD_ROOT)/peers/plain_cl: bench/peers/plain_cl.c bench/peers/plain.h
 	@mkdir -p $(@D)
