@@ -8,8 +8,6 @@ local reports = require "computeshader.reports"
 
 local readback = {}
 
-readback.check_list_length = lists.check_length
-
 ---@class cs.Readback
 ---@field package staging any
 ---@field package cells cs.Cells

@@ -41,6 +41,7 @@ static const cs_backend backend = {
     .queue_follow = cl_queue_follow,
     .event_mark = cl_event_mark,
     .event_wait = cl_event_wait,
+    .profile_begin = cl_profile_begin,
     .profile_end = cl_profile_end,
     .profile_time = cl_profile_time,
     .buffer_create = cl_buffer_create,

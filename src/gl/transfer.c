@@ -114,5 +114,6 @@ bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size
   gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, 0); // Mesa reads the pattern as a pixel
   glClearBufferSubData(GL_COPY_WRITE_BUFFER, format.internal, (GLintptr)target->origin[0],
                        (GLsizeiptr)target->size[0], format.layout, format.type, pattern);
+  glMemoryBarrier(GL_ALL_BARRIER_BITS); // NVIDIA lets a later glBufferSubData overtake the clear
   return gl_check("fill a buffer", error);
 }
