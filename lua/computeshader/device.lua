@@ -44,7 +44,7 @@ end)
 
 ---Sub-groups of 32 that Lua kernels can use: NVIDIA's, through PTX or through the Khronos extension.
 ---@param extensions table<string, true>
----@return true?
+---@return any
 local function has_subgroups(extensions)
   return extensions.cl_nv_device_attribute_query
     or extensions.GL_KHR_shader_subgroup and extensions.GL_NV_shader_thread_group

@@ -6,7 +6,7 @@ local words = require "computeshader.lang.words"
 local lang = {}
 
 ---@alias cs.Numeric any a number, or a vector taken component by component
----@alias cs.Memory table<integer, any> a buffer, or an array from `shared`
+---@alias cs.KernelArray table<integer, any> a buffer, or an array from `shared`
 
 local lift, floor, unsigned, signed = vectors.lift, math.floor, words.unsigned, words.signed
 
@@ -34,13 +34,13 @@ lang.group_count = device_only "group_count"
 
 -- Memory.
 
----@type fun(type: cs.TypeSpec, count: integer): cs.Memory
+---@type fun(type: cs.TypeSpec, count: integer): cs.KernelArray
 lang.shared = device_only "shared"
 ---@type fun()
 lang.barrier = device_only "barrier"
 ---@type fun()
 lang.memory_fence = device_only "memory_fence"
----@type fun(array: cs.Memory, i: integer, value: number): number
+---@type fun(array: cs.KernelArray, i: integer, value: number): number
 lang.atomic_add = device_only "atomic_add"
 lang.atomic_min = device_only "atomic_min"
 lang.atomic_max = device_only "atomic_max"
@@ -48,11 +48,11 @@ lang.atomic_and = device_only "atomic_and"
 lang.atomic_or = device_only "atomic_or"
 lang.atomic_xor = device_only "atomic_xor"
 lang.atomic_exchange = device_only "atomic_exchange"
----@type fun(array: cs.Memory, i: integer, expected: number, value: number): number
+---@type fun(array: cs.KernelArray, i: integer, expected: number, value: number): number
 lang.atomic_compare_exchange = device_only "atomic_compare_exchange"
----@type fun(array: cs.Memory, i: integer): any
+---@type fun(array: cs.KernelArray, i: integer): any
 lang.atomic_load = device_only "atomic_load"
----@type fun(array: cs.Memory, i: integer, value: any)
+---@type fun(array: cs.KernelArray, i: integer, value: any)
 lang.atomic_store = device_only "atomic_store"
 
 ---@param element cs.TypeSpec
@@ -60,6 +60,7 @@ lang.atomic_store = device_only "atomic_store"
 ---@return table<integer, any> zeros from index 0
 function lang.array(element, count)
   local types = require "computeshader.types"
+  ---@return any
   local function zero(of)
     if of.kind == "scalar" then
       return of.name ~= "bool" and 0

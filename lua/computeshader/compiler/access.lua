@@ -206,7 +206,12 @@ end
 function access.store(c, place, value)
   local root = ir.root(place)
   local owner = root.resource or root.variable
-  if not owner or root == place or owner.is_copy or owner.kind == "table" or owner.fixed then
+  if owner and owner.is_copy and owner.is_given then
+    c:fail(
+      "'%s' is a copy of a part of something else; assign through the whole, as in rows[i][j] = x",
+      owner.name
+    )
+  elseif not owner or root == place or owner.is_copy or owner.kind == "table" or owner.fixed then
     c:fail(
       "this cannot be assigned to: only locals, buffers and arrays change, and captured values are frozen"
     )

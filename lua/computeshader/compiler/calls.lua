@@ -16,7 +16,7 @@ end
 local calls = {}
 
 ---One function, for one set of argument types.
----@class cs.Instance
+---@class cs.Function
 ---@field definition cs.Definition
 ---@field name string
 ---@field parameters cs.Variable[]
@@ -30,7 +30,7 @@ local CALL_DEPTH = 5
 
 ---Types a function until its locals' types stop growing.
 ---@param program table
----@param instance cs.Instance
+---@param instance cs.Function
 ---@param caller cs.Place?
 ---@param bind_parameters fun(c: cs.Context)
 function calls.type_body(program, instance, caller, bind_parameters)
@@ -57,11 +57,11 @@ local function is_baked(argument, with_constants)
 end
 
 local function signature(fn, arguments, with_constants)
-  local parts = { kinds.serial(fn) }
+  local parts = { tostring(kinds.serial(fn)) }
   for i, argument in ipairs(arguments) do
     local host = argument.resource or argument.host
     if not is_baked(argument, with_constants) then
-      parts[i + 1] = kinds.serial(argument.type)
+      parts[i + 1] = tostring(kinds.serial(argument.type))
     elseif argument.constant ~= nil then
       parts[i + 1] = argument.type.name
         .. (argument.type == kinds.bool and tostring(argument.constant) or ("%a"):format(argument.constant))
@@ -80,7 +80,7 @@ local function instantiate(c, fn, definition, arguments, with_constants)
     return program.instances[key]
   end
   local instance = { definition = definition, name = definition.syntax.name or "helper" }
-  calls.type_body(program, instance --[[@as cs.Instance]], c:place(), function(inner)
+  calls.type_body(program, instance --[[@as cs.Function]], c:place(), function(inner)
     for i, declaration in ipairs(definition.syntax.parameters) do
       local argument = arguments[i]
       if is_baked(argument, with_constants) then

@@ -7,11 +7,11 @@ local problem = require "computeshader.compiler.problem"
 ---@class cs.Context
 ---@field program table what all the functions of a kernel share
 ---@field definition cs.Definition
----@field instance cs.Instance
+---@field instance cs.Function
 ---@field caller? cs.Place
 ---@field line integer
 ---@field block cs.Node
----@field bindings table<cs.Declaration, cs.Node|cs.Variable>
+---@field bindings table<cs.Local, cs.Node|cs.Variable>
 ---@field effects integer how many statements so far may have changed memory
 ---@field branches integer how many run-time conditions and loops enclose this point
 ---@field loops table[] those that enclose this point
@@ -22,7 +22,7 @@ Context.__index = Context
 local MAX_STEPS, MAX_DEPTH, MAX_LOCAL_WORDS = 300000, 250, 4096
 
 ---@param program table
----@param instance cs.Instance
+---@param instance cs.Function
 ---@param caller? cs.Place
 ---@return cs.Context
 function Context.new(program, instance, caller)

@@ -200,7 +200,7 @@ function conversions.load(place)
   if not place.guard then
     return value
   end
-  local guard = place.guard
+  local guard = place.guard --[[@as cs.Node]]
   place.guard = nil
   return ir.select(guard, value, ir.zero(kind))
 end

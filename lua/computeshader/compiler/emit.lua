@@ -282,7 +282,7 @@ end
 ---@field slots { resource: cs.Resource, name?: string, sampler?: cs.Resource }[] by position, or by name in GLSL
 ---@field field_names table<cs.Kind, table<string, string>>
 
----@param kernel cs.Instance
+---@param kernel cs.Function
 ---@param parameters cs.Resource[]
 ---@param usage cs.Usage
 ---@param target cs.Target

@@ -234,7 +234,7 @@ function forms.call(w, node)
   local operands = emit.operands(w, node)
   for i, parameter in ipairs(node.instance.parameters) do
     if parameter.by_reference and w.dialect.has_pointers then
-      operands[i] = operands[i]:match("^%*(.*)") or "&" .. operands[i]
+      operands[i] = operands[i]:match("^%*(.*)") or ("&" .. operands[i])
     end
   end
   for _, resource in ipairs(emit.passed(w, node.instance)) do

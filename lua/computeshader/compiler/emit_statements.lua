@@ -98,8 +98,8 @@ forms["for"] = function(w, node)
   w.name_of[node.variable] = name
   local step_low, step_high = ir.range(step)
   local function by_direction(upward, downward)
-    local rises = step_low > 0 or step_high >= 0 and ir.binary(">", kinds.bool, step, ir.literal(0))
-    return ir.select(type(rises) == "boolean" and ir.literal(rises) or rises, upward, downward)
+    local rises = ir.binary(">", kinds.bool, step, ir.literal(0))
+    return step_low > 0 and upward or step_high < 0 and downward or ir.select(rises, upward, downward)
   end
   local function reaches(from)
     return text(

@@ -1,5 +1,6 @@
 -- Types expressions. What has an effect becomes a statement ahead of the expression, in Lua's order.
 local access = require "computeshader.compiler.access"
+local compare = require "computeshader.compiler.compare"
 local conversions = require "computeshader.compiler.conversions"
 local errors = require "computeshader.errors"
 local ir = require "computeshader.compiler.ir"
@@ -252,7 +253,7 @@ local function alternatives(c, list, i)
     first =
       choose(c, first, { op = "block" }, ir.literal(true), c:capture(settled, alternatives, list, i + 1))
   elseif first.type ~= bool then
-    operators.compare(c, "==", first, ir.static(nil)) -- refuses a local that may still be nil
+    compare(c, "==", first, ir.static(nil)) -- refuses a local that may still be nil
   end
   c:leave()
   return first
@@ -281,12 +282,7 @@ function handlers.binary(c, syntax)
   end
   local operands = expressions.list(c, { syntax.left, syntax.right })
   c.line = syntax.line
-  return (COMPARISONS[symbol] and operators.compare or operators.arithmetic)(
-    c,
-    symbol,
-    operands[1],
-    operands[2]
-  )
+  return (COMPARISONS[symbol] and compare or operators.arithmetic)(c, symbol, operands[1], operands[2])
 end
 
 return expressions

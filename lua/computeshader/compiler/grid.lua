@@ -7,7 +7,7 @@ local grids = {}
 
 grids.LANES = 32
 
----@class cs.Grid
+---@class cs.Position
 ---@field group_size integer[]
 ---@field items integer in a group
 ---@field size cs.Resource the items asked for, and the kernel's origin in reports
@@ -38,7 +38,7 @@ local function group(grid, axis)
 end
 
 ---@param group_size integer[]
----@return cs.Grid
+---@return cs.Position
 function grids.new(group_size)
   local grid = { group_size = group_size, size = hidden "cs_size", base = hidden "cs_base", ids = {} }
   grid.items = group_size[1] * group_size[2] * group_size[3]
@@ -66,9 +66,9 @@ function grids.new(group_size)
   return grid
 end
 
----@alias cs.GridQuery fun(grid: cs.Grid, axis: integer): cs.Node
+---@alias cs.PositionQuery fun(grid: cs.Position, axis: integer): cs.Node
 
----@type cs.GridQuery
+---@type cs.PositionQuery
 function grids.global_id(grid, axis)
   return ir.resource(grid.ids[axis])
 end
@@ -80,35 +80,35 @@ local function size_along(grid, axis)
   return ir.select(ir.binary(">", kinds.bool, asked, literal(ir.INT_MAX, uint)), launched, asked)
 end
 
----@type cs.GridQuery
+---@type cs.PositionQuery
 function grids.global_size(grid, axis)
   return as_int(size_along(grid, axis), 1, ir.INT_MAX)
 end
 
----@type cs.GridQuery
+---@type cs.PositionQuery
 function grids.local_size(grid, axis)
   return literal(grid.group_size[axis])
 end
 
----@type cs.GridQuery
+---@type cs.PositionQuery
 function grids.local_id(grid, axis)
   local extent = grid.group_size[axis]
   return extent == 1 and literal(0) or as_int(native("local_id", axis, uniformity.ITEM), 0, extent - 1)
 end
 
----@type cs.GridQuery
+---@type cs.PositionQuery
 function grids.group_id(grid, axis)
   return as_int(group(grid, axis), 0, math.floor((ir.INT_MAX - 1) / grid.group_size[axis]))
 end
 
----@type cs.GridQuery
+---@type cs.PositionQuery
 function grids.group_count(grid, axis)
   local extent = grid.group_size[axis]
   local rounded = ir.binary("+", uint, size_along(grid, axis), literal(extent - 1, uint))
   return as_int(ir.binary("/", uint, rounded, literal(extent, uint)), 1, math.ceil(ir.INT_MAX / extent))
 end
 
----@param grid cs.Grid
+---@param grid cs.Position
 ---@return cs.Node index of the item in its group, x first
 function grids.local_index(grid)
   local index, stride = grids.local_id(grid, 1), grid.group_size[1]
@@ -122,7 +122,7 @@ function grids.local_index(grid)
   return index
 end
 
----@param grid cs.Grid
+---@param grid cs.Position
 ---@return cs.Node? outside whether the item lies past the size that was asked for
 function grids.is_outside(grid)
   local outside

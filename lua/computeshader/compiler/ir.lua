@@ -6,9 +6,9 @@ local ir = {}
 
 ---A node's operands are its list entries.
 ---@class cs.Node
----@field op string
----@field type cs.Kind
----@field constant? number|boolean
+---@field op? string
+---@field type? any its cs.Kind, if it is an expression
+---@field constant? any a number or a boolean
 ---@field low? number the least that an integer can be
 ---@field high? number
 ---@field guard? cs.Node on a place in memory: it may be touched only where this is true

@@ -72,7 +72,7 @@ function kinds.struct(fields)
   local kind = interned[key]
     or types.new({ kind = "struct", name = "struct{" .. table.concat(names, ", ") .. "}", fields = fields })
   interned[key] = kind
-  return kind
+  return kind --[[@as cs.Kind]]
 end
 
 ---@param data_type cs.Type

@@ -38,11 +38,8 @@ end
 
 local function number_end(text, start)
   local exponent = text:find("^0[xX]", start) and "^[pP][+-]" or "^[eE][+-]"
-  local _, last = text:find("^[%w_.]+", start)
-  if text:find(exponent, last) then
-    _, last = text:find("^[%w_.]*", last + 2)
-  end
-  return last
+  local after = text:match("^[%w_.]+()", start)
+  return (text:match(exponent .. "[%w_.]*()", after - 1) or after) - 1
 end
 
 ---@return string? kind nil for a comment

@@ -6,7 +6,7 @@ local tables = require "computeshader.compiler.tables"
 -- The least that OpenCL promises, and what the OpenGL drivers in use allow.
 local MOST_ARGUMENT_BYTES, MOST_BLOCKS, MOST_IMAGES_WRITTEN, MOST_TEXTURES = 1024, 16, 8, 16
 
----@param kernel cs.Instance
+---@param kernel cs.Function
 ---@param usage cs.Usage
 ---@param target cs.Target
 return function(kernel, usage, target)

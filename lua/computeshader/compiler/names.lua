@@ -4,6 +4,7 @@ local set_of = require "computeshader.word_set"
 ---@class cs.Names
 ---@field taken table<string, true>
 ---@field order string[]
+---@field legal table<string, string>
 ---@field counts table<string, integer>
 local Names = {}
 Names.__index = Names

@@ -8,7 +8,7 @@ local set_of = require "computeshader.word_set"
 ---@field line integer
 ---@field [any] any
 
----@class cs.Declaration
+---@class cs.Local
 ---@field name string
 ---@field owner cs.Syntax? the function that declares it
 ---@field assigned? boolean something assigns to it after its declaration
@@ -123,7 +123,7 @@ function Parser:table(line)
   local node = { tag = "table", line = line, keys = {}, values = {} }
   self:take("{")
   while self.kinds[self.at] ~= "}" do
-    local key = false
+    local key
     if self:accept("[") then
       key = self:expression()
       self:take("]")
@@ -132,7 +132,7 @@ function Parser:table(line)
       key = self:key()
       self:take("=")
     end
-    node.keys[#node.keys + 1], node.values[#node.values + 1] = key, self:expression()
+    node.keys[#node.keys + 1], node.values[#node.values + 1] = key or false, self:expression()
     if not (self:accept(",") or self:accept(";")) then
       break
     end
@@ -184,7 +184,7 @@ function Parser:simple()
     return { tag = "number", line = line, text = self:take(kind) }
   elseif kind == "<string>" then
     local text = self:take(kind)
-    local decode = text:find("^[\"'][^\\]*$") == nil and load("return " .. text, "=string", "t", {})
+    local decode = text:find("^[\"'][^\\]*$") == nil and load("return " .. text, "=string", "t", {}) or nil
     return { tag = "string", line = line, value = decode and decode() or text:sub(2, -2) }
   elseif kind == "nil" or kind == "true" or kind == "false" or kind == "..." then
     return { tag = self:take(kind), line = line }

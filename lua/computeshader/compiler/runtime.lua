@@ -156,20 +156,20 @@ ushort cs_to_half(float x) {
 runtime.lane = [[
 int cs_lane(void) {
   int lane;
-  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  __asm__("mov.u32 %0, %%laneid;" : "=r"(lane));
   return lane;
 }]]
 
 runtime.subgroup_barrier = [[
 void cs_subgroup_barrier(void) {
-  asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
+  __asm__ volatile("bar.warp.sync 0xffffffff;" ::: "memory");
 }]]
 
 runtime.ballot = [[
 uint cs_ballot(int condition) {
   uint mask;
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }"
-               : "=r"(mask) : "r"(condition));
+  __asm__ volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; }"
+                   : "=r"(mask) : "r"(condition));
   return mask;
 }]]
 
@@ -177,7 +177,7 @@ for name, mode in pairs({ shuffle = "idx", shuffle_up = "up", shuffle_down = "do
   runtime[name] = ([[
 uint cs_%s(uint word, uint lane) {
   uint result;
-  asm volatile("shfl.sync.%s.b32 %%0, %%1, %%2, %d, 0xffffffff;" : "=r"(result) : "r"(word), "r"(lane));
+  __asm__ volatile("shfl.sync.%s.b32 %%0, %%1, %%2, %d, 0xffffffff;" : "=r"(result) : "r"(word), "r"(lane));
   return result;
 }]]):format(name, mode, mode == "up" and 0 or 31)
 end
@@ -185,7 +185,7 @@ end
 runtime.add_float = [[
 float cs_add_float(global float* place, float value) {
   float old;
-  asm volatile("atom.global.add.f32 %0, [%1], %2;" : "=f"(old) : "l"(place), "f"(value) : "memory");
+  __asm__ volatile("atom.global.add.f32 %0, [%1], %2;" : "=f"(old) : "l"(place), "f"(value) : "memory");
   return old;
 }]]
 

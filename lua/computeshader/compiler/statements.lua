@@ -1,5 +1,6 @@
 -- Types statements. A handler returns true when nothing after its statement can run.
 local access = require "computeshader.compiler.access"
+local compare = require "computeshader.compiler.compare"
 local conversions = require "computeshader.compiler.conversions"
 local expressions = require "computeshader.compiler.expressions"
 local ir = require "computeshader.compiler.ir"
@@ -60,7 +61,7 @@ local function fit(c, key, node, what)
 end
 
 ---@param c cs.Context
----@param declaration cs.Declaration
+---@param declaration cs.Local
 ---@param node cs.Node its first value
 function statements.bind(c, declaration, node)
   local name, changes = declaration.name, declaration.assigned or declaration.modified
@@ -247,14 +248,15 @@ local function for_bounds(c, syntax)
   elseif last.type == kinds.float then
     last = step.constant and last or c:pin(last, "limit")
     local down, up = operators.round(c, last, "floor"), operators.round(c, last, "ceil")
-    last = ir.select(operators.compare(c, ">", step, literal(0)), down, up)
+    last = ir.select(compare(c, ">", step, literal(0)), down, up)
   end
   access.expect_index(c, last, "the limit of a 'for'")
   return c:pin(ir.convert(first, int), "first"), c:pin(ir.convert(last, int), "last"), step, is_marked
 end
 
 local function unroll(c, syntax, first, step, turns)
-  local was_unrolling, ends = c.unrolling, false
+  local was_unrolling = c.unrolling
+  local ends
   c.unrolling = true
   local body, loop = loop_body(c, function(_, loop)
     for turn = 0, turns - 1 do

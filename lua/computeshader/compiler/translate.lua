@@ -67,7 +67,7 @@ local function type_kernel(definition, parameters, target, options, group_size, 
   }
   local kernel =
     { definition = definition, name = options.name or definition.syntax.name or "kernel", is_kernel = true }
-  calls.type_body(program, kernel --[[@as cs.Instance]], nil, function(c)
+  calls.type_body(program, kernel --[[@as cs.Function]], nil, function(c)
     for i, declaration in ipairs(definition.syntax.parameters) do
       local node = conversions.load(ir.resource(parameters[i]))
       if node.resource and not (declaration.assigned or declaration.modified) then

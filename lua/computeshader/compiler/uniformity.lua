@@ -119,7 +119,7 @@ function analyse(known, instance, argument_levels)
   return known[instance][key]
 end
 
----@param kernel cs.Instance
+---@param kernel cs.Function
 function uniformity.verify(kernel)
   analyse({}, kernel, {})
 end

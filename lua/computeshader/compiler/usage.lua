@@ -6,7 +6,7 @@ local problem = require "computeshader.compiler.problem"
 local usage = {}
 
 ---@class cs.Usage
----@field functions cs.Instance[] each after those that it calls
+---@field functions cs.Function[] each after those that it calls
 ---@field resources cs.Resource[]
 ---@field sites table[] a site's number is its place here
 ---@field fault cs.Resource where an item keeps its first fault
@@ -141,8 +141,8 @@ function visit(self, user, node)
   return first_loop
 end
 
----@param kernel cs.Instance
----@param grid cs.Grid
+---@param kernel cs.Function
+---@param grid cs.Position
 ---@param target cs.Target
 ---@return cs.Usage
 function usage.collect(kernel, grid, target)

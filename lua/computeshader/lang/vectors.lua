@@ -19,6 +19,7 @@ local vectors = {}
 ---@field [integer] cs.Vector columns from 0
 ---@operator mul(any): any
 
+---@type table<string, any>, table<string, any>
 local Vector, Matrix = { __name = "Vector" }, { __name = "Matrix" }
 local AXES = { "x", "y", "z", "w" }
 local POSITIONS = { x = 1, y = 2, z = 3, w = 4, r = 1, g = 2, b = 3, a = 4 }

@@ -118,7 +118,8 @@ function makers.image(binding, resource)
     resource.is_read,
     resource.is_stored
   )
-  local check, accepted = parameter.bind, parameter.accepted --[[@as table]]
+  ---@type any, any
+  local check, accepted = parameter.bind, parameter.accepted
   if reach[2] then
     parameter.accepted = nil
     function parameter.bind(values, value, what)

@@ -1,5 +1,6 @@
 -- Built-ins about an item's place among the others: ids, barriers and sub-groups.
 local access = require "computeshader.compiler.access"
+local compare = require "computeshader.compiler.compare"
 local expressions = require "computeshader.compiler.expressions"
 local ir = require "computeshader.compiler.ir"
 local kinds = require "computeshader.compiler.kinds"
@@ -215,7 +216,7 @@ define(
 )
 
 local function combine(c, fn, a, b, name)
-  local result = fn and c.program.apply(c, fn, { a, b })[1] or not fn and arithmetic(c, "+", a, b)
+  local result = (fn and c.program.apply(c, fn, { a, b }) or { arithmetic(c, "+", a, b) })[1]
   if not result or result.type ~= a.type then
     c:fail("the function given to %s must return %s, like its arguments", name, a)
   end
@@ -229,7 +230,7 @@ define("subgroup_reduce subgroup_scan", 1, 2, function(c, arguments, name)
     value = c:pin(value, "partial")
     if name == "subgroup_scan" then
       local combined = combine(c, fn, shuffle(c, name, "shuffle_up", value, distance), value, name)
-      value = ir.select(operators.compare(c, ">=", lane(c), distance), combined, value)
+      value = ir.select(compare(c, ">=", lane(c), distance), combined, value)
     else
       value = combine(c, fn, value, shuffle(c, name, "shuffle_xor", value, distance), name)
     end

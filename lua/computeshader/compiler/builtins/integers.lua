@@ -1,4 +1,5 @@
 -- Built-ins on the bits of numbers.
+local compare = require "computeshader.compiler.compare"
 local ir = require "computeshader.compiler.ir"
 local kinds = require "computeshader.compiler.kinds"
 local lang = require "computeshader.lang"
@@ -67,7 +68,7 @@ end, int)
 
 define("ult", 2, 2, function(c, arguments, name)
   operators.common_integer(c, name, arguments)
-  return operators.compare(c, "<", ir.bits(arguments[1]), ir.bits(arguments[2]))
+  return compare(c, "<", ir.bits(arguments[1]), ir.bits(arguments[2]))
 end)
 
 define("float_bits", 1, 1, function(c, arguments, name)

@@ -42,11 +42,11 @@ end)
 ---@return cs.Kind element
 local function element_of(c, array, name, also)
   local kind = array.resource and array.resource.kind
-  local element = (kind == "buffer" or kind == "shared") and array.type.element
+  local element = (kind == "buffer" or kind == "shared") and array.type.element or nil
   if not element or not (element.kind == "scalar" and kinds.is_numeric(element) or element.name == also) then
     c:fail("%s takes a buffer or a shared array of int, uint or float, not %s", name, array)
   end
-  return element
+  return element --[[@as cs.Kind]]
 end
 
 local function atomic(c, arguments, name)
@@ -76,9 +76,11 @@ define(
 )
 define("atomic_compare_exchange", 4, 4, atomic)
 
----@return cs.Node|cs.Node[] places one for the whole vector, or one for each component
+---@return cs.Node places one for the whole vector, or a list with one for each component
+---@return cs.Kind vector
+---@return cs.Node? guard
 local function wide_place(c, arguments, name)
-  local array, width = arguments[1], tonumber(name:sub(-1))
+  local array, width = arguments[1], name:find("2$") and 2 or 4
   local kind = kinds.vector(element_of(c, array, name), width)
   local offset, guard = access.bounds(c, array, arguments[2], width)
   if array.resource.kind == "buffer" or c.program.target.language == "cl" then

@@ -1,5 +1,6 @@
 -- Built-ins: conversions, constructors, Lua's mathematics and geometry.
 local access = require "computeshader.compiler.access"
+local compare = require "computeshader.compiler.compare"
 local conversions = require "computeshader.compiler.conversions"
 local ir = require "computeshader.compiler.ir"
 local kinds = require "computeshader.compiler.kinds"
@@ -209,8 +210,8 @@ end)
 define("sign", 1, 1, function(c, arguments, name)
   return c:lift(function(_, x)
     x = c:simple(x)
-    local rest = ir.select(operators.compare(c, "<", x, literal(0)), literal(-1), literal(0))
-    return ir.select(operators.compare(c, ">", x, literal(0)), literal(1), rest)
+    local rest = ir.select(compare(c, "<", x, literal(0)), literal(-1), literal(0))
+    return ir.select(compare(c, ">", x, literal(0)), literal(1), rest)
   end, (select(2, uniform(c, name, arguments))))
 end)
 
