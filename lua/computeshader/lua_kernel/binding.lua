@@ -59,7 +59,7 @@ function makers.buffer(binding, resource)
           length
         )
       end
-      lengths[value] = length
+      lengths[value] = not value.before_use and length or nil -- such a buffer needs `check` each time
     end
     values[slot], values[length_slot] = value, length
     if view then
