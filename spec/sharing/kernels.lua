@@ -29,7 +29,9 @@ function kernels.painted(width, height, blue)
 end
 
 kernels.add = {
-  cl = "kernel void add(global int *sums, global const int *terms) { sums[get_global_id(0)] += terms[get_global_id(0)]; }",
+  cl = [[
+    kernel void add(global int *sums, global const int *terms) { sums[get_global_id(0)] += terms[get_global_id(0)]; }
+  ]],
   glsl = [[
     layout(local_size_x = 8) in;
     buffer Sums { int sums[]; };

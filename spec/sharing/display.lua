@@ -1,0 +1,54 @@
+-- Runs programs on an X server of their own.
+local support = require "spec.support"
+
+local display = {}
+
+display.XVFB = "env -u WAYLAND_DISPLAY xvfb-run -a -s '-screen 0 1024x768x24'"
+
+-- For use in the code that `run_lua` runs.
+display.HELPERS = [[
+  local cs = require "computeshader"
+
+  local function shell(command)
+    local pipe = io.popen(command)
+    local output = pipe:read("*a")
+    pipe:close()
+    return output
+  end
+
+  local function window_id(title)
+    return shell("xdotool search --onlyvisible --name '" .. title .. "'"):match("%d+")
+  end
+
+  -- `color(x, y)`, as "red,green,blue", of what the X server shows in a window.
+  local function screenshot(title)
+    local dump = shell("xwd -silent -id " .. window_id(title))
+    local function field(index)
+      local a, b, c, d = dump:byte(4 * index + 1, 4 * index + 4)
+      return ((a * 256 + b) * 256 + c) * 256 + d
+    end
+    local start, row, step = field(0) + 12 * field(19), field(12), math.floor(field(11) / 8)
+    return function(x, y)
+      local blue, green, red = dump:byte(start + y * row + step * x + 1, start + y * row + step * x + 3)
+      return red .. "," .. green .. "," .. blue
+    end
+  end
+
+  -- Calls `done` until it is true, for up to a minute.
+  local function wait_for(done)
+    local start = os.time()
+    while not done() do
+      assert(os.time() - start < 60, "it never happened")
+      shell("sleep 0.02")
+    end
+  end
+]]
+
+-- Runs Lua code with a display and HELPERS, and returns what it prints. It must succeed.
+function display.run_lua(code, variables)
+  local output, status = support.run_lua(display.HELPERS .. code, (variables or "") .. " " .. display.XVFB)
+  assert(status == 0, output)
+  return output
+end
+
+return display
