@@ -1,4 +1,9 @@
 -- computeshader: one interface to a GPU, over OpenCL and OpenGL. Drivers load on first use.
+local host = rawget(_G, "love")
+if type(host) == "table" and host.filesystem then
+  require "computeshader.love_files" -- first, since it is how a game's C modules are found
+end
+
 local expect = require "computeshader.expect"
 local instance = require "computeshader.instance"
 local types = require "computeshader.types"

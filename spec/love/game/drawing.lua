@@ -1,0 +1,232 @@
+local compute = require "computeshader.love"
+local cs = require "computeshader"
+local kernels = require "kernels"
+local lang = require "computeshader.lang"
+local tools = require "tools"
+
+local graphics, drawn, equal, raises = love.graphics, tools.drawn, tools.equal, tools.raises
+
+local function paint(gpu, picture, blue)
+  gpu:program(kernels.paint):run(picture, { picture = picture, blue = blue })
+end
+
+local function new_image(width, height)
+  return graphics.newImage(love.image.newImageData(width, height))
+end
+
+local VERTEX =
+  cs.struct({ { "x", "float" }, { "y", "float" }, { "u", "float" }, { "v", "float" }, { "color", "uint" } })
+local POSITION = { { "VertexPosition", "float", 2 } }
+local BLACK, WHITE, RED = "\0\0\0\0", "\255\255\255\255", "\255\0\0\255"
+
+local MOVE = {
+  cl = "kernel void move(global float2 *points) { points[get_global_id(0)].x += 1; }",
+  glsl = [[
+    layout(local_size_x = 8) in;
+    buffer Points { vec2 points[]; };
+    void main() { points[gl_GlobalInvocationID.x].x += 1.0; }
+  ]],
+}
+
+-- Text, a shader with a second texture, a mesh and batched shapes, with `between` called among them.
+local function scene(parts, between)
+  graphics.setColor(1, 0.5, 0.2)
+  graphics.rectangle("fill", 2, 2, 20, 20)
+  between()
+  graphics.print("LÖVE", 4, 30)
+  between()
+  graphics.setShader(parts.shader)
+  graphics.draw(parts.image, 30, 2, 0, 8)
+  between()
+  graphics.draw(parts.image, 30, 20, 0, 8)
+  graphics.setShader()
+  graphics.draw(parts.mesh)
+  between()
+  parts.image:replacePixels(parts.data)
+  graphics.draw(parts.mesh, 8, 0)
+  graphics.draw(parts.image, 50, 50, 0, 4)
+end
+
+return {
+  {
+    "a kernel writes a Canvas and an Image, which LÖVE then draws",
+    function(gpu)
+      for _, texture in ipairs({ graphics.newCanvas(5, 3), new_image(5, 3) }) do
+        paint(gpu, compute.wrap(gpu, texture), 128)
+        equal(kernels.painted(5, 3, 128), drawn(5, 3, graphics.draw, texture))
+      end
+    end,
+  },
+  {
+    "a kernel reads what LÖVE has drawn, even while that is still batched",
+    function(gpu)
+      local canvas, reds = graphics.newCanvas(3, 2), gpu:buffer("int", 3)
+      local picture = compute.wrap(gpu, canvas)
+      graphics.setCanvas(canvas)
+      graphics.setColor(1, 0, 0)
+      graphics.rectangle("fill", 1, 0, 1, 1)
+      gpu:program(kernels.reds):run(3, { picture = picture, reds = reds })
+      equal("0 255 0", table.concat(reds:totable(), " "))
+      graphics.rectangle("fill", 0, 1, 1, 1)
+      equal(BLACK .. RED .. BLACK .. RED .. BLACK .. BLACK, picture:read())
+    end,
+  },
+  {
+    "each draw shows the texture as it was then",
+    function(gpu)
+      local canvas = graphics.newCanvas(1, 1)
+      local picture, program = compute.wrap(gpu, canvas), gpu:program(kernels.paint)
+      local found = drawn(3, 1, function()
+        for x = 0, 2 do
+          program:run(picture, { picture = picture, blue = 100 * x })
+          graphics.draw(canvas, x)
+        end
+      end)
+      equal("\0\0\0\255\0\0\100\255\0\0\200\255", found)
+    end,
+  },
+  {
+    "a float Canvas keeps its range",
+    function(gpu)
+      if not graphics.getCanvasFormats().rgba32f then -- as on OpenGL ES
+        return
+      end
+      local canvas = graphics.newCanvas(1, 1, { format = "rgba32f" })
+      local picture = compute.wrap(gpu, canvas)
+      picture:write({ -2, 0.25, 1000, 1 })
+      equal("-2 0.25 1000 1", table.concat({ canvas:newImageData():getPixel(0, 0) }, " "))
+      equal(1000, select(3, picture:get(0, 0)))
+    end,
+  },
+  {
+    "a kernel moves a Mesh, and wrapping it again keeps that",
+    function(gpu)
+      local mesh = graphics.newMesh(POSITION, { { 0.5, 0.5 }, { 0.5, 1.5 } }, "points")
+      local points, move = compute.wrap(gpu, mesh, "vec2"), gpu:program(MOVE)
+      move:run(points, { points = points })
+      equal("Buffer(vec2[2]: {1.5, 0.5}, {1.5, 1.5})", tostring(compute.wrap(gpu, mesh, "vec2")))
+      equal((BLACK .. WHITE .. BLACK):rep(2), drawn(3, 2, graphics.draw, mesh))
+      mesh:setVertices({ { -0.5, 0.5 }, { 1.5, 1.5 } })
+      move:run(points, { points = points })
+      equal(WHITE .. BLACK:rep(4) .. WHITE, drawn(3, 2, graphics.draw, mesh))
+    end,
+  },
+  {
+    "Lua kernels see every change to a Mesh and a Canvas, and their release",
+    function(gpu)
+      local mesh, canvas = graphics.newMesh(POSITION, 1, "points"), graphics.newCanvas(1, 1)
+      local arguments = { compute.wrap(gpu, mesh, "vec2"), compute.wrap(gpu, canvas) }
+      arguments[3] = gpu:sampler({ filter = "nearest" })
+      local shift = gpu:kernel({ "vec2[]", "image", "sampler" }, function(points, picture, sampler)
+        points[0].x = points[0].x + picture:get(0, 0).r + picture:sample(sampler, lang.vec2(0.5)).r
+      end)
+      for round = 0, 3 do
+        mesh:setVertex(1, 10 * round, 0)
+        graphics.setCanvas(canvas)
+        graphics.setColor(round % 2, 0, 0)
+        graphics.rectangle("fill", 0, 0, 1, 1)
+        shift:run(1, arguments)
+        equal(10 * round + 2 * (round % 2), arguments[1]:get(0)[1])
+      end
+      graphics.setCanvas()
+      canvas:release()
+      raises("lifetime", "Canvas was released", shift.run, shift, 1, arguments)
+      mesh:release()
+      raises("lifetime", "Mesh was released", shift.run, shift, 1, arguments)
+    end,
+  },
+  {
+    "the default vertex is five words",
+    function(gpu)
+      local mesh = graphics.newMesh(1, "points")
+      compute.wrap(gpu, mesh, VERTEX):write({ { x = 1.5, y = 0.5, u = 0, v = 0, color = 0xFF0000FF } })
+      equal(BLACK .. RED, drawn(2, 1, graphics.draw, mesh))
+      local padded = cs.struct({ { "position", "vec2" }, { "uv", "vec2" }, { "color", "uint" } })
+      raises("argument", "whose fields are float, float, float, float, uint", compute.wrap, gpu, mesh, padded)
+      raises("argument", "vertex is 20 bytes", compute.wrap, gpu, mesh, "float[5]")
+      raises("argument", "no type was given", compute.wrap, gpu, mesh)
+    end,
+  },
+  {
+    "LÖVE's own drawing is unharmed by commands in its midst",
+    function(gpu)
+      local data = love.image.newImageData(2, 2, "rgba8", kernels.painted(2, 2, 200))
+      local parts = {
+        data = data,
+        image = graphics.newImage(data),
+        mesh = graphics.newMesh({ { 0, 50 }, { 10, 50 }, { 0, 60 } }),
+        shader = graphics.newShader([[
+          uniform Image tint;
+          vec4 effect(vec4 color, Image main, vec2 uv, vec2 at) { return Texel(main, uv) + Texel(tint, uv).bgra; }
+        ]]),
+      }
+      parts.shader:send("tint", graphics.newImage(data))
+      local alone = drawn(64, 64, scene, parts, function() end)
+      local disturbed = drawn(64, 64, scene, parts, function()
+        local picture = compute.wrap(gpu, graphics.newCanvas(3, 3))
+        local points = compute.wrap(gpu, graphics.newMesh(POSITION, 4), "vec2")
+        paint(gpu, picture, 1)
+        gpu:program(kernels.reds):run(3, { picture = picture, reds = gpu:buffer("int", 3) })
+        gpu:program(MOVE):run(points, { points = points })
+        gpu:image("r8", { 3, 3 }, { data = "abcdefghi" }):read({ size = { 1, 2 } })
+        collectgarbage()
+      end)
+      assert(alone:find("[^%z]"), "the scene is empty")
+      assert(alone == disturbed, "the scene has changed")
+    end,
+  },
+  {
+    "to_image and from_image copy",
+    function(gpu)
+      local bytes = kernels.painted(3, 2, 60)
+      local picture = compute.from_image(gpu, love.image.newImageData(3, 2, "rgba8", bytes))
+      local copy = compute.to_image(picture)
+      picture:clear(0)
+      equal(bytes, drawn(3, 2, graphics.draw, copy))
+      equal(0.5, (compute.to_image_data(gpu:image("r32f", { 1, 1 }, { data = { 0.5 } })):getPixel(0, 0)))
+      raises("unsupported", "rgba8 or float", compute.to_image, gpu:image("r32i", { 1, 1 }))
+      raises("argument", "takes an ImageData, not LÖVE's Image", compute.from_image, gpu, copy)
+    end,
+  },
+  {
+    "what cannot be wrapped says why",
+    function(gpu)
+      raises("argument", "msaa = 0", compute.wrap, gpu, graphics.newCanvas(4, 4, { msaa = 4 }))
+      raises("argument", "readable = true", compute.wrap, gpu, graphics.newCanvas(4, 4, { readable = false }))
+      raises("argument", '"cube"', compute.wrap, gpu, graphics.newCanvas(4, 4, { type = "cube" }))
+      raises("unsupported", '"rgba4"', compute.wrap, gpu, graphics.newCanvas(4, 4, { format = "rgba4" }))
+      raises("argument", "not LÖVE's Font", compute.wrap, gpu, graphics.getFont())
+      raises("argument", "must be a Device", compute.wrap, graphics.newCanvas(1, 1))
+    end,
+  },
+  {
+    "a released Canvas raises, and the one that takes its name is left alone",
+    function(gpu)
+      local canvas = graphics.newCanvas(1, 1)
+      local picture = compute.wrap(gpu, canvas)
+      canvas:release()
+      local successor = graphics.newCanvas(1, 1)
+      raises("lifetime", "Canvas was released", paint, gpu, picture, 9)
+      raises("lifetime", "Canvas was released", picture.clear, picture, 1)
+      raises("lifetime", "Canvas was released", compute.wrap, gpu, canvas)
+      equal(BLACK, successor:newImageData():getString())
+    end,
+  },
+  {
+    "after setMode the device raises, and a new one works",
+    function(gpu)
+      local canvas, mesh = graphics.newCanvas(2, 2), graphics.newMesh(1, "points")
+      local picture, own = compute.wrap(gpu, canvas), gpu:buffer("int", 1)
+      compute.wrap(gpu, mesh, VERTEX)
+      love.window.setMode(80, 60, { vsync = 0 })
+      raises("device", "love.window.setMode", picture.clear, picture, 1)
+      raises("device", "love.window.setMode", own.read, own)
+      local fresh = compute.open()
+      paint(fresh, compute.wrap(fresh, canvas), 5)
+      compute.wrap(fresh, mesh, VERTEX):write({ { x = 0.5, y = 0.5, u = 0, v = 0, color = 0xFF0000FF } })
+      gpu:release()
+      equal(kernels.painted(2, 2, 5), drawn(2, 2, graphics.draw, canvas))
+      equal(RED, drawn(1, 1, graphics.draw, mesh))
+    end,
+  },
+}

@@ -1,0 +1,104 @@
+local compute = require "computeshader.love"
+local cs = require "computeshader"
+local kernels = require "kernels"
+local tools = require "tools"
+
+local graphics, equal = love.graphics, tools.equal
+
+local function resident_megabytes()
+  local file = assert(io.open("/proc/self/status"))
+  local kilobytes = file:read("*a"):match("VmRSS:%s*(%d+)")
+  file:close()
+  return kilobytes / 1024
+end
+
+return {
+  {
+    "sources and their includes come from the game",
+    function(gpu)
+      local out = gpu:buffer("int", 1)
+      gpu:load("./sources/answer." .. gpu.shading_language):run(1, { result = out })
+      equal(42, out:get(0))
+      tools.raises("io", "sources/missing.cl", gpu.load, gpu, "sources/missing.cl")
+    end,
+  },
+  {
+    "so do Lua kernels, their helpers, and kernel files",
+    function(gpu)
+      local out, twice = gpu:buffer("int", 1), require "sources.twice"
+      local set = gpu:kernel({ "int[]" }, function(result)
+        result[0] = twice(4)
+      end)
+      set:run(1, { out })
+      gpu:load("sources/double.lua"):run(1, { out })
+      equal(16, out:get(0))
+      set:run(1, { gpu:buffer("int", 0) })
+      tools.raises("kernel", "running.lua:", gpu.finish, gpu)
+    end,
+  },
+  {
+    "pictures go to the save directory, and come back",
+    function(gpu)
+      local bytes = kernels.painted(3, 2, 7)
+      gpu:image("rgba8", { 3, 2 }, { data = bytes }):save("shots/first.png")
+      equal(bytes, love.image.newImageData("shots/first.png"):getString())
+      equal(bytes, gpu:load_image("shots/first.png"):read())
+    end,
+  },
+  {
+    "threads have devices of their own",
+    function(gpu)
+      local results, threads = love.thread.newChannel(), {}
+      for blue = 1, 2 do
+        threads[blue] = love.thread.newThread("worker.lua")
+        threads[blue]:start(results, gpu.backend, blue)
+      end
+      local canvas = graphics.newCanvas(2, 2)
+      local picture, paint = compute.wrap(gpu, canvas), gpu:program(kernels.paint)
+      for _, thread in ipairs(threads) do
+        repeat
+          paint:run(picture, { picture = picture, blue = 9 })
+        until not thread:isRunning()
+        equal(nil, thread:getError())
+      end
+      local found = { [results:pop():getString()] = true, [results:pop():getString()] = true }
+      assert(found[kernels.painted(2, 2, 1)] and found[kernels.painted(2, 2, 2)])
+      equal(kernels.painted(2, 2, 9), canvas:newImageData():getString())
+    end,
+  },
+  {
+    "a window of ours opens beside LÖVE's",
+    function(gpu)
+      local window, canvas = cs.window({ width = 8, height = 8 }), graphics.newCanvas(1, 1)
+      window:show(compute.wrap(gpu, canvas))
+      window:close()
+      equal("\255\255\255\255", tools.drawn(1, 1, graphics.rectangle, "fill", 0, 0, 1, 1))
+    end,
+  },
+  {
+    "memory is flat over 10,000 frames",
+    function(gpu)
+      local canvas, mesh =
+        graphics.newCanvas(16, 16), graphics.newMesh({ { "VertexPosition", "float", 1 } }, 16)
+      local picture, words = compute.wrap(gpu, canvas), compute.wrap(gpu, mesh, "float")
+      local paint, before = gpu:program(kernels.paint), nil
+      for frame = 1, 11000 do
+        paint:run(picture, { picture = picture, blue = frame % 256 })
+        words:fill(frame)
+        graphics.draw(canvas)
+        graphics.present()
+        before = frame == 1000 and resident_megabytes() or before
+      end
+      local growth = resident_megabytes() - before
+      assert(growth < 4, growth .. " MiB more")
+    end,
+  },
+  {
+    "it quits with commands in flight",
+    function(gpu)
+      local picture = compute.wrap(gpu, graphics.newCanvas(256, 256))
+      package.loaded.left_at_exit = { gpu:program(kernels.paint), picture, cs.open(gpu.backend) }
+      package.loaded.left_at_exit[1]:run(picture, { picture = picture, blue = 1 })
+    end,
+  },
+}

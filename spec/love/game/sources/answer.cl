@@ -1,0 +1,2 @@
+#include "answer.inc"
+kernel void answer(global int *result) { *result = ANSWER; }

@@ -1,0 +1,3 @@
+return function(value)
+  return 2 * value
+end

@@ -1,0 +1,30 @@
+local tools = {}
+
+local function show(value)
+  local is_binary = type(value) == "string" and value:find("[%c\128-\255]")
+  return is_binary and table.concat({ value:byte(1, 64) }, " ") or tostring(value)
+end
+
+function tools.equal(expected, found)
+  if expected ~= found then
+    error(("expected %s, found %s"):format(show(expected), show(found)), 2)
+  end
+end
+
+function tools.raises(kind, fragment, action, ...)
+  local ok, message = pcall(action, ...)
+  assert(not ok, "expected a " .. kind .. " error")
+  assert(message:find(kind .. " error: ", 1, true) and message:find(fragment, 1, true), message)
+  assert(not message:find("^computeshader/"), message)
+end
+
+-- The bytes of what `draw(...)` draws.
+function tools.drawn(width, height, draw, ...)
+  local canvas = love.graphics.newCanvas(width, height)
+  love.graphics.setCanvas(canvas)
+  draw(...)
+  love.graphics.setCanvas()
+  return canvas:newImageData():getString()
+end
+
+return tools

@@ -1,0 +1,7 @@
+local results, backend, blue = ...
+local compute = require "computeshader.love"
+
+local gpu = compute.open(backend)
+local picture = gpu:image("rgba8", { 2, 2 })
+gpu:program(require("kernels").paint):run(picture, { picture = picture, blue = blue })
+results:push(compute.to_image_data(picture))

@@ -1,0 +1,47 @@
+-- Runs real LÖVE on a game that holds the folder from `make love`, and nothing else of this checkout.
+local display = require "spec.sharing.display"
+local support = require "spec.support"
+
+local quote = support.quote
+
+local games = {}
+
+local LIBRARY = (os.getenv("BUILD_ROOT") or "build") .. "/love/computeshader"
+
+local function must(command)
+  local output, status = support.shell(command)
+  assert(status == 0, output)
+end
+
+local is_built = false
+
+-- Calls `body(command)`, where the command starts a game made of `sources`, in a folder or packed.
+function games.with(sources, is_packed, body)
+  if not is_built then
+    must("make -s love-folder BUILD_ROOT=" .. quote(os.getenv("BUILD_ROOT") or "build"))
+    is_built = true
+  end
+  support.in_folder({}, function(folder)
+    local game = quote(folder .. "/game")
+    must(("mkdir %s && cp -R %s %s %s"):format(game, sources, quote(LIBRARY), game))
+    if is_packed then
+      must(("cd %s && zip -0qr ../game.love . && rm -r %s"):format(game, game))
+    end
+    local clean = "env -C / -u LUA_PATH -u LUA_CPATH XDG_DATA_HOME=" .. quote(folder)
+    body(("%s timeout 300 love %s%s"):format(clean, game, is_packed and ".love" or ""))
+  end)
+end
+
+-- The output of one file of checks in spec/love/game.
+function games.check(name, variables, is_packed)
+  local output, status
+  games.with("spec/love/game/. spec/sharing/kernels.lua", is_packed, function(command)
+    output, status = support.shell(
+      ("env -u COMPUTESHADER_DEVICE %s %s %s %s"):format(variables, display.XVFB, command, name)
+    )
+  end)
+  assert(status == 0 and not output:find("FAILED"), output)
+  return output
+end
+
+return games
