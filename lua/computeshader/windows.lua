@@ -23,6 +23,7 @@ local ONE_CHARACTER = "^[!-@[-~\194-\244][\128-\191]*$" -- but no capital: keys 
 ---@field title string
 ---@field package glfw table
 ---@field package surface? userdata nil once closed
+---@field package opened number
 ---@field package input table as of the last poll
 ---@field package view { x: number, y: number, scale: number } where the last image was shown
 local Window = {}
@@ -45,7 +46,7 @@ function windows.new(options)
   end
   local view = { x = 0, y = 0, scale = 1 }
   return setmetatable(
-    { title = title, glfw = glfw, surface = surface, input = NO_INPUT, view = view },
+    { title = title, glfw = glfw, surface = surface, opened = core.now(), input = NO_INPUT, view = view },
     metatable
   )
 end
@@ -134,6 +135,13 @@ function Window:mouse()
   check_window(self)
   local input, view = self.input, self.view
   return (input.x - view.x) / view.scale, (input.y - view.y) / view.scale, input.button
+end
+
+---Lua has no clock that is fine enough for animation.
+---@return number seconds since the window opened
+function Window:time()
+  check_window(self)
+  return core.now() - self.opened
 end
 
 ---Repeating it is harmless. Devices that were opened in the window go on working.

@@ -27,19 +27,30 @@ display.HELPERS = [[
       local a, b, c, d = dump:byte(4 * index + 1, 4 * index + 4)
       return ((a * 256 + b) * 256 + c) * 256 + d
     end
-    local start, row, step = field(0) + 12 * field(19), field(12), math.floor(field(11) / 8)
+    local first, row, step = field(0) + 12 * field(19), field(12), math.floor(field(11) / 8)
     return function(x, y)
-      local blue, green, red = dump:byte(start + y * row + step * x + 1, start + y * row + step * x + 3)
+      local blue, green, red = dump:byte(first + y * row + step * x + 1, first + y * row + step * x + 3)
       return red .. "," .. green .. "," .. blue
     end
   end
 
   -- Calls `done` until it is true, for up to a minute.
   local function wait_for(done)
-    local start = os.time()
+    local first = os.time()
     while not done() do
-      assert(os.time() - start < 60, "it never happened")
+      assert(os.time() - first < 60, "it never happened")
       shell("sleep 0.02")
+    end
+  end
+
+  -- Starts a program and waits for its window. The result presses Escape, and gives the output and status.
+  local function start(command, title)
+    local pipe = io.popen("(" .. command .. ') 2>&1; echo "status $?"')
+    wait_for(function() return window_id(title) end)
+    shell("xdotool mousemove --window " .. window_id(title) .. " 300 200")
+    return function()
+      shell("xdotool key Escape")
+      return pipe:read("*a")
     end
   end
 ]]
@@ -49,6 +60,13 @@ function display.run_lua(code, variables)
   local output, status = support.run_lua(display.HELPERS .. code, (variables or "") .. " " .. display.XVFB)
   assert(status == 0, output)
   return output
+end
+
+-- Runs Lua code beside a program with a window of that title, and returns what both print.
+function display.beside(command, title, code)
+  local prologue = ("local title = %q; local dismiss = start(%q, title)\n"):format(title, command)
+  local output = display.run_lua(prologue .. code .. "\nio.write(dismiss())")
+  return (assert(output:match("^(.*)status 0\n$"), output))
 end
 
 return display

@@ -89,6 +89,16 @@ describe("a window #display", function()
     assert.matches('keys are named in lower case: "a", not "A"\n0,0,0\t255,0,0\n$', output)
   end)
 
+  it("tells the time since it opened", function()
+    local output = run([[
+      local window = cs.window()
+      local before = window:time()
+      shell("sleep 0.1")
+      print(before >= 0 and before < 60, window:time() - before >= 0.1)
+    ]])
+    assert.equal("true\ttrue\n", output)
+  end)
+
   it("may be closed twice or dropped, and raises if used after", function()
     local output = run([[
       local window, picture = cs.window { title = "gone" }, cs.open("cl"):image("r8", { 1, 1 })
