@@ -55,6 +55,9 @@ function errors.describe(value)
   end
   local metatable = kind == "userdata" and debug.getmetatable(value)
   local name = metatable and rawget(metatable, "__name")
+  if metatable and rawget(metatable, "typeOf") then
+    return "an object of LÖVE's (computeshader.love's wrap takes a Canvas, an Image or a Mesh)"
+  end
   name = type(name) == "string" and name or kind
   return (name:find("^[AEIOU]") and "an " or "a ") .. name
 end

@@ -7,6 +7,7 @@
 
 // The start of each of our userdata. The tag's address tells them from anyone else's.
 typedef struct {
+  const void *null; // LÖVE follows the first word of any userdata that it is given, unless that is null
   const char *tag;
 } cs_tagged;
 

@@ -13,7 +13,7 @@ static void push_metatable_key(lua_State *L, cs_kind kind) {
 
 cs_box *cs_box_push(lua_State *L, cs_kind kind) {
   cs_box *box = lua_newuserdata(L, sizeof *box);
-  *box = (cs_box){{&box_tag}, kind, NULL};
+  *box = (cs_box){{.tag = &box_tag}, kind, NULL};
   lua_newtable(L);
   lua_setuservalue(L, -2);
   push_metatable_key(L, kind);

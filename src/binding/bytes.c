@@ -5,7 +5,7 @@ static const char block_tag;
 
 char *cs_push_block(lua_State *L, uint64_t size) {
   cs_tagged *block = lua_newuserdata(L, sizeof *block + size);
-  block->tag = &block_tag;
+  *block = (cs_tagged){.tag = &block_tag};
   return (char *)(block + 1);
 }
 

@@ -16,7 +16,7 @@ const cs_codec *cs_check_codec(lua_State *L, int index) {
 // Pushes the codec, and above it the table in which it keeps alive what it points at.
 static cs_codec *push_codec(lua_State *L, uint64_t size, size_t field_count) {
   cs_codec *codec = lua_newuserdata(L, sizeof *codec + field_count * sizeof *codec->fields);
-  *codec = (cs_codec){.header = {&codec_tag}, .kind = CS_CODEC_BYTES, .size = size};
+  *codec = (cs_codec){.header = {.tag = &codec_tag}, .kind = CS_CODEC_BYTES, .size = size};
   lua_newtable(L);
   lua_pushvalue(L, -1);
   lua_setuservalue(L, -3);

@@ -200,6 +200,16 @@ return {
     end,
   },
   {
+    "each side refuses the other's objects",
+    function(gpu)
+      local ok, message = pcall(graphics.draw, gpu:image("rgba8", { 1, 1 }))
+      assert(not ok and message:find("Drawable expected"), message)
+      assert(not pcall(graphics.newImage, gpu:buffer("int", 1)))
+      local run = gpu:program(kernels.paint)
+      raises("argument", "love's wrap", run.run, run, 1, { picture = graphics.newCanvas(1, 1), blue = 0 })
+    end,
+  },
+  {
     "a released Canvas raises, and the one that takes its name is left alone",
     function(gpu)
       local canvas = graphics.newCanvas(1, 1)
