@@ -78,6 +78,8 @@ end
 function compute.open(which)
   if not love.graphics then
     return cs.open(which)
+  elseif not love.graphics.isCreated() then
+    errors.raise("device", "LÖVE has no window; call love.window.setMode first, or use cs.open")
   end
   local choice = { context = "current" }
   for key, value in pairs((instance.choose(which))) do

@@ -102,6 +102,10 @@ bool gl_leave(gl_device_state *state, cs_error *error) {
   if (state->saved_count) gl_restore(state);
   bool ok = gl_check("carry out the command", error);
   put_back_context(state);
+  if (left_current == state->context.handle && gl_host_may_open_window()) {
+    gl_context_switch(&state->context, &(gl_context){0});
+    left_current = NULL;
+  }
   return ok;
 }
 

@@ -5,6 +5,7 @@
 #include <epoxy/egl.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 // GLX is only ever the caller's or a window's, so it is used if loaded and never loaded for its own sake.
 typedef struct {
@@ -121,6 +122,15 @@ bool gl_context_callable(const gl_context *context, cs_error *error) {
     eglQueryContext(context->display, context->handle, EGL_CONTEXT_CLIENT_TYPE, &api);
   return api == EGL_OPENGL_API || dlopen("libGLESv2.so.2", RTLD_LAZY) ||
          cs_fail(error, CS_ERROR_DEVICE, "the context is OpenGL ES, and libGLESv2.so.2 is not installed");
+}
+
+bool gl_host_may_open_window(void) {
+  static _Thread_local int known; // 1 for no, 2 for yes
+  if (!known) {
+    bool has_toolkit = dlsym(RTLD_DEFAULT, "SDL_GL_CreateContext") || dlsym(RTLD_DEFAULT, "glfwCreateWindow");
+    known = 1 + (has_toolkit && gettid() == getpid());
+  }
+  return known == 2;
 }
 
 bool gl_context_is_current(const gl_context *context) {

@@ -24,6 +24,8 @@ void gl_context_destroy(gl_context *context);
 gl_context gl_context_current(void);
 // As gl_platform_ready, for a caller's context, which is current.
 bool gl_context_callable(const gl_context *context, cs_error *error);
+// Whether the program may make a GLX context current on this thread. That ends the process if one of ours is.
+bool gl_host_may_open_window(void);
 bool gl_context_is_current(const gl_context *context);
 // Makes `to` current in place of `from`; either may be no context.
 bool gl_context_switch(const gl_context *from, const gl_context *to);

@@ -94,8 +94,20 @@ return {
     end,
   },
   {
+    "a private device does not keep LÖVE from opening its window",
+    function()
+      love.window.close()
+      tools.raises("device", "call love.window.setMode first", compute.open)
+      local numbers = cs.open("gl"):buffer("int", { 7 })
+      love.window.setMode(64, 64, { vsync = 0 })
+      equal(7, numbers:get(0))
+      equal("\255\255\255\255", tools.drawn(1, 1, graphics.rectangle, "fill", 0, 0, 1, 1))
+    end,
+  },
+  {
     "it quits with commands in flight",
-    function(gpu)
+    function()
+      local gpu = compute.open()
       local picture = compute.wrap(gpu, graphics.newCanvas(256, 256))
       package.loaded.left_at_exit = { gpu:program(kernels.paint), picture, cs.open(gpu.backend) }
       package.loaded.left_at_exit[1]:run(picture, { picture = picture, blue = 1 })
