@@ -135,7 +135,11 @@ local function compare(job)
   report(job.name .. ", hand-written", seconds[1] * 1e3, "ms")
   report(job.name .. ", checked", seconds[1] / seconds[2], "x hand-written")
   report(job.name .. ", unchecked", seconds[1] / seconds[3], "x hand-written")
-  report(job.name .. ", checked, beside the interpreter", time_plain(job) * SIDE ^ 2 / seconds[2], "x plain Lua")
+  report(
+    job.name .. ", checked, beside the interpreter",
+    time_plain(job) * SIDE ^ 2 / seconds[2],
+    "x plain Lua"
+  )
 end
 
 local TEN_LINES = [[
