@@ -78,7 +78,11 @@ end
 function reports.deliver(gpu)
   local batches, i, first_fault = gpu.cache.reports, 1, nil
   while batches and batches[i] do
-    if errors.check(core.event_wait(batches[i].readback, 0)) then
+    local has_arrived, failure = core.event_wait(batches[i].readback, 0)
+    if failure then
+      -- It will never arrive. Whoever waits for the commands before it hears why.
+      core.release(table.remove(batches, i).readback)
+    elseif has_arrived then
       local fault = read_batch(gpu, table.remove(batches, i))
       first_fault = first_fault or fault
     else
