@@ -280,7 +280,6 @@ end
 ---@field source string
 ---@field entry string
 ---@field slots { resource: cs.Resource, name?: string, sampler?: cs.Resource }[] by position, or by name in GLSL
----@field field_names table<cs.Kind, table<string, string>>
 
 ---@param kernel cs.Function
 ---@param parameters cs.Resource[]
@@ -331,6 +330,5 @@ return function(kernel, parameters, usage, target, whole_groups)
     source = table.concat(parts, "\n\n") .. "\n",
     entry = w.dialect.has_pointers and w.name_of[kernel] or "main",
     slots = slots,
-    field_names = w.field_names,
   }
 end

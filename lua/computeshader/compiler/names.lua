@@ -102,6 +102,16 @@ function Names:take(wanted, prefix)
   return name
 end
 
+---@param fields { name: string }[] of one struct
+---@return table<string, string> names by the user's
+function Names.of_fields(fields)
+  local scope, names = Names.new(), {}
+  for _, field in ipairs(fields) do
+    names[field.name] = scope:take(field.name)
+  end
+  return names
+end
+
 ---@return integer mark for `release`
 function Names:mark()
   return #self.order

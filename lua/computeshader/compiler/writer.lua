@@ -68,10 +68,9 @@ end
 local function spell(self, kind)
   local is_opencl = self.dialect.has_pointers
   if kind.fields then
-    local names, members = Names.new(), {}
-    self.field_names[kind] = {}
+    local members = {}
+    self.field_names[kind] = Names.of_fields(kind.fields)
     for i, field in ipairs(kind.fields) do
-      self.field_names[kind][field.name] = names:take(field.name)
       members[i] = self:declarator(field.type, self.field_names[kind][field.name], true)
     end
     return define_struct(self, kind, members)

@@ -1,17 +1,18 @@
 -- How the arguments of a Lua kernel reach the slots of the code generated for it.
+local Names = require "computeshader.compiler.names"
 local errors = require "computeshader.errors"
 local layouts = require "computeshader.layouts"
 local messages = require "computeshader.lua_kernel.messages"
 local objects = require "computeshader.objects"
 local parameters = require "computeshader.parameters"
 local types = require "computeshader.types"
+local uniform_parameter = require "computeshader.source.glsl_uniform"
 
 local MOST_ELEMENTS = 2 ^ 31 - 1
 ---Where a value goes that the kernel never uses.
 local NOWHERE = 0
 
----@class cs.Reach the slots that one resource fills
----@field [integer] { index: integer, slot: table, sampler: cs.Resource? }
+---@alias cs.Reach table[] the slots that one resource fills, each with its `index` and perhaps a `sampler`
 
 ---@return table<cs.Resource, cs.Reach>
 local function match_slots(translation, slots)
@@ -25,8 +26,8 @@ local function match_slots(translation, slots)
   end
   for index, slot in ipairs(slots) do
     local entry = by_name[false] and translation.slots[index] or by_name[slot.name:match("^[%w_]*")]
-    reach[entry.resource] = reach[entry.resource]
-    table.insert(reach[entry.resource], { index = index, slot = slot, sampler = entry.sampler })
+    slot.index, slot.sampler, reach[entry.resource] = index, entry.sampler, reach[entry.resource]
+    table.insert(reach[entry.resource], slot)
   end
   return reach
 end
@@ -35,77 +36,48 @@ local function first_slot(reach)
   return reach[1] and reach[1].index or NOWHERE
 end
 
+---Has a parameter that takes an object put it in every slot of `reach`.
+local function fill_all(parameter, reach)
+  local check, accepted = parameter.bind, parameter.accepted
+  parameter.accepted = nil
+  return function(values, value, what)
+    if not accepted[value] then
+      check(values, value, what)
+    end
+    for i = 1, #reach do
+      values[reach[i].index] = value
+    end
+  end
+end
+
 local makers = {}
 
 function makers.buffer(binding, resource)
   local gpu, reach = binding.gpu, binding.reach[resource]
   local length_slot, lengths = first_slot(binding.reach[resource.length]), setmetatable({}, { __mode = "k" })
   local stride = layouts.of(resource.declared.element, gpu.dialect.layout_rules).stride
-  local slot, view, other_view = first_slot(reach), reach[2] and reach[2].index, reach[3] and reach[3].index
-  local parameter = parameters.buffer(gpu, slot, resource.declared, resource.is_read, resource.is_stored)
-  local check = parameter.bind --[[@as function]]
+  local parameter =
+    parameters.buffer(gpu, first_slot(reach), resource.declared, resource.is_read, resource.is_stored)
+  local fill = fill_all(parameter, reach)
   binding.convert(length_slot, types.find("int"))
-  parameter.accepted = nil
   function parameter.bind(values, value, what)
-    local length = lengths[value]
-    if not length then
-      check(values, value, what)
-      length = math.floor(value.size / stride)
-      if length > MOST_ELEMENTS then
-        errors.raise(
-          "argument",
-          "%s has %d elements, and a Lua kernel indexes 2^31 - 1; pass slices",
-          what,
-          length
-        )
-      end
-      lengths[value] = not value.before_use and length or nil -- such a buffer needs `check` each time
+    fill(values, value, what)
+    local length = lengths[value] or math.floor(value.size / stride)
+    if length > MOST_ELEMENTS then
+      local format = "%s has %d elements, and a Lua kernel indexes 2^31 - 1; pass slices"
+      errors.raise("argument", format, what, length)
     end
-    values[slot], values[length_slot] = value, length
-    if view then
-      values[view], values[other_view or view] = value, value
-    end
+    lengths[value], values[length_slot] = length, length
   end
   return parameter
 end
 
----Where a member such as ".lights[1].colour" of a GLSL uniform lies in its packed value.
-local function offset_of(binding, layout, kind, path)
-  local offset = 0
-  for mark, step in path:gmatch("([.%[])([%w_]+)") do
-    if mark == "[" then
-      offset, layout, kind = offset + tonumber(step) * layout.step, layout.element, kind.element
-    end
-    for i, field in ipairs(mark == "." and kind.fields or {}) do
-      if binding.field_names[kind][field.name] == step then
-        offset, layout, kind = offset + layout.fields[i].offset, layout.fields[i].layout, field.type
-        break
-      end
-    end
-  end
-  return math.floor(offset)
-end
-
 function makers.value(binding, resource)
-  local gpu, reach, data_type = binding.gpu, binding.reach[resource], resource.declared
+  local reach, data_type = binding.reach[resource], resource.declared
   if reach[1] and (binding.rules == "cl" or data_type.depth == 0) then
     return parameters.value(reach[1].index, data_type, binding.rules)
   end
-  -- GLSL has a uniform for each member. A value that nothing uses is checked all the same.
-  local layout, offsets = layouts.of(data_type, "tight"), {}
-  for i, part in ipairs(reach) do
-    offsets[i] = offset_of(binding, layout, resource.type, part.slot.name)
-  end
-  local function bind(values, value, what)
-    if type(value) == "string" and data_type.fields then
-      value = layouts.unpack(layouts.of(data_type, gpu.dialect.layout_rules), value, what)
-    end
-    local bytes = layouts.pack(layout, value, what, true)
-    for i, part in ipairs(reach) do
-      values[part.index] = bytes:sub(offsets[i] + 1, offsets[i] + part.slot.least_size)
-    end
-  end
-  return { kind = "value", type = types.spec(data_type), bind = bind }
+  return uniform_parameter(binding.gpu, reach, data_type, Names.of_fields)
 end
 
 function makers.image(binding, resource)
@@ -118,19 +90,7 @@ function makers.image(binding, resource)
     resource.is_read,
     resource.is_stored
   )
-  ---@type any, any
-  local check, accepted = parameter.bind, parameter.accepted
-  if reach[2] then
-    parameter.accepted = nil
-    function parameter.bind(values, value, what)
-      if not accepted[value] then
-        check(values, value, what)
-      end
-      for i = 1, #reach do
-        values[reach[i].index] = value
-      end
-    end
-  end
+  parameter.bind = reach[2] and fill_all(parameter, reach) or parameter.bind
   return parameter
 end
 
@@ -170,7 +130,6 @@ return function(gpu, translation, slots)
     rules = gpu.shading_language == "cl" and "cl" or "tight",
     reach = match_slots(translation, slots),
     resources = translation.parameters,
-    field_names = translation.field_names,
     slot_count = #slots,
   }
   function binding.convert(slot, data_type)

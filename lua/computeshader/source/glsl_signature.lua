@@ -2,9 +2,9 @@
 local block_type = require "computeshader.source.glsl_block"
 local errors = require "computeshader.errors"
 local formats = require "computeshader.formats"
-local layouts = require "computeshader.layouts"
 local parameters = require "computeshader.parameters"
 local types = require "computeshader.types"
+local uniform_parameter = require "computeshader.source.glsl_uniform"
 
 local CLASSES = { i = "int", u = "uint" }
 local FORMAT_WORDS = { "^rg?b?a?%d+[a-z_]*$", "^r11f_g11f_b10f$", "^rgb10_a2" }
@@ -64,54 +64,6 @@ local function object_parameter(gpu, slot, declared, slot_count)
   return parameters.image(gpu, slot.index, slot.type, wanted, reads, writes)
 end
 
----@param layout cs.Layout
----@param path string such as "lights[1].color"
----@return integer? offset
-local function offset_in(layout, path)
-  local offset = 0
-  for step in path:gsub("^[%w_]+", ""):gmatch("[%w_]+") do
-    local inner = layout.element
-    offset = offset + (inner and (tonumber(step) or 0) * layout.step or 0)
-    for i, field in ipairs(layout.type.fields or {}) do
-      if field.name == step then
-        inner, offset = layout.fields[i].layout, offset + layout.fields[i].offset
-      end
-    end
-    if not inner then
-      return nil
-    end
-    layout = inner
-  end
-  return offset
-end
-
----A uniform that the driver may have cut into several slots, or trimmed to what the code uses.
----@param slots table[]
----@param data_type cs.Type
----@return cs.Parameter?
-local function compound_parameter(slots, data_type)
-  local tight, offsets = layouts.of(data_type, "tight"), {}
-  for i, slot in ipairs(slots) do
-    offsets[i] = slot.kind == "value" and offset_in(tight, slot.name)
-    if not offsets[i] or offsets[i] + slot.least_size > tight.size then
-      return nil
-    end
-  end
-  if #slots == 1 and offsets[1] == 0 and types.scalar_of(data_type) then
-    return parameters.value(slots[1].index, data_type, "tight")
-  end
-  local function bind(values, value, what)
-    if type(value) == "string" and data_type.kind == "struct" then
-      value = layouts.unpack(layouts.of(data_type, "std430"), value, what)
-    end
-    local bytes = value ~= nil and layouts.pack(tight, value, what, true)
-    for i, slot in ipairs(slots) do
-      values[slot.index] = bytes and bytes:sub(offsets[i] + 1, offsets[i] + slot.least_size) or nil
-    end
-  end
-  return { kind = "value", type = types.spec(data_type), bind = bind }
-end
-
 ---@param slot table
 ---@return cs.Parameter
 local function reflected_value(slot)
@@ -131,7 +83,7 @@ end
 ---@param slot_count integer
 ---@return cs.Parameter[]
 local function group_parameters(gpu, name, declared, slots, slot_count)
-  local whole = declared.type and not declared.block and compound_parameter(slots, declared.type)
+  local whole = declared.type and not declared.block and uniform_parameter(gpu, slots, declared.type)
   if #slots == 0 and not whole then
     whole = parameters.unused(declared.block and "buffer" or "value", declared.type_name)
   end
