@@ -175,6 +175,20 @@ support.on_each_backend("The kernel language", function(gpu)
     assert.same({ 5, 5.5, 7, -1, 6.5, 25.5 }, out:totable())
   end)
 
+  it("lays out constant vectors of three as it reads them", function()
+    local turns, cells =
+      { lang.mat3(1), lang.mat3(1, 2, 3, 4, 5, 6, 7, 8, 9) }, { lang.ivec3(1), lang.ivec3(4, 5, 6) }
+    local out = gpu:buffer("float", 5)
+    local kernel = gpu:kernel({ "float[]", "int" }, function(results, n)
+      local own, m = { vec3(1, 2, 3), vec3(4, 5, 6), vec3(7, 8, 9) }, lang.mat3(1, 2, 3, 4, 5, 6, 7, 8, 9)
+      local records = { { at = vec3(1, 2, 3), size = 4 }, { at = vec3(5, 6, 7), size = 8 } }
+      results[0], results[1], results[2] = turns[n][n].y, cells[n].z, own[n + 1].z
+      results[3], results[4] = m[n].x, records[n].at.z + records[n].size
+    end)
+    kernel:run(1, { out, 2 })
+    assert.same({ 8, 6, 9, 7, 15 }, out:totable())
+  end)
+
   it("treats structs and vectors as values", function()
     local Particle =
       cs.struct({ { "position", "vec3" }, { "half", "float" }, { "trail", "vec2[2]" }, { "alive", "bool" } })

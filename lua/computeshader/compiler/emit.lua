@@ -13,21 +13,39 @@ local PASSED_BY_HOST =
 ---A fault record holds the origin, the site, the item's three ids, and then the site's values.
 local FIRST_VALUE = 7
 
+---@param values cs.Node[] vectors of three, or matrices with such columns
+---@return cs.Kind, cs.Node[] vectors of four
+local function padded(values)
+  local list, kind = {}, nil
+  for _, value in ipairs(values) do
+    local is_matrix = value.type.kind == "matrix"
+    for column = 1, is_matrix and value.type.count or 1 do
+      local vector = not is_matrix and value or value[column] or ir.zero(value.type.element)
+      local zero = ir.zero(vector.type.element)
+      kind = kinds.vector(zero.type, 4)
+      list[#list + 1] = ir.construct(kind, { vector[1] or zero, vector[2] or zero, vector[3] or zero, zero })
+    end
+  end
+  return kind, list
+end
+
 local function table_declaration(w, resource, name)
-  local parts, rows = {}, {}
-  for i, part in ipairs(resource.parts) do
+  local element, values, parts, rows = resource.type.element, resource.parts, {}, {}
+  if w.dialect.has_pointers and (element.kind == "matrix" and element.element or element).count == 3 then
+    -- NVIDIA leaves out the padding of constant vectors of three, and then reads them as if it were there.
+    w.name_of[resource] = ("((constant %s*)%s)"):format(w:type(element), name)
+    element, values = padded(values)
+  end
+  for i, part in ipairs(values) do
     parts[#parts + 1] = w.dialect.has_pointers and part.type.element and expressions.braces(w, part)
       or text(w, part)
-    if #parts == 12 or i == #resource.parts then
+    if #parts == 12 or i == #values then
       rows[#rows + 1], parts = table.concat(parts, ", "), {}
     end
   end
-  local declarator = w:declarator(resource.type.element, ("%s[%d]"):format(name, #resource.parts), true)
-  return ("%s %s = {\n  %s\n};"):format(
-    w.dialect.has_pointers and "constant" or "const",
-    declarator,
-    table.concat(rows, ",\n  ")
-  )
+  local declarator = w:declarator(element, ("%s[%d]"):format(name, #values), true)
+  local qualifier = w.dialect.has_pointers and "constant" or "const"
+  return ("%s %s = {\n  %s\n};"):format(qualifier, declarator, table.concat(rows, ",\n  "))
 end
 
 ---@return string declaration as a parameter of an OpenCL function

@@ -90,6 +90,10 @@ function emit.braces(w, node)
   local parts = {}
   for i, part in ipairs(node) do
     parts[i] = part.op == "zero" and text(w, part) or emit.braces(w, part)
+    if w.target.ptx and part.type.kind == "vector" and part.type.count == 3 then
+      -- A constant initialiser becomes a table, and NVIDIA lays out those of such vectors wrongly.
+      parts[i] = ("(%s).xyz"):format(parts[i])
+    end
   end
   return (node.type.fields and "{ %s }" or "{ { %s } }"):format(table.concat(parts, ", "))
 end

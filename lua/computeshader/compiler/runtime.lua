@@ -3,8 +3,9 @@
 local runtime = {}
 
 runtime.magnitude = [[
+// With no test of the sign, from which NVIDIA concludes that the result fits an int.
 uint cs_magnitude(int a) {
-  return a < 0 ? 0u - $uint(a) : $uint(a);
+  return min($uint(a), 0u - $uint(a));
 }]]
 
 runtime.uint_divide = [[
