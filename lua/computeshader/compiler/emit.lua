@@ -174,12 +174,15 @@ local function declare_glsl(w, resource, slots)
 end
 
 local function open_function(w, result, name, parameters, user)
+  local inline = ""
   for _, resource in ipairs(expressions.passed(w, user)) do
     parameters[#parameters + 1] = opencl_parameter(w, resource)
+    -- PoCL gives each group its own shared array only in the kernel itself, not in a helper left as a call.
+    inline = resource.kind == "shared" and "__attribute__((always_inline)) " or inline
   end
   local list = #parameters > 0 and table.concat(parameters, ", ") or "void"
   w:line("")
-  return w:open(("%s%s %s(%s)"):format(w.dialect.function_prefix, result, name, list))
+  return w:open(("%s%s%s %s(%s)"):format(w.dialect.function_prefix, inline, result, name, list))
 end
 
 local function write_helper(w, instance)
