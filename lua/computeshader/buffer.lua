@@ -40,6 +40,8 @@ end
 ---@field size integer in bytes
 ---@field length integer
 ---@field list_type cs.Type
+---@field whole? cs.Buffer that a slice is part of
+---@field start? integer the slice's first byte in it
 local Buffer = objects.class("Buffer", function(self, fields)
   local element = fields.cells.layout.type
   local count = math.min(fields.length, VALUES_SHOWN, math.floor(BYTES_SHOWN / fields.cells.stride))
@@ -176,7 +178,9 @@ function Buffer:slice(offset, count)
   local fields = objects.fields(self, "Buffer")
   local region, length =
     shape.region(self, fields, { offset = expect.whole(offset, "the offset"), count = count })
-  return buffer.adopt(errors.check(core.slice(self, region[2], region[5])), fields, length, fields.access)
+  local slice =
+    buffer.adopt(errors.check(core.slice(self, region[2], region[5])), fields, length, fields.access)
+  return objects.adopt(slice, { whole = fields.whole or self, start = (fields.start or 0) + region[2] })
 end
 
 return buffer

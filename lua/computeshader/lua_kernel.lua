@@ -105,6 +105,15 @@ function lua_kernel.new(gpu, specs, fn, options)
   return kernel
 end
 
+---The code that a kernel would have, without asking the driver to build it.
+---@param gpu cs.Device
+---@param specs table
+---@param fn function
+---@return string
+function lua_kernel.source(gpu, specs, fn)
+  return translate(fn, specs, target_of(gpu)).source
+end
+
 ---@param path string
 ---@param text string
 ---@return any specs, any fn, any options
