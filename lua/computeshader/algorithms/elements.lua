@@ -1,0 +1,36 @@
+-- What kernels need to know about each type of element.
+local lang = require "computeshader.lang"
+
+local uint, band, bxor, arshift, bor = lang.uint, lang.band, lang.bxor, lang.arshift, lang.bor
+local SIGN, MAGNITUDE, INFINITY, ALL = 0x80000000, 0x7FFFFFFF, 0x7F800000, 0xFFFFFFFF
+
+local function rank_of_int(bits)
+  return bxor(bits, SIGN)
+end
+
+---The two zeros tie, and so do all NaNs.
+local function rank_of_float(bits)
+  local magnitude = band(bits, MAGNITUDE)
+  local rank = bxor(bits, bor(arshift(bits, 31), SIGN))
+  return magnitude > INFINITY and ALL or magnitude == 0 and SIGN or rank
+end
+
+---@class cs.Element
+---@field to_bits function
+---@field from_bits function
+---@field four function makes a vector
+---@field rank function from its bits to a uint that sorts as it should
+---@field last integer the bits of a value that none sorts after
+
+---@type table<string, cs.Element>
+return {
+  uint = { to_bits = uint, from_bits = uint, four = lang.uvec4, rank = uint, last = ALL },
+  int = { to_bits = uint, from_bits = lang.int, four = lang.ivec4, rank = rank_of_int, last = MAGNITUDE },
+  float = {
+    to_bits = lang.float_bits,
+    from_bits = lang.bits_float,
+    four = lang.vec4,
+    rank = rank_of_float,
+    last = ALL,
+  },
+}

@@ -1,0 +1,80 @@
+-- How a tile of a scan learns the sum of those before it, within the one run.
+--
+-- Tiles are the leaves of a tree with 32 branches a node. Each tile posts its total, and the last tile under
+-- a node posts the node's. A tile adds up the earlier siblings of each of its ancestors, a sub-group a level.
+-- So no long chain of waits forms, and floats are added in the same order every time.
+local groups = require "computeshader.algorithms.groups"
+local lang = require "computeshader.lang"
+
+local look_back = {}
+
+local LANES, LANE_BITS, LEVELS = groups.LANES, 5, 4
+local barrier, local_id, rshift, bnot = lang.barrier, lang.local_id, lang.rshift, lang.bnot
+
+---@param tiles integer at most 2^20
+---@return integer bytes of the board that totals are posted on, which must start as zeros
+function look_back.board_size(tiles)
+  return 8 * LEVELS * tiles
+end
+
+---Tiles go to groups in the order that they start, so a group only ever waits for one that is running.
+---@param tickets cs.Memory a zeroed counter
+---@return integer tile
+function look_back.take_tile(tickets)
+  local ticket = lang.shared("int", 1)
+  if local_id(0) == 0 then
+    ticket[0] = lang.atomic_add(tickets, 0, 1)
+  end
+  barrier()
+  return ticket[0]
+end
+
+-- A word goes with its complement. That tells it from zeros, and from a pair that has half arrived.
+local function post(board, level, node, word)
+  lang.atomic_store(board, level * lang.group_count(0) + node, lang.uvec2(word, bnot(word)))
+end
+
+local function await(board, level, node)
+  while true do
+    local pair = lang.atomic_load(board, level * lang.group_count(0) + node)
+    if pair.x == bnot(pair.y) then
+      return pair.x
+    end
+  end
+end
+
+---@param board cs.Memory
+---@param sums cs.Memory shared, with an element for each sub-group; there are at least four
+---@param tile integer
+---@param total number the tile's
+---@param to_bits function
+---@param from_bits function
+---@return number sum of the earlier tiles
+function look_back.sum_before(board, sums, tile, total, to_bits, from_bits)
+  local level, lane, is_first = lang.subgroup_id(), lang.subgroup_lane(), local_id(0) == 0
+  if is_first then
+    post(board, 0, tile, to_bits(total))
+  end
+  local node, word = rshift(tile, LANE_BITS * level), lang.uint(0)
+  if lane < node % LANES then
+    word = await(board, level, node - node % LANES + lane)
+  end
+  local sum = lang.subgroup_reduce(from_bits(word))
+  if is_first and tile % LANES == LANES - 1 then
+    post(board, 1, rshift(tile, LANE_BITS), to_bits(sum + total))
+  end
+  if lane == 0 then
+    sums[level] = sum
+  end
+  barrier()
+  local before = sums[0]
+  for above = 2, lang.unroll(LEVELS) do
+    before = before + sums[above - 1]
+    if above < LEVELS and is_first and (tile + 1) % lang.lshift(1, LANE_BITS * above) == 0 then
+      post(board, above, rshift(tile, LANE_BITS * above), to_bits(before + total))
+    end
+  end
+  return before
+end
+
+return look_back

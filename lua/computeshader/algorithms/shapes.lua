@@ -1,0 +1,68 @@
+-- How work is cut up for each kind of device.
+--
+-- On a GPU the items of a group share a tile, and neighbouring items touch neighbouring elements.
+-- On a CPU each item works alone through a long run of elements.
+local shapes = {}
+
+---@class cs.AlgorithmShape
+---@field cooperates boolean groups share tiles
+---@field looks_back? boolean a group may wait for one that started before it
+---@field items integer in a group whose items work alone
+---@field run integer elements that such an item takes; a multiple of 16
+---@field [string] any
+
+---@param overrides table
+---@return cs.AlgorithmShape
+local function for_gpu(overrides)
+  local shape = {
+    cooperates = true,
+    items = 256,
+    run = 64,
+    reduce = { items = 256, rows = 4, groups = 2048 },
+    scan = { items = 256, rows = 8 },
+    compact = { rows = 32 },
+    sort = { rows = 16, tiles = 2 },
+    random = { items = 256, rows = 4 },
+    matmul = { down = 16, across = 16, rows = 8, columns = 8, depth = 8 },
+  }
+  for key, value in pairs(overrides) do
+    shape[key] = value
+  end
+  return shape
+end
+
+shapes.gpu = for_gpu({})
+---NVIDIA, the one maker with `features.subgroups`, also keeps every group that has started running.
+shapes.gpu_with_subgroups = for_gpu({ looks_back = true })
+
+shapes.cpu = {
+  cooperates = false,
+  items = 1,
+  run = 4096,
+  sort = { run = 65536 },
+  random = { items = 64, rows = 1 },
+  matmul = { down = 16, across = 1, rows = 4, columns = 16, span = 2 ^ 30 },
+}
+
+---llvmpipe runs eight items at once, and ends their loops after 65,535 turns in all.
+shapes.cpu_with_loop_limit = {
+  cooperates = false,
+  items = 8,
+  run = 4096,
+  sort = { run = 8192 },
+  random = { items = 64, rows = 1 },
+  matmul = { down = 1, across = 8, rows = 8, columns = 8, span = 16384 },
+}
+
+---@param gpu cs.Device
+---@return cs.AlgorithmShape
+function shapes.of(gpu)
+  if gpu.features.loop_limit then
+    return shapes.cpu_with_loop_limit
+  elseif gpu.type == "cpu" or gpu.limits.group_size < 256 or gpu.limits.local_memory < 32768 then
+    return shapes.cpu
+  end
+  return gpu.features.subgroups and shapes.gpu_with_subgroups or shapes.gpu
+end
+
+return shapes

@@ -1,0 +1,85 @@
+-- What the specs of the algorithms share.
+local assert = require "luassert"
+local busted = require "busted"
+local shapes = require "computeshader.algorithms.shapes"
+local support = require "spec.support"
+
+local helpers = {}
+
+helpers.ELEMENTS = { "int", "uint", "float" }
+
+---A GPU's kernels with small tiles, so that a CPU driver builds them quickly and short lists have many levels.
+local function small_tiles(looks_back)
+  return {
+    cooperates = true,
+    looks_back = looks_back,
+    items = 32,
+    run = 16,
+    reduce = { items = 32, rows = 2, groups = 8 },
+    scan = { items = looks_back and 128 or 64, rows = looks_back and 1 or 2 },
+    compact = { rows = 2 },
+    sort = { rows = 2, tiles = 2 },
+    random = { items = 32, rows = 2 },
+    matmul = shapes.gpu.matmul,
+  }
+end
+
+helpers.SMALL_TILES, helpers.LOOKING_BACK = small_tiles(false), small_tiles(true)
+
+---Calls `body()` while every device has that shape.
+function helpers.with_shape(shape, body)
+  local of = shapes.of
+  shapes.of = function()
+    return shape
+  end
+  local ok, problem = pcall(body)
+  shapes.of = of
+  if not ok then
+    error(problem, 0)
+  end
+end
+
+---Describes `body(gpu, it, shape)` for each backend: in the device's own shape, and in a GPU's with small tiles.
+function helpers.in_each_shape(title, body)
+  support.on_each_backend(title, function(gpu)
+    for _, shape in ipairs({ shapes.of(gpu), helpers.SMALL_TILES }) do
+      local suffix = shape == helpers.SMALL_TILES and ", in small tiles" or ""
+      body(gpu, function(name, spec)
+        busted.it(name .. suffix, function()
+          helpers.with_shape(shape, spec)
+        end)
+      end, shape)
+    end
+  end)
+end
+
+---0, 1, some primes, and either side of each of the tile sizes.
+function helpers.lengths(...)
+  local lengths = { 0, 1, 2, 3, 17, 1009 }
+  for _, size in ipairs({ ... }) do
+    for length = size - 1, size + 1 do
+      lengths[#lengths + 1] = length
+    end
+  end
+  return lengths
+end
+
+---Whole numbers from `least` to `most`, the same on every Lua.
+function helpers.numbers(count, least, most)
+  local random = support.random(count + 12345)
+  return support.list(count, function()
+    return least + (random(0, 65535) * 65536 + random(0, 65535)) % (most - least + 1)
+  end)
+end
+
+---Like `assert.same` for long lists of numbers: quick, and it names the first difference. NaN equals NaN.
+function helpers.assert_list(expected, found, what)
+  assert.equal(#expected, #found, what)
+  for i, value in ipairs(expected) do
+    if value ~= found[i] and (value == value or found[i] == found[i]) then
+      error(("%s: element %d of %d is %s, not %s"):format(what or "", i - 1, #found, found[i], value), 2)
+    end
+  end
+end
+
+return helpers
