@@ -30,6 +30,7 @@ local device = {}
 ---@field vendor string
 ---@field type "gpu"|"accelerator"|"cpu"
 ---@field version string
+---@field driver string its release, where `version` does not say
 ---@field shading_language "cl"|"glsl"
 ---@field limits cs.Limits
 ---@field extensions table<string, true>
@@ -115,6 +116,20 @@ end
 ---@return cs.Buffer
 function Device:wrap_buffer(name, spec)
   return require("computeshader.sharing").wrap_buffer(self, name, spec)
+end
+
+---An OpenCL query of the device, by its name in lower case: "max_compute_units".
+---@param name string
+---@return any
+function Device:info(name)
+  return require("computeshader.opencl.info").device(self, name)
+end
+
+---An OpenCL query of the device's platform.
+---@param name string
+---@return any
+function Device:platform_info(name)
+  return require("computeshader.opencl.info").platform(self, name)
 end
 
 ---Waits for every queue.

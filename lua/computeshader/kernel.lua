@@ -27,7 +27,8 @@ end)
 ---@return cs.Kernel
 function kernel.new(program, name)
   local gpu = program.device
-  local object, reflection = errors.check(core.kernel(program, program.entry or name))
+  local known = program.interfaces and program.interfaces[name]
+  local object, reflection = errors.check(core.kernel(program, program.entry or name, known and known.slots))
   local signature = program.describe(name, reflection)
   local own_plan = plan.new(gpu, name == "main" and program.name or name, signature, reflection.group_size)
   local parameters, size = {}, own_plan.group_size
@@ -67,6 +68,13 @@ function Kernel:run(size, arguments, options)
   if profile then
     return profile
   end
+end
+
+---An OpenCL query, by its name in lower case: "work_group_size", "private_mem_size".
+---@param name string
+---@return any
+function Kernel:info(name)
+  return require("computeshader.opencl.info").kernel(self, name)
 end
 
 return kernel

@@ -20,6 +20,10 @@ local program = {}
 ---@field device cs.Device
 ---@field entry? string what the driver calls the only kernel, where that is not its name
 ---@field describe fun(name: string, reflection: table): cs.Signature
+---@field interfaces? table<string, cs.Interface> by kernel, where they are known without the driver
+---@field declare? fun(name: string, slots: table[]): cs.Interface for the other kernels; nil for Lua's
+---@field flags? string that it was built with
+---@field units? cs.Scanner[] of an object that is yet to be linked
 ---@field package recipe cs.Recipe
 ---@field package watched table<string, string|false> the files of the last attempt to build, as they were
 ---@field package failure? string of that attempt
@@ -29,7 +33,15 @@ local Program = objects.class("Program", function(_, fields)
   return fields.name .. ": " .. table.concat(fields.kernel_names, ", ")
 end)
 
-local SOURCE_KEYS = expect.set("cl", "glsl")
+local SOURCE_KEYS = expect.set("cl", "glsl", "binary", "spirv", "builtin")
+-- The modules that load what is not text.
+local LOADERS = {
+  binary = "computeshader.binary",
+  spirv = "computeshader.spirv",
+  builtin = "computeshader.opencl.programs",
+}
+program.BINARY_MARK = "\137CSB\r\n\26\n"
+local SPIRV_MARK = "\3\2\35\7"
 -- What a driver holds for a small program, as far as the collector need know.
 program.BYTES = 2 ^ 20
 
@@ -62,6 +74,43 @@ function program.from_recipe(recipe)
   )
 end
 
+---Gives a Program fresh from the core its fields.
+---@param gpu cs.Device
+---@param object cs.Program
+---@param fields table its name, log, kernel names and flags, and `interfaces` or `declare`
+---@return cs.Program
+function program.adopt(gpu, object, fields)
+  fields.device, fields.source = gpu, fields.source or ""
+  function fields.describe(name, reflection)
+    local interface = fields.interfaces and fields.interfaces[name] or fields.declare(name, reflection.slots)
+    return gpu.dialect.describe(interface, reflection.slots, gpu)
+  end
+  return objects.adopt(object, fields)
+end
+
+---Builds from what is not text.
+---@param gpu cs.Device
+---@param kind "binary"|"spirv"|"builtin"|"objects"
+---@param input string|cs.Program[]
+---@param name string
+---@param flags string
+---@param interfaces? cs.Interface[] one for each kernel
+---@return cs.Program
+function program.from_driver(gpu, kind, input, name, flags, interfaces)
+  local names, by_name, is_opaque = {}, {}, false
+  for i, interface in ipairs(interfaces or {}) do
+    names[i], by_name[interface.name], is_opaque = interface.name, interface, interface.slots ~= nil
+  end
+  objects.pace_collector(gpu, program.BYTES)
+  local object, log, message, failure_log = core.program(gpu, input, flags, kind, is_opaque)
+  if not object then
+    local detail = (failure_log or ""):gsub("%s+$", "")
+    errors.raise(log, "%s: %s%s", name, message, detail ~= "" and ":\n" .. detail or "")
+  end
+  local fields = { name = name, log = log, kernel_names = names, flags = flags, interfaces = by_name }
+  return program.adopt(gpu, object, fields)
+end
+
 ---Builds text in the device's language.
 ---@param gpu cs.Device
 ---@param text string
@@ -76,27 +125,39 @@ function program.from_text(gpu, text, name, folder, settings, read)
   local object, log, kernel_names =
     build.conclude(gpu, prepared, core.program(gpu, prepared.text, prepared.flags))
   local scanned = prepared.scanned
-  return objects.adopt(object, {
+  return program.adopt(gpu, object, {
     name = name,
     source = text,
     log = log,
     kernel_names = kernel_names,
-    device = gpu,
-    describe = function(kernel_name, reflection)
-      return gpu.dialect.describe(kernel_name, reflection, scanned, gpu)
+    flags = prepared.flags,
+    declare = function(kernel_name, slots)
+      return gpu.dialect.declare(kernel_name, slots, scanned)
     end,
   })
 end
 
 ---@param gpu cs.Device
----@param source string|{ cl?: string, glsl?: string }
+---@param source string|{ cl?: string, glsl?: string, binary?: string, spirv?: string, builtin?: string|string[] }
 ---@param options? cs.ProgramOptions
 ---@return cs.Program
 function program.new(gpu, source, options)
   local language = objects.fields(gpu, "Device").shading_language
+  for key, input in pairs(type(source) == "table" and expect.options(source, SOURCE_KEYS) or {}) do
+    if LOADERS[key] then
+      if
+        #errors.names(source --[[@as table]]) > 1
+      then
+        errors.raise("argument", "a source with `%s` must have nothing else", key)
+      end
+      return program.from_recipe(function()
+        return require(LOADERS[key]).load(gpu, input, options)
+      end)
+    end
+  end
   local settings, text = build.settings(options), source
   if type(source) == "table" then
-    text = expect.options(source, SOURCE_KEYS)[language]
+    text = source[language]
     if text == nil then
       local other = language == "cl" and "gl" or "cl"
       errors.raise(
@@ -113,7 +174,7 @@ function program.new(gpu, source, options)
   end)
 end
 
----A program from a file. Its includes are relative to it.
+---A program from a file of source, a binary or SPIR-V. Its includes are relative to it.
 ---@param gpu cs.Device
 ---@param path string
 ---@param options? cs.ProgramOptions
@@ -124,12 +185,20 @@ function program.load(gpu, path, options)
   if path:lower():find("%.lua$") then
     return require("computeshader.lua_kernel").load(gpu, path, options)
   end
-  local settings = build.settings(options)
+  local settings
   return program.from_recipe(function(read)
     local text, reason = read(path)
+    local key = text
+      and (text:sub(1, 8) == program.BINARY_MARK and "binary" or text:sub(1, 4) == SPIRV_MARK and "spirv")
+    if key and #text > preprocessor.MOST_BYTES then
+      text, reason = files.read(path)
+    end
     if not text then
       errors.raise("io", "cannot read %s: %s", path, reason)
+    elseif key then
+      return require(LOADERS[key]).load(gpu, text, options, path)
     end
+    settings = settings or build.settings(options)
     return program.from_text(
       gpu,
       text --[[@as string]],
@@ -149,7 +218,9 @@ function Program:kernel(name)
   for _, each in ipairs(names) do
     known[each] = true
   end
-  if name == nil and #names ~= 1 then
+  if fields.units then
+    errors.raise("argument", "%s is compiled but not linked; take its kernels from gpu:link", fields.name)
+  elseif name == nil and #names ~= 1 then
     errors.raise(
       "argument",
       "%s has %d kernels (%s); name one",
@@ -163,6 +234,12 @@ function Program:kernel(name)
   local object = kernel.new(self, name or names[1])
   fields.kernels[object] = true
   return object
+end
+
+---Bytes from which `gpu:program { binary = }` makes it again, on the same driver.
+---@return string
+function Program:binary()
+  return require("computeshader.binary").save(self)
 end
 
 ---Runs a program that has one kernel.

@@ -66,6 +66,7 @@ static int describe_device(lua_State *L) {
   push_info(L, device->backend, &device->info);
   cs_set_string(L, "shading_language", device->backend->shading_language);
   cs_set_string(L, "extensions", device->extensions);
+  cs_set_string(L, "driver", device->driver);
   cs_set_string(L, "features", device->features);
   lua_newtable(L);
   cs_set_integer(L, "buffer_size", (int64_t)limits->buffer_size);

@@ -1,5 +1,8 @@
 #include "binding.h"
 
+static const char *const slot_kinds[] = {"value",   "buffer",  "block", "counter", "local", "image",
+                                         "texture", "sampler", "pipe",  "other",   NULL};
+
 static void push_member(lua_State *L, const cs_member *member) {
   lua_newtable(L);
   cs_set_string(L, "name", member->name);
@@ -14,10 +17,8 @@ static void push_member(lua_State *L, const cs_member *member) {
 }
 
 static void push_slot(lua_State *L, const cs_slot *slot) {
-  static const char *const kinds[] = {"value", "buffer",  "block",   "counter", "local",
-                                      "image", "texture", "sampler", "pipe",    "other"};
   lua_newtable(L);
-  cs_set_string(L, "kind", kinds[slot->kind]);
+  cs_set_string(L, "kind", slot_kinds[slot->kind]);
   cs_set_string(L, "name", slot->name);
   cs_set_string(L, "type", slot->type);
   cs_set_integer(L, "position", slot->position);
@@ -26,6 +27,7 @@ static void push_slot(lua_State *L, const cs_slot *slot) {
   cs_set_integer(L, "least_size", (int64_t)slot->least_size);
   cs_set_boolean(L, "reads", slot->reads);
   cs_set_boolean(L, "writes", slot->writes);
+  cs_set_boolean(L, "is_constant", slot->is_constant);
   lua_newtable(L);
   for (size_t i = 0; i < slot->member_count; i++) {
     push_member(L, &slot->members[i]);
@@ -34,13 +36,43 @@ static void push_slot(lua_State *L, const cs_slot *slot) {
   lua_setfield(L, -2, "members");
 }
 
-// (program, name) -> Kernel, reflection
+// The table on top of the stack keeps the slot's strings alive. What it lacks is zero.
+static cs_slot check_slot(lua_State *L) {
+  static const char *const keys[] = {"kind",       "name",       "type",   "position",    "count",
+                                     "dimensions", "least_size", "writes", "is_constant", "has_default"};
+  int table = lua_gettop(L);
+  for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+    lua_getfield(L, table, keys[i]);
+  luaL_checktype(L, table + 2, LUA_TSTRING);
+  luaL_checktype(L, table + 3, LUA_TSTRING);
+  cs_slot slot = {.kind = (cs_slot_kind)luaL_checkoption(L, table + 1, NULL, slot_kinds),
+                  .name = (char *)lua_tostring(L, table + 2),
+                  .type = (char *)lua_tostring(L, table + 3),
+                  .position = (int)lua_tointeger(L, table + 4),
+                  .count = (int)cs_check_size(L, table + 5),
+                  .dimensions = cs_check_size(L, table + 6),
+                  .least_size = cs_check_size(L, table + 7),
+                  .writes = lua_toboolean(L, table + 8),
+                  .is_constant = lua_toboolean(L, table + 9),
+                  .has_default = lua_toboolean(L, table + 10)};
+  lua_settop(L, table);
+  return slot;
+}
+
+// (program, name[, the slots of an opaque program]) -> Kernel, reflection
 static int kernel_new(lua_State *L) {
   const char *name = luaL_checkstring(L, 2);
+  size_t count = lua_istable(L, 3) ? lua_rawlen(L, 3) : 0;
+  cs_slot *slots = lua_newuserdata(L, count * sizeof *slots);
+  for (size_t i = 0; i < count; i++) {
+    cs_push_entry(L, 3, i + 1);
+    slots[i] = check_slot(L);
+    lua_pop(L, 1);
+  }
   cs_box *box = cs_box_push(L, CS_KERNEL);
   cs_error error;
   cs_program *program = cs_to_object(L, 1, CS_ONLY(CS_PROGRAM), &error);
-  cs_kernel *kernel = program ? cs_kernel_new(program, name, &error) : NULL;
+  cs_kernel *kernel = program ? cs_kernel_new(program, name, slots, count, &error) : NULL;
   if (!kernel) return cs_push_failure(L, &error);
   box->object = &kernel->object;
   lua_newtable(L);

@@ -14,7 +14,9 @@ typedef struct {
   cl_context context;
   bool is_cpu, has_images;
   cl_ulong constant_size;
-  unsigned platform_version; // 120 for 1.2
+  // Calls newer than OpenCL 1.2; null where the loader, the platform or the device lacks them.
+  cl_program (*create_with_il)(cl_context, const void *, size_t, cl_int *);
+  cl_mem (*create_pipe)(cl_context, cl_mem_flags, cl_uint, cl_uint, const intptr_t *, cl_int *);
 } cl_device_state;
 
 static inline cl_device_state *cl_state_of(const cs_object *object) {
@@ -72,6 +74,8 @@ bool cl_program_binary(cs_program *program, char **bytes, size_t *size, cs_error
 
 // extras.c
 extern const struct cs_opencl cl_opencl;
+// Once the device's version and extensions are known.
+void cl_find_newer_calls(cs_device *device);
 
 // kernel.c
 bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error);

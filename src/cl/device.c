@@ -96,11 +96,13 @@ static void read_limits(cl_device_id id, cs_limits *limits) {
   }
 }
 
-static unsigned platform_version(cl_platform_id platform) {
-  char text[256] = "";
-  clGetPlatformInfo(platform, CL_PLATFORM_VERSION, sizeof text - 1, text, NULL);
-  const char *digits = text + strlen("OpenCL ");
-  return digits[0] ? (unsigned)(digits[0] - '0') * 100 + (unsigned)(digits[2] - '0') * 10 : 120;
+static void name_driver(cs_device *device, const cl_device_state *state) {
+  char *platform;
+  char release[128];
+  CL_GET_TEXT(platform, clGetPlatformInfo, state->platform, CL_PLATFORM_VERSION);
+  copy_text(state->id, CL_DRIVER_VERSION, release, sizeof release);
+  (void)snprintf(device->driver, sizeof device->driver, "%s, %s", release, platform ? platform : "");
+  free(platform);
 }
 
 bool cl_open_id(cs_device *device, cl_device_id id, const cl_context_properties *sharing, cs_error *error) {
@@ -110,18 +112,20 @@ bool cl_open_id(cs_device *device, cl_device_id id, const cl_context_properties 
   state->id = id;
   clRetainDevice(id); // which counts for a sub-device only
   clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &state->platform, NULL);
-  state->platform_version = platform_version(state->platform);
+  name_driver(device, state);
   describe(id, &device->info);
   read_limits(id, &device->limits);
   state->is_cpu = !strcmp(device->info.type, "cpu");
   state->has_images = get_number(id, CL_DEVICE_IMAGE_SUPPORT);
   state->constant_size = get_number(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   device->staged = !state->is_cpu && !get_number(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
-  (void)snprintf(device->features, sizeof device->features, "global_offset %s %s %s",
-                 sharing ? "zero_copy" : "", state->has_images ? "images" : "",
-                 get_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) ? "double" : "");
   CL_GET_TEXT(device->extensions, clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS);
   if (!device->extensions) return cs_out_of_memory(error);
+  cl_find_newer_calls(device);
+  (void)snprintf(device->features, sizeof device->features, "opencl global_offset binaries %s %s %s %s %s",
+                 sharing ? "zero_copy" : "", state->has_images ? "images" : "",
+                 get_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) ? "double" : "",
+                 state->create_with_il ? "spirv" : "", state->create_pipe ? "pipes" : "");
 
   cl_context_properties properties[16] = {CL_CONTEXT_PLATFORM, (cl_context_properties)state->platform};
   for (size_t i = 0; sharing && sharing[i]; i += 2)

@@ -10,7 +10,10 @@
   cl_check(clGetKernelWorkGroupInfo(kernel, id, query, sizeof(target), &(target), NULL),                     \
            "describe a kernel", error)
 
-// Types come as written, typedefs unresolved. Only an image has an access qualifier, whatever it is called.
+enum { ARG_TYPE_PIPE = 1 << 3 }; // OpenCL 2.0's
+
+// Types come as written, typedefs unresolved. Only an image or a pipe has an access qualifier, whatever it is
+// called.
 static bool reflect(cl_kernel kernel, cl_uint index, cs_slot *slot, cs_error *error) {
   cl_kernel_arg_address_qualifier address;
   cl_kernel_arg_access_qualifier access;
@@ -26,7 +29,9 @@ static bool reflect(cl_kernel kernel, cl_uint index, cs_slot *slot, cs_error *er
   slot->position = (int)index;
   slot->count = 1;
   slot->reads = access != CL_KERNEL_ARG_ACCESS_WRITE_ONLY;
-  if (access != CL_KERNEL_ARG_ACCESS_NONE) {
+  if (qualifiers & ARG_TYPE_PIPE) {
+    slot->kind = CS_SLOT_PIPE;
+  } else if (access != CL_KERNEL_ARG_ACCESS_NONE) {
     slot->dimensions = strstr(slot->type, "image2d_t") ? 2 : strstr(slot->type, "image3d_t") ? 3 : 0;
     slot->kind = slot->dimensions ? CS_SLOT_IMAGE : CS_SLOT_OTHER;
     slot->writes = access != CL_KERNEL_ARG_ACCESS_READ_ONLY;
@@ -64,6 +69,11 @@ bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
   kernel->group_limit =
       cl_state_of(&kernel->object)->is_cpu ? limit : kernel->object.device->limits.group_size;
   kernel->local_memory = local_memory;
+  if (((cs_program *)kernel->object.parent)->is_opaque) {
+    return count == kernel->slot_count ||
+           cs_fail(error, CS_ERROR_LINK, "the driver gives %s %u parameters, and its signature %zu", name,
+                   count, kernel->slot_count);
+  }
   kernel->slots = calloc(count + 1, sizeof *kernel->slots);
   if (!kernel->slots) return cs_out_of_memory(error);
   kernel->slot_count = count;

@@ -15,13 +15,23 @@ typedef struct {
   bool is_alone;              // nobody else has that context, so there is nothing to share
 } cs_choice;
 
-typedef enum { CS_SOURCE_TEXT, CS_SOURCE_BINARY, CS_SOURCE_SPIRV, CS_SOURCE_BUILTIN } cs_source_kind;
+typedef enum {
+  CS_SOURCE_TEXT,
+  CS_SOURCE_BINARY,
+  CS_SOURCE_SPIRV,
+  // The rest are OpenCL's.
+  CS_SOURCE_BUILTIN, // names, parted by semicolons
+  CS_SOURCE_UNIT,    // text, to be compiled and not linked
+  CS_SOURCE_OBJECTS, // `size` compiled programs, to be linked
+} cs_source_kind;
 
 typedef struct {
   cs_source_kind kind;
   const char *text; // ends in a zero byte
+  cs_program *const *objects;
   size_t size;
-  const char *options;
+  const char *options; // for SPIR-V on OpenGL, the entry point
+  bool is_opaque;      // the driver may know no names or types, so every kernel comes with its slots
 } cs_source;
 
 struct cs_backend {
@@ -76,6 +86,7 @@ struct cs_backend {
   bool (*program_build)(cs_program *program, const cs_source *source, cs_error *error);
   // The bytes come from malloc.
   bool (*program_binary)(cs_program *program, char **bytes, size_t *size, cs_error *error);
+  // The kernel has its slots already if the program is opaque.
   bool (*kernel_create)(cs_kernel *kernel, const char *name, cs_error *error);
   bool (*run)(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error);
 };

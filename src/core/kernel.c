@@ -3,18 +3,35 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 cs_program *cs_program_new(cs_device *device, const cs_source *source, bool *built, cs_error *error) {
   cs_program *program = cs_object_new(device, CS_PROGRAM, sizeof *program, error);
+  if (program) program->is_opaque = source->is_opaque;
   *built = program && CS_CALL(device, error, program_build, program, source);
   return program;
 }
 
-cs_kernel *cs_kernel_new(cs_program *program, const char *name, cs_error *error) {
+static bool copy_slots(cs_kernel *kernel, const cs_slot *slots, size_t count, cs_error *error) {
+  kernel->slots = calloc(count + 1, sizeof *slots);
+  if (!kernel->slots) return cs_out_of_memory(error);
+  for (size_t i = 0; i < count; i++) {
+    cs_slot *slot = &kernel->slots[kernel->slot_count++];
+    *slot = slots[i];
+    slot->name = strdup(slot->name);
+    slot->type = strdup(slot->type);
+    if (!slot->name || !slot->type) return cs_out_of_memory(error);
+  }
+  return true;
+}
+
+cs_kernel *cs_kernel_new(cs_program *program, const char *name, const cs_slot *slots, size_t slot_count,
+                         cs_error *error) {
   cs_device *device = program->object.device;
   cs_kernel *kernel = cs_object_new(device, CS_KERNEL, sizeof *kernel, error);
   if (!kernel) return NULL;
   cs_object_set_parent(&kernel->object, &program->object);
+  if (!cs_keep_if(!program->is_opaque || copy_slots(kernel, slots, slot_count, error), kernel)) return NULL;
   if (!cs_keep_if(CS_CALL(device, error, kernel_create, kernel, name), kernel)) return NULL;
   kernel->arguments = calloc(kernel->slot_count + 1, sizeof *kernel->arguments);
   return cs_keep_if(kernel->arguments || cs_out_of_memory(error), kernel);

@@ -155,7 +155,7 @@ typedef struct {
   char *kernel_names; // parted by semicolons, from malloc
   cs_slot *slots;     // where a program has one kernel, whose slots every Kernel shares
   size_t slot_count;
-  bool is_opaque; // made from a binary or SPIR-V, so the driver may know no names or types
+  bool is_opaque; // as its source was
 } cs_program;
 
 enum { CS_INLINE_VALUE_SIZE = 128 };
@@ -209,6 +209,7 @@ struct cs_device {
   cs_limits limits;
   char *extensions;   // parted by spaces, from malloc
   char features[256]; // parted by spaces
+  char driver[512];   // its release, where `info` does not say
   bool one_stream;    // all queues are one, so none can overtake another
   bool staged;        // transfers are faster through a readback's pinned memory
 

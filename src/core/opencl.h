@@ -10,6 +10,12 @@ typedef struct cs_opencl {
   // The raw answer to a query, from malloc. `object` is a device, or a kernel for the last two subjects.
   bool (*query)(cs_object *object, cs_subject subject, unsigned name, char **bytes, size_t *size,
                 cs_error *error);
+  // With no `parts` it only counts them; else `count` is how many there is room for. Each is for a cs_choice.
+  bool (*partition)(cs_device *device, const intptr_t *properties, void **parts, unsigned *count,
+                    cs_error *error);
+  void (*release_part)(void *part);
+  // Its extent is in packets, and its cell is one of them.
+  bool (*pipe_create)(cs_memory *pipe, cs_error *error);
 } cs_opencl;
 
 #endif

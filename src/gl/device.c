@@ -97,7 +97,9 @@ static bool inspect(cs_device *device, cs_error *error) {
   device->one_stream = true;
   device->staged = state->has_buffer_storage && !strcmp(device->info.type, "gpu");
   // llvmpipe silently ends a shader's loops after 65,535 iterations in all.
-  (void)snprintf(device->features, sizeof device->features, "images double %s %s",
+  (void)snprintf(device->features, sizeof device->features, "images double %s %s %s %s",
+                 get_number(GL_NUM_PROGRAM_BINARY_FORMATS) ? "binaries" : "",
+                 epoxy_has_gl_extension("GL_ARB_gl_spirv") ? "spirv" : "",
                  device->drives_context ? "zero_copy" : "",
                  strstr(device->info.name, "llvmpipe") ? "loop_limit" : "");
   device->extensions = join_extensions();

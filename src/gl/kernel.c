@@ -4,14 +4,18 @@
 
 bool gl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
   (void)name;
-  const cs_program *program = (cs_program *)kernel->object.parent;
+  cs_program *program = (cs_program *)kernel->object.parent;
   GLint group_size[3] = {0};
   glGetProgramiv(program->object.name, GL_COMPUTE_WORK_GROUP_SIZE, group_size);
   for (int axis = 0; axis < 3; axis++)
     kernel->group_size[axis] = (uint64_t)group_size[axis];
   kernel->group_limit = kernel->object.device->limits.group_size;
-  kernel->slots = program->slots;
-  kernel->slot_count = program->slot_count;
+  if (!program->is_opaque) {
+    kernel->slots = program->slots;
+    kernel->slot_count = program->slot_count;
+  } else if (!program->slots && !gl_adopt_slots(program, kernel, error)) {
+    return false;
+  }
   return gl_check("describe a kernel", error);
 }
 
@@ -31,6 +35,7 @@ static void bind_bytes(gl_device_state *state, gl_binding *binding, const cs_arg
 }
 
 static void set_value(const cs_slot *slot, gl_binding *binding, const cs_argument *argument) {
+  if (!binding->type) return; // the driver dropped it
   const void *value = argument->bytes ? argument->bytes : binding->initial;
   if (memcmp(binding->current, value, slot->least_size) == 0) return;
   memcpy(binding->current, value, slot->least_size);

@@ -174,3 +174,47 @@ bool gl_reflect(cs_program *program, cs_error *error) {
     ok = add_uniform(&r, i);
   return ok && gl_check("list the program's parameters", error);
 }
+
+// SPIR-V's uniforms have no names, so they are found by location.
+static bool adopt_value(const reflection *r, const cs_slot *slot, gl_binding *binding) {
+  for (GLint i = count_of(r, GL_UNIFORM) - 1; i >= 0; i--) {
+    const gl_type *type = gl_type_of((GLenum)property(r, GL_UNIFORM, i, GL_TYPE));
+    if (type->kind != CS_SLOT_VALUE || property(r, GL_UNIFORM, i, GL_LOCATION) != slot->position) continue;
+    size_t size = gl_type_size(type);
+    if (size * (size_t)slot->count != slot->least_size) {
+      return cs_fail(r->error, CS_ERROR_LINK, "the driver takes the uniform %s for a %s", slot->name,
+                     type->name);
+    }
+    binding->initial = calloc(2, slot->least_size);
+    if (!binding->initial) return cs_out_of_memory(r->error);
+    binding->type = type;
+    binding->current = binding->initial + slot->least_size;
+    for (GLint element = 0; element < slot->count && element < property(r, GL_UNIFORM, i, GL_ARRAY_SIZE);
+         element++)
+      gl_get_uniform(r->program, slot->position + element, type, binding->initial + size * (size_t)element);
+    memcpy(binding->current, binding->initial, slot->least_size);
+    break;
+  }
+  return true;
+}
+
+// Everything stays where the module puts it: OpenGL cannot move the bindings of SPIR-V.
+bool gl_adopt_slots(cs_program *program, const cs_kernel *kernel, cs_error *error) {
+  reflection r = {.owner = program, .program = program->object.name, .error = error};
+  gl_binding *bindings = calloc(kernel->slot_count + 1, sizeof *bindings);
+  bool ok = bindings || cs_out_of_memory(error);
+  for (size_t i = 0; ok && i < kernel->slot_count; i++) {
+    bindings[i].place = kernel->slots[i].position;
+    ok = kernel->slots[i].kind != CS_SLOT_VALUE || adopt_value(&r, &kernel->slots[i], &bindings[i]);
+  }
+  if (!ok) {
+    for (size_t i = 0; bindings && i < kernel->slot_count; i++)
+      free(bindings[i].initial);
+    free(bindings);
+    return false;
+  }
+  program->object.state = bindings;
+  program->slots = kernel->slots;
+  program->slot_count = kernel->slot_count;
+  return true;
+}

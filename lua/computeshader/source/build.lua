@@ -20,7 +20,15 @@ local build = {}
 ---@field foreign fun(unit: cs.Unit, scanned: cs.Scanner): string? the backend to open, for text in the other language
 ---@field assemble fun(unit: cs.Unit, scanned: cs.Scanner, defines: string, gpu: cs.Device): string
 ---@field condition_probe fun(condition: string, version?: string): string its kernel's group is 2 wide if it holds
----@field describe fun(name: string, reflection: table, scanned: cs.Scanner, gpu: cs.Device): cs.Signature
+---@field declare fun(name: string, slots: table[], scanned: cs.Scanner): cs.Interface
+---@field describe fun(interface: cs.Interface, slots: table[], gpu: cs.Device): cs.Signature
+
+---What a kernel takes, as plain data. Binaries store it, so a change here is a new version of their format.
+---@class cs.Interface
+---@field name string
+---@field slots? table[] in place of those that the driver reflects
+---@field declarations? cs.Declaration[] GLSL's
+---@field whole_groups? boolean GLSL's
 
 ---@class cs.ProgramOptions
 ---@field defines? table<string, number|string|boolean>
@@ -112,7 +120,9 @@ local function translate_log(log, unit, dialect)
     local function place(number)
       -- Past the end is our own code, which fails only for a brace that the user left open.
       local at = tonumber(number) or 0
-      local origin = at > 0 and at <= preprocessor.MOST_BYTES and (unit.origins[at] or unit.origins[unit.last_code or 1])
+      local origin = at > 0
+          and at <= preprocessor.MOST_BYTES
+          and (unit.origins[at] or unit.origins[unit.last_code or 1])
         or nil
       first = first or origin
       return origin and ("%s:%d"):format(origin.file, origin.number) or "<defines>"

@@ -54,10 +54,28 @@ local function image_class(scanned, kernel_name, name)
   return class
 end
 
-function cl.describe(name, reflection, scanned, gpu)
+function cl.declare(name, slots, scanned)
+  local declared = {}
+  for index, slot in ipairs(slots) do
+    declared[index] = {
+      kind = slot.kind,
+      name = slot.name,
+      type = slot.type,
+      data_type = scanned:resolve(tokens.split(slot.type)).type,
+      reads = slot.reads,
+      writes = slot.writes,
+      is_constant = slot.is_constant,
+      dimensions = slot.dimensions,
+      class = slot.kind == "image" and image_class(scanned, name, slot.name) or nil,
+    }
+  end
+  return { name = name, slots = declared }
+end
+
+function cl.describe(interface, _, gpu)
   local list = {}
-  for index, slot in ipairs(reflection.slots) do
-    local data_type = scanned:resolve(tokens.split(slot.type)).type
+  for index, slot in ipairs(interface.slots) do
+    local data_type = slot.data_type
     local parameter
     if slot.kind == "buffer" then
       local sized = data_type and data_type.depth < types.MAX_DEPTH and types.array(data_type) or nil
@@ -66,7 +84,7 @@ function cl.describe(name, reflection, scanned, gpu)
     elseif slot.kind == "value" and data_type then
       parameter = parameters.value(index, data_type, "cl")
     elseif slot.kind == "image" then
-      local wanted = { dimensions = slot.dimensions, class = image_class(scanned, name, slot.name) }
+      local wanted = { dimensions = slot.dimensions, class = slot.class }
       parameter = parameters.image(gpu, index, slot.type, wanted, slot.reads, slot.writes)
     elseif slot.kind == "sampler" then
       parameter = parameters.sampler(gpu, index)

@@ -27,7 +27,11 @@ void main() {
 
 -- No item is left over along an axis on which a group is one wide, and the driver folds that test away.
 local AXIS_GUARD = "(gl_WorkGroupSize.@ == 1u || gl_GlobalInvocationID.@ < cs_size.@)"
-local GUARD = AXIS_GUARD:gsub("@", "x") .. " && " .. AXIS_GUARD:gsub("@", "y") .. " && " .. AXIS_GUARD:gsub("@", "z")
+local GUARD = AXIS_GUARD:gsub("@", "x")
+  .. " && "
+  .. AXIS_GUARD:gsub("@", "y")
+  .. " && "
+  .. AXIS_GUARD:gsub("@", "z")
 
 -- Once llvmpipe has used up a shader's iterations, each later loop ends after one.
 local REPORT_BLOCK = "layout(std430) buffer cs_report { uint cs_report_words[]; };"
@@ -96,8 +100,17 @@ function glsl.condition_probe(condition, version)
   return text:format(version or DEFAULT_VERSION, condition)
 end
 
-function glsl.describe(_, reflection, scanned, gpu)
-  return { parameters = describe(reflection.slots, scanned, gpu), whole_groups = needs_whole_groups(scanned) }
+function glsl.declare(name, _, scanned)
+  local declarations = {}
+  for _, global in ipairs(scanned.globals) do
+    declarations[#declarations + 1] = (global.block or global.qualifiers.uniform) and global or nil
+  end
+  return { name = name, declarations = declarations, whole_groups = needs_whole_groups(scanned) }
+end
+
+function glsl.describe(interface, slots, gpu)
+  local list = describe(interface.slots or slots, interface.declarations, gpu)
+  return { parameters = list, whole_groups = interface.whole_groups }
 end
 
 return glsl

@@ -133,10 +133,10 @@ local function name_block(parameter, declared)
 end
 
 ---@param slots table[]
----@param scanned cs.Scanner
+---@param globals cs.Declaration[]
 ---@param gpu cs.Device
 ---@return cs.Parameter[]
-return function(slots, scanned, gpu)
+return function(slots, globals, gpu)
   local groups, declarations = {}, {}
   for index, slot in ipairs(slots) do
     local root = slot.name:match("^[%w_]*")
@@ -147,7 +147,7 @@ return function(slots, scanned, gpu)
   for root in pairs(groups) do
     undeclared[root] = not root:find("^gl_") or nil
   end
-  for _, global in ipairs(scanned.globals) do
+  for _, global in ipairs(globals) do
     local root = global.block or global.qualifiers.uniform and global.name
     if root and not declarations[root] then
       declarations[root], declarations[#declarations + 1], undeclared[root] = true, global, nil
