@@ -1,6 +1,7 @@
 local buffer = require "computeshader.buffer"
 local core = require "computeshader.core"
 local errors = require "computeshader.errors"
+local event = require "computeshader.event"
 local expect = require "computeshader.expect"
 local formats = require "computeshader.formats"
 local image = require "computeshader.image"
@@ -35,6 +36,7 @@ local device = {}
 ---@field limits cs.Limits
 ---@field extensions table<string, true>
 ---@field features table<string, true>
+---@field parent? cs.Device that it is a part of
 ---@field main_queue cs.Queue
 ---@field dialect cs.Dialect
 ---@field queues table<cs.Queue, true> weak
@@ -78,6 +80,8 @@ Device.image_formats = formats.list
 Device.sampler = sampler.new
 Device.program = program.new
 Device.load = program.load
+Device.poll = event.poll
+Device.user_event = event.user
 
 ---Compiles a Lua function, or its text, to the device's language.
 ---@param parameter_types table by position or by name
@@ -130,6 +134,37 @@ end
 ---@return any
 function Device:platform_info(name)
   return require("computeshader.opencl.info").platform(self, name)
+end
+
+---Splits an OpenCL device into sub-devices.
+---@param how { equally?: integer, counts?: integer[], affinity?: string }
+---@return cs.Device[]
+function Device:partition(how)
+  return require("computeshader.opencl.partition")(self, how, device.adopt)
+end
+
+---Compiles OpenCL C without linking it.
+---@param source string
+---@param options? cs.CompileOptions
+---@return cs.Program object
+function Device:compile(source, options)
+  return require("computeshader.opencl.programs").compile(self, source, options)
+end
+
+---Links what `compile` gave into a Program.
+---@param compiled cs.Program[]
+---@param options? { options?: string, name?: string }
+---@return cs.Program
+function Device:link(compiled, options)
+  return require("computeshader.opencl.programs").link(self, compiled, options)
+end
+
+---An OpenCL pipe with room for that many values.
+---@param spec cs.TypeSpec
+---@param packets integer
+---@return cs.Pipe
+function Device:pipe(spec, packets)
+  return require("computeshader.opencl.pipe")(self, spec, packets)
 end
 
 ---Waits for every queue.

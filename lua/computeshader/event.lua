@@ -40,6 +40,7 @@ end
 
 ---@class cs.SyncEvent: cs.Object
 ---@field device cs.Device
+---@field is_user? boolean
 local SyncEvent = objects.class("SyncEvent", function(object)
   local done = core.event_wait(object, 0)
   return done and "complete" or done == nil and "failed" or "pending"
@@ -68,6 +69,80 @@ function SyncEvent:ready()
   objects.fields(self, "SyncEvent")
   return (errors.check(core.event_wait(self, 0)))
 end
+
+---Has `gpu:poll()` call `callback(event)` once the event is complete, or `callback(event, message)` if it failed.
+---@param callback fun(event: cs.SyncEvent, failure?: string)
+function SyncEvent:on_complete(callback)
+  local cache = objects.fields(self, "SyncEvent").device.cache
+  expect.type(callback, "function", "the callback")
+  local entry = { event = self, callback = callback, alias = errors.check(core.event_alias(self)) }
+  cache.callbacks = cache.callbacks or {}
+  table.insert(cache.callbacks, entry)
+end
+
+---Runs the callbacks that are due, oldest first. One that raises leaves the rest for the next call.
+---@param gpu cs.Device
+---@return integer count of those that ran
+function event.poll(gpu)
+  local cache = objects.fields(gpu, "Device").cache
+  local waiting, due, count = {}, {}, 0
+  for _, entry in ipairs(cache.callbacks or {}) do
+    if entry.callback then
+      local done, kind, message = core.event_wait(entry.alias, 0)
+      entry.failure = kind and kind .. " error: " .. message
+      waiting[#waiting + 1], due[#due + 1] = entry, done ~= false and entry or nil
+    end
+  end
+  cache.callbacks = waiting
+  reports.deliver(gpu)
+  for _, entry in ipairs(due) do
+    local callback = entry.callback -- gone if an earlier callback polled
+    if callback then
+      local subject = entry.event
+      entry.callback, entry.event, count = nil, nil, count + 1
+      core.release(entry.alias)
+      callback(subject, entry.failure)
+    end
+  end
+  return count
+end
+
+---An event that the script itself completes.
+---@param gpu cs.Device
+---@return cs.SyncEvent
+function event.user(gpu)
+  require("computeshader.opencl").fields(gpu, "a user event")
+  return objects.adopt(errors.check(core.user_event(gpu)), { device = gpu, is_user = true })
+end
+
+---@param object cs.SyncEvent
+---@param completed boolean
+local function end_user_event(object, completed)
+  if not objects.fields(object, "SyncEvent").is_user then
+    errors.raise("argument", "the device ends this event; only one from gpu:user_event() is yours to end")
+  end
+  errors.check(core.user_event_end(object, completed))
+end
+
+---Lets the commands behind a user event run.
+function SyncEvent:complete()
+  end_user_event(self, true)
+end
+
+---Drops the commands behind a user event. Their events fail, and their queues go on with later commands.
+function SyncEvent:fail()
+  end_user_event(self, false)
+end
+
+local release = SyncEvent.release
+
+-- An open event is failed first, so that the core can tell the script's doing from the collector's.
+function SyncEvent:release()
+  core.user_event_end(self, false)
+  release(self)
+end
+
+core.metatables.SyncEvent.__close = SyncEvent.release
 
 ---@class cs.ProfileEvent: cs.Object
 ---@field device cs.Device

@@ -11,7 +11,7 @@ local parameters = {}
 ---A parameter with `bind` puts its value into slots itself. One without has its value put in `slot`.
 ---@class cs.Parameter
 ---@field name string
----@field kind "value"|"buffer"|"block"|"counter"|"image"|"texture"|"sampler"|"local"|"unsupported"
+---@field kind "value"|"buffer"|"block"|"counter"|"image"|"texture"|"sampler"|"pipe"|"local"|"unsupported"
 ---@field type? cs.TypeSpec
 ---@field aliases? string[]
 ---@field position? integer in a list of arguments
@@ -252,6 +252,20 @@ end
 function parameters.sampler(gpu, slot)
   return object_parameter("sampler", "sampler", slot, function(value, what)
     objects.fields_on(gpu, value, "Sampler", what)
+  end)
+end
+
+---@param gpu cs.Device
+---@param slot integer
+---@param packet? cs.Type nil if it takes any
+---@return cs.Parameter
+function parameters.pipe(gpu, slot, packet)
+  local wanted = packet and layouts.of(packet, "cl")
+  return object_parameter("pipe", packet and types.spec(packet), slot, function(value, what)
+    local given = objects.fields_on(gpu, value, "Pipe", what).layout
+    if wanted and not (given.stride == wanted.stride and layouts.fits(given, given.stride, 1, wanted)) then
+      errors.raise("argument", "%s takes a pipe of %s, not of %s", what, wanted.type.name, given.type.name)
+    end
   end)
 end
 

@@ -23,14 +23,17 @@ local program = {}
 ---@field interfaces? table<string, cs.Interface> by kernel, where they are known without the driver
 ---@field declare? fun(name: string, slots: table[]): cs.Interface for the other kernels; nil for Lua's
 ---@field flags? string that it was built with
----@field units? cs.Scanner[] of an object that is yet to be linked
+---@field units? cs.Interface[] the kernels of an object that is yet to be linked
 ---@field package recipe cs.Recipe
 ---@field package watched table<string, string|false> the files of the last attempt to build, as they were
 ---@field package failure? string of that attempt
 ---@field package kernels table<cs.Kernel, true> weak
 ---@field package only_kernel? cs.Kernel
 local Program = objects.class("Program", function(_, fields)
-  return fields.name .. ": " .. table.concat(fields.kernel_names, ", ")
+  return fields.name
+    .. ": "
+    .. (fields.units and "not linked" or "")
+    .. table.concat(fields.kernel_names, ", ")
 end)
 
 local SOURCE_KEYS = expect.set("cl", "glsl", "binary", "spirv", "builtin")

@@ -32,10 +32,26 @@ function reports.reporter(fault, print)
   return { origin = last_origin, fault = fault, print = print }
 end
 
+---Forgets the fetches that a failed user event dropped. Their records are still there for the next one.
+---@param batches? table[]
+local function reclaim(batches)
+  for i = batches and #batches or 0, 1, -1 do
+    ---@cast batches table[]
+    if core.was_dropped(batches[i].readback) then
+      local batch = table.remove(batches, i)
+      for origin, reporter in pairs(batch.reporters) do
+        batch.channel.reporters[origin] = reporter
+      end
+      core.release(batch.readback)
+    end
+  end
+end
+
 ---Starts to bring the queue's reports to the host, if a kernel that makes any has run. It does not wait.
 ---@param queue cs.Queue
 function reports.fetch(queue)
   local channel = core.inspect(queue).reports
+  reclaim(channel and queue.device.cache.reports)
   if not (channel and next(channel.reporters)) then
     return
   end
@@ -46,7 +62,10 @@ function reports.fetch(queue)
   local readback = errors.check(core.read_async(queue, { channel.buffer, 0, 0, 0, size, 1, 1 }))
   local cache = queue.device.cache
   cache.reports = cache.reports or {}
-  table.insert(cache.reports, { readback = readback, size = size, reporters = channel.reporters })
+  table.insert(
+    cache.reports,
+    { readback = readback, size = size, reporters = channel.reporters, channel = channel }
+  )
   channel.reporters = {}
   errors.check(core.fill(queue, { channel.buffer, 0, 0, 0, 8, 1, 1 }, "\0\0\0\0"))
 end
@@ -77,6 +96,7 @@ end
 ---@param gpu cs.Device
 function reports.deliver(gpu)
   local batches, i, first_fault = gpu.cache.reports, 1, nil
+  reclaim(batches)
   while batches and batches[i] do
     local has_arrived, failure = core.event_wait(batches[i].readback, 0)
     if failure then

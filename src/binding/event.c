@@ -49,6 +49,41 @@ static int profile_time(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg cs_event_functions[] = {{"sync_event", sync_event},       {"event_wait", event_wait},
-                                       {"profile_begin", profile_begin}, {"profile_end", profile_end},
-                                       {"profile_time", profile_time},   {NULL, NULL}};
+// (device) -> SyncEvent
+static int user_event(lua_State *L) {
+  cs_box *box = cs_box_push(L, CS_SYNC_EVENT);
+  cs_error error;
+  cs_device *device = cs_to_object(L, 1, CS_ONLY(CS_DEVICE), &error);
+  return cs_box_fill(L, box, device ? cs_user_event_new(device, &error) : NULL, &error);
+}
+
+// (user event, whether it is completed and not failed)
+static int user_event_end(lua_State *L) {
+  cs_error error;
+  cs_event *event = cs_to_object(L, 1, CS_ONLY(CS_SYNC_EVENT), &error);
+  return cs_push_status(L, event && cs_user_event_end(event, lua_toboolean(L, 2), &error), &error);
+}
+
+// (readback) -> whether its copy was behind a user event that failed
+static int was_dropped(lua_State *L) {
+  cs_error ignored;
+  const cs_object *readback = cs_to_object(L, 1, CS_ONLY(CS_READBACK), &ignored);
+  lua_pushboolean(L,
+                  readback && readback->parent && ((cs_event *)readback->parent)->stage == CS_EVENT_FAILED);
+  return 1;
+}
+
+// (event) -> another userdata for it, which outlives its release
+static int event_alias(lua_State *L) {
+  cs_box *box = cs_box_push(L, CS_SYNC_EVENT);
+  cs_error error;
+  cs_object *event = cs_to_object(L, 1, CS_ONLY(CS_SYNC_EVENT), &error);
+  if (event) event->references++;
+  return cs_box_fill(L, box, event, &error);
+}
+
+const luaL_Reg cs_event_functions[] = {{"sync_event", sync_event},         {"event_wait", event_wait},
+                                       {"profile_begin", profile_begin},   {"profile_end", profile_end},
+                                       {"profile_time", profile_time},     {"user_event", user_event},
+                                       {"user_event_end", user_event_end}, {"was_dropped", was_dropped},
+                                       {"event_alias", event_alias},       {NULL, NULL}};

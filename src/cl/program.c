@@ -23,8 +23,10 @@ static bool compile(cs_program *program, const cs_source *source, cs_error *erro
   if (!cl_check(status, "take the program", error)) return false;
   if (source->kind == CS_SOURCE_UNIT) {
     status = clCompileProgram(handle, 1, &state->id, source->options, 0, NULL, NULL, NULL, NULL);
-  } else if (source->kind != CS_SOURCE_BUILTIN) {
+  } else {
     status = clBuildProgram(handle, 1, &state->id, source->options, NULL, NULL);
+    // OpenCL forbids building built-in kernels, and PoCL requires it.
+    if (source->kind == CS_SOURCE_BUILTIN && status == CL_INVALID_OPERATION) status = CL_SUCCESS;
   }
   return cl_check(status, "build the program", error);
 }

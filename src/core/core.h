@@ -44,9 +44,50 @@ cs_queue *cs_queue_new(cs_device *device, cs_error *error);
 bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *error);
 bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error);
 cs_event *cs_sync_event_new(cs_queue *queue, cs_error *error);
+bool cs_event_mark(cs_queue *queue, cs_event *event, cs_error *error);
 bool cs_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error);
+bool cs_profile_start(cs_queue *queue, cs_event *event, cs_error *error);
 cs_event *cs_profile_begin(cs_queue *queue, cs_error *error);
 bool cs_profile_end(cs_queue *queue, cs_event *event, cs_error *error);
+
+// user_event.c
+
+typedef enum {
+  CS_FOLLOW,
+  CS_MARK,
+  CS_PROFILE_BEGIN,
+  CS_PROFILE_END,
+  CS_RUN,
+  CS_WRITE,
+  CS_COPY,
+  CS_FILL
+} cs_command_kind;
+
+// A call that has passed its checks, to be made again once its queue is no longer held.
+struct cs_command {
+  cs_command_kind kind;
+  cs_queue *queue;
+  cs_event *event;
+  cs_kernel *kernel;
+  cs_launch launch;
+  cs_region target, source;
+  const void *bytes;
+  size_t size;
+  cs_argument *arguments;
+  cs_command *next;
+};
+
+// Keeps a copy of the command, with its bytes, its kernel's arguments and a reference to each of its objects.
+bool cs_defer(cs_command command, cs_error *error);
+cs_event *cs_user_event_new(cs_device *device, cs_error *error);
+// Sends the commands behind an open event to the driver, or drops them.
+bool cs_user_event_end(cs_event *event, bool completed, cs_error *error);
+// Fails an open event that nobody holds any more.
+void cs_user_event_abandon(cs_event *event);
+void cs_drop_held(cs_device *device);
+// Whether a wait for the queue's commands could end, and would mean that they ran.
+bool cs_can_wait(cs_queue *queue, cs_error *error);
+bool cs_refuse_wait(cs_error *error);
 
 // memory.c
 

@@ -118,6 +118,7 @@ void cs_device_close(cs_device *device) {
   } else {
     device->depth++; // so that releases below do not try the context again
   }
+  cs_drop_held(device);
   cs_destroy_all(device);
   if (entered) leave_backend(device, &ignored);
   close_backend(device);

@@ -180,6 +180,7 @@ bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
   if (!check_arguments(kernel, error) || !check_launch(kernel, launch, error)) return false;
   if (launch->indirect && !cs_region_resolve(queue, &counts, error)) return false;
   if (!launch->groups[0] || !launch->groups[1] || !launch->groups[2]) return true;
+  if (queue->held) return cs_defer((cs_command){CS_RUN, queue, .kernel = kernel, .launch = *launch}, error);
   queue->busy = true;
   return device->context ? run_holding(queue, kernel, launch, error)
                          : CS_CALL(device, error, run, queue, kernel, launch);

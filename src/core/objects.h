@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 typedef struct cs_backend cs_backend;
+typedef struct cs_command cs_command;
 typedef struct cs_context cs_context; // an OpenGL context, which only the OpenGL module sees into
 typedef struct cs_device cs_device;
 typedef struct cs_graphics cs_graphics;
@@ -48,18 +49,29 @@ typedef struct {
   const cs_backend *backend;
 } cs_instance;
 
+typedef enum {
+  CS_EVENT_SENT,   // the driver has it
+  CS_EVENT_OPEN,   // a user event, which only the host can complete
+  CS_EVENT_HELD,   // it is behind an open one
+  CS_EVENT_DONE,   // a user event that was completed
+  CS_EVENT_FAILED, // one that was failed, or an event that was behind it
+} cs_event_stage;
+
 // A SyncEvent or a ProfileEvent.
 typedef struct {
   cs_object object;
   void *start;         // the backend's: where a profile begins
   unsigned queries[2]; // likewise
-  bool is_user;        // the host completes it
+  cs_event_stage stage;
 } cs_event;
 
 typedef struct {
   cs_object object;
   bool busy;         // it has had a command since it was last seen empty
   cs_event *profile; // the event that is timing its commands; not counted
+  bool held;         // it is behind an open user event, so its commands are kept from the driver
+  bool dropping;     // while held commands are sorted out: the rest of its own are behind a failure
+  bool bereft;       // the collector failed a user event before its commands, and no wait has said so yet
 } cs_queue;
 
 typedef struct {
@@ -224,6 +236,7 @@ struct cs_device {
   cs_error loss;
   cs_memory **readbacks; // each holds a reference
   size_t readback_count;
+  cs_command *first_held, *last_held; // of all its queues, in order
 };
 
 static inline uint64_t cs_region_bytes(const cs_region *region) {

@@ -6,19 +6,37 @@ cs_queue *cs_queue_new(cs_device *device, cs_error *error) {
   return cs_keep_if(queue && CS_CALL(device, error, queue_create, queue), queue);
 }
 
+static bool defer(cs_command_kind kind, cs_queue *queue, cs_event *event, cs_error *error) {
+  return cs_defer((cs_command){.kind = kind, .queue = queue, .event = event}, error);
+}
+
+bool cs_event_mark(cs_queue *queue, cs_event *event, cs_error *error) {
+  event->stage = queue->held ? CS_EVENT_HELD : CS_EVENT_SENT;
+  return queue->held ? defer(CS_MARK, queue, event, error)
+                     : CS_CALL(queue->object.device, error, event_mark, event, queue);
+}
+
 cs_event *cs_sync_event_new(cs_queue *queue, cs_error *error) {
-  cs_device *device = queue->object.device;
-  cs_event *event = cs_object_new(device, CS_SYNC_EVENT, sizeof *event, error);
-  return cs_keep_if(event && CS_CALL(device, error, event_mark, event, queue), event);
+  cs_event *event = cs_object_new(queue->object.device, CS_SYNC_EVENT, sizeof *event, error);
+  return cs_keep_if(event && cs_event_mark(queue, event, error), event);
+}
+
+static bool refuse_failed(cs_error *error) {
+  return cs_fail(error, CS_ERROR_DEVICE,
+                 "a user event was failed or released, so the commands behind it never ran");
 }
 
 bool cs_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error) {
-  return CS_CALL(event->object.device, error, event_wait, event, nanoseconds, done);
+  *done = event->stage == CS_EVENT_DONE;
+  if (event->stage == CS_EVENT_SENT)
+    return CS_CALL(event->object.device, error, event_wait, event, nanoseconds, done);
+  if (event->stage == CS_EVENT_FAILED) return refuse_failed(error);
+  return *done || !nanoseconds || cs_refuse_wait(error);
 }
 
 bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *error) {
   cs_device *device = queue->object.device;
-  if (!cs_enter(device, error)) return false;
+  if (!cs_can_wait(queue, error) || !cs_enter(device, error)) return false;
   bool ok = true;
   *done = true;
   if (queue->busy) {
@@ -35,20 +53,30 @@ bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error) {
   if (event->object.device != device) {
     return cs_fail(error, CS_ERROR_ARGUMENT, "an event in `after` belongs to another device");
   }
+  if (event->stage == CS_EVENT_FAILED) return refuse_failed(error);
+  if (event->stage == CS_EVENT_DONE) return true;
+  if (queue->held || event->stage != CS_EVENT_SENT) return defer(CS_FOLLOW, queue, event, error);
   queue->busy = true;
   return device->one_stream || CS_CALL(device, error, queue_follow, queue, event);
 }
 
-cs_event *cs_profile_begin(cs_queue *queue, cs_error *error) {
+bool cs_profile_start(cs_queue *queue, cs_event *event, cs_error *error) {
   cs_device *device = queue->object.device;
-  cs_event *event = cs_object_new(device, CS_PROFILE_EVENT, sizeof *event, error);
+  event->stage = queue->held ? CS_EVENT_HELD : CS_EVENT_SENT;
+  if (queue->held) return defer(CS_PROFILE_BEGIN, queue, event, error);
+  queue->profile = event;
+  return !device->backend->profile_begin || CS_CALL(device, error, profile_begin, event);
+}
+
+cs_event *cs_profile_begin(cs_queue *queue, cs_error *error) {
+  cs_event *event = cs_object_new(queue->object.device, CS_PROFILE_EVENT, sizeof *event, error);
   if (!event) return NULL;
   cs_object_set_parent(&event->object, &queue->object);
-  queue->profile = event;
-  return cs_keep_if(!device->backend->profile_begin || CS_CALL(device, error, profile_begin, event), event);
+  return cs_keep_if(cs_profile_start(queue, event, error), event);
 }
 
 bool cs_profile_end(cs_queue *queue, cs_event *event, cs_error *error) {
+  if (queue->held) return defer(CS_PROFILE_END, queue, event, error);
   queue->profile = NULL;
   return CS_CALL(queue->object.device, error, profile_end, event, queue);
 }

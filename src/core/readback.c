@@ -63,7 +63,10 @@ cs_memory *cs_readback_take(cs_device *device, uint64_t size, cs_error *error) {
     cs_readbacks_trim(device, CS_READBACK_BYTES_KEPT);
     found = readback_new(device, size, error);
   }
-  if (found) found->object.references++;
+  if (!found) return NULL;
+  found->object.references++;
+  cs_release(found->object.parent); // the event of its last copy, which may have failed
+  found->object.parent = NULL;
   return found;
 }
 

@@ -79,6 +79,7 @@ static bool end(cs_queue *queue, const cs_region *region, bool ok, cs_error *err
 
 bool cs_read(cs_queue *queue, cs_region source, void *target, cs_error *error) {
   cs_device *device = queue->object.device;
+  if (queue->held && source.memory->object.kind != CS_READBACK) return cs_refuse_wait(error);
   if (!cs_region_resolve(queue, &source, error) || !begin(queue, &source, false, error)) return false;
   pipeline line;
   bool ok = pipeline_open(&line, &source)
@@ -90,7 +91,13 @@ bool cs_read(cs_queue *queue, cs_region source, void *target, cs_error *error) {
 
 bool cs_write(cs_queue *queue, cs_region target, const void *source, cs_error *error) {
   cs_device *device = queue->object.device;
-  if (!cs_region_resolve(queue, &target, error) || !begin(queue, &target, true, error)) return false;
+  if (!cs_region_resolve(queue, &target, error)) return false;
+  if (queue->held) {
+    return cs_defer(
+        (cs_command){CS_WRITE, queue, .target = target, .bytes = source, .size = cs_region_bytes(&target)},
+        error);
+  }
+  if (!begin(queue, &target, true, error)) return false;
   pipeline line;
   bool ok = pipeline_open(&line, &target)
                 ? write_staged(queue, &line, &target, source, error)
@@ -131,6 +138,7 @@ bool cs_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *erro
     return cs_fail(error, CS_ERROR_ARGUMENT, "a copy's source and target differ in size or format");
   }
   if (!cs_region_bytes(&target)) return true;
+  if (queue->held) return cs_defer((cs_command){CS_COPY, queue, .target = target, .source = source}, error);
   if (!begin(queue, &target, true, error)) return false;
   bool ok = cs_hold(queue, source.memory, false, error) &&
             cs_let_go(queue, source.memory, copy_regions(queue, &target, &source, error), error);
@@ -179,6 +187,9 @@ bool cs_fill(cs_queue *queue, cs_region target, const void *pattern, size_t size
     return cs_fail(error, CS_ERROR_ARGUMENT, "the value does not fit the range a whole number of times");
   }
   if (!cs_region_bytes(&target)) return true;
+  if (queue->held) {
+    return cs_defer((cs_command){CS_FILL, queue, .target = target, .bytes = pattern, .size = size}, error);
+  }
   if (!begin(queue, &target, true, error)) return false;
   bool ok = is_image ? fill_image(queue, &target, pattern, error)
                      : fill_buffer(queue, &target, pattern, size, error);

@@ -88,6 +88,9 @@ function cl.describe(interface, _, gpu)
       parameter = parameters.image(gpu, index, slot.type, wanted, slot.reads, slot.writes)
     elseif slot.kind == "sampler" then
       parameter = parameters.sampler(gpu, index)
+    elseif slot.kind == "pipe" then
+      parameter = parameters.pipe(gpu, index, data_type)
+      parameter.type = parameter.type or slot.type
     elseif slot.kind == "local" then
       parameter = parameters.local_pointer(index, slot.type)
     else

@@ -26,6 +26,7 @@ local scanner = {}
 ---@field globals cs.Declaration[] uniforms and blocks, in order
 ---@field words table<string, true> every token
 ---@field bodies table<string, integer[]> each function's first and last token
+---@field kernels { name: string, at: integer }[] OpenCL's, in order; `at` is the bracket before their parameters
 ---@field list string[]
 ---@field package at integer
 ---@field package rules cs.Rules
@@ -342,6 +343,7 @@ function Scanner:statement(found, depth)
       found[#found + 1] = declared
     end
   until not self:accept(",")
+  local bracket = self.at
   while list[self.at] and list[self.at] ~= ";" and list[self.at] ~= "{" and list[self.at] ~= "}" do
     self.at = tokens.skip(list, self.at)
   end
@@ -349,6 +351,8 @@ function Scanner:statement(found, depth)
   self.at = math.max(start + 1, list[from] == "}" and from or tokens.skip(list, from))
   if list[from] == "{" and declared.name then
     self.bodies[declared.name] = { from, self.at - 1 }
+    self.kernels[#self.kernels + 1] = declared.qualifiers.kernel and { name = declared.name, at = bracket }
+      or nil
   end
 end
 
@@ -368,6 +372,7 @@ end
 function scanner.scan(list, rules)
   local self =
     { list = list, at = 1, rules = rules, named = {}, constants = {}, globals = {}, bodies = {}, words = {} }
+  self.kernels = {}
   setmetatable(self, Scanner)
   for _, token in ipairs(list) do
     self.words[token] = true
