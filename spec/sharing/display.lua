@@ -3,7 +3,8 @@ local support = require "spec.support"
 
 local display = {}
 
-display.XVFB = "env -u WAYLAND_DISPLAY xvfb-run -a -s '-screen 0 1024x768x24'"
+-- A server that resets after its last client refuses the next one for a moment.
+display.XVFB = "env -u WAYLAND_DISPLAY xvfb-run -a -s '-noreset -screen 0 1024x768x24'"
 
 -- For use in the code that `run_lua` runs.
 display.HELPERS = [[
@@ -46,7 +47,9 @@ display.HELPERS = [[
   -- Starts a program and waits for its window. The result presses Escape, and gives the output and status.
   local function start(command, title)
     local pipe = io.popen("(" .. command .. ') 2>&1; echo "status $?"')
-    wait_for(function() return window_id(title) end)
+    if not pcall(wait_for, function() return window_id(title) end) then
+      error("no window opened: " .. pipe:read("*a"))
+    end
     shell("xdotool mousemove --window " .. window_id(title) .. " 300 200")
     return function()
       shell("xdotool key Escape")

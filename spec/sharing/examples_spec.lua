@@ -95,3 +95,28 @@ describe("examples/live.lua", function()
     assert.matches("^usage: live.lua FILE", output)
   end)
 end)
+
+describe("examples/generate-cave.lua --show #display", function()
+  for _, backend in ipairs(support.BACKENDS) do
+    it("shows the cave that it wrote until Escape, on " .. backend, function()
+      support.in_folder({}, function(folder)
+        local cave = command(folder, backend, "generate-cave.lua", "3 --show")
+        local output = display.beside(cave, "^Image", ("local folder = %q"):format(folder) .. [[
+          local written = cs.open():load_image(folder .. "/cave.png")
+          local bytes = written:read()
+          wait_for(function()
+            local color = screenshot(title)
+            for i = 0, written.width * written.height - 1, 997 do
+              local expected = table.concat({ bytes:byte(4 * i + 1, 4 * i + 3) }, ",")
+              if color(i % written.width, math.floor(i / written.width)) ~= expected then
+                return false
+              end
+            end
+            return true
+          end)
+        ]])
+        assert.matches("^Wrote cave.png", output)
+      end)
+    end)
+  end
+end)
