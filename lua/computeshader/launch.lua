@@ -16,7 +16,7 @@ local reports = require "computeshader.reports"
 
 ---Kept and refilled, so that a run makes no garbage. A group size of zeros lets the driver choose.
 ---@class cs.Grid
----@field made_for? number the plain size that it stands for
+---@field made_for? number the plain size that it stands for, if that takes one dispatch
 ---@field axes integer
 ---@field x integer groups
 ---@field y integer
@@ -129,7 +129,10 @@ local function lay_grid(self, size, group_size)
     and (x > most[1] or y > most[2] or z > most[3] or x * 1.0 * y * z > MOST_GROUPS)
   grid.axes, grid.x, grid.y, grid.z = math.max(axes, group_axes), x, y, z
   grid.width, grid.height, grid.depth = width, height, depth
-  grid.made_for = group_size == nil and type(size) == "number" and size or nil
+  grid.made_for = group_size == nil and not grid.splits and type(size) == "number" and size or nil
+  if self.base then
+    self.base[1], self.base[2], self.base[3] = 0, 0, 0
+  end
   return indirect
 end
 
@@ -178,11 +181,9 @@ end
 ---@param self cs.Plan
 ---@param ... any
 local function dispatch_grid(on, kernel, self, ...)
-  local grid, base = self.grid, self.base
+  local grid = self.grid
   if grid.splits then
     return dispatch_in_parts(on, kernel, self, ...)
-  elseif base then
-    base[1], base[2], base[3] = 0, 0, 0
   end
   dispatch(on, kernel, self, grid.x, grid.y, grid.z, ...)
 end
@@ -194,12 +195,27 @@ end
 ---@param options any
 ---@return cs.ProfileEvent? profile
 return function(kernel, self, size, options)
-  if options == nil and size == self.grid.made_for and size then
-    local on = self.main_queue
+  local grid = self.grid
+  if options == nil and size == grid.made_for and size then
+    local on, values = self.main_queue, self.values
     if self.report_slot then
-      self.values[self.report_slot] = reports.buffer_for(on, self.reporter)
+      values[self.report_slot] = reports.buffer_for(on, self.reporter)
     end
-    return dispatch_grid(on, kernel, self)
+    -- Not through `dispatch`: in Lua 5.4 the calls would be a tenth of a run's time.
+    local ok, kind, message, slot = run(
+      kernel,
+      on,
+      values,
+      self.codecs,
+      grid.axes,
+      grid.x,
+      grid.y,
+      grid.z,
+      grid.width,
+      grid.height,
+      grid.depth
+    )
+    return not ok and plan.raise(self, kind, message, slot) or nil
   end
   options = expect.options(options, KEYS)
   local indirect, x, y, z = lay_grid(self, size, options.group_size), 0, 0, 0
@@ -209,7 +225,7 @@ return function(kernel, self, size, options)
     end
     local axes
     x, y, z, axes = expect.triple(options.offset, "`offset`", 0, 0)
-    self.grid.axes, self.grid.made_for = math.max(self.grid.axes, axes), nil
+    grid.axes, grid.made_for = math.max(grid.axes, axes), nil
   end
   local on = queue.choose(self.device, options)
   if self.report_slot then

@@ -19,6 +19,8 @@ local plan = {}
 ---@field main_queue cs.Queue
 ---@field parameters cs.Parameter[] those that users give
 ---@field by_key table<string|integer, cs.Parameter|false> false where two claim the key
+---@field slots table<string, integer> by name
+---@field accepted table<string, true|table<any, true>> by name: what need only be put in its slot; true for anything
 ---@field values any[] by slot; weak, so that it keeps no argument alive
 ---@field codecs userdata[] by slot
 ---@field counters? cs.Parameter[]
@@ -92,6 +94,8 @@ function plan.new(gpu, name, signature, group_size)
     main_queue = gpu.main_queue,
     parameters = {},
     by_key = {},
+    slots = {},
+    accepted = {},
     values = setmetatable({}, { __mode = "v" }),
     codecs = signature.codecs or {},
     whole_groups = signature.whole_groups,
@@ -119,6 +123,8 @@ function plan.new(gpu, name, signature, group_size)
     if parameter and key ~= parameter.name then
       parameter.other_keys = parameter.other_keys or {}
       table.insert(parameter.other_keys, key)
+    elseif parameter and not parameter.counter_binding then
+      self.slots[key], self.accepted[key] = parameter.slot, not parameter.bind or parameter.accepted
     end
   end
   return self
@@ -181,10 +187,9 @@ end
 
 local NO_KEYS = {}
 
----Puts one run's arguments into `values`.
 ---@param self cs.Plan
 ---@param arguments any
-function plan.bind(self, arguments)
+local function bind_each(self, arguments)
   if arguments == nil then
     arguments = NO_KEYS
   elseif type(arguments) ~= "table" then
@@ -225,6 +230,27 @@ function plan.bind(self, arguments)
   if self.counters then
     check_counters(self)
   end
+end
+
+---Puts one run's arguments into `values`. The usual run names them all and has no object that is new to its
+---parameter, and takes one short loop.
+---@param self cs.Plan
+---@param arguments any
+function plan.bind(self, arguments)
+  if type(arguments) == "table" then
+    local slots, accepted, values, left = self.slots, self.accepted, self.values, #self.parameters
+    for name, value in next, arguments do
+      local passed = accepted[name]
+      if passed ~= true and not (passed and passed[value]) then
+        return bind_each(self, arguments)
+      end
+      values[slots[name]], left = value, left - 1
+    end
+    if left == 0 then
+      return
+    end
+  end
+  return bind_each(self, arguments)
 end
 
 ---Raises the core's complaint about the value in a slot, under the name that the user knows.
