@@ -87,6 +87,30 @@ support.on_each_backend("a buffer", function(gpu)
     end
   end)
 
+  it("keeps fills, writes and copies in order, on any bytes", function()
+    local random = support.random(3)
+    for _ = 1, 60 do
+      local length, word = random(1, 40) ^ random(1, 3), random(1, 2) == 1 and 4 or 1
+      local model = ("\0"):rep(length * word)
+      local buffer = gpu:buffer(word == 4 and "uint" or "uint8", random(1, 2) == 1 and length or model)
+      for _ = 1, random(1, 6) do
+        local offset, how, byte = random(0, length - 1), random(1, 3), random(1, 255)
+        local count = random(1, length - offset)
+        local from, bytes = random(0, length - count), string.char(byte):rep(count * word)
+        if how == 1 then
+          buffer:fill(word == 4 and byte * 0x01010101 or byte, { offset = offset, count = count })
+        elseif how == 2 then
+          buffer:write(bytes, { offset = offset })
+        else
+          buffer:copy(buffer, { offset = offset, source_offset = from, count = count })
+          bytes = model:sub(from * word + 1, (from + count) * word)
+        end
+        model = model:sub(1, offset * word) .. bytes .. model:sub((offset + count) * word + 1)
+      end
+      assert.is_true(model == buffer:read(), "the buffer differs from its model")
+    end
+  end)
+
   it("takes long lists of plain numbers exactly, and finds the one at fault", function()
     for _, name in ipairs({ "float", "double", "int", "uint", "uint8" }) do
       local list = support.list(3000, function(i)

@@ -36,7 +36,7 @@ support.on_each_backend("a type", function(gpu)
       end)
     end
     if support.is_luajit then
-      assert.equal(("\255"):rep(8), gpu:pack("uint64", require("ffi").new("uint64_t", -1)))
+      assert.equal(("\255"):rep(8), gpu:pack("uint64", require("ffi").new("uint64_t") - 1))
     end
   end)
 

@@ -126,6 +126,7 @@ static void read_abilities(gl_device_state *state) {
   state->version = epoxy_gl_version();
   state->has_buffer_storage =
       !state->is_es && (state->version >= 44 || epoxy_has_gl_extension("GL_ARB_buffer_storage"));
+  state->has_query_buffer = state->version >= 44 || epoxy_has_gl_extension("GL_ARB_query_buffer_object");
   state->has_reset_status = epoxy_has_gl_extension("GL_ARB_robustness");
 }
 

@@ -77,15 +77,20 @@ static void read_limits(cs_limits *limits) {
   if (limits->slice_alignment < 16) limits->slice_alignment = 16; // a vec4
 }
 
+static const char *extension(GLuint index) {
+  const char *name = (const char *)glGetStringi(GL_EXTENSIONS, index);
+  return name ? name : "";
+}
+
 static char *join_extensions(void) {
   GLuint count = (GLuint)get_number(GL_NUM_EXTENSIONS);
   size_t size = 1;
   for (GLuint i = 0; i < count; i++)
-    size += strlen((const char *)glGetStringi(GL_EXTENSIONS, i)) + 1;
+    size += strlen(extension(i)) + 1;
   char *text = calloc(size, 1);
   size_t used = 0;
-  for (GLuint i = 0; text && i < count; i++) {
-    used += (size_t)snprintf(text + used, size - used, "%s ", glGetStringi(GL_EXTENSIONS, i));
+  for (GLuint i = 0; text && i < count && used < size; i++) {
+    used += (size_t)snprintf(text + used, size - used, "%s ", extension(i));
   }
   return text;
 }

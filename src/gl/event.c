@@ -32,7 +32,8 @@ bool gl_profile_time(cs_event *event, uint64_t *nanoseconds, cs_error *error) {
   GLuint64 start = 0;
   GLuint64 end = 0;
   gl_device_state *state = gl_state_of(&event->object);
-  if (state->version >= 44) gl_bind_buffer(state, GL_QUERY_BUFFER, 0); // or a caller's would get the answers
+  if (state->has_query_buffer)
+    gl_bind_buffer(state, GL_QUERY_BUFFER, 0); // or a caller's would get the answers
   glGetQueryObjectui64v(event->queries[0], GL_QUERY_RESULT, &start);
   glGetQueryObjectui64v(event->queries[1], GL_QUERY_RESULT, &end);
   *nanoseconds = end > start ? end - start : 0;

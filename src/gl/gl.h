@@ -33,7 +33,7 @@ typedef struct cs_context {
   bool is_gone;
   bool is_es;
   int version; // 43 for 4.3
-  bool has_buffer_storage, has_reset_status;
+  bool has_buffer_storage, has_query_buffer, has_reset_status;
   GLuint program; // in use, in a context of our own
   struct {
     GLuint program, vertex_array, sampler, texture;

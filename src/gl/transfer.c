@@ -53,7 +53,8 @@ static void set_pixels(gl_device_state *state, const cs_region *target, GLuint b
 
 void gl_put_bytes(gl_device_state *state, GLenum target, bool is_closed, uint64_t offset, uint64_t size,
                   const void *source) {
-  if (!is_closed) {
+  // NVIDIA lets an earlier clear overtake a write that is not whole words.
+  if (!is_closed && (offset | size) % 4 == 0) {
     glBufferSubData(target, (GLintptr)offset, (GLsizeiptr)size, source);
     return;
   }
@@ -114,6 +115,5 @@ bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size
   gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, 0); // Mesa reads the pattern as a pixel
   glClearBufferSubData(GL_COPY_WRITE_BUFFER, format.internal, (GLintptr)target->origin[0],
                        (GLsizeiptr)target->size[0], format.layout, format.type, pattern);
-  glMemoryBarrier(GL_ALL_BARRIER_BITS); // NVIDIA lets a later glBufferSubData overtake the clear
   return gl_check("fill a buffer", error);
 }

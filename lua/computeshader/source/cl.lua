@@ -30,7 +30,7 @@ function cl.assemble(unit, _, defines)
 end
 
 function cl.condition_probe(condition)
-  local kernel = "__attribute__((reqd_work_group_size(%d, 1, 1))) kernel void probe(void) {}"
+  local kernel = "__attribute__((reqd_work_group_size(%d, 1, 1))) kernel void probe(int unused) {}"
   return ("#if %s\n%s\n#else\n%s\n#endif\n"):format(condition, kernel:format(2), kernel:format(1))
 end
 
