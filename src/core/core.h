@@ -42,6 +42,8 @@ bool cs_enter_to_free(cs_device *device, cs_error *error);
 
 cs_queue *cs_queue_new(cs_device *device, cs_error *error);
 bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *error);
+// Comes before each command that does not block, so that the host cannot get far ahead of the device.
+void cs_queue_pace(cs_queue *queue);
 bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error);
 cs_event *cs_sync_event_new(cs_queue *queue, cs_error *error);
 bool cs_event_mark(cs_queue *queue, cs_event *event, cs_error *error);

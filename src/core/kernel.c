@@ -182,6 +182,7 @@ bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
   if (!launch->groups[0] || !launch->groups[1] || !launch->groups[2]) return true;
   if (queue->held) return cs_defer((cs_command){CS_RUN, queue, .kernel = kernel, .launch = *launch}, error);
   queue->busy = true;
+  cs_queue_pace(queue);
   return device->context ? run_holding(queue, kernel, launch, error)
                          : CS_CALL(device, error, run, queue, kernel, launch);
 }

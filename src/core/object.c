@@ -52,6 +52,7 @@ static void destroy(cs_object *object) {
     if (queue->profile == (cs_event *)object) queue->profile = NULL;
   }
   device->backend->destroy(object);
+  device->bytes_dropped += object->bytes;
   cs_object_set_bytes(object, 0);
   object->alive = false;
 }
@@ -60,6 +61,7 @@ static void free_object(cs_object *object) {
   if (object->kind == CS_KERNEL) cs_kernel_clear((cs_kernel *)object);
   if (object->kind == CS_PROGRAM) cs_program_clear((cs_program *)object);
   if (object->kind == CS_BUFFER || object->kind == CS_IMAGE) cs_share_clear((cs_memory *)object);
+  if (object->kind == CS_QUEUE) cs_release(((cs_queue *)object)->milestone);
   if (object->kind == CS_DEVICE) free(((cs_device *)object)->extensions);
   cs_release(object->parent);
   cs_release(object->device);

@@ -67,11 +67,14 @@ typedef struct {
 
 typedef struct {
   cs_object object;
-  bool busy;         // it has had a command since it was last seen empty
-  cs_event *profile; // the event that is timing its commands; not counted
-  bool held;         // it is behind an open user event, so its commands are kept from the driver
-  bool dropping;     // while held commands are sorted out: the rest of its own are behind a failure
-  bool bereft;       // the collector failed a user event before its commands, and no wait has said so yet
+  bool busy;           // it has had a command since it was last seen empty
+  cs_event *profile;   // the event that is timing its commands; not counted
+  bool held;           // it is behind an open user event, so its commands are kept from the driver
+  bool dropping;       // while held commands are sorted out: the rest of its own are behind a failure
+  bool bereft;         // the collector failed a user event before its commands, and no wait has said so yet
+  cs_event *milestone; // counted: how far the device must get before the host goes much further
+  unsigned commands;   // since that
+  uint64_t bytes_dropped; // by the device, as of that
 } cs_queue;
 
 typedef struct {
@@ -227,7 +230,7 @@ struct cs_device {
 
   cs_object *objects, *graveyard;
   cs_queue *setup_queue; // fills new objects, so that every queue finds them ready
-  uint64_t bytes;
+  uint64_t bytes, bytes_dropped;
   int depth;        // of cs_enter calls
   int pins;         // while there are any, closing waits
   bool closing;     // it is waiting

@@ -48,6 +48,23 @@ bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *
   return cs_leave(device, ok, error);
 }
 
+// PoCL queues commands without end, and each keeps its memory alive. The wait is bounded, so that Ctrl-C is
+// heard, and a failure is left for the command itself to meet.
+void cs_queue_pace(cs_queue *queue) {
+  enum { MOST_COMMANDS = 1024, MOST_BYTES = 64 << 20, LONGEST_WAIT = 1000000000 };
+  uint64_t dropped = queue->object.device->bytes_dropped;
+  if (queue->held) return;
+  if (++queue->commands < MOST_COMMANDS && dropped - queue->bytes_dropped < MOST_BYTES) return;
+  cs_error ignored;
+  bool done = true;
+  if (queue->milestone && cs_event_wait(queue->milestone, LONGEST_WAIT, &done, &ignored) && !done) return;
+  cs_release(queue->milestone);
+  queue->milestone = cs_sync_event_new(queue, &ignored);
+  if (queue->milestone) queue->milestone->object.internal = true;
+  queue->commands = 0;
+  queue->bytes_dropped = dropped;
+}
+
 bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error) {
   cs_device *device = queue->object.device;
   if (event->object.device != device) {

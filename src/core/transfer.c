@@ -68,6 +68,7 @@ static bool write_staged(cs_queue *queue, pipeline *line, const cs_region *targe
 // The bracket around a command on one region.
 static bool begin(cs_queue *queue, const cs_region *region, bool writes, cs_error *error) {
   cs_device *device = queue->object.device;
+  if (writes && region->memory->object.kind != CS_READBACK) cs_queue_pace(queue);
   if (!cs_enter(device, error)) return false;
   queue->busy = queue->busy || writes;
   return cs_hold(queue, region->memory, writes, error) || cs_leave(device, false, error);
