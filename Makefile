@@ -26,7 +26,7 @@ window_LIBRARIES := -lglfw
 C_FILES := $(wildcard src/*/*.[ch] bench/*.[ch] bench/*/*.[ch] spec/*/*.[ch])
 C_FLAGS = -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra $(shell pkg-config --cflags $(LUA_PACKAGE))
 
-.PHONY: all modules demo test check repl install bench lint format clean
+.PHONY: all modules doubles demo test check repl install bench lint format clean
 
 all:
 	@scripts/packages build
@@ -59,10 +59,14 @@ test:
 	@set -e; for lua in $(INTERPRETERS); do $(MAKE) --no-print-directory check LUA=$$lua; done
 
 # The specs on one interpreter: make check LUA=luajit ARGUMENTS=spec/buffer_spec.lua
-check: all $(patsubst spec/doubles/%.c,$(BUILD_ROOT)/doubles/%.so,$(wildcard spec/doubles/*.c))
+check: all
+	@$(MAKE) --no-print-directory doubles
 	$(WITH_LUA) spec/support/busted.lua $(ARGUMENTS)
 
-$(BUILD_ROOT)/doubles/%.so: spec/doubles/%.c
+doubles: $(patsubst spec/%.c,$(BUILD)/%.so,$(wildcard spec/doubles/*.c))
+	@:
+
+$(BUILD)/doubles/%.so: spec/doubles/%.c
 	@mkdir -p $(@D)
 	@$(CC) $(C_FLAGS) $(CFLAGS) -fPIC -shared -pthread $< -ldl -o $@
 

@@ -45,12 +45,17 @@ end
 local Buffer = objects.class("Buffer", function(self, fields)
   local element = fields.cells.layout.type
   local count = math.min(fields.length, VALUES_SHOWN, math.floor(BYTES_SHOWN / fields.cells.stride))
-  local values = count > 0 and self:totable({ count = count }) or {}
+  local heading = types.array(element, fields.length).name
+  local ok, values = pcall(self.totable, self, { count = count })
+  if not ok and tostring(values):find(": device error: ") then
+    return heading .. ": unreadable"
+  elseif not ok then
+    error(values, 0) -- a kernel's fault is raised only once, so it must not be lost here
+  end
   for i = 1, count do
     values[i] = show(values[i], element)
   end
   values[count + 1] = count < fields.length and "..." or nil
-  local heading = types.array(element, fields.length).name
   return #values > 0 and heading .. ": " .. table.concat(values, ", ") or heading
 end)
 transfer.add_methods(Buffer)

@@ -1,3 +1,2 @@
 -- Runs busted under whichever interpreter runs this. Debian installs it for Lua 5.1 to 5.4 by version.
-package.path = "./?.lua;./?/init.lua;" .. package.path
 require("busted.runner")({ standalone = false })

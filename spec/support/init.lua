@@ -113,9 +113,11 @@ end
 
 support.root = support.shell("pwd"):gsub("\n$", "")
 
+support.build = (os.getenv("BUILD_ROOT") or "build") .. "/" .. support.interpreter
+
 -- The test double built from spec/doubles/<name>.c.
 function support.double(name)
-  return ("%s/%s/doubles/%s.so"):format(support.root, os.getenv("BUILD_ROOT") or "build", name)
+  return ("%s/%s/doubles/%s.so"):format(support.root, support.build, name)
 end
 
 function support.write_file(path, contents)

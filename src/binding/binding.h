@@ -51,6 +51,7 @@ cs_bytes cs_check_bytes(lua_State *L, int index);
 // Raises nothing: without memory it pushes nothing and fails.
 bool cs_push_string(lua_State *L, const void *bytes, size_t size, cs_error *error);
 cs_format cs_check_format(lua_State *L, int index);
+void cs_open_bytes(lua_State *L);
 
 // codec.c, pack.c, unpack.c
 

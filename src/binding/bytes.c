@@ -47,9 +47,17 @@ static int push_new_string(lua_State *L) {
   return 1;
 }
 
+// On LuaJIT pushing a C function allocates, which could raise.
+void cs_open_bytes(lua_State *L) {
+  lua_pushlightuserdata(L, (void *)&block_tag);
+  lua_pushcfunction(L, push_new_string);
+  lua_rawset(L, LUA_REGISTRYINDEX);
+}
+
 bool cs_push_string(lua_State *L, const void *bytes, size_t size, cs_error *error) {
   new_string string = {.bytes = bytes, .size = size};
-  lua_pushcfunction(L, push_new_string);
+  lua_pushlightuserdata(L, (void *)&block_tag);
+  lua_rawget(L, LUA_REGISTRYINDEX);
   lua_pushlightuserdata(L, &string);
   string.allocate = lua_getallocf(L, &string.state);
   if (size >= CS_LARGE_SIZE) lua_setallocf(L, allocate_prepared, &string);

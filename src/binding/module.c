@@ -14,5 +14,6 @@ CS_EXPORT int luaopen_computeshader_core(lua_State *L) {
   for (size_t i = 0; i < sizeof files / sizeof *files; i++)
     luaL_setfuncs(L, files[i], 0);
   cs_open_boxes(L);
+  cs_open_bytes(L);
   return 1;
 }

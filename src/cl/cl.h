@@ -74,8 +74,6 @@ bool cl_program_binary(cs_program *program, char **bytes, size_t *size, cs_error
 
 // extras.c
 extern const struct cs_opencl cl_opencl;
-// Once the device's version and extensions are known.
-void cl_find_newer_calls(cs_device *device);
 
 // kernel.c
 bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error);

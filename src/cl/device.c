@@ -1,28 +1,52 @@
+#define _GNU_SOURCE
 #include "sharing.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
 
-#define GET(id, query, target) clGetDeviceInfo(id, query, sizeof(target), &(target), NULL)
+enum { VERSION_ROOM = 1024 };
 
 // Found once a process: PoCL's start-up is not safe from two threads at a time.
 static cl_device_id found[CS_MAX_DEVICES];
 static size_t found_count;
 static cl_uint platform_count;
 
-static void copy_text(cl_device_id id, cl_device_info query, char *target, size_t size) {
+// Many questions to one device, and the status of the last that it did not answer.
+typedef struct {
+  cl_device_id id;
+  cl_int status;
+} interview;
+
+static size_t get(interview *asked, cl_device_info query, size_t room, void *answer) {
+  size_t size = 0;
+  cl_int status = clGetDeviceInfo(asked->id, query, room, answer, &size);
+  if (status) asked->status = status;
+  return size;
+}
+
+// For a query of any width up to 64 bits.
+static uint64_t get_number(interview *asked, cl_device_info query) {
+  union {
+    cl_uint narrow;
+    cl_ulong wide;
+  } value = {.wide = 0};
+  return get(asked, query, sizeof value, &value) == sizeof value.narrow ? value.narrow : value.wide;
+}
+
+static void copy_text(interview *asked, cl_device_info query, char *target, size_t size) {
   char *text;
-  CL_GET_TEXT(text, clGetDeviceInfo, id, query);
+  CL_GET_TEXT(text, clGetDeviceInfo, asked->id, query);
+  if (!text) asked->status = CL_OUT_OF_HOST_MEMORY;
   (void)snprintf(target, size, "%s", text ? text : "");
   free(text);
 }
 
 static bool is_usable(cl_device_id id) {
+  interview asked = {.id = id};
   char version[128];
-  cl_bool available = CL_FALSE;
-  GET(id, CL_DEVICE_AVAILABLE, available);
-  copy_text(id, CL_DEVICE_VERSION, version, sizeof version);
-  return available && strncmp(version, "OpenCL 1.2", strlen("OpenCL 1.2")) >= 0;
+  copy_text(&asked, CL_DEVICE_VERSION, version, sizeof version);
+  return get_number(&asked, CL_DEVICE_AVAILABLE) && strncmp(version, "OpenCL 1.2", strlen("OpenCL 1.2")) >= 0;
 }
 
 static void find_devices(void) {
@@ -46,44 +70,35 @@ static bool any_found(cs_error *error) {
                                                : "the OpenCL loader found no driver");
 }
 
-static void describe(cl_device_id id, cs_device_info *info) {
-  cl_device_type type = 0;
-  GET(id, CL_DEVICE_TYPE, type);
+static void describe(interview *asked, cs_device_info *info) {
+  cl_device_type type = get_number(asked, CL_DEVICE_TYPE);
   info->type = type & CL_DEVICE_TYPE_GPU ? "gpu" : type & CL_DEVICE_TYPE_CPU ? "cpu" : "accelerator";
-  copy_text(id, CL_DEVICE_NAME, info->name, sizeof info->name);
-  copy_text(id, CL_DEVICE_VENDOR, info->vendor, sizeof info->vendor);
-  copy_text(id, CL_DEVICE_VERSION, info->version, sizeof info->version);
+  copy_text(asked, CL_DEVICE_NAME, info->name, sizeof info->name);
+  copy_text(asked, CL_DEVICE_VENDOR, info->vendor, sizeof info->vendor);
+  copy_text(asked, CL_DEVICE_VERSION, info->version, sizeof info->version);
 }
 
 size_t cl_list_devices(cs_device_info *devices, cs_error *error) {
   if (!any_found(error)) return 0;
-  for (size_t i = 0; i < found_count; i++)
-    describe(found[i], &devices[i]);
+  for (size_t i = 0; i < found_count; i++) {
+    interview asked = {.id = found[i]};
+    describe(&asked, &devices[i]);
+    if (!cl_check(asked.status, "describe a device", error)) return 0;
+  }
   return found_count;
 }
 
-// For a query of any width up to 64 bits.
-static uint64_t get_number(cl_device_id id, cl_device_info query) {
-  union {
-    cl_uint narrow;
-    cl_ulong wide;
-  } value = {.wide = 0};
-  size_t size = 0;
-  clGetDeviceInfo(id, query, sizeof value, &value, &size);
-  return size == sizeof value.narrow ? value.narrow : value.wide;
-}
-
-static void read_limits(cl_device_id id, cs_limits *limits) {
+static void read_limits(interview *asked, cs_limits *limits) {
   size_t extent[16] = {0};
-  GET(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, extent);
+  get(asked, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof extent, extent);
   for (int axis = 0; axis < 3; axis++) {
     limits->group_extent[axis] = extent[axis];
     limits->group_count[axis] = INT32_MAX; // OpenCL states none
   }
-  limits->buffer_size = get_number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-  limits->group_size = get_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
-  limits->local_memory = get_number(id, CL_DEVICE_LOCAL_MEM_SIZE);
-  uint64_t alignment_bits = get_number(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN);
+  limits->buffer_size = get_number(asked, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  limits->group_size = get_number(asked, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  limits->local_memory = get_number(asked, CL_DEVICE_LOCAL_MEM_SIZE);
+  uint64_t alignment_bits = get_number(asked, CL_DEVICE_MEM_BASE_ADDR_ALIGN);
   limits->slice_alignment = alignment_bits < 8 ? 1 : alignment_bits / 8;
   static const cl_device_info sides[] = {CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT,
                                          CL_DEVICE_IMAGE3D_MAX_WIDTH, CL_DEVICE_IMAGE3D_MAX_HEIGHT,
@@ -91,18 +106,58 @@ static void read_limits(cl_device_id id, cs_limits *limits) {
   limits->image_size = limits->image_size_3d = UINT32_MAX;
   for (size_t i = 0; i < sizeof sides / sizeof *sides; i++) {
     uint64_t *limit = i < 2 ? &limits->image_size : &limits->image_size_3d;
-    uint64_t side = get_number(id, sides[i]);
+    uint64_t side = get_number(asked, sides[i]);
     if (side < *limit) *limit = side;
   }
 }
 
-static void name_driver(cs_device *device, const cl_device_state *state) {
-  char *platform;
+// Returns the older of the platform's version and the device's.
+static const char *name_driver(interview *asked, cs_device *device, char platform[VERSION_ROOM]) {
+  cl_device_state *state = device->object.state;
   char release[128];
-  CL_GET_TEXT(platform, clGetPlatformInfo, state->platform, CL_PLATFORM_VERSION);
-  copy_text(state->id, CL_DRIVER_VERSION, release, sizeof release);
-  (void)snprintf(device->driver, sizeof device->driver, "%s, %s", release, platform ? platform : "");
-  free(platform);
+  copy_text(asked, CL_DRIVER_VERSION, release, sizeof release);
+  get(asked, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &state->platform);
+  if (!asked->status)
+    asked->status = clGetPlatformInfo(state->platform, CL_PLATFORM_VERSION, VERSION_ROOM - 1, platform, NULL);
+  (void)snprintf(device->driver, sizeof device->driver, "%s, %.250s", release, platform);
+  return strcmp(platform, device->info.version) < 0 ? platform : device->info.version;
+}
+
+// They are looked up by name, so that the module loads with any loader. The loader jumps through a platform's
+// table without checking its length, so the version comes first.
+static void find_newer_calls(interview *asked, cs_device *device, const char *version) {
+  enum { DEVICE_MAX_PIPE_ARGS = 0x1055, DEVICE_IL_VERSION = 0x105B };
+  cl_device_state *state = device->object.state;
+  if (strcmp(version, "OpenCL 2.0") >= 0 && get_number(asked, DEVICE_MAX_PIPE_ARGS))
+    state->create_pipe = dlsym(RTLD_DEFAULT, "clCreatePipe");
+
+  void *create = strcmp(version, "OpenCL 2.1") >= 0 ? dlsym(RTLD_DEFAULT, "clCreateProgramWithIL") : NULL;
+  if (!create && strstr(device->extensions, "cl_khr_il_program")) {
+    create = clGetExtensionFunctionAddressForPlatform(state->platform, "clCreateProgramWithILKHR");
+  }
+  char languages[VERSION_ROOM] = "";
+  if (create) copy_text(asked, DEVICE_IL_VERSION, languages, sizeof languages);
+  if (strstr(languages, "SPIR-V")) state->create_with_il = create;
+}
+
+static bool inspect(cs_device *device, bool shares, cs_error *error) {
+  cl_device_state *state = device->object.state;
+  interview *asked = &(interview){.id = state->id};
+  char platform[VERSION_ROOM] = "";
+  CL_GET_TEXT(device->extensions, clGetDeviceInfo, state->id, CL_DEVICE_EXTENSIONS);
+  if (!device->extensions) return cs_out_of_memory(error);
+  describe(asked, &device->info);
+  find_newer_calls(asked, device, name_driver(asked, device, platform));
+  read_limits(asked, &device->limits);
+  state->is_cpu = !strcmp(device->info.type, "cpu");
+  state->has_images = get_number(asked, CL_DEVICE_IMAGE_SUPPORT);
+  state->constant_size = get_number(asked, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+  device->staged = !state->is_cpu && !get_number(asked, CL_DEVICE_HOST_UNIFIED_MEMORY);
+  bool has_double = get_number(asked, CL_DEVICE_DOUBLE_FP_CONFIG);
+  (void)snprintf(device->features, sizeof device->features, "opencl global_offset binaries %s %s %s %s %s",
+                 shares ? "zero_copy" : "", state->has_images ? "images" : "", has_double ? "double" : "",
+                 state->create_with_il ? "spirv" : "", state->create_pipe ? "pipes" : "");
+  return cl_check(asked->status, "describe the device", error);
 }
 
 bool cl_open_id(cs_device *device, cl_device_id id, const cl_context_properties *sharing, cs_error *error) {
@@ -111,28 +166,20 @@ bool cl_open_id(cs_device *device, cl_device_id id, const cl_context_properties 
   if (!state) return cs_out_of_memory(error);
   state->id = id;
   clRetainDevice(id); // which counts for a sub-device only
-  clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &state->platform, NULL);
-  name_driver(device, state);
-  describe(id, &device->info);
-  read_limits(id, &device->limits);
-  state->is_cpu = !strcmp(device->info.type, "cpu");
-  state->has_images = get_number(id, CL_DEVICE_IMAGE_SUPPORT);
-  state->constant_size = get_number(id, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
-  device->staged = !state->is_cpu && !get_number(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
-  CL_GET_TEXT(device->extensions, clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS);
-  if (!device->extensions) return cs_out_of_memory(error);
-  cl_find_newer_calls(device);
-  (void)snprintf(device->features, sizeof device->features, "opencl global_offset binaries %s %s %s %s %s",
-                 sharing ? "zero_copy" : "", state->has_images ? "images" : "",
-                 get_number(id, CL_DEVICE_DOUBLE_FP_CONFIG) ? "double" : "",
-                 state->create_with_il ? "spirv" : "", state->create_pipe ? "pipes" : "");
+  if (!inspect(device, sharing, error)) return false;
 
   cl_context_properties properties[16] = {CL_CONTEXT_PLATFORM, (cl_context_properties)state->platform};
   for (size_t i = 0; sharing && sharing[i]; i += 2)
     memcpy(properties + 2 + i, sharing + i, 2 * sizeof *sharing);
   cl_int status;
   state->context = clCreateContext(properties, 1, &id, NULL, NULL, &status);
-  return cl_check(status, "open the device", error);
+  if (cl_check(status, "open the device", error)) return true;
+  if (error->kind != CS_ERROR_LOST) return false;
+  // NVIDIA's driver refuses every context after a kernel has touched memory that was not its own.
+  return cs_fail(error, CS_ERROR_DEVICE,
+                 "the OpenCL driver does not recover from a fault (status %d); "
+                 "start the program again, or go on with cs.open(\"gl\")",
+                 status);
 }
 
 bool cl_open(cs_device *device, const cs_choice *choice, cs_error *error) {

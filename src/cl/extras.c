@@ -1,39 +1,8 @@
-// What only OpenCL has. Calls newer than 1.2 are looked up by name, so that the module loads with any loader.
-#define _GNU_SOURCE
+// What only OpenCL has.
 #include "../core/opencl.h"
 #include "cl.h"
 
-#include <dlfcn.h>
 #include <string.h>
-
-enum { DEVICE_MAX_PIPE_ARGS = 0x1055, DEVICE_IL_VERSION = 0x105B };
-
-// The loader jumps through a platform's table without checking its length, so the version comes first.
-static bool is_at_least(const cs_device *device, const char *version) {
-  const cl_device_state *state = device->object.state;
-  char *platform;
-  CL_GET_TEXT(platform, clGetPlatformInfo, state->platform, CL_PLATFORM_VERSION);
-  bool is_new = platform && strcmp(platform, version) >= 0 && strcmp(device->info.version, version) >= 0;
-  free(platform);
-  return is_new;
-}
-
-void cl_find_newer_calls(cs_device *device) {
-  cl_device_state *state = device->object.state;
-  cl_uint pipes = 0;
-  if (is_at_least(device, "OpenCL 2.0"))
-    clGetDeviceInfo(state->id, DEVICE_MAX_PIPE_ARGS, sizeof pipes, &pipes, NULL);
-  if (pipes) state->create_pipe = dlsym(RTLD_DEFAULT, "clCreatePipe");
-
-  void *create = is_at_least(device, "OpenCL 2.1") ? dlsym(RTLD_DEFAULT, "clCreateProgramWithIL") : NULL;
-  if (!create && strstr(device->extensions, "cl_khr_il_program")) {
-    create = clGetExtensionFunctionAddressForPlatform(state->platform, "clCreateProgramWithILKHR");
-  }
-  char *languages = NULL;
-  if (create) CL_GET_TEXT(languages, clGetDeviceInfo, state->id, DEVICE_IL_VERSION);
-  if (languages && strstr(languages, "SPIR-V")) state->create_with_il = create;
-  free(languages);
-}
 
 static cl_int ask(cs_object *object, cs_subject subject, unsigned name, size_t size, void *answer,
                   size_t *needed) {
