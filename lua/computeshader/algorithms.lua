@@ -1,4 +1,5 @@
 -- Parallel algorithms on buffers of int, uint and float. Every argument is checked here, before anything runs.
+require "computeshader" -- in a packed LÖVE game, that is what finds the C modules
 local compact = require "computeshader.algorithms.compact"
 local errors = require "computeshader.errors"
 local expect = require "computeshader.expect"

@@ -1,4 +1,5 @@
 local results, backend, blue = ...
+require "computeshader.algorithms" -- any module may come first
 local compute = require "computeshader.love"
 
 local gpu = compute.open(backend)
