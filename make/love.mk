@@ -1,7 +1,7 @@
 # LÖVE runs LuaJIT. `make love` builds a folder to drop into a game, and runs an example with it:
 # make love EXAMPLE=particles
 LOVE_FOLDER := $(BUILD_ROOT)/love/computeshader
-EXAMPLE ?= caves
+EXAMPLE ?= terrain
 
 .PHONY: love love-folder
 

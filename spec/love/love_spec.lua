@@ -1,3 +1,4 @@
+local display = require "spec.sharing.display"
 local games = require "spec.love.games"
 local support = require "spec.support"
 
@@ -48,6 +49,59 @@ describe("LÖVE #display", function()
         games.check("running", "COMPUTESHADER_DEVICE=" .. backend, true),
         1,
         true
+      )
+    end)
+  end
+end)
+
+describe("the LÖVE examples #display", function()
+  local function play(name, title, backend, code)
+    games.with("examples/love/" .. name .. "/.", true, function(command)
+      assert.equal("", display.beside(("COMPUTESHADER_DEVICE=%s %s"):format(backend, command), title, code))
+    end)
+  end
+
+  for _, backend in ipairs(support.BACKENDS) do
+    it("flood the terrain as a key raises the sea, on " .. backend, function()
+      play(
+        "terrain",
+        "Terrain",
+        backend,
+        [[
+        local function count_sea()
+          local color, count = screenshot(title), 0
+          for x = 300, 950, 10 do
+            local red, blue = color(x, 300):match("(%d+),%d+,(%d+)")
+            count = count + (blue - red > 40 and 1 or 0)
+          end
+          return count
+        end
+        wait_for(function() return count_sea() > 0 end)
+        local before = count_sea()
+        shell("xdotool key --repeat 12 Right")
+        wait_for(function() return count_sea() > before + 8 end)
+      ]]
+      )
+    end)
+
+    it("pull the particles to the mouse, on " .. backend, function()
+      play(
+        "particles",
+        "Particles",
+        backend,
+        [[
+        -- How many pixels are lit, of 400 around a place.
+        local function count_lit(left, top)
+          local color, count = screenshot(title), 0
+          for i = 0, 399 do
+            count = count + (color(left - 10 + i % 20, top - 10 + math.floor(i / 20)) ~= "0,0,0" and 1 or 0)
+          end
+          return count
+        end
+        wait_for(function() return count_lit(300, 200) + count_lit(700, 400) > 10 end)
+        shell("xdotool mousedown 1")
+        wait_for(function() return count_lit(300, 200) > 350 end)
+      ]]
       )
     end)
   end
