@@ -223,6 +223,22 @@ support.on_each_backend("The kernel language", function(gpu)
     }, particles:totable())
   end)
 
+  it("keeps reads and writes in order when one buffer is given twice", function()
+    local body = [[function(out, values)
+      local first, pair = 5 + values[0], load2(values, 0) * 2
+      out[0], out[1] = 7, 8
+      out[2], out[3] = first, pair.y
+      local last = out[4] + 1
+      store2(out, 2, ivec2(0))
+      out[5] = last
+    end]]
+    for _, unchecked in ipairs({ false, true }) do
+      local buffer = gpu:buffer("int", { 1, 2, 3, 4, 5, 6 })
+      gpu:kernel({ "int[]", "int[]" }, body, { unchecked = unchecked }):run(1, { buffer, buffer })
+      assert.same({ 7, 8, 6, 4, 0, 6 }, buffer:totable())
+    end
+  end)
+
   it("allows any Lua name", function()
     local names =
       [[half input output kernel global main texture float4 vec3_ M_PI NAN gl_Position cs_size cs_report

@@ -19,10 +19,35 @@ local forms = {}
 ---@param w cs.Writer
 ---@param node cs.Node
 ---@param least? integer the precedence that it must have
----@return string
-function emit.text(w, node, least)
+---@return string text that may be assigned to, if the node is a place
+function emit.place(w, node, least)
   local text, precedence = forms[node.op](w, node)
   return (precedence or PRIMARY) < (least or 0) and "(" .. text .. ")" or text
+end
+local place = emit.place
+
+local LOAD = [[
+// Mesa would move a plain read past a write to the same buffer under another name.
+%s cs_load(%s) {
+  precise %s = value;
+  return kept;
+}]]
+
+---@param w cs.Writer
+---@param node cs.Node
+---@param least? integer
+---@return string
+function emit.text(w, node, least)
+  local resource = w.target.is_mesa and node[1] and (node.op == "wide" and node[1] or ir.root(node)).resource
+  if not (resource and resource.may_be_aliased) then
+    return place(w, node, least)
+  end
+  local name = w:type(node.type)
+  w:helper(
+    "load " .. name,
+    LOAD:format(name, w:declarator(node.type, "value"), w:declarator(node.type, "kept"))
+  )
+  return "cs_load(" .. place(w, node) .. ")"
 end
 local text = emit.text
 
@@ -125,7 +150,7 @@ function forms.zero(w, node)
 end
 
 function forms.field(w, node)
-  return text(w, node[1], PRIMARY) .. "." .. w:field(node[1].type, node.name)
+  return place(w, node[1], PRIMARY) .. "." .. w:field(node[1].type, node.name)
 end
 
 function forms.swizzle(w, node)
@@ -133,7 +158,7 @@ function forms.swizzle(w, node)
   for i, position in ipairs(node.positions) do
     letters[i] = ("xyzw"):sub(position, position)
   end
-  return text(w, node[1], PRIMARY) .. "." .. table.concat(letters)
+  return place(w, node[1], PRIMARY) .. "." .. table.concat(letters)
 end
 
 ---@param w cs.Writer
@@ -141,7 +166,7 @@ end
 ---@return string element as it is stored
 function emit.element(w, node)
   local object, index = node[1], "[" .. text(w, node[2]) .. "]"
-  local base, is_bare = text(w, object, PRIMARY), object.resource and SPACES[object.resource.kind]
+  local base, is_bare = place(w, object, PRIMARY), object.resource and SPACES[object.resource.kind]
   if not w.dialect.has_pointers or is_bare then
     return base .. index
   elseif object.type.kind ~= "vector" then
@@ -170,7 +195,7 @@ end
 function forms.convert(w, node)
   local name, from = w:type(node.type), node[1].type
   if name == w:type(from) then
-    return forms[node[1].op](w, node[1])
+    return text(w, node[1], PRIMARY)
   elseif not w.dialect.has_pointers then
     return name .. "(" .. text(w, node[1]) .. ")"
   elseif node.type.kind ~= "vector" then

@@ -54,7 +54,7 @@ function forms.assign(w, node)
   if place.op == "index" and place[1].resource and place[1].resource.as_bits then
     return w:line(expressions.element(w, place) .. " = " .. text(w, ir.bits(value)) .. ";")
   end
-  w:line(text(w, place) .. " = " .. text(w, value) .. ";")
+  w:line(expressions.place(w, place) .. " = " .. text(w, value) .. ";")
 end
 
 function forms.evaluate(w, node)

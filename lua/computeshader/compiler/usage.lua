@@ -141,6 +141,21 @@ function visit(self, user, node)
   return first_loop
 end
 
+---A run may give one buffer for several parameters, so a write to any of them may show in any other.
+local function note_buffers(self)
+  local buffers, stored = {}, 0
+  for _, resource in ipairs(self.resources) do
+    if resource.kind == "buffer" then
+      buffers[#buffers + 1], stored = resource, stored + (resource.is_stored and 1 or 0)
+    end
+  end
+  for _, buffer in ipairs(buffers) do
+    buffer.is_read = (buffer.mentions or 0) > (buffer.stores or 0)
+    buffer.may_be_aliased = stored > (buffer.is_stored and not buffer.views and 1 or 0)
+    self.shares_buffers = self.shares_buffers or buffer.is_read and buffer.is_stored
+  end
+end
+
 ---@param kernel cs.Function
 ---@param grid cs.Position
 ---@param target cs.Target
@@ -165,12 +180,7 @@ function usage.collect(kernel, grid, target)
   for _, resource in ipairs({ grid.size, grid.base, grid.ids[1], grid.ids[2], grid.ids[3] }) do
     use(self, kernel, resource)
   end
-  for _, resource in ipairs(self.resources) do
-    if resource.kind == "buffer" then
-      resource.is_read = (resource.mentions or 0) > (resource.stores or 0)
-      self.shares_buffers = self.shares_buffers or resource.is_read and resource.is_stored
-    end
-  end
+  note_buffers(self)
   return self
 end
 
