@@ -116,6 +116,15 @@ local ints = {
     return ("int(%s)"):format(self:uint(depth)), WORD
   end,
   function(self, depth)
+    return ("(%s %% %s)"):format(self:uint(depth), (self:divisor(depth))), WORD
+  end,
+  function(self, depth)
+    return ("(band(%s, 255) - 256)"):format(self:uint(depth)), 256
+  end,
+  function(self, depth)
+    return ("(SPARSE[%s] or %s)"):format(self:ranged(depth, -4, 9), (self:int(depth))), WORD
+  end,
+  function(self, depth)
     local name = self:pick({ "popcount", "leading_zeros", "trailing_zeros" })
     return ("%s(%s)"):format(name, self:uint(depth)), 32
   end,
@@ -376,6 +385,7 @@ end
 
 generator.PRELUDE = [[
 local FROM_ZERO = { [0] = 7, -3, 0, 99, -100 }
+local SPARSE = { [-2] = 5, [0] = -6, [3] = 7 }
 local GRID = { { 1, -2 }, { 3, -4 }, { 5, -6 } }
 local RAGGED = { { 4 }, { -1, 2, -3, 8 }, { 9, 10 } }
 local RECORDS = { { count = 3, weight = 0.5 }, { count = -8, weight = 2 }, { count = 0, weight = -7.25 } }

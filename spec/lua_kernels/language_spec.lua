@@ -45,6 +45,16 @@ support.on_each_backend("The kernel language", function(gpu)
     })
   end)
 
+  it("keeps the sign of what a uint cannot hold, where an int surely can", function()
+    -- stylua: ignore
+    check("float", {
+      "uint(-n) % 3 - 1", -1, "uint(-n) % (n + 6) - 9", -6, "uint(-n) % -(n + 6)", -4, "uint(-n) % -(n + 2)", 0,
+      "(uint(-n) & 255) - 300", -45, "-(uint(-n) >> 24)", -255, "(uvec2(-n) % 7 - 9).y", -6,
+      "(n * 1664525 * 1664525 + 1013904223) % 2^32 % 1000", (1664525 * 1664525 + 1013904223) % 2 ^ 32 % 1000,
+      "-n % 4294967296 % 10", 5, "-n % 2^31 % 10", 7, "1e10 * n - math.floor(1e10 * n)", 0,
+    })
+  end)
+
   it("gives float operators their meaning in Lua 5.4", function()
     -- stylua: ignore
     check("float", {
@@ -289,6 +299,10 @@ support.on_each_backend("The kernel language", function(gpu)
       :kernel({ "image3d", "uimage" }, "function(v, c) c:set(0, 0, uint(v:get(1, 2, 3).x) - 8) end")
       :run(1, { volume, counts })
     assert.equal(4294967295, counts:get(0, 0))
+  end)
+
+  it("runs a kernel that does nothing", function()
+    assert.same({ 0 }, helpers.run(gpu, "int", 1, "", nil, 5))
   end)
 
   it("runs exactly the items asked for, beyond the limit on groups", function()

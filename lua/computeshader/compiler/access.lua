@@ -10,6 +10,7 @@ local vectors = require "computeshader.lang.vectors"
 local access = {}
 
 local literal = ir.literal
+local MAX_SPREAD = 64
 local IMAGE_AXES = { width = 1, height = 2, depth = 3 }
 
 ---@param c cs.Context
@@ -92,8 +93,16 @@ function access.bounds(c, node, index, width)
     -- Drivers refuse a constant index out of range, even where it is never reached.
     return literal(0), c:check(literal(false), format, { index }, { length }) or literal(false)
   end
-  return offset,
-    c:check(ir.binary("<", kinds.bool, ir.bits(offset), ir.bits(limit)), format, { index }, { length })
+  local guard = c:check(
+    ir.binary("<", kinds.bool, ir.bits(offset), ir.bits(limit)),
+    format,
+    { index },
+    { length }
+  )
+  if guard then
+    guard.site.counts_from_zero = first == 0
+  end
+  return offset, guard
 end
 
 local function host_index(object, key)
@@ -184,8 +193,29 @@ function access.index(c, node, key)
   local offset, guard = access.bounds(c, node, key)
   local place = node.type.kind == "vector" and offset.constant and ir.swizzle(node, { offset.constant + 1 })
     or ir.element(node, offset)
-  place.guard = ir.both(node.guard, guard)
+  place.guard, place.is_element = ir.both(node.guard, guard), true
   return place
+end
+
+---@param c cs.Context
+---@param node cs.Node
+---@param what string
+---@return cs.Node[]? entries if the node is a list: a captured one, or one written in the kernel
+function access.entries(c, node, what)
+  node = node.op == "table" and conversions.settle(c, node, what) or node
+  if not (type(node.host) == "table" or node.type.family or node.type.first == 1) then
+    return nil
+  end
+  local entries = {}
+  node = c:simple(node, "list")
+  local count = c:whole_constant(access.length(c, node), "the length of " .. what)
+  if count > MAX_SPREAD then
+    c:fail("%s has %d entries, and at most %d can be spread out", what, count, MAX_SPREAD)
+  end
+  for i = 1, count do
+    entries[i] = conversions.load(access.index(c, node, literal(i)))
+  end
+  return entries
 end
 
 ---Fixes the indices of a place, so that later statements cannot move it.
@@ -208,7 +238,7 @@ function access.store(c, place, value)
   local owner = root.resource or root.variable
   if owner and owner.is_copy and owner.is_given then
     c:fail(
-      "'%s' is a copy of a part of something else; assign through the whole, as in rows[i][j] = x",
+      "'%s' is a copy here; assign through the array that it came from, as in rows[i][j] = x",
       owner.name
     )
   elseif not owner or root == place or owner.is_copy or owner.kind == "table" or owner.fixed then
@@ -222,7 +252,8 @@ function access.store(c, place, value)
   for _, position in ipairs(place.positions or {}) do
     seen[position] = seen[position] and c:fail("a component cannot be assigned twice at once") or true
   end
-  value = conversions.coerce(c, value, place.type, ("this part of '%s'"):format(owner.name))
+  local part = place.op == "field" and ("the field '%s'"):format(place.name) or "an element"
+  value = conversions.coerce(c, value, place.type, ("%s of '%s'"):format(part, owner.name))
   if place.guard and c.program.checked then
     value = c:simple(value) -- its own faults count even when the write is dropped
   end

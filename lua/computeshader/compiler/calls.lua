@@ -1,10 +1,13 @@
 -- Calls: to built-ins, and to Lua functions, which are typed once for each set of argument types.
 local Context = require "computeshader.compiler.context"
+local advice = require "computeshader.compiler.advice"
 local conversions = require "computeshader.compiler.conversions"
 local expressions = require "computeshader.compiler.expressions"
 local images = require "computeshader.compiler.builtins.images"
 local ir = require "computeshader.compiler.ir"
 local kinds = require "computeshader.compiler.kinds"
+local lang = require "computeshader.lang"
+local locals = require "computeshader.compiler.locals"
 local registry = require "computeshader.compiler.builtins.registry"
 local source = require "computeshader.compiler.source"
 local statements = require "computeshader.compiler.statements"
@@ -85,15 +88,16 @@ local function instantiate(c, fn, definition, arguments, with_constants)
       local argument = arguments[i]
       if is_baked(argument, with_constants) then
         local node = argument.constant == nil and argument or ir.literal(argument.constant, argument.type)
-        statements.bind(inner, declaration, node)
+        locals.bind(inner, declaration, node)
       else
         local is_array = argument.type.kind == "array"
         local variable =
           { name = declaration.name, type = argument.type, argument = i, by_reference = is_array }
         variable.is_given, variable.fixed = true, not (declaration.modified or is_array)
+        variable.is_borrowed = not is_array
         instance.parameters[#instance.parameters + 1], inner.bindings[declaration] = variable, variable
         if declaration.assigned then
-          statements.bind(inner, declaration, ir.variable(variable))
+          locals.bind(inner, declaration, ir.variable(variable))
         end
       end
     end
@@ -140,10 +144,7 @@ local function call_helper(c, callee, given)
   if program.active[fn] then
     c:fail("kernels cannot recurse; write %s as a loop, with an array() for its stack", callee)
   elseif debug.getinfo(fn, "S").what ~= "Lua" then
-    local hint = fn == math.random and "use hash(...), as in hash(i, seed) / 2^32"
-      or fn == error and "use assert(condition, message)"
-      or "only Lua functions, math.* and the built-ins can"
-    c:fail("%s cannot run on the device; %s", callee, hint)
+    c:fail("%s cannot run on the device; %s", callee, advice.for_function(callee.label))
   end
   local definition, arguments = source.find(fn, c:place(), program.sources), {}
   for i in ipairs(definition.syntax.parameters) do
@@ -202,7 +203,8 @@ function calls.call(c, syntax)
   if callee.resource and callee.resource.kind == "image" then
     return images.call(c, syntax.method, arguments)
   elseif type(callee.host) ~= "table" then
-    c:fail("%s has no method '%s' in a kernel", callee, syntax.method)
+    local hint = lang[syntax.method] and ("; call it as a function, %s(...)"):format(syntax.method) or ""
+    c:fail("%s has no method '%s' in a kernel%s", callee, syntax.method, hint)
   end
   return calls.apply(c, ir.static(callee.host[syntax.method], syntax.method), arguments)
 end

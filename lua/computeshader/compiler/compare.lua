@@ -48,8 +48,12 @@ local function equal(c, a, b)
   if a.op == "static" and b.op == "static" then
     return literal(rawequal(a.host, b.host))
   elseif ir.is_static(a) or ir.is_static(b) then
-    local variable = a.variable or b.variable
-    if variable and variable.may_be_nil then
+    local variable, other = a.variable or b.variable, ir.is_nil(a) and b or ir.is_nil(b) and a or {}
+    if other.optional then
+      return ir.negate(other.optional.is_present)
+    elseif other.is_element then
+      c:fail("an element of a buffer or an array is never nil; compare its index with the length")
+    elseif variable and variable.may_be_nil then
       c:fail("the device cannot tell whether '%s' is nil; keep a boolean beside it", variable.name)
     end
     return literal(a.resource ~= nil and a.resource == b.resource)

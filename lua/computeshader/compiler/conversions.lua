@@ -140,7 +140,8 @@ function conversions.coerce(c, node, kind, what)
   elseif
     not (kinds.is_numeric(from) and kinds.is_numeric(wide) and kinds.width(from) == kinds.width(wide))
   then
-    c:fail("%s is %s and cannot take %s", what, kinds.describe(kind), node)
+    local hint = from == kinds.bool and "; write 'condition and 1 or 0'" or ""
+    c:fail("%s is %s and cannot take %s%s", what, kinds.describe(kind), node, hint)
   elseif kinds.scalar(from) == float and kinds.scalar(wide) ~= float then
     local format = "%s is %s and cannot take %s; round the value with math.floor, or make both floats"
     c:fail(format, what, kinds.describe(kind), node)
@@ -150,13 +151,40 @@ function conversions.coerce(c, node, kind, what)
   return ir.convert(node, kind)
 end
 
+local MAX_COPIED_ENTRIES, MAX_COPIED_DEPTH = 64, 4
+
+---Whether a captured table is small and regular enough to be a value, as a colour or a material is.
+local function is_plain_data(value, total, depth)
+  if type(value) ~= "table" or vectors.parts(value) then
+    return type(value) == "number" or type(value) == "boolean" or type(value) == "table"
+  end
+  for key, entry in next, value do
+    total.size = total.size + 1
+    local is_key = type(key) == "string" and key:find("^[%a_][%w_]*$")
+      or type(key) == "number" and key % 1 == 0
+    if
+      not is_key
+      or total.size > MAX_COPIED_ENTRIES
+      or depth > MAX_COPIED_DEPTH
+      or not is_plain_data(entry, total, depth + 1)
+    then
+      return false
+    end
+  end
+  return next(value) ~= nil
+end
+
 ---@param c cs.Context
 ---@param node cs.Node
 ---@param what string
 ---@return cs.Node value one that a variable on the device can hold
 function conversions.settle(c, node, what)
+  if type(node.host) == "table" and is_plain_data(node.host, { size = 0 }, 1) then
+    node = as_constructor(node)
+  end
   if ir.is_static(node) then
-    c:fail("%s cannot be %s: that must be fixed when the kernel is compiled", what, node)
+    local hint = type(node.host) == "table" and "; choose an index into a list of such tables" or ""
+    c:fail("%s cannot be %s: that must be fixed when the kernel is compiled%s", what, node, hint)
   elseif node.op ~= "table" then
     return node
   elseif #node == 0 then
@@ -197,12 +225,9 @@ function conversions.load(place)
   if kind ~= place.type then
     value = place.type.name == "half" and ir.intrinsic("from_half", kind, place) or ir.convert(place, kind)
   end
-  if not place.guard then
-    return value
-  end
-  local guard = place.guard --[[@as cs.Node]]
-  place.guard = nil
-  return ir.select(guard, value, ir.zero(kind))
+  value = place.guard and ir.select(place.guard, value, ir.zero(kind)) or value
+  place.guard, value.is_element = nil, place.is_element
+  return value
 end
 
 return conversions

@@ -1,11 +1,11 @@
 -- Types expressions. What has an effect becomes a statement ahead of the expression, in Lua's order.
 local access = require "computeshader.compiler.access"
+local advice = require "computeshader.compiler.advice"
 local compare = require "computeshader.compiler.compare"
 local conversions = require "computeshader.compiler.conversions"
 local errors = require "computeshader.errors"
 local ir = require "computeshader.compiler.ir"
 local kinds = require "computeshader.compiler.kinds"
-local lang = require "computeshader.lang"
 local operators = require "computeshader.compiler.operators"
 local set_of = require "computeshader.word_set"
 local source = require "computeshader.compiler.source"
@@ -75,6 +75,8 @@ end
 function expressions.truth(c, node)
   if ir.is_static(node) then
     return ir.literal(not ir.is_nil(node))
+  elseif node.optional then
+    return node.type == bool and node.optional.value or node.optional.is_present
   elseif node.type ~= bool then
     c:fail("a condition must be a boolean, not %s; compare it, as in x ~= 0", node)
   end
@@ -108,8 +110,12 @@ end
 function handlers.number(c, syntax)
   local text = syntax.text
   local number = not text:find("^0[bB]") and tonumber(text)
-    or c:fail("malformed number '%s'", text:sub(1, 40))
-  if text:find(text:find("^0[xX]") and "[.pP]" or "[.eE]") then
+    or c:fail(
+      "malformed number '%s'%s",
+      text:sub(1, 40),
+      text:find("[%d.][fu]$") and "; leave out the suffix" or ""
+    )
+  if number == 2 ^ 32 or text:find(text:find("^0[xX]") and "[.pP]" or "[.eE]") then
     return ir.literal(number, kinds.float)
   elseif number < 0 or number >= 2 ^ 32 or #text:gsub("^0[xX]?0*", "") > 10 then
     c:fail("%s does not fit in 32 bits; write it with a point to make it a float", text:sub(1, 40))
@@ -130,9 +136,7 @@ function handlers.name(c, syntax)
   if not binding then
     local outer = source.outer_value(c.definition, syntax)
     if outer == nil and not syntax.declaration then
-      local nearest, distance = errors.nearest(syntax.name, lang)
-      local hint = nearest and distance <= 2 and #syntax.name > 3 and ("; did you mean '%s'?"):format(nearest)
-      c:fail("'%s' is not defined%s", syntax.name, hint or ": it is no local, global or built-in")
+      c:fail("'%s' is not defined%s", syntax.name, advice.for_name(syntax.name, not c.definition.closure))
     end
     return conversions.captured(outer, syntax.name)
   elseif binding.op then
@@ -185,7 +189,8 @@ end
 
 ---`condition and a or b`, where `a` and `b` each need a block of statements that must not run otherwise.
 local function choose(c, condition, a_block, a, b_block, b)
-  local kind = kinds.join(a.type, b.type) or c:fail("'and' and 'or' cannot choose between %s and %s", a, b)
+  local kind = kinds.join(a.type, b.type)
+    or c:fail("'and' and 'or' cannot choose between %s and %s%s", a, b, kinds.advice_to_join(a.type, b.type))
   local function coerce(block, node)
     local outer = c.block
     c.block = block
@@ -206,7 +211,9 @@ local function choose(c, condition, a_block, a, b_block, b)
 end
 
 local function settled(c, evaluate, ...)
-  return conversions.settle(c, evaluate(c, ...), "a value chosen at run time")
+  local node = evaluate(c, ...)
+  return node.type == bool and expressions.truth(c, node)
+    or conversions.settle(c, node, "a value chosen at run time")
 end
 
 local function conjunction(c, condition, block, right)
@@ -218,6 +225,7 @@ end
 
 local function condition_or_value(c, syntax)
   local node = value(c, syntax)
+  node = node.type == bool and expressions.truth(c, node) or node
   return ir.is_nil(node) and ir.literal(false) or conversions.settle(c, node, "a value chosen at run time")
 end
 
@@ -247,8 +255,19 @@ local function alternatives(c, list, i)
     end
   end
   first = first or value(c, syntax)
+  first = first.type == bool and expressions.truth(c, first) or first
   if is_false(first) then
     first = alternatives(c, list, i + 1)
+  elseif first.optional then
+    local entry = first.optional
+    first = entry.is_present.constant and entry.value
+      or choose(
+        c,
+        entry.is_present,
+        { op = "block" },
+        entry.value,
+        c:capture(settled, alternatives, list, i + 1)
+      )
   elseif first.type == bool and not first.constant then
     first =
       choose(c, first, { op = "block" }, ir.literal(true), c:capture(settled, alternatives, list, i + 1))

@@ -160,6 +160,8 @@ end
 function ir.convert(node, kind)
   if node.type == kind then
     return node
+  elseif kind == float and node.as_float then
+    return node.as_float
   elseif kind.kind == "vector" and node.type.kind == "scalar" then
     return { op = "construct", type = kind, ir.convert(node, kind.element) }
   elseif node.op == "construct" and kinds.is_numeric(kind) then

@@ -167,8 +167,29 @@ function kinds.join(a, b)
   elseif a.kind == "array" and b.kind == "array" and a.count == b.count and a.first == b.first then
     local element = kinds.join(a.element, b.element)
     return element and kinds.array(element, a.count, a.first)
+  elseif a.fields and b.fields and a.name == b.name then
+    local fields = {}
+    for i, field in ipairs(a.fields) do
+      fields[i] = { name = field.name, type = kinds.join(field.type, b.fields[i].type) }
+      if not fields[i].type then
+        return nil
+      end
+    end
+    return kinds.struct(fields)
   end
   return nil
+end
+
+---@param a cs.Kind
+---@param b cs.Kind
+---@return string ending for a message, where nothing holds the values of both
+function kinds.advice_to_join(a, b)
+  if a.family or b.family then
+    return "; make both vectors, as in vec3(list), or choose an index into one table"
+  end
+  local vector = a.kind == "vector" and b.kind == "scalar" and a
+    or b.kind == "vector" and a.kind == "scalar" and b
+  return vector and ("; make the number a vector, as in %s(0)"):format(vector.name) or ""
 end
 
 local word_counts = setmetatable({}, { __mode = "k" })

@@ -10,7 +10,11 @@ local set_of = require "computeshader.word_set"
 local KEYWORDS = set_of [[and break do else elseif end false for function if in local nil not or
   repeat return then true until while]]
 local SYMBOLS = set_of "+ - * / % ^ # & ~ | < > = ( ) { } [ ] ; : , . << >> // == ~= <= >= :: .. ..."
-local FOREIGN = { ["!="] = "~=", ["&&"] = "and", ["||"] = "or", ["+="] = "x = x + y", ["*="] = "x = x * y" }
+local FOREIGN = { ["!="] = "~=", ["&&"] = "and", ["||"] = "or", ["++"] = "x = x + 1", ["!"] = "not" }
+FOREIGN["?"], FOREIGN["/*"] = "condition and a or b", "--"
+for symbol in ("+-*/"):gmatch(".") do
+  FOREIGN[symbol .. "="] = ("x = x %s y"):format(symbol)
+end
 
 ---@return integer? last the position that ends the long bracket which opens at `start`
 local function long_bracket_end(text, start, place)
@@ -63,8 +67,13 @@ local function scan(text, at, place)
     return "...", at + 2
   elseif SYMBOLS[two] then
     return two, at + #two - 1
-  elseif FOREIGN[two] then
-    problem.throw(place, "Lua has no '%s'; write '%s'", two, FOREIGN[two])
+  elseif FOREIGN[two] or FOREIGN[one] then
+    problem.throw(
+      place,
+      "Lua has no '%s'; write '%s'",
+      FOREIGN[two] and two or one,
+      FOREIGN[two] or FOREIGN[one]
+    )
   elseif not SYMBOLS[one] then
     problem.throw(place, "unexpected %s", one:find("%c") and "byte " .. one:byte() or "'" .. one .. "'")
   end

@@ -19,7 +19,9 @@ function operators.common(c, what, operands, least)
   local scalar, widest = least or int, operands[1]
   for _, operand in ipairs(operands) do
     if not kinds.is_numeric(operand.type) then
-      c:fail("%s takes numbers and vectors, not %s", what, operand)
+      local is_list = type(operand.host) == "table" or operand.type.family or operand.type.first == 1
+      local hint = (is_list or operand.op == "table") and "; make a list a vector, as in vec3(list)" or ""
+      c:fail("%s takes numbers and vectors, not %s%s", what, operand, hint)
     elseif operand.type.count and widest.type.count and operand.type.count ~= widest.type.count then
       c:fail("%s cannot combine %s with %s; take components, as in v.xy", what, widest, operand)
     end
@@ -70,6 +72,14 @@ local FOLD = {
   ["~"] = words.bxor,
 }
 
+---@return number low, number high of an exact sum, difference or product
+local function span(fold, a, b)
+  local a_low, a_high = range(a)
+  local b_low, b_high = range(b)
+  local p, q, r, s = fold(a_low, b_low), fold(a_low, b_high), fold(a_high, b_low), fold(a_high, b_high)
+  return min(p, q, r, s), max(p, q, r, s)
+end
+
 local function wrapping(_, symbol, kind, a, b)
   local fold = FOLD[symbol]
   if a.constant and b.constant then
@@ -79,10 +89,7 @@ local function wrapping(_, symbol, kind, a, b)
   elseif b.constant == (symbol == "*" and 1 or 0) then
     return a
   end
-  local a_low, a_high = range(a)
-  local b_low, b_high = range(b)
-  local p, q, r, s = fold(a_low, b_low), fold(a_low, b_high), fold(a_high, b_low), fold(a_high, b_high)
-  return ir.bounded(binary(symbol, kind, a, b), min(p, q, r, s), max(p, q, r, s))
+  return ir.bounded(binary(symbol, kind, a, b), span(fold, a, b))
 end
 
 local function bitwise(_, symbol, kind, a, b)
@@ -277,6 +284,43 @@ local ARITHMETIC = {
   [">>"] = shift,
 }
 
+---Whether a sum or product with a uint may be negative and surely fits an int, as `(word & 255) - 128` does.
+local function needs_sign(symbol, a, b)
+  local low, high = span(FOLD[symbol], a, b)
+  return low < 0 and low >= -INT_MAX - 1 and high <= INT_MAX
+end
+
+---As in Lua, the result has the divisor's sign; so it is an int.
+local function uint_modulo_int(c, a, b)
+  b = c:simple(b, "divisor")
+  local size = is_natural(b) and ir.bits(b) or ir.bounded(intrinsic("magnitude", uint, b), 0, 2 ^ 31)
+  local rest = ir.convert(floor_divide(c, "%", uint, a, size), int)
+  if is_natural(b) then
+    return rest
+  end
+  rest = c:simple(rest, "rest")
+  local is_below = ir.both(binary("<", bool, b, literal(0)), binary("!=", bool, rest, literal(0)))
+  return ir.select(is_below --[[@as cs.Node]], wrapping(c, "+", int, rest, b), rest)
+end
+
+---@return cs.Node? result where integers would otherwise differ from Lua's for no good reason
+local function exact_integer(c, symbol, a, b)
+  local shift_count = symbol == "%" and power_of_two(b)
+  if shift_count and shift_count > 24 and shift_count <= 32 and kinds.is_integer(a.type) then
+    -- The usual way to wrap in Lua, as in `(seed * 1664525 + 1013904223) % 2^32`.
+    local word = bitwise(c, "&", uint, ir.bits(a), literal(b.constant - 1, uint))
+    return b.type == int and ir.convert(word, int) or word
+  elseif symbol == "%" and kinds.scalar(a.type) == uint and kinds.scalar(b.type) == int then
+    return c:lift(uint_modulo_int, a, b)
+  elseif
+    ARITHMETIC[symbol] == wrapping
+    and kinds.join(a.type, b.type) == uint
+    and needs_sign(symbol, a, b)
+  then
+    return wrapping(c, symbol, int, ir.convert(a, int), ir.convert(b, int))
+  end
+end
+
 ---@param c cs.Context
 ---@param symbol string
 ---@param a cs.Node
@@ -291,7 +335,8 @@ function operators.arithmetic(c, symbol, a, b)
   end
   local least = (symbol == "/" or symbol == "^") and float or nil
   local kind = (operate == bitwise and operators.common_integer or operators.common)(c, what, { a, b }, least)
-  local result = operate(c, symbol, kind, to_scalar_of(a, kind), to_scalar_of(b, kind))
+  local result = exact_integer(c, symbol, a, b)
+    or operate(c, symbol, kind, to_scalar_of(a, kind), to_scalar_of(b, kind))
   if symbol == "/" and a.type == int and b.type == int then
     -- So that math.floor(a / b), LuaJIT's integer division, is exact beyond a float's 24 bits.
     result.dividend, result.divisor = a, b
@@ -316,10 +361,9 @@ function operators.unary(c, symbol, a)
   end
   local kind = operators.common(c, "'-'", { a })
   if a.constant then
-    return literal(
-      a.constant * -1,
-      a.op == "literal" and kind == uint and a.constant == 2 ^ 31 and int or kind
-    )
+    return literal(a.constant * -1, kind == uint and a.constant <= 2 ^ 31 and int or kind)
+  elseif kind == uint and ir.within(a, 0, INT_MAX) then
+    return operators.unary(c, symbol, ir.convert(a, int))
   elseif kinds.scalar(kind) == float or kind == int and ir.within(a, -INT_MAX, INT_MAX) then
     local low, high = range(a)
     return ir.bounded({ op = "unary", symbol = "-", type = kind, a }, -high, -low)
@@ -339,7 +383,10 @@ function operators.round(c, x, direction)
   elseif x.constant and math.abs(x.constant) < 2 ^ 31 then
     return literal(math[direction](x.constant))
   end
-  return conversions.truncate(c, intrinsic(direction, x.type, x), int)
+  local whole = intrinsic(direction, x.type, x)
+  local result = conversions.truncate(c, whole, int)
+  result.as_float = x.type == float and whole or nil -- so that x - math.floor(x) is right beyond 2^31
+  return result
 end
 
 return operators

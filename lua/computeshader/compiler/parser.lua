@@ -13,6 +13,7 @@ local set_of = require "computeshader.word_set"
 ---@field owner cs.Syntax? the function that declares it
 ---@field assigned? boolean something assigns to it after its declaration
 ---@field modified? boolean something assigns to a part of it
+---@field last_use? cs.Syntax the target that assigns to a part of it, if nothing mentions it after that
 ---@field constant? { text: string, names: cs.Syntax[] } the initialiser of a `<const>`
 
 local MAX_DEPTH = 200
@@ -84,6 +85,9 @@ function Parser:name()
   local line, name = self.lines[self.at], self:take("<name>")
   local node = { tag = "name", line = line, name = name, declaration = self.visible[name] }
   self.names[#self.names + 1] = node
+  if node.declaration then
+    node.declaration.last_use = nil
+  end
   return node
 end
 
@@ -355,6 +359,7 @@ function Parser:assignment(first)
     end
     if root.declaration then
       root.declaration[root == target and "assigned" or "modified"] = true
+      root.declaration.last_use, target.root = root ~= target and target or nil, root
     end
   end
   return node

@@ -1,10 +1,10 @@
 -- Types statements. A handler returns true when nothing after its statement can run.
 local access = require "computeshader.compiler.access"
 local compare = require "computeshader.compiler.compare"
-local conversions = require "computeshader.compiler.conversions"
 local expressions = require "computeshader.compiler.expressions"
 local ir = require "computeshader.compiler.ir"
 local kinds = require "computeshader.compiler.kinds"
+local locals = require "computeshader.compiler.locals"
 local operators = require "computeshader.compiler.operators"
 local types = require "computeshader.types"
 
@@ -12,6 +12,7 @@ local statements = {}
 
 local int, literal = kinds.int, ir.literal
 local MAX_UNASKED_TURNS, MAX_UNASKED_STEPS, MAX_TURNS = 64, 40000, 1024
+local MAX_UNROLLED_ENTRIES = 16
 
 local handlers = {}
 
@@ -37,57 +38,6 @@ local function branch(c, fn, ...)
   return block, result
 end
 
----The type that holds everything that `key` is given. When that grows, the function is typed again.
-local function widen(c, key, kind, what)
-  local known = c.instance.widened[key]
-  local joined = kinds.join(known or kind, kind)
-  if not joined and (known.fields or known.kind == "array") then
-    return known
-  elseif not joined then
-    c:fail("%s is %s elsewhere, and cannot also be %s", what, kinds.describe(known), kinds.describe(kind))
-  end
-  c.instance.is_stale = c.instance.is_stale or known ~= nil and joined ~= known
-  c.instance.widened[key] = joined
-  return joined
-end
-
-local function fit(c, key, node, what)
-  local known = c.instance.widened[key]
-  if not (known and known.kind ~= "scalar" and node.type == kinds.static) then
-    node = conversions.settle(c, node, what)
-    known = widen(c, key, node.type, what)
-  end
-  return conversions.coerce(c, node, known, what)
-end
-
----@param c cs.Context
----@param declaration cs.Local
----@param node cs.Node its first value
-function statements.bind(c, declaration, node)
-  local name, changes = declaration.name, declaration.assigned or declaration.modified
-  local what = "'" .. name .. "'"
-  local is_array = node.type.kind == "array"
-  if not declaration.assigned and (ir.is_static(node) or is_array and node.variable) then
-    if node.resource and node.resource.is_unnamed then
-      node.resource.name, node.resource.is_unnamed = name, false
-    end
-    c.bindings[declaration] = node
-    return
-  end
-  local variable = { name = name, loop_depth = #c.loops, branches = c.branches }
-  if ir.is_nil(node) then
-    variable.type, variable.may_be_nil = c.instance.widened[declaration], true
-  else
-    node = declaration.assigned and fit(c, declaration, node, what) or conversions.settle(c, node, what)
-    local part = node.op == "select" and node[2] or node
-    variable.is_copy = is_array and ir.root(part) ~= part or nil
-    variable.type, variable.value, variable.is_given = node.type, node, true
-    variable.fixed = not changes and node.type.kind ~= "array"
-  end
-  c.bindings[declaration] = variable
-  c:declare(variable)
-end
-
 ---@return cs.Node[] values at least `count` of them
 local function adjusted(c, list, count)
   local values = expressions.list(c, list, true)
@@ -111,24 +61,8 @@ handlers["local"] = function(c, syntax)
   local values = adjusted(c, syntax.values, #syntax.declarations)
   c.line = syntax.line
   for i, declaration in ipairs(syntax.declarations) do
-    statements.bind(c, declaration, values[i])
+    locals.bind(c, declaration, values[i])
   end
-end
-
-local function assign_name(c, syntax, node)
-  local variable = c.bindings[syntax.declaration]
-  if not variable then
-    local format =
-      "'%s' is outside the kernel, and cannot be assigned to; declare it with 'local', or use a buffer"
-    c:fail(format, syntax.name)
-  end
-  node = fit(c, syntax.declaration, node, "'" .. syntax.name .. "'")
-  if node.type.kind == "array" then
-    c:fail("'%s' is an array, and cannot be assigned to as a whole; assign its elements", syntax.name)
-  end
-  variable.type, variable.is_given = node.type, true
-  variable.may_be_nil = variable.may_be_nil and variable.branches < c.branches
-  c:add({ op = "assign", ir.variable(variable), node })
 end
 
 function handlers.assign(c, syntax)
@@ -148,9 +82,9 @@ function handlers.assign(c, syntax)
   -- From the right, as both interpreters do when two targets are one place.
   for i = #targets, 1, -1 do
     if places[i] then
-      access.store(c, places[i], values[i])
+      locals.assign_part(c, targets[i], places[i], values[i])
     else
-      assign_name(c, targets[i], values[i])
+      locals.assign(c, targets[i], values[i])
     end
   end
 end
@@ -235,7 +169,7 @@ end
 local function for_bounds(c, syntax)
   local values = expressions.list(c, syntax.values)
   local first, last, step = values[1], values[2], values[3] or literal(1)
-  local is_marked = last.unrolls
+  local is_marked = last.unrolls or syntax.unrolls
   c.line = syntax.line
   for _, node in ipairs({ first, step }) do
     if not kinds.is_integer(node.type) then
@@ -264,7 +198,7 @@ local function unroll(c, syntax, first, step, turns)
         local counter, declaration = literal(first + turn * step), syntax.declarations[1]
         c.bindings[declaration] = counter
         if declaration.assigned then
-          statements.bind(c, declaration, counter)
+          locals.bind(c, declaration, counter)
         end
         ends = statements.block(c, syntax.body)
       end)
@@ -311,7 +245,7 @@ handlers["for"] = function(c, syntax)
   local body, loop = loop_body(c, function(_, loop)
     counter.loop, c.bindings[declaration] = loop, counter
     if declaration.assigned then
-      statements.bind(c, declaration, ir.variable(counter))
+      locals.bind(c, declaration, ir.variable(counter))
     end
     statements.block(c, syntax.body)
   end)
@@ -348,8 +282,9 @@ handlers["return"] = function(c, syntax)
   end
   local fields = {}
   for i, node in ipairs(values) do
-    values[i] = fit(c, i, node, #values > 1 and "result " .. i or "the result")
+    values[i] = locals.fit(c, i, node, #values > 1 and "result " .. i or "the result")
     fields[i] = { name = "result" .. i, type = values[i].type }
+    instance.lends = instance.lends or locals.is_callers(values[i])
     if values[i].type.depth >= types.MAX_DEPTH then
       c:fail("the result nests too deep")
     end
@@ -364,8 +299,41 @@ handlers["function"] = function(c, syntax)
   expressions.value(c, syntax)
 end
 
-handlers["in"] = function(c)
-  c:fail("kernels have only the numeric 'for'; write 'for i = 1, #list do', or 'for i = 0, #buffer - 1 do'")
+---`for i, v in ipairs(list)`, as the numeric loop that it stands for.
+handlers["in"] = function(c, syntax)
+  local call, line = syntax.values[1], syntax.line
+  local is_call = #syntax.values == 1 and call.tag == "call" and #call.arguments == 1 and not call.method
+  local list = is_call
+    and expressions.value(c, call.callee).host == ipairs
+    and expressions.value(c, call.arguments[1])
+  if
+    not (
+      list and (type(list.host) == "table" or list.op == "table" or list.type.family or list.type.first == 1)
+    )
+  then
+    c:fail(
+      "kernels loop over lists with ipairs, and otherwise with the numeric 'for', as in 'for i = 0, #buffer - 1 do'"
+    )
+  end
+  local holder, key = { name = "list" }, { name = syntax.declarations[1].name }
+  locals.bind(c, holder, list)
+  local object, counter =
+    { tag = "name", line = line, declaration = holder }, { tag = "name", line = line, declaration = key }
+  local entry = { tag = "index", line = line, object = object, key = counter }
+  local body = {
+    { tag = "local", line = line, declarations = syntax.declarations, values = { counter, entry } },
+    { tag = "do", line = line, body = syntax.body },
+  }
+  local values = {
+    { tag = "number", line = line, text = "1" },
+    { tag = "unary", line = line, symbol = "#", operand = object },
+  }
+  -- Unrolled, a captured list may hold anything, even functions.
+  local unrolls = list.op == "static" and #list.host <= MAX_UNROLLED_ENTRIES
+  return handlers["for"](
+    c,
+    { line = line, declarations = { key }, values = values, body = body, unrolls = unrolls }
+  )
 end
 
 handlers["goto"] = function(c)

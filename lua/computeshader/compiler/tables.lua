@@ -153,7 +153,7 @@ end
 ---@param c cs.Context
 ---@param node cs.Node
 ---@param index cs.Node
----@return cs.Node
+---@return cs.Node entry whose field `optional` serves a test for nil, which is no fault
 function tables.index(c, node, index)
   local family, id = locate(c, node)
   local entries = spread(c, family).entries
@@ -163,7 +163,9 @@ function tables.index(c, node, index)
   local position = arithmetic(c, "+", offset, lookup(c, family, "start", id))
   local is_safe = count.constant and ir.within(offset, 0, count.constant - 1)
   local present = is_safe and literal(true) or ir.binary("<", kinds.bool, ir.bits(offset), ir.bits(count))
-  if family.has_gaps then
+  if position.constant and not ir.within(position, 0, #entries.members - 1) then
+    present, position = literal(false), literal(0) -- drivers refuse such an index, even where it is never reached
+  elseif family.has_gaps then
     local flags = {}
     for i = 1, family.flags and 0 or #entries.members do
       flags[i] = entries.members[i] ~= GAP
@@ -177,11 +179,11 @@ function tables.index(c, node, index)
   local last = arithmetic(c, "+", first, arithmetic(c, "-", count, literal(1)))
   local guard = c:check(present, format, { index, first, last })
   local blank = literal(#entries.members - 1)
-  return member(
-    c,
-    entries,
-    (guard or position.constant) and ir.select(guard or present, position, blank) or position
-  )
+  local safe = ir.select(present, position, blank)
+  local entry =
+    member(c, entries, guard and ir.select(guard, position, blank) or position.constant and safe or position)
+  entry.optional = { is_present = present, value = member(c, entries, safe) }
+  return entry
 end
 
 ---@param c cs.Context

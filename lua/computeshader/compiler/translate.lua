@@ -6,10 +6,10 @@ local emit = require "computeshader.compiler.emit"
 local grids = require "computeshader.compiler.grid"
 local ir = require "computeshader.compiler.ir"
 local kinds = require "computeshader.compiler.kinds"
+local locals = require "computeshader.compiler.locals"
 local problem = require "computeshader.compiler.problem"
 local signature = require "computeshader.compiler.signature"
 local source = require "computeshader.compiler.source"
-local statements = require "computeshader.compiler.statements"
 local uniformity = require "computeshader.compiler.uniformity"
 local usages = require "computeshader.compiler.usage"
 
@@ -73,7 +73,7 @@ local function type_kernel(definition, parameters, target, options, group_size, 
       if node.resource and not (declaration.assigned or declaration.modified) then
         c.bindings[declaration] = node
       else
-        statements.bind(c, declaration, node)
+        locals.bind(c, declaration, node)
       end
     end
   end)

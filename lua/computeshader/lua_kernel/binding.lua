@@ -139,10 +139,12 @@ return function(gpu, translation, slots)
     list[i] = makers[resource.kind](binding, resource)
     list[i].name, list[i].position, list[i].is_users = resource.name, i, true
   end
-  for resource, reach in pairs(binding.reach) do
-    if resource.is_ours then
-      local parameter = resource.type and parameters.value(reach[1].index, resource.type, binding.rules)
-        or { slot = reach[1].index }
+  -- A run needs its size even where the driver has found no use for it.
+  for _, entry in ipairs(translation.slots) do
+    local resource, slot = entry.resource, first_slot(binding.reach[entry.resource])
+    if resource.is_ours and (resource.type or slot ~= NOWHERE) then
+      local parameter = resource.type and parameters.value(slot, resource.type, binding.rules)
+        or { slot = slot }
       parameter.name, list[#list + 1] = resource.name, parameter
     end
   end

@@ -42,13 +42,9 @@ return function(translation)
     end
     local item = #ids > 1 and "(" .. table.concat(ids, ", ") .. ")" or ids[1]
     local where, what = problem.position(site.place), fill(site, record, at + 4)
-    return ("%s: %s, in item %s of %s%s"):format(
-      where,
-      what,
-      item,
-      translation.name,
-      problem.quote(site.place)
-    )
+    local is_off_by_one = site.counts_from_zero and record[at + 4] == record[at + 5]
+    local ending = (is_off_by_one and "; elements count from 0" or "") .. problem.quote(site.place)
+    return ("%s: %s, in item %s of %s%s"):format(where, what, item, translation.name, ending)
   end
   local function show(record, at)
     print(fill(sites[record[at]], record, at + 1))

@@ -58,10 +58,19 @@ end
 function methods.set(c, arguments, texel)
   local coordinates, guard, last = pixel(c, arguments)
   if #arguments ~= last then
-    c:fail("set takes the coordinates of a pixel, and then one vector or number")
+    c:fail("set takes the coordinates of a pixel, and then one number or vector, such as vec4(r, g, b, a)")
   end
   local value, scalar = arguments[last], texel.element
-  local width = value.type == kinds.static and 4 or kinds.width(operators.common(c, "set", { value }))
+  local channels = access.entries(c, value, "a colour")
+  if channels and #channels > 1 and #channels <= 4 then
+    for i, channel in ipairs(channels) do
+      channels[i] = conversions.coerce(c, channel, scalar, "a channel of " .. c.describe(arguments[1]))
+    end
+    value = ir.construct(kinds.vector(scalar, #channels), channels)
+  elseif channels then
+    c:fail("a colour is a list of 2 to 4 numbers, not of %d", #channels)
+  end
+  local width = kinds.width(operators.common(c, "set", { value }))
   value = c:simple(
     conversions.coerce(c, value, kinds.vector(scalar, width), "a pixel of " .. c.describe(arguments[1]))
   )

@@ -12,6 +12,7 @@ local types = require "computeshader.types"
 local define, arithmetic, literal, intrinsic = registry.define, operators.arithmetic, ir.literal, ir.intrinsic
 local int, uint, float, bool = kinds.int, kinds.uint, kinds.float, kinds.bool
 local MANY = 64
+local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 local function cast(c, node, scalar, what)
   if node.type == bool then
@@ -30,10 +31,8 @@ end)
 local function parts_of(c, arguments, scalar, name)
   local parts, width = {}, 0
   for _, argument in ipairs(arguments) do
-    local is_list = argument.type.family or type(argument.host) == "table"
-    argument = argument.type.family and c:simple(argument, "row") or argument
-    for i = 1, is_list and math.min(c:whole_constant(access.length(c, argument), "the length of a list"), MANY) or 1 do
-      local part = cast(c, is_list and access.index(c, argument, literal(i)) or argument, scalar, name)
+    for _, entry in ipairs(access.entries(c, argument, "a list") or { argument }) do
+      local part = cast(c, entry, scalar, name)
       parts[#parts + 1], width = part, width + kinds.width(part.type)
     end
   end
@@ -304,6 +303,11 @@ define("transpose", 1, 1, function(c, arguments)
     end
   end
   return result
+end)
+
+define("unpack", 1, 1, function(c, arguments)
+  local entries = access.entries(c, arguments[1], "the list to unpack")
+  return unpack(entries or c:fail("unpack takes a list, not %s", arguments[1]))
 end)
 
 define("unroll", 1, 1, function(c, arguments)

@@ -11,15 +11,15 @@ local registry = {}
 
 ---@type table<function, cs.Builtin>
 local builtins = {}
-local bit = package.loaded.bit or {}
+local LIBRARIES = { lang, math, package.loaded.bit or {}, table, { unpack = rawget(_G, "unpack") } }
 
----@param names string of fields in `lang`, `math` or `bit`, separated by spaces
+---@param names string of fields in `lang` or in Lua's libraries, separated by spaces
 ---@param least integer
 ---@param most integer
 ---@param lower fun(c: cs.Context, arguments: cs.Node[], name: string): cs.Node?, cs.Node?
 function registry.define(names, least, most, lower)
   for name in names:gmatch("%S+") do
-    for _, library in ipairs({ lang, math, bit }) do
+    for _, library in ipairs(LIBRARIES) do
       if library[name] then
         builtins[library[name]] = { name = name, least = least, most = most, lower = lower }
       end

@@ -1,0 +1,103 @@
+-- Lua's habits with tables give in a kernel what they give on the host.
+local lang = require "computeshader.lang"
+local support = require "spec.support"
+
+local vec3, unpack = lang.vec3, support.unpack
+
+local DIRECTIONS = { { 1, 0 }, { 0, 1 }, { -1, 0 }, { 0, -2 } }
+local WATER, SAND = { 0, 0, 1 }, { 1, 0.5, 0 }
+local STONE, MOSS = { shine = 1, colour = WATER }, { shine = 0.25, colour = SAND }
+local BORN, COSTS = { [3] = true, [4] = false }, { [1] = 4, [5] = 2.5 }
+local LONG, STEPS = support.list(40, math.abs), { math.abs, math.floor }
+
+local function terrain(height)
+  if height < 2 then
+    return WATER
+  elseif height < 4 then
+    return { 0, 1, 0 }
+  end
+  return { 0.5, 0.5, height }
+end
+
+-- Each takes a number from 0 to 5.
+local HABITS = {
+  ["loop with ipairs"] = function(n)
+    local sum = 0
+    for i, direction in ipairs(DIRECTIONS) do
+      for axis, step in ipairs(direction) do
+        sum = sum + i * axis * step
+      end
+      if i == n then
+        break
+      end
+    end
+    for _, value in ipairs(LONG) do
+      sum = sum + value % (n + 1)
+    end
+    for _, step in ipairs(STEPS) do
+      sum = sum + step(n / -2)
+    end
+    for i, value in ipairs({ n, 0.5 }) do
+      sum = sum + i * value
+    end
+    return sum
+  end,
+  ["unpack a list"] = function(n)
+    local dx, dy = unpack(DIRECTIONS[n % 4 + 1])
+    return dx + 10 * dy + math.max(unpack({ n, 2 }))
+  end,
+  ["choose between captured tables"] = function(n)
+    local colour, material = n > 2 and WATER or SAND, STONE
+    if n % 2 == 0 then
+      material = MOSS
+    end
+    return colour[2] + 10 * material.shine + 100 * material.colour[1] + 1000 * terrain(n)[3]
+  end,
+  ["assign lists that never change"] = function(n)
+    local colour = { 0, 0, 1 }
+    local first = colour
+    if n > 2 then
+      colour = { 1, 0.5, n }
+    end
+    return colour[2] + colour[3] + 10 * first[3]
+  end,
+  ["give floats to tables written with whole numbers"] = function(n)
+    local sums, body = { 0, 0 }, { at = { 0, 0 }, index = 1 }
+    sums[n % 2 + 1] = sums[1] + n / 4
+    body.at[2] = 0.5
+    return sums[1] + 10 * sums[body.index + 1] + body.at[2]
+  end,
+  ["test for entries that are missing"] = function(n)
+    local count = (BORN[n] and 1 or 0) + (BORN[n] ~= nil and 2 or 0) + ((n > 3 or BORN[n + 1]) and 4 or 0)
+    if not DIRECTIONS[n] then
+      count = count + 8
+    end
+    return count + 100 * (COSTS[n] or COSTS[n + 1] or -1)
+  end,
+}
+
+support.on_each_backend("A Lua kernel", function(gpu)
+  for name, habit in pairs(HABITS) do
+    it("can " .. name, function()
+      for _, unchecked in ipairs({ false, true }) do
+        local out = gpu:buffer("float", 6)
+        local kernel = gpu:kernel({ "float[]" }, function(results)
+          results[lang.global_id(0)] = habit(lang.global_id(0))
+        end, { unchecked = unchecked })
+        kernel:run(out, { out })
+        assert.same(support.list(6, habit), out:totable())
+      end
+    end)
+  end
+
+  it("takes lists as colours", function()
+    local image = gpu:image("rgba32f", { 3, 1 })
+    local kernel = gpu:kernel({ "image", "int" }, function(picture, n)
+      picture:set(0, 0, terrain(n))
+      picture:set(1, 0, { n, 2, 3, 4 })
+      picture:set(2, 0, vec3(terrain(n - 5)) * 2 + vec3({ n, 0, 0 }))
+    end)
+    kernel:run(1, { image, 5 })
+    assert.same({ { 0.5, 0.5, 5, 1 }, { 5, 2, 3, 4 }, { 5, 0, 2, 1 } }, image:totable())
+  end)
+end)
