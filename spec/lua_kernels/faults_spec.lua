@@ -109,6 +109,24 @@ support.on_each_backend("A Lua kernel's faults", function(gpu)
     pcall(gpu.finish, gpu) -- the runs since then have faulted too
   end)
 
+  if gpu.backend == "cl" then
+    it("are still raised after runs that a failed user event dropped", function()
+      local kernel, out = gpu:kernel({ "int[]" }, "function(out) out[1] = 1 end"), gpu:buffer("int", 1)
+      local gate = gpu:user_event()
+      kernel:run(1, { out }, { after = { gate } })
+      local readback = out:read_async()
+      gate:fail()
+      assert.has_error(function()
+        readback:read()
+      end)
+      assert.same({ 0 }, out:totable())
+      kernel:run(1, { out })
+      support.raises("kernel", "index 1", function()
+        gpu:finish()
+      end)
+    end)
+  end
+
   it("include a loop that the driver cut short", function()
     local body = "local sum = 0\nfor i = 1, 200000 * n do\nsum = sum ~ hash(i)\nend\nout[0] = sum"
     if gpu.features.loop_limit then

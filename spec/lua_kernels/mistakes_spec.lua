@@ -61,7 +61,7 @@ describe("A mistake in a kernel", function()
     ["local a, b = { 1 }, { 2 } local t = n > 0 and a or b t[1] = 3"] = "'t' is a copy here",
     ["local a, t = { 1 }, { 2 } t, n = a, 1"] = "'t' cannot switch between arrays that change",
     ["local t = { vec2(1) } local v = t[n] v.x = v.x + 1"] = "'v' is a copy, so this change is lost; store it back",
-    ["out[0] = out[n] or 0"] = "is never nil; compare its index",
+    ["if out[n] == nil then end"] = "is never nil; compare its index",
     ["out[0] = n > 0"] = "write 'condition and 1 or 0'",
     ["out[0] = lerp(0, 1, x)"] = "'lerp' is not defined; write mix",
     ["out[0] = vec2(x):length()"] = "call it as a function, length(...)",

@@ -65,7 +65,7 @@ local HABITS = {
     local sums, body = { 0, 0 }, { at = { 0, 0 }, index = 1 }
     sums[n % 2 + 1] = sums[1] + n / 4
     body.at[2] = 0.5
-    return sums[1] + 10 * sums[body.index + 1] + body.at[2]
+    return (STONE and sums[1] or 0) + 10 * sums[body.index + 1] + body.at[2]
   end,
   ["test for entries that are missing"] = function(n)
     local count = (BORN[n] and 1 or 0) + (BORN[n] ~= nil and 2 or 0) + ((n > 3 or BORN[n + 1]) and 4 or 0)

@@ -271,7 +271,7 @@ local function alternatives(c, list, i)
   elseif first.type == bool and not first.constant then
     first =
       choose(c, first, { op = "block" }, ir.literal(true), c:capture(settled, alternatives, list, i + 1))
-  elseif first.type ~= bool then
+  elseif first.type ~= bool and first.variable then
     compare(c, "==", first, ir.static(nil)) -- refuses a local that may still be nil
   end
   c:leave()
