@@ -59,12 +59,12 @@ static cs_slot check_slot(lua_State *L) {
   return slot;
 }
 
-// (program, name[, the slots of an opaque program]) -> Kernel, reflection
+// (program, name[, slots in place of the driver's]) -> Kernel, reflection
 static int kernel_new(lua_State *L) {
   const char *name = luaL_checkstring(L, 2);
   size_t count = lua_istable(L, 3) ? lua_rawlen(L, 3) : 0;
-  cs_slot *slots = lua_newuserdata(L, count * sizeof *slots);
-  for (size_t i = 0; i < count; i++) {
+  cs_slot *slots = lua_istable(L, 3) ? lua_newuserdata(L, (count + 1) * sizeof *slots) : NULL;
+  for (size_t i = 0; slots && i < count; i++) {
     cs_push_entry(L, 3, i + 1);
     slots[i] = check_slot(L);
     lua_pop(L, 1);

@@ -12,13 +12,24 @@
 
 enum { ARG_TYPE_PIPE = 1 << 3 }; // OpenCL 2.0's
 
+// Drivers say nothing of a built-in kernel's parameters, which are mostly buffers.
+static bool assume_buffer(cl_uint index, cs_slot *slot, cs_error *error) {
+  char name[16];
+  (void)snprintf(name, sizeof name, "arg%u", index + 1);
+  *slot = (cs_slot){CS_SLOT_BUFFER, strdup(name), strdup("void*"), .reads = true, .writes = true};
+  return (slot->name && slot->type) || cs_out_of_memory(error);
+}
+
 // Types come as written, typedefs unresolved. Only an image or a pipe has an access qualifier, whatever it is
 // called.
 static bool reflect(cl_kernel kernel, cl_uint index, cs_slot *slot, cs_error *error) {
   cl_kernel_arg_address_qualifier address;
   cl_kernel_arg_access_qualifier access;
   cl_kernel_arg_type_qualifier qualifiers;
-  if (!GET_ARGUMENT(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, address) ||
+  cl_int status =
+      clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof address, &address, NULL);
+  if (status == CL_KERNEL_ARG_INFO_NOT_AVAILABLE) return assume_buffer(index, slot, error);
+  if (!cl_check(status, "list the parameters", error) ||
       !GET_ARGUMENT(kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER, access) ||
       !GET_ARGUMENT(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER, qualifiers)) {
     return false;
@@ -69,7 +80,7 @@ bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
   kernel->group_limit =
       cl_state_of(&kernel->object)->is_cpu ? limit : kernel->object.device->limits.group_size;
   kernel->local_memory = local_memory;
-  if (((cs_program *)kernel->object.parent)->is_opaque) {
+  if (kernel->slots) {
     return count == kernel->slot_count ||
            cs_fail(error, CS_ERROR_LINK, "the driver gives %s %u parameters, and its signature %zu", name,
                    count, kernel->slot_count);

@@ -86,7 +86,7 @@ struct cs_backend {
   bool (*program_build)(cs_program *program, const cs_source *source, cs_error *error);
   // The bytes come from malloc.
   bool (*program_binary)(cs_program *program, char **bytes, size_t *size, cs_error *error);
-  // The kernel has its slots already if the program is opaque.
+  // The kernel has its slots already if the caller gave them.
   bool (*kernel_create)(cs_kernel *kernel, const char *name, cs_error *error);
   bool (*run)(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error);
 };

@@ -31,7 +31,7 @@ cs_kernel *cs_kernel_new(cs_program *program, const char *name, const cs_slot *s
   cs_kernel *kernel = cs_object_new(device, CS_KERNEL, sizeof *kernel, error);
   if (!kernel) return NULL;
   cs_object_set_parent(&kernel->object, &program->object);
-  if (!cs_keep_if(!program->is_opaque || copy_slots(kernel, slots, slot_count, error), kernel)) return NULL;
+  if (!cs_keep_if(!slots || copy_slots(kernel, slots, slot_count, error), kernel)) return NULL;
   if (!cs_keep_if(CS_CALL(device, error, kernel_create, kernel, name), kernel)) return NULL;
   kernel->arguments = calloc(kernel->slot_count + 1, sizeof *kernel->arguments);
   return cs_keep_if(kernel->arguments || cs_out_of_memory(error), kernel);

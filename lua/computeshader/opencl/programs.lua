@@ -10,6 +10,7 @@ local opencl = require "computeshader.opencl"
 local program = require "computeshader.program"
 local prototype = require "computeshader.opencl.prototype"
 local scanner = require "computeshader.source.scanner"
+local tokens = require "computeshader.source.tokens"
 
 local programs = {}
 
@@ -108,7 +109,7 @@ function programs.link(gpu, compiled, options)
   end)
 end
 
----The device's built-in kernels of those names.
+---The device's built-in kernels of those names. Each name may have its parameters after it.
 ---@param gpu cs.Device
 ---@param wanted any
 ---@param options? { name?: string }
@@ -124,20 +125,33 @@ function programs.load(gpu, wanted, options)
     errors.raise("unsupported", "%s has no built-in kernels", gpu.name)
   end
   wanted = type(wanted) == "string" and { wanted } or wanted
-  if expect.list(wanted, "`builtin`, if not one name,") == 0 then
+  local interfaces, empty = {}, scanner.scan({}, "cl")
+  for i = 1, expect.list(wanted, "`builtin`, if not a string,") do
+    for entry in expect.text(wanted[i], "a built-in kernel"):gmatch("[^;%s][^;]*") do
+      local each, parameters = entry:match("^([^%s(]*)%s*(.*)$")
+      names[#names + 1] = expect.choice(each, offered, "built-in kernel") and each or nil
+      offered[each] = false
+      if parameters:find("^%b()%s*$") then
+        local scanned = scanner.scan(tokens.split(parameters), "cl")
+        interfaces[each] = gpu.dialect.declare(each, prototype(scanned, 1), scanned)
+      elseif parameters ~= "" then
+        errors.raise(
+          "argument",
+          "after %s must come its parameters in OpenCL C, in brackets, or nothing",
+          each
+        )
+      end
+    end
+  end
+  if #names == 0 then
     errors.raise("argument", '`builtin` names no kernel; gpu:info("built_in_kernels") lists them')
   end
-  for _, each in ipairs(wanted) do
-    expect.choice(each, offered, "built-in kernel")
-    names[#names + 1], offered[each] = offered[each] and each or nil, false
-  end
-  local built, scanned =
-    program.from_driver(gpu, "builtin", table.concat(names, ";"), name, ""), scanner.scan({}, "cl")
-  return program.adopt(gpu, built, {
+  return program.adopt(gpu, program.from_driver(gpu, "builtin", table.concat(names, ";"), name, ""), {
     kernel_names = names,
+    interfaces = interfaces,
     flags = false,
     declare = function(kernel_name, slots)
-      return gpu.dialect.declare(kernel_name, slots, scanned)
+      return gpu.dialect.declare(kernel_name, slots, empty)
     end,
   })
 end
