@@ -78,7 +78,7 @@ end
 function compute.open(which)
   if not love.graphics then
     return cs.open(which)
-  elseif not love.graphics.isCreated() then
+  elseif not love.graphics.isActive() then
     errors.raise("device", "LÖVE has no window; call love.window.setMode first, or use cs.open")
   end
   local choice = { context = "current" }

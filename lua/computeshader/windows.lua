@@ -65,7 +65,10 @@ end
 ---@return userdata surface that of an open Window. Anything else raises.
 function windows.surface(window, what)
   check_window(window, what)
-  return window.surface or errors.raise("lifetime", "the Window was closed; open another with cs.window") --[[@as userdata]]
+  if not window.surface then
+    errors.raise("lifetime", "the Window was closed; open another with cs.window")
+  end
+  return window.surface
 end
 
 ---Shows an image as large as fits, at the display's next refresh.
