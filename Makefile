@@ -37,7 +37,7 @@ modules: $(MODULES:%=$(BUILD)/computeshader/%.so)
 
 $(BUILD)/objects/%.o: src/%.c
 	@mkdir -p $(@D)
-	@$(CC) $(C_FLAGS) $(CFLAGS) -fPIC -fno-plt -fvisibility=hidden -MMD -MP -c $< -o $@
+	@$(CC) $(C_FLAGS) $(CFLAGS) -fPIC -fno-plt -MMD -MP -c $< -o $@
 
 define module
 $(BUILD)/computeshader/$(1).so: $($(1)_SOURCES:src/%.c=$(BUILD)/objects/%.o)

@@ -7,3 +7,9 @@ for _, backend in ipairs({ "cl", "gl" }) do
     os.exit(1)
   end
 end
+
+-- No pause between cycles, and the most work in each step.
+if os.getenv("SPEC_EAGER_COLLECTOR") then
+  collectgarbage("setpause", 0)
+  collectgarbage("setstepmul", 1000)
+end

@@ -5,6 +5,8 @@
 #include "../core/core.h"
 #include "module.h"
 
+#pragma GCC visibility push(hidden)
+
 // The start of each of our userdata. The tag's address tells them from anyone else's.
 typedef struct {
   const void *null; // LÖVE follows the first word of any userdata that it is given, unless that is null
@@ -107,5 +109,7 @@ static inline int cs_push_done(lua_State *L, bool ok, bool done, const cs_error 
   lua_pushboolean(L, done);
   return 1;
 }
+
+#pragma GCC visibility pop
 
 #endif

@@ -8,7 +8,7 @@ static const luaL_Reg *const files[] = {
     cs_kernel_functions, cs_opencl_functions, cs_sharing_functions,
 };
 
-CS_EXPORT int luaopen_computeshader_core(lua_State *L) {
+int luaopen_computeshader_core(lua_State *L) {
   cs_keep_loaded(files);
   lua_newtable(L);
   for (size_t i = 0; i < sizeof files / sizeof *files; i++)

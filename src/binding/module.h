@@ -7,8 +7,6 @@
 
 #include <dlfcn.h>
 
-#define CS_EXPORT __attribute__((visibility("default")))
-
 // Driver threads and exit handlers outlive lua_close, so a module that has any must stay loaded.
 // The including file defines _GNU_SOURCE, for dladdr.
 #ifdef _GNU_SOURCE

@@ -8,6 +8,8 @@
 #include <CL/cl.h>
 #include <stdlib.h>
 
+#pragma GCC visibility push(hidden)
+
 typedef struct {
   cl_platform_id platform;
   cl_device_id id;
@@ -90,5 +92,7 @@ bool cl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
       (text) = NULL;                                                                                         \
     }                                                                                                        \
   } while (0)
+
+#pragma GCC visibility pop
 
 #endif

@@ -62,7 +62,7 @@ static const cs_backend backend = {
     .run = cl_run,
 };
 
-CS_EXPORT int luaopen_computeshader_cl(lua_State *L) {
+int luaopen_computeshader_cl(lua_State *L) {
   cs_keep_loaded(&backend);
   lua_pushlightuserdata(L, (void *)&backend);
   return 1;

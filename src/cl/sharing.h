@@ -4,6 +4,8 @@
 
 #include "cl.h"
 
+#pragma GCC visibility push(hidden)
+
 // The state of a device that drives a context. Each platform has entry points of its own.
 typedef struct {
   cl_device_state device;
@@ -21,5 +23,7 @@ bool cl_open_in_context(cs_device *device, const cl_device_id *ids, size_t count
 bool cl_share(cs_memory *memory);
 bool cl_acquire(cs_queue *queue, cs_memory *memory, cs_error *error);
 bool cl_hand_back(cs_queue *queue, cs_memory *memory, cs_error *error);
+
+#pragma GCC visibility pop
 
 #endif

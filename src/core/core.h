@@ -4,6 +4,8 @@
 
 #include "backend.h"
 
+#pragma GCC visibility push(hidden) // LuaRocks passes the compiler no such option
+
 // object.c
 
 // Zeroed, with one reference. `device` is null for an instance or a device.
@@ -187,5 +189,7 @@ enum { CS_LARGE_SIZE = 4 << 20 };
 
 // One source channel is grey. Channels that the source lacks are 0, and alpha 1.
 void cs_convert_pixels(void *target, cs_format to, const void *source, cs_format from, size_t count);
+
+#pragma GCC visibility pop
 
 #endif

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#pragma GCC visibility push(hidden)
+
 typedef enum {
   CS_INT8,
   CS_UINT8,
@@ -44,5 +46,7 @@ void cs_store_integer(cs_scalar scalar, void *target, uint64_t bits);
 double cs_load_number(cs_scalar scalar, const void *source);
 // Rounds. Normalised types clamp; an integer must fit.
 void cs_store_number(cs_scalar scalar, void *target, double number);
+
+#pragma GCC visibility pop
 
 #endif

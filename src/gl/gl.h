@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <sys/types.h>
 
+#pragma GCC visibility push(hidden)
+
 // One piece of the caller's state that we changed.
 typedef struct {
   GLenum what; // the query that reads it
@@ -194,5 +196,7 @@ bool gl_adopt_slots(cs_program *program, const cs_kernel *kernel, cs_error *erro
 // kernel.c
 bool gl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error);
 bool gl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error);
+
+#pragma GCC visibility pop
 
 #endif

@@ -6,6 +6,8 @@
 
 #include <stddef.h>
 
+#pragma GCC visibility push(hidden)
+
 // A context, with all it takes to make it current again. Zeros are no context.
 typedef struct {
   enum { GL_PLATFORM_NONE, GL_PLATFORM_EGL, GL_PLATFORM_GLX } platform;
@@ -29,5 +31,7 @@ bool gl_host_may_open_window(void);
 bool gl_context_is_current(const gl_context *context);
 // Makes `to` current in place of `from`; either may be no context.
 bool gl_context_switch(const gl_context *from, const gl_context *to);
+
+#pragma GCC visibility pop
 
 #endif

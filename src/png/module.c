@@ -87,7 +87,7 @@ static int encode(lua_State *L) {
   return status ? push_spng_failure(L, status) : 1;
 }
 
-CS_EXPORT int luaopen_computeshader_png(lua_State *L) {
+int luaopen_computeshader_png(lua_State *L) {
   lua_newtable(L);
   luaL_setfuncs(
       L, (const luaL_Reg[]){{"header", header}, {"decode", decode}, {"encode", encode}, {NULL, NULL}}, 0);

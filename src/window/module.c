@@ -78,7 +78,7 @@ static int poll_input(lua_State *L) {
 static const luaL_Reg functions[] = {{"open", open_window}, {"close", close_window}, {"swap", swap},
                                      {"size", size},        {"poll", poll_input},    {NULL, NULL}};
 
-CS_EXPORT int luaopen_computeshader_window(lua_State *L) {
+int luaopen_computeshader_window(lua_State *L) {
   cs_keep_loaded(functions);
   luaL_newmetatable(L, CS_SURFACE);
   luaL_setfuncs(L, (const luaL_Reg[]){{"__gc", close_window}, {NULL, NULL}}, 0);

@@ -7,6 +7,8 @@
 #define GLFW_INCLUDE_NONE
 #include <GLFW/glfw3.h>
 
+#pragma GCC visibility push(hidden)
+
 // The left mouse button counts as one more key.
 enum { WINDOW_BUTTON = GLFW_KEY_LAST + 1, WINDOW_KEY_COUNT, WINDOW_NAME_SIZE = 16 };
 
@@ -50,5 +52,7 @@ void window_poll(cs_window *window, double seconds, window_input *input);
 const char *window_fixed_key_name(int key, char buffer[WINDOW_NAME_SIZE]);
 // Empty for a key that has none.
 void window_key_name(int key, char name[WINDOW_NAME_SIZE]);
+
+#pragma GCC visibility pop
 
 #endif

@@ -1,0 +1,42 @@
+# The suite under harsher conditions. Each takes ARGUMENTS, as `make check` does.
+SANITIZED := $(BUILD_ROOT)/sanitize
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+CHECK := $(MAKE) --no-print-directory check
+# What the library calls beyond OpenGL 4.3, or could come to lean on.
+NEWER_GL := buffer_storage clear_texture direct_state_access get_texture_sub_image gl_spirv gpu_shader_int64 \
+  multi_bind query_buffer_object robustness enhanced_layouts shader_ballot shader_group_vote
+
+.PHONY: sanitize test-address test-collector test-oclgrind test-gl43 soak
+
+sanitize: test-address test-collector test-oclgrind
+
+# AddressSanitizer, UBSan and LeakSanitizer. They hold freed memory back, so memory is not flat there.
+test-address:
+	@scripts/packages build drivers test
+	@mkdir -p $(SANITIZED)/bin
+	@$(foreach lua,$(INTERPRETERS),ln -sf "$(CURDIR)/scripts/sanitized" $(SANITIZED)/bin/$(lua);)
+	PATH="$(abspath $(SANITIZED))/bin:$$PATH" $(CHECK) BUILD_ROOT=$(SANITIZED) CFLAGS="-O1 -g $(SANITIZERS)" \
+	  ARGUMENTS="--exclude-tags=memory $(ARGUMENTS)"
+
+test-collector:
+	@scripts/packages build drivers test
+	SPEC_EAGER_COLLECTOR=1 $(CHECK) ARGUMENTS="--exclude-tags=memory $(ARGUMENTS)"
+
+# The library's own kernels, under Oclgrind's checks for races and bounds.
+test-oclgrind: all
+	@scripts/packages drivers test oclgrind
+	@rm -f $(BUILD_ROOT)/oclgrind.log
+	BUILD_ROOT=$(BUILD_ROOT) oclgrind --data-races --check-api --log $(BUILD_ROOT)/oclgrind.log \
+	  scripts/with $(LUA) spec/reliability/own_kernels.lua
+	@if [ -s $(BUILD_ROOT)/oclgrind.log ]; then head -n 60 $(BUILD_ROOT)/oclgrind.log; exit 1; fi
+
+test-gl43:
+	@scripts/packages build drivers test
+	MESA_GL_VERSION_OVERRIDE=4.3 MESA_GLSL_VERSION_OVERRIDE=430 \
+	  MESA_EXTENSION_OVERRIDE="$(NEWER_GL:%=-GL_ARB_%) -GL_KHR_robustness" \
+	  $(CHECK) ARGUMENTS="--filter='on gl' --exclude-tags=memory $(ARGUMENTS)"
+
+# A million fuzzed calls, a million dispatches, 100,000 cycles, and a buffer above 4 GiB.
+soak:
+	@scripts/packages build drivers test
+	SPEC_SCALE=1 $(CHECK) ARGUMENTS="$(or $(ARGUMENTS),spec/reliability)"

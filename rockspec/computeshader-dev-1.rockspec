@@ -1,0 +1,80 @@
+rockspec_format = "3.0"
+package = "computeshader"
+version = "dev-1"
+
+-- `luarocks make` builds the checkout that it runs in. For `luarocks install`, put a clone's address here.
+source = { url = "git+file:///path/to/computeshader" }
+
+description = {
+  summary = "Compute on the GPU from Lua, over OpenCL and OpenGL",
+  detailed = "Kernels in Lua, OpenCL C or GLSL, with buffers, images, noise and parallel algorithms. Works in LÖVE.",
+  license = "MIT",
+}
+
+supported_platforms = { "linux" }
+dependencies = { "lua >= 5.1, ~= 5.2, ~= 5.3, < 5.5" } -- 5.1 stands for LuaJIT
+
+external_dependencies = {
+  OPENCL = { header = "CL/cl.h", library = "OpenCL" },
+  EPOXY = { header = "epoxy/gl.h", library = "epoxy" },
+  GLFW = { header = "GLFW/glfw3.h", library = "glfw" },
+  SPNG = { header = "spng.h", library = "spng" },
+}
+
+-- The Lua modules are those under lua/, which LuaRocks copies whole.
+build = {
+  type = "builtin",
+  copy_directories = { "docs", "examples" },
+  modules = {
+    ["computeshader.core"] = {
+      sources = {
+        "src/core/device.c", "src/core/host.c", "src/core/kernel.c", "src/core/memory.c", "src/core/object.c",
+        "src/core/pixels.c", "src/core/present.c", "src/core/queue.c", "src/core/readback.c",
+        "src/core/region.c", "src/core/scalar.c", "src/core/sharing.c", "src/core/transfer.c",
+        "src/core/user_event.c", "src/binding/box.c", "src/binding/buffer.c", "src/binding/bytes.c",
+        "src/binding/codec.c", "src/binding/device.c", "src/binding/event.c", "src/binding/image.c",
+        "src/binding/kernel.c", "src/binding/module.c", "src/binding/opencl.c", "src/binding/pack.c",
+        "src/binding/program.c", "src/binding/queue.c", "src/binding/sharing.c", "src/binding/transfer.c",
+        "src/binding/unpack.c",
+      },
+      libraries = { "m", "pthread", "dl" },
+    },
+    ["computeshader.cl"] = {
+      sources = {
+        "src/cl/buffer.c", "src/cl/device.c", "src/cl/event.c", "src/cl/extras.c", "src/cl/image.c",
+        "src/cl/kernel.c", "src/cl/module.c", "src/cl/program.c", "src/cl/queue.c", "src/cl/sharing.c",
+        "src/cl/status.c", "src/cl/transfer.c",
+      },
+      libraries = { "OpenCL", "pthread", "dl" },
+      incdirs = { "$(OPENCL_INCDIR)" },
+      libdirs = { "$(OPENCL_LIBDIR)" },
+    },
+    ["computeshader.gl"] = {
+      sources = {
+        "src/gl/buffer.c", "src/gl/context.c", "src/gl/device.c", "src/gl/event.c", "src/gl/foreign.c",
+        "src/gl/image.c", "src/gl/kernel.c", "src/gl/mirror.c", "src/gl/module.c", "src/gl/platform.c",
+        "src/gl/program.c", "src/gl/queue.c", "src/gl/reflect.c", "src/gl/screen.c", "src/gl/sharing.c",
+        "src/gl/state.c", "src/gl/transfer.c", "src/gl/uniform.c",
+      },
+      libraries = { "epoxy", "pthread", "dl" },
+      incdirs = { "$(EPOXY_INCDIR)" },
+      libdirs = { "$(EPOXY_LIBDIR)" },
+    },
+    ["computeshader.png"] = {
+      sources = {
+        "src/png/module.c",
+      },
+      libraries = { "spng", "pthread", "dl" },
+      incdirs = { "$(SPNG_INCDIR)" },
+      libdirs = { "$(SPNG_LIBDIR)" },
+    },
+    ["computeshader.window"] = {
+      sources = {
+        "src/window/keys.c", "src/window/module.c", "src/window/window.c",
+      },
+      libraries = { "glfw", "pthread", "dl" },
+      incdirs = { "$(GLFW_INCDIR)" },
+      libdirs = { "$(GLFW_LIBDIR)" },
+    },
+  },
+}
