@@ -1,0 +1,57 @@
+-- Runs each of the library's own kernels once, in every shape. `make test-oclgrind` watches for races and stray accesses.
+local algorithms = require "computeshader.algorithms"
+local cs = require "computeshader"
+local helpers = require "spec.algorithms.helpers"
+local noise = require "computeshader.noise"
+local shapes = require "computeshader.algorithms.shapes"
+local support = require "spec.support"
+
+local gpu = cs.open({ backend = "cl", name = "Oclgrind" })
+
+local function exercise(element, count)
+  local list, total, large = helpers.numbers(count, 0, 999), 0, 0
+  for _, value in ipairs(list) do
+    total, large = total + value, large + (value >= 500 and 1 or 0)
+  end
+  local buffer, sums = gpu:buffer(element, list), gpu:buffer(element, count)
+  assert(algorithms.sum(buffer) == total)
+  algorithms.scan(buffer, { out = sums })
+  assert(sums:get(count - 1) == total)
+  assert(#algorithms.compact(buffer, "function(value) return value >= 500 end") == large)
+  algorithms.random(sums, 1)
+  algorithms.sort(buffer, { values = sums })
+  table.sort(list)
+  helpers.assert_list(list, buffer:totable())
+  assert(algorithms.min(buffer) == list[1] and algorithms.max(buffer) == list[count])
+end
+
+for _, shape in ipairs({ shapes.cpu, shapes.gpu, helpers.SMALL_TILES, helpers.LOOKING_BACK }) do
+  helpers.with_shape(shape, function()
+    exercise("float", 4999)
+    exercise("uint", 259)
+    local ones = gpu:buffer("float", 35 * 35)
+    ones:fill(1)
+    assert(algorithms.matmul(ones, ones, { m = 35, n = 35, k = 35 }):get(35 * 35 - 1) == 35)
+  end)
+end
+
+local function mixture(x)
+  local flat = noise.perlin2(x, 1.5, 1)
+    + noise.simplex2(x, 1.5, 1)
+    + noise.worley2(x, 1.5, 1)
+    + noise.fbm2(x, 1.5, 1)
+  return flat + noise.perlin3(x, 1.5, 2.5, 1) + noise.simplex3(x, 1.5, 2.5, 1) + noise.fbm3(x, 1.5, 2.5, 1)
+end
+local lang, out = require "computeshader.lang", gpu:buffer("float", 9)
+local sample = gpu:kernel({ "float[]" }, function(values)
+  values[lang.global_id(0)] = mixture(lang.global_id(0) * 0.37 - 2)
+end)
+sample:run(out, { out })
+assert(math.abs(out:get(0) - mixture(-2)) < 1e-2)
+
+-- The checks themselves: many items fault at once, and none may reach past the buffer.
+sample:run(64, { out })
+support.raises("kernel", "out of range", function()
+  gpu:finish()
+end)
+print("The library's kernels ran under Oclgrind.")
