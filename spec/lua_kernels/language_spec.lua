@@ -111,6 +111,48 @@ support.on_each_backend("The kernel language", function(gpu)
     assert.same({ 3, 3, 2000000000, 66, 3, 1 }, helpers.run(gpu, "int", 6, body))
   end)
 
+  it("keeps the values with which each item left a loop", function()
+    local text = [[function(out, list)
+      local id = global_id(0)
+      local i, j, k, found, twice = id, id, id, 0, 0
+      while true do
+        found = list[i]
+        if found > 4 then break end
+        i = i + 1
+      end
+      while list[j] < 5 do j = j + 1 end
+      repeat
+        twice, k = 2 * k, k + 1
+      until k > 4
+      out[id] = ivec3(found, list[j], twice)
+    end]]
+    for _, unchecked in ipairs({ false, true }) do
+      local out = gpu:buffer("ivec3", 2)
+      local kernel = gpu:kernel({ "ivec3[]", "int[]" }, text, { unchecked = unchecked })
+      kernel:run(out, { out, gpu:buffer("int", { 1, 2, 3, 4, 5, 6 }) })
+      assert.same({ { 5, 5, 8 }, { 5, 5, 8 } }, out:totable())
+    end
+  end)
+
+  it("sorts an array of its own", function()
+    local body = [[
+      local list = { 5 * n, 2, 4, 1, 3 }
+      for k = 2, 5 do
+        local j = k
+        while j > 1 and list[j - 1] > list[j] do
+          list[j - 1], list[j], j = list[j], list[j - 1], j - 1
+        end
+      end
+      local own = array("int", 5)
+      for k = 0, 4 do own[k] = list[k + 1] end
+      for j = 4 * n, 1, -1 do own[j - 1], own[j] = own[j], own[j - 1] end
+      for k = 0, 4 do out[k] = own[k] end
+    ]]
+    for _, unchecked in ipairs({ false, true }) do
+      assert.same({ 5, 1, 2, 3, 4 }, helpers.run(gpu, "int", 5, body, { unchecked = unchecked }))
+    end
+  end)
+
   it("evaluates everything before a multiple assignment", function()
     assert.same({ 0, 7, 2 }, helpers.run(gpu, "int", 3, "local i = n; i, out[i] = i + 1, 7; out[2] = i"))
   end)

@@ -166,6 +166,11 @@ end
 ---@return string element as it is stored
 function emit.element(w, node)
   local object, index = node[1], "[" .. text(w, node[2]) .. "]"
+  local owner = ir.root(object).resource
+  if w.target.is_llvmpipe and not node[2].constant and (not owner or owner.kind == "table") then
+    -- It would use a loop's counter after the next turn's value has replaced it, but not a number made from it.
+    index = ("[min(%s, %du)]"):format(text(w, ir.bits(node[2])), object.type.count - 1)
+  end
   local base, is_bare = place(w, object, PRIMARY), object.resource and SPACES[object.resource.kind]
   if not w.dialect.has_pointers or is_bare then
     return base .. index
@@ -175,8 +180,7 @@ function emit.element(w, node)
       or base .. ".at"
     ) .. index
   end
-  local resource = ir.root(object).resource
-  return ("((%s%s*)&%s)%s"):format(resource and emit.space(resource) or "", w:type(node.type), base, index)
+  return ("((%s%s*)&%s)%s"):format(owner and emit.space(owner) or "", w:type(node.type), base, index)
 end
 
 function forms.index(w, node)

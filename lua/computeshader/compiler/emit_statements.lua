@@ -77,11 +77,18 @@ forms["if"] = function(w, node)
   w:close(mark)
 end
 
+---llvmpipe goes on working out a loop's values for items that have left it. It keeps theirs only where the
+---loop has a second way out, so there this condition, which is always true, gives it one.
+local function always(w)
+  return w.target.is_llvmpipe and "cs_size.w != 0u"
+end
+
 function forms.loop(w, node)
   local body = node[1]
-  local test = body[1]
+  local test = not always(w) and body[1]
   local is_while = test and test.op == "if" and #test[2] == 1 and test[2][1].op == "break" and #test[3] == 0
-  local mark = open(w, "while (" .. (is_while and text(w, ir.negate(test[1])) or "true") .. ")", node)
+  local mark =
+    open(w, "while (" .. (is_while and text(w, ir.negate(test[1])) or always(w) or "true") .. ")", node)
   statements(w, body, is_while and 2 or 1)
   w:close(mark)
 end
@@ -117,7 +124,8 @@ forms["for"] = function(w, node)
     w:close(mark)
   else
     -- A step past the limit might overflow, so the loop ends before it.
-    local mark = open(w, "if (" .. reaches(first) .. ") " .. start .. "; " .. advance .. ")", node)
+    local mark =
+      open(w, "if (" .. reaches(first) .. ") " .. start .. (always(w) or "") .. "; " .. advance .. ")", node)
     statements(w, node[4])
     local function short(from, to, stride)
       return ir.binary("<", kinds.bool, ir.binary("-", uint, ir.bits(to), ir.bits(from)), stride)

@@ -21,7 +21,7 @@ local usages = require "computeshader.compiler.usage"
 ---@field float_atomics? boolean GL_NV_shader_atomic_float
 ---@field exact_division? boolean
 ---@field is_mesa? boolean
----@field loop_limit? boolean
+---@field is_llvmpipe? boolean
 ---@field writes_3d_images? boolean
 
 ---@class cs.TranslateOptions

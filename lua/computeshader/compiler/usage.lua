@@ -166,7 +166,7 @@ function usage.collect(kernel, grid, target)
   self.report = { kind = "report", name = "cs_report", is_ours = true }
   self.finish = { uses = {}, cost = 0 }
   visit_function(self, kernel)
-  for _, statement in ipairs(target.loop_limit and kernel.body or {}) do
+  for _, statement in ipairs(target.is_llvmpipe and kernel.body or {}) do
     if statement.first_loop then
       statement.probe = { place = statement.first_loop, format = LOOP_CUT, types = {} }
       notes.check(self, kernel, { site = statement.probe })
