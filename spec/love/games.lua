@@ -13,6 +13,11 @@ local function must(command)
   assert(status == 0, output)
 end
 
+-- Modules built with AddressSanitizer need it in LÖVE too, whose own leaks are no concern here.
+local SANITIZER = support.read_file("/proc/self/maps"):match("/[^\n]*/libasan%.so[.%d]*")
+local LOVE = SANITIZER and ("env ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD=%s love"):format(quote(SANITIZER))
+  or "love"
+
 local is_built = false
 
 -- Calls `body(command)`, where the command starts a game made of `sources`, in a folder or packed.
@@ -28,7 +33,7 @@ function games.with(sources, is_packed, body)
       must(("cd %s && zip -0qr ../game.love . && rm -r %s"):format(game, game))
     end
     local clean = "env -C / -u LUA_PATH -u LUA_CPATH XDG_DATA_HOME=" .. quote(folder)
-    body(("%s timeout 300 love %s%s"):format(clean, game, is_packed and ".love" or ""))
+    body(("%s timeout 300 %s %s%s"):format(clean, LOVE, game, is_packed and ".love" or ""))
   end)
 end
 

@@ -43,13 +43,17 @@ describe("LÖVE #display", function()
   end
 
   for _, backend in ipairs(support.BACKENDS) do
-    it("runs a packed game with files and threads for long, and quits, on " .. backend, function()
+    it("runs a packed game with files and threads, and quits, on " .. backend, function()
       assert.matches(
         "ok: it quits",
         games.check("running", "COMPUTESHADER_DEVICE=" .. backend, true),
         1,
         true
       )
+    end)
+
+    it("stays flat in memory over 10,000 frames on " .. backend .. " #memory", function()
+      assert.matches("ok: memory is flat", games.check("frames", "COMPUTESHADER_DEVICE=" .. backend))
     end)
   end
 end)

@@ -5,13 +5,6 @@ local tools = require "tools"
 
 local graphics, equal = love.graphics, tools.equal
 
-local function resident_megabytes()
-  local file = assert(io.open("/proc/self/status"))
-  local kilobytes = file:read("*a"):match("VmRSS:%s*(%d+)")
-  file:close()
-  return kilobytes / 1024
-end
-
 return {
   {
     "sources and their includes come from the game",
@@ -73,24 +66,6 @@ return {
       window:show(compute.wrap(gpu, canvas))
       window:close()
       equal("\255\255\255\255", tools.drawn(1, 1, graphics.rectangle, "fill", 0, 0, 1, 1))
-    end,
-  },
-  {
-    "memory is flat over 10,000 frames",
-    function(gpu)
-      local canvas, mesh =
-        graphics.newCanvas(16, 16), graphics.newMesh({ { "VertexPosition", "float", 1 } }, 16)
-      local picture, words = compute.wrap(gpu, canvas), compute.wrap(gpu, mesh, "float")
-      local paint, before = gpu:program(kernels.paint), nil
-      for frame = 1, 11000 do
-        paint:run(picture, { picture = picture, blue = frame % 256 })
-        words:fill(frame)
-        graphics.draw(canvas)
-        graphics.present()
-        before = frame == 1000 and resident_megabytes() or before
-      end
-      local growth = resident_megabytes() - before
-      assert(growth < 4, growth .. " MiB more")
     end,
   },
   {
