@@ -1,6 +1,6 @@
 local now = require("bench.measure").now
 
-local RUNS = 2000
+local RUNS = 250
 
 local dispatch = { ITEMS = 256 }
 

@@ -7,7 +7,7 @@ local noise = require "computeshader.noise"
 
 local graphics, report = love.graphics, measure.report
 
-local SIDE, FREQUENCY, DISPATCH_ROUNDS, NOISE_ROUNDS = 1024, 1 / 64, 40, 15
+local SIDE, FREQUENCY, DISPATCH_ROUNDS, NOISE_ROUNDS = 1024, 1 / 64, 300, 15
 
 -- A private context is timed on a thread, where it need not take turns with LÖVE's. The rounds alternate.
 local function dispatches(gpu)
