@@ -2,9 +2,10 @@
 import time
 
 
-def best(rounds, work):
+def best(rounds, work, prepare=lambda: None):
     times = []
     for _ in range(rounds + 1):
+        prepare()
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
