@@ -14,7 +14,7 @@ dialects.cl = {
     angle = "atan2($1, $2)",
     float_remainder = "fmod($1, $2)",
     is_nan = "(isnan($1) != 0)",
-    mul_high = "mul_hi($1, $2)",
+    mul_high = "(uint)((ulong)($1) * ($2) >> 32)", -- PoCL's mul_hi is many times slower
     popcount = "(int)popcount($1)",
     leading_zeros = "(int)clz($1)",
     memory_fence = "mem_fence(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE)",
