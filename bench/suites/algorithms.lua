@@ -9,7 +9,8 @@ return function(backend)
     for _, peer in ipairs({ "PyOpenCL", "CLBlast", on_gpu and "PyTorch" or nil, on_gpu and "CuPy" or nil }) do
       list[#list + 1] = columns.python(peer, "algorithms", peer)
     end
-    list[#list + 1] = not on_gpu and { "plain LuaJIT", "scripts/with luajit bench/peers/algorithms.lua" } or nil
+    list[#list + 1] = not on_gpu and { "plain LuaJIT", "scripts/with luajit bench/peers/algorithms.lua" }
+      or nil
   end
   return list
 end

@@ -20,7 +20,8 @@ local function small_tiles(looks_back)
     compact = { rows = 2 },
     sort = { rows = 2, tiles = 2 },
     random = { items = 32, rows = 2 },
-    matmul = shapes.gpu.matmul,
+    matmul = shapes.gpu_with_subgroups.matmul,
+    small_matmul = setmetatable({ below = 10000 }, { __index = shapes.gpu.small_matmul }),
   }
 end
 

@@ -31,7 +31,8 @@ local function walk(shape, predicate, element, copies)
         local keepers = lang.subgroup_ballot(keeps)
         before, total = popcount(lang.band(keepers, groups.lanes_below())), popcount(keepers)
       end
-      if copies and keeps then
+      -- An item on its own writes every element, and then over it: a CPU would guess a branch wrong.
+      if copies and (WIDTH > 1 and keeps or WIDTH == 1 and place < ends[span]) then
         kept[place + before] = value
       end
       place = place + total

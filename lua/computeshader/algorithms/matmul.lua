@@ -4,7 +4,14 @@ local lang = require "computeshader.lang"
 
 local array, shared, barrier, unroll, idiv = lang.array, lang.shared, lang.barrier, lang.unroll, lang.idiv
 local load4, store4, vec4, fma, min = lang.load4, lang.store4, lang.vec4, lang.fma, math.min
-local TYPES = { "float[]", "float[]", "float[]", "int", "int", "int", "int", "int" }
+local global_id, group_id, local_id = lang.global_id, lang.group_id, lang.local_id
+
+---@class cs.MatmulShape
+---@field down integer items in a group
+---@field across integer
+---@field rows integer in an item's block; on a GPU, a multiple of 4
+---@field columns integer a multiple of 4
+---@field depth integer terms that are added at a time
 
 ---Columns `4 * quad` to `4 * quad + 3` of a row.
 local function load_columns(matrix, row, quad, n, is_aligned)
@@ -30,16 +37,14 @@ local function store_columns(matrix, row, quad, n, is_aligned, four)
   end
 end
 
----Adds the terms from `first` to `last`.
+---Adds `depth` terms to each sum, from the term `first` on.
 ---@type cs.KernelMaker
-local function by_items(shape, is_aligned)
-  local DOWN, ACROSS, ROWS, QUADS =
-    shape.matmul.down, shape.matmul.across, shape.matmul.rows, idiv(shape.matmul.columns, 4)
-  local function multiply_blocks(out, a, b, m, n, k, first, last)
-    local top, left = lang.global_id(1) * ROWS, lang.global_id(0) * QUADS
-    local sums = array("vec4", ROWS * QUADS)
-    for term = first, last do
-      local from_b = array("vec4", QUADS)
+local function by_items(_, block, is_aligned)
+  local ROWS, QUADS, DEPTH = block.rows, idiv(block.columns, 4), block.depth
+  local function multiply_blocks(out, a, b, m, n, k, first)
+    local top, left = global_id(1) * ROWS, global_id(0) * QUADS
+    local sums, from_b = array("vec4", ROWS * QUADS), array("vec4", QUADS)
+    for term = first, first + min(DEPTH, k - first) - 1 do
       for quad = 0, unroll(QUADS - 1) do
         from_b[quad] = load_columns(b, term, left + quad, n, is_aligned)
       end
@@ -59,139 +64,91 @@ local function by_items(shape, is_aligned)
       end
     end
   end
-  return TYPES, multiply_blocks, { group_size = { ACROSS, DOWN }, unchecked = true }
+  local types = { "float[]", "float[]", "float[]", "int", "int", "int", "int" }
+  return types, multiply_blocks, { group_size = { block.across, block.down }, unchecked = true }
 end
 
----A group multiplies slabs of DEPTH terms in shared memory, while it fetches the next into a second copy.
+---A group multiplies one slab of `depth` terms in shared memory, while it fetches the next for a second copy.
 ---@type cs.KernelMaker
-local function by_groups(shape, is_aligned)
-  local DOWN, ACROSS, DEPTH = shape.matmul.down, shape.matmul.across, shape.matmul.depth
-  local ROWS, QUADS, ITEMS = shape.matmul.rows, idiv(shape.matmul.columns, 4), DOWN * ACROSS
-  -- A slab has a line of vec4s for each term. Those of `a` are padded, to spread its columns over the banks.
+local function by_groups(_, block, is_aligned)
+  local DOWN, ACROSS, DEPTH, ITEMS = block.down, block.across, block.depth, block.down * block.across
+  local ROWS, QUADS = block.rows, idiv(block.columns, 4)
+  -- A slab has a line of vec4s for each term. Those of `a` are padded, to spread the terms over the banks.
   local HEIGHT, WIDTH = idiv(DOWN * ROWS, 4), ACROSS * QUADS
-  local A_LINE = HEIGHT + 1
-  local RUN = is_aligned and (shape.matmul.run or 1) or 1
-  local A_LOADS, B_LOADS = idiv(HEIGHT * DEPTH, ITEMS * RUN), idiv(WIDTH * DEPTH, ITEMS)
-  local STEPS = idiv(DEPTH, RUN)
-  local load_run = RUN == 4 and load4 or lang.load2
-  local LANES_ACROSS = shape.matmul.lanes or 8
+  local A_LINE, A_FOURS, B_FOURS = HEIGHT + 1, idiv(HEIGHT * DEPTH, ITEMS), idiv(WIDTH * DEPTH, ITEMS)
+  -- An item fetches A_FOURS neighbouring terms from each of four rows of `a`.
+  local STEPS, loads_pairs = idiv(DEPTH, A_FOURS), is_aligned and A_FOURS == 2
 
   local function fetch(next_a, next_b, a, b, m, n, k, first)
-    local item = lang.local_id(0)
-    for load = 0, unroll(A_LOADS - 1) do
-      local step, quad = item % STEPS, idiv(item, STEPS) + load * idiv(ITEMS, STEPS)
-      for i = 0, unroll(3) do
-        local row = min(4 * (lang.group_id(1) * HEIGHT + quad) + i, m - 1)
-        if RUN > 1 then
-          local run = load_run(a, row * idiv(k, RUN) + idiv(first, RUN) + step)
-          for j = 0, unroll(RUN - 1) do
-            next_a[load * RUN + j][i] = run[j]
-          end
-        else
-          next_a[load][i] = (is_aligned or first + step < k) and a[row * k + first + step] or 0.0
+    local step, top = local_id(0) % STEPS, 4 * (group_id(1) * HEIGHT + idiv(local_id(0), STEPS))
+    for i = 0, unroll(3) do
+      local row = min(top + i, m - 1)
+      if loads_pairs then
+        local pair = lang.load2(a, row * idiv(k, 2) + idiv(first, 2) + step)
+        next_a[0][i], next_a[1][i] = pair.x, pair.y
+      else
+        for j = 0, unroll(A_FOURS - 1) do
+          local term = first + step * A_FOURS + j
+          next_a[j][i] = (is_aligned or term < k) and a[row * k + term] or 0.0
         end
       end
     end
-    for load = 0, unroll(B_LOADS - 1) do
-      local term, quad =
-        first + idiv(item, WIDTH) + load * idiv(ITEMS, WIDTH), lang.group_id(0) * WIDTH + item % WIDTH
-      next_b[load] = (is_aligned or term < k) and load_columns(b, term, quad, n, is_aligned) or vec4(0)
+    for j = 0, unroll(B_FOURS - 1) do
+      local term = first + idiv(local_id(0), WIDTH) + j * idiv(ITEMS, WIDTH)
+      local quad = group_id(0) * WIDTH + local_id(0) % WIDTH
+      next_b[j] = (is_aligned or term < k) and load_columns(b, term, quad, n, is_aligned) or vec4(0)
     end
   end
 
   local function stage(slab_a, slab_b, next_a, next_b, copy)
-    local item = lang.local_id(0)
-    for load = 0, unroll(A_LOADS - 1) do
-      for j = 0, unroll(RUN - 1) do
-        local term, quad = item % STEPS * RUN + j, idiv(item, STEPS) + load * idiv(ITEMS, STEPS)
-        slab_a[(copy * DEPTH + term) * A_LINE + quad] = next_a[load * RUN + j]
-      end
+    for j = 0, unroll(A_FOURS - 1) do
+      local line = copy * DEPTH + local_id(0) % STEPS * A_FOURS + j
+      slab_a[line * A_LINE + idiv(local_id(0), STEPS)] = next_a[j]
     end
-    for load = 0, unroll(B_LOADS - 1) do
-      slab_b[copy * DEPTH * WIDTH + load * ITEMS + item] = next_b[load]
+    for j = 0, unroll(B_FOURS - 1) do
+      slab_b[copy * DEPTH * WIDTH + j * ITEMS + local_id(0)] = next_b[j]
     end
+    barrier()
   end
 
-  local function read(from_a, from_b, slab_a, slab_b, line, x, y)
+  local function accumulate(sums, slab_a, slab_b, line, x, y)
+    local from_a, from_b = array("vec4", idiv(ROWS, 4)), array("vec4", QUADS)
     for quad = 0, unroll(idiv(ROWS, 4) - 1) do
       from_a[quad] = slab_a[line * A_LINE + quad * DOWN + y]
     end
     for quad = 0, unroll(QUADS - 1) do
       from_b[quad] = slab_b[line * WIDTH + quad * ACROSS + x]
     end
-  end
-
-  local function accumulate(sums, from_a, from_b)
-    for row = 0, unroll(ROWS - 1) do
-      for quad = 0, unroll(QUADS - 1) do
-        sums[row * QUADS + quad] =
-          fma(vec4(from_a[idiv(row, 4)][row % 4]), from_b[quad], sums[row * QUADS + quad])
-      end
+    for i = 0, unroll(ROWS * QUADS - 1) do
+      local row = idiv(i, QUADS)
+      sums[i] = fma(vec4(from_a[idiv(row, 4)][row % 4]), from_b[i % QUADS], sums[i])
     end
   end
-  local PIPE = shape.matmul.pipe or false
 
-  local function multiply_tiles(out, a, b, m, n, k, first, last)
+  local function multiply_tiles(out, a, b, m, n, k)
     local slab_a, slab_b = shared("vec4", 2 * DEPTH * A_LINE), shared("vec4", 2 * DEPTH * WIDTH)
-    local next_a, next_b, sums =
-      array("vec4", A_LOADS * RUN), array("vec4", B_LOADS), array("vec4", ROWS * QUADS)
-    local item = lang.local_id(0)
-    -- 32 neighbouring items cover a patch rather than a strip, and so read fewer different values.
-    local x = item % LANES_ACROSS + idiv(item, 32) % idiv(ACROSS, LANES_ACROSS) * LANES_ACROSS
-    local y = idiv(item % 32, LANES_ACROSS)
-      + idiv(item, idiv(32 * ACROSS, LANES_ACROSS)) * idiv(32, LANES_ACROSS)
-    local slabs = idiv(k - 1, DEPTH) + 1
-    local from_a, from_b = array("vec4", idiv(ROWS, 4)), array("vec4", QUADS)
+    local next_a, next_b, sums = array("vec4", A_FOURS), array("vec4", B_FOURS), array("vec4", ROWS * QUADS)
+    -- 32 neighbouring items cover an 8 x 4 patch rather than a strip, and so read fewer different values.
+    local item, last = local_id(0), idiv(k - 1, DEPTH)
+    local x = item % 8 + idiv(item, 32) % idiv(ACROSS, 8) * 8
+    local y = idiv(item % 32, 8) + idiv(item, 4 * ACROSS) * 4
     fetch(next_a, next_b, a, b, m, n, k, 0)
     stage(slab_a, slab_b, next_a, next_b, 0)
-    barrier()
-    if PIPE then
-      read(from_a, from_b, slab_a, slab_b, 0, x, y)
-    end
-    for slab = 0, slabs - 1 do
-      local copy = slab % 2
-      fetch(next_a, next_b, a, b, m, n, k, min(slab + 1, slabs - 1) * DEPTH)
+    for slab = 0, last do
+      fetch(next_a, next_b, a, b, m, n, k, min(slab + 1, last) * DEPTH)
       for term = 0, unroll(DEPTH - 1) do
-        if PIPE then
-          local later_a, later_b = array("vec4", idiv(ROWS, 4)), array("vec4", QUADS)
-          if term == DEPTH - 1 then
-            stage(slab_a, slab_b, next_a, next_b, 1 - copy)
-            barrier()
-          end
-          read(
-            later_a,
-            later_b,
-            slab_a,
-            slab_b,
-            term == DEPTH - 1 and (1 - copy) * DEPTH or copy * DEPTH + term + 1,
-            x,
-            y
-          )
-          accumulate(sums, from_a, from_b)
-          for quad = 0, unroll(idiv(ROWS, 4) - 1) do
-            from_a[quad] = later_a[quad]
-          end
-          for quad = 0, unroll(QUADS - 1) do
-            from_b[quad] = later_b[quad]
-          end
-        else
-          read(from_a, from_b, slab_a, slab_b, copy * DEPTH + term, x, y)
-          accumulate(sums, from_a, from_b)
-        end
+        accumulate(sums, slab_a, slab_b, slab % 2 * DEPTH + term, x, y)
       end
-      if not PIPE then
-        stage(slab_a, slab_b, next_a, next_b, 1 - copy)
-        barrier()
-      end
+      stage(slab_a, slab_b, next_a, next_b, 1 - slab % 2)
     end
     for i = 0, unroll(ROWS - 1) do
-      local row = 4 * (lang.group_id(1) * HEIGHT + idiv(i, 4) * DOWN + y) + i % 4
+      local row = 4 * (group_id(1) * HEIGHT + idiv(i, 4) * DOWN + y) + i % 4
       if row < m then
         for quad = 0, unroll(QUADS - 1) do
           store_columns(
             out,
             row,
-            lang.group_id(0) * WIDTH + quad * ACROSS + x,
+            group_id(0) * WIDTH + quad * ACROSS + x,
             n,
             is_aligned,
             sums[i * QUADS + quad]
@@ -200,7 +157,14 @@ local function by_groups(shape, is_aligned)
       end
     end
   end
-  return TYPES, multiply_tiles, { group_size = ITEMS, unchecked = true }
+  local types = { "float[]", "float[]", "float[]", "int", "int", "int" }
+  return types, multiply_tiles, { group_size = ITEMS, unchecked = true }
+end
+
+---@param block cs.MatmulShape
+---@return integer across, integer down
+local function count_groups(block, m, n)
+  return math.ceil(n / (block.across * block.columns)), math.ceil(m / (block.down * block.rows))
 end
 
 ---@param job cs.Job
@@ -212,21 +176,18 @@ end
 ---@param k integer
 ---@return cs.Buffer out
 return function(job, out, a, b, m, n, k)
-  local shape = job.shape.matmul
-  local across, down = math.ceil(n / shape.columns), math.ceil(m / shape.rows)
+  local shape, block = job.shape, job.shape.matmul
   if k == 0 or #out == 0 then
     out:fill(0, job.on)
-  elseif job.shape.cooperates then
-    local kernel = job:kernel(by_groups, n % 4 == 0 and k % shape.depth == 0)
-    local size = { groups = { math.ceil(across / shape.across), math.ceil(down / shape.down) } }
-    job:run(kernel, size, { out, a, b, m, n, k, 0, 0 })
+  elseif shape.cooperates then
+    block = #out < shape.small_matmul.below and shape.small_matmul or block
+    local kernel = job:kernel(by_groups, block, n % 4 == 0 and k % block.depth == 0)
+    job:run(kernel, { groups = { count_groups(block, m, n) } }, { out, a, b, m, n, k })
   else
-    for first = 0, k - 1, shape.span do
-      job:run(
-        job:kernel(by_items, n % 4 == 0),
-        { across, down },
-        { out, a, b, m, n, k, first, min(first + shape.span, k) - 1 }
-      )
+    local kernel = job:kernel(by_items, block, n % 4 == 0)
+    local size = { math.ceil(n / block.columns), math.ceil(m / block.rows) }
+    for first = 0, k - 1, block.depth do
+      job:run(kernel, size, { out, a, b, m, n, k, first })
     end
   end
   return out

@@ -18,12 +18,14 @@ local function for_gpu(overrides)
     cooperates = true,
     items = 256,
     run = 64,
-    reduce = { items = 256, rows = 4, groups = 2048 },
+    reduce = { items = 256, rows = 4, groups = 4096 },
     scan = { items = 256, rows = 8 },
     compact = { rows = 32 },
     sort = { rows = 16, tiles = 2 },
     random = { items = 256, rows = 4 },
     matmul = { down = 16, across = 16, rows = 8, columns = 8, depth = 8 },
+    -- Large tiles would leave much of the device idle on a product of few elements.
+    small_matmul = { down = 8, across = 16, rows = 8, columns = 4, depth = 16, below = 2 ^ 21 },
   }
   for key, value in pairs(overrides) do
     shape[key] = value
@@ -33,7 +35,11 @@ end
 
 shapes.gpu = for_gpu({})
 ---NVIDIA, the one maker with `features.subgroups`, also keeps every group that has started running.
-shapes.gpu_with_subgroups = for_gpu({ looks_back = true })
+shapes.gpu_with_subgroups = for_gpu({
+  looks_back = true,
+  scan = { items = 256, rows = 16 },
+  matmul = { down = 8, across = 16, rows = 16, columns = 8, depth = 8 },
+})
 
 shapes.cpu = {
   cooperates = false,
@@ -41,7 +47,7 @@ shapes.cpu = {
   run = 4096,
   sort = { run = 65536 },
   random = { items = 64, rows = 1 },
-  matmul = { down = 16, across = 1, rows = 4, columns = 16, span = 2 ^ 30 },
+  matmul = { down = 8, across = 8, rows = 4, columns = 16, depth = 256 },
 }
 
 ---llvmpipe runs eight items at once, and ends their loops after 65,535 turns in all.
@@ -51,7 +57,7 @@ shapes.cpu_with_loop_limit = {
   run = 4096,
   sort = { run = 8192 },
   random = { items = 64, rows = 1 },
-  matmul = { down = 1, across = 8, rows = 8, columns = 8, span = 16384 },
+  matmul = { down = 1, across = 8, rows = 8, columns = 8, depth = 4096 },
 }
 
 ---@param gpu cs.Device
