@@ -87,6 +87,15 @@ support.on_each_backend("a buffer", function(gpu)
     end
   end)
 
+  it("keeps a short write that follows a long fill", function()
+    local buffer = gpu:buffer("float", 100000)
+    for _, offset in ipairs({ 0, 9, 99999 }) do
+      buffer:fill(1)
+      buffer:write({ 5 }, { offset = offset })
+      assert.equal(5, buffer:get(offset))
+    end
+  end)
+
   it("keeps fills, writes and copies in order, on any bytes", function()
     local random = support.random(3)
     for _ = 1, 60 do

@@ -84,6 +84,8 @@ bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_e
   } else {
     gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
     bool is_closed = gl_is_callers(target->memory) && target->memory->share->object.is_fixed;
+    // On NVIDIA a long clear overtakes even a write of whole words, but never a copy.
+    is_closed = is_closed || queue->object.device->staged;
     gl_put_bytes(state, GL_COPY_WRITE_BUFFER, is_closed, target->origin[0], target->size[0], source);
   }
   return gl_check("write to the device", error);
