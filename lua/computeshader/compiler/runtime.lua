@@ -174,6 +174,14 @@ uint cs_ballot(int condition) {
   return mask;
 }]]
 
+runtime.agree = [[
+uint cs_agree(uint bit) {
+  uint mask;
+  __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff;"
+                   " @!p not.b32 %0, %0; }" : "=r"(mask) : "r"(bit));
+  return mask;
+}]]
+
 for name, mode in pairs({ shuffle = "idx", shuffle_up = "up", shuffle_down = "down", shuffle_xor = "bfly" }) do
   runtime[name] = ([[
 uint cs_%s(uint word, uint lane) {

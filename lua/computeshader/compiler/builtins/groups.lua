@@ -137,6 +137,15 @@ define("subgroup_ballot subgroup_any subgroup_all", 1, 1, function(c, arguments,
     )
 end)
 
+---The lanes whose `bit` is zero if this one's is, and otherwise those whose is not.
+local function agreeing_lanes(c, name, bit)
+  if c.program.target.ptx then
+    return natively(c, name, "agree", bit)
+  end
+  local is_set = c:pin(ir.binary("!=", bool, bit, literal(0, uint)), "is_set")
+  return arithmetic(c, "~", ballot(c, is_set, name), ir.select(is_set, literal(0, uint), literal(-1, uint)))
+end
+
 define("subgroup_match", 1, 2, function(c, arguments, name)
   access.expect_index(c, arguments[1], "the value to match")
   local word, bits =
@@ -156,12 +165,7 @@ define("subgroup_match", 1, 2, function(c, arguments, name)
   end
   local mask
   for bit = 0, (bits or 32) - 1 do
-    local is_set = c:pin(
-      ir.binary("!=", bool, arithmetic(c, "&", word, literal(2 ^ bit, uint)), literal(0, uint)),
-      "is_set"
-    )
-    local agree =
-      arithmetic(c, "~", ballot(c, is_set, name), ir.select(is_set, literal(0, uint), literal(-1, uint)))
+    local agree = agreeing_lanes(c, name, arithmetic(c, "&", word, literal(2 ^ bit, uint)))
     mask = mask and arithmetic(c, "&", mask, agree) or agree
   end
   return mask
