@@ -9,6 +9,7 @@ local gpu = cs.open(arg[1])
 local jobs = require("bench.algorithm_jobs")(gpu.type == "gpu")
 local ROUNDS = gpu.type == "gpu" and 20 or gpu.backend == "cl" and 7 or 2
 
+---With nothing to prepare, rounds follow each other with no pause, as the peers' do.
 local function time(job, work, prepare)
   local function finishing(action)
     return function()
@@ -16,7 +17,7 @@ local function time(job, work, prepare)
       gpu:finish()
     end
   end
-  jobs.report(job, measure.best(ROUNDS, finishing(work), prepare and finishing(prepare)))
+  jobs.report(job, measure.best(ROUNDS, finishing(work), finishing(prepare or work)))
 end
 
 ---Asserts `holds(i, ...)` for every `i` below `count`, on the device.

@@ -18,8 +18,8 @@ local function small_tiles(looks_back)
     reduce = { items = 32, rows = 2, groups = 8 },
     scan = { items = looks_back and 128 or 64, rows = looks_back and 1 or 2 },
     compact = { rows = 2 },
-    sort = { rows = 2, tiles = 2 },
-    random = { items = 32, rows = 2 },
+    sort = { rows = 4 },
+    random = { items = 32, groups = 3 },
     matmul = shapes.gpu_with_subgroups.matmul,
     small_matmul = setmetatable({ below = 10000 }, { __index = shapes.gpu.small_matmul }),
   }

@@ -22,7 +22,7 @@ helpers.in_each_shape("random", function(gpu, it, shape)
   end)
 
   it("gives the host's bits at any length, and writes no further", function()
-    local tile = 4 * shape.random.items * shape.random.rows
+    local tile = 4 * shape.random.items * 3
     local all = {}
     for counter = 0, math.max(tile, 1012) / 4 do
       for _, word in ipairs(philox(counter, 77, 5)) do

@@ -23,11 +23,10 @@ local function check_with_values(gpu, element, list, ranks, bits)
 end
 
 helpers.in_each_shape("sort", function(gpu, it, shape)
-  local tile = shape.cooperates and 256 * shape.sort.rows or 256
-  local span = shape.cooperates and tile * shape.sort.tiles or shape.sort.run
+  local span = shape.cooperates and 256 * shape.sort.rows or shape.sort.run
 
   it("orders uint keys at any length", function()
-    for _, length in ipairs(helpers.lengths(tile, span)) do
+    for _, length in ipairs(helpers.lengths(256, span)) do
       local list = helpers.numbers(length, 0, 4294967295)
       list[1] = list[1] and 4294967295
       local keys = algorithms.sort(gpu:buffer("uint", list))

@@ -93,10 +93,9 @@ end
 ---@return any
 function Job:fetch(buffer, element, index)
   local size = self.gpu:sizeof(element)
-  return self.gpu:unpack(
-    element,
-    (buffer:read({ offset = index * size, count = size, queue = self.on.queue }))
-  )
+  -- A plain read would wait for the queue first, and only then ask for the bytes.
+  local readback = buffer:read_async({ offset = index * size, count = size, queue = self.on.queue })
+  return self.gpu:unpack(element, readback:read())
 end
 
 local function start(on, work, ...)

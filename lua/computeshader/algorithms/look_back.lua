@@ -11,10 +11,25 @@ local look_back = {}
 local LANES, LANE_BITS, LEVELS = groups.LANES, 5, 4
 local barrier, local_id, rshift, bnot = lang.barrier, lang.local_id, lang.rshift, lang.bnot
 
+---@type cs.KernelMaker
+local function clearer(shape)
+  local function clear_board(board, tickets)
+    board[lang.global_id(0)] = lang.uvec2(0)
+    if lang.global_id(0) == 0 then
+      tickets[0] = 0
+    end
+  end
+  return { "uvec2[]", "int[]" }, clear_board, { group_size = shape.items, unchecked = true }
+end
+
+---@param job cs.Job
 ---@param tiles integer at most 2^20
----@return integer bytes of the board that totals are posted on, which must start as zeros
-function look_back.board_size(tiles)
-  return 8 * LEVELS * tiles
+---@return cs.Buffer board that totals are posted on
+---@return cs.Buffer tickets
+function look_back.prepare(job, tiles)
+  local board, tickets = job:scratch("board", 8 * LEVELS * tiles), job:scratch("tickets", 4)
+  job:run(job:kernel(clearer), LEVELS * tiles, { board, tickets })
+  return board, tickets
 end
 
 ---Tiles go to groups in the order that they start, so a group only ever waits for one that is running.

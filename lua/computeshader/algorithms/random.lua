@@ -24,25 +24,17 @@ end
 
 ---@type cs.KernelMaker
 local function filler(shape, element)
-  local ITEMS, ROWS = shape.random.items, shape.random.rows
   local convert = element == "float" and fractions or elements[element].four
-  local function random(out, key)
-    local first, quads = lang.group_id(0) * ITEMS * ROWS + lang.local_id(0), lang.idiv(#out, 4)
-    for row = 0, unroll(ROWS - 1) do
-      local quad = first + row * ITEMS
-      local four = convert(philox(quad, key))
-      if quad < quads then
-        lang.store4(out, quad, four)
-      elseif quad == quads then
-        for i = 0, unroll(2) do
-          if i < #out % 4 then
-            out[4 * quad + i] = four[i]
-          end
-        end
-      end
+  local function random(out, key, rows)
+    local first, quads = lang.group_id(0) * rows * lang.local_size(0) + lang.local_id(0), lang.idiv(#out, 4)
+    for quad = first, math.min(first + (rows - 1) * lang.local_size(0), quads - 1), lang.local_size(0) do
+      lang.store4(out, quad, convert(philox(quad, key)))
+    end
+    if lang.global_id(0) < #out % 4 then
+      out[4 * quads + lang.global_id(0)] = convert(philox(quads, key))[lang.global_id(0)]
     end
   end
-  return { element .. "[]", "uvec2" }, random, { group_size = ITEMS, unchecked = true }
+  return { element .. "[]", "uvec2", "int" }, random, { group_size = shape.random.items, unchecked = true }
 end
 
 ---@param job cs.Job
@@ -50,8 +42,14 @@ end
 ---@param seed integer
 ---@return cs.Buffer buffer
 return function(job, buffer, seed)
-  local tile = 4 * job.shape.random.items * job.shape.random.rows
+  local shape = job.shape.random
+  local rows = math.ceil(#buffer / (4 * shape.items))
+  local rows_each = math.max(1, math.ceil(rows / shape.groups))
   local key = { seed % 2 ^ 32, math.floor(seed / 2 ^ 32) % 2 ^ 32 }
-  job:run(job:kernel(filler, buffer.type), { groups = math.ceil(#buffer / tile) }, { buffer, key })
+  job:run(
+    job:kernel(filler, buffer.type),
+    { groups = math.ceil(rows / rows_each) },
+    { buffer, key, rows_each }
+  )
   return buffer
 end

@@ -19,10 +19,10 @@ local function scan_four(v, exclusive, four)
 end
 
 ---@type cs.KernelMaker
-local function by_items(shape, element, exclusive, in_place)
+local function by_items(shape, element, exclusive)
   local RUN, four, from_bits = shape.run, elements[element].four, elements[element].from_bits
-  local function scan_runs(out, source, count, starts)
-    local values, run = in_place and out or source, lang.global_id(0)
+  local function scan_runs(out, values, count, starts)
+    local run = lang.global_id(0)
     local stop = run * RUN + math.min(RUN, count - run * RUN)
     -- The sum within the run is kept apart from the start, which may be far larger.
     local start, sum = run > 0 and starts[run] or 0, from_bits(0)
@@ -60,11 +60,10 @@ local function store_last(out, quad, count, v)
 end
 
 ---@type cs.KernelMaker
-local function by_groups(shape, element, exclusive, in_place, looks_back)
+local function by_groups(shape, element, exclusive, looks_back)
   local ITEMS, ROWS, FOUR = shape.scan.items, shape.scan.rows, FOURS[element]
   local SUBGROUPS, kind = idiv(ITEMS, LANES), elements[element]
-  local function scan_tiles(out, source, count, starts, tickets)
-    local values = in_place and out or source
+  local function scan_tiles(out, values, count, starts, tickets)
     local tile = looks_back and look_back.take_tile(tickets) or lang.group_id(0)
     local first = (tile * SUBGROUPS + lang.subgroup_id()) * ROWS * LANES + lang.subgroup_lane()
     local is_whole, held = tile < idiv(count, 4 * ITEMS * ROWS), lang.array(FOUR, ROWS)
@@ -120,20 +119,16 @@ local function scan(job, out, values, element, count, exclusive, level)
   local span = shape.cooperates and 4 * shape.scan.items * shape.scan.rows or shape.run
   local spans = math.ceil(count / span)
   local looks_back = shape.looks_back and spans > 1 or false
-  local size = looks_back and look_back.board_size(spans) or 4 * spans
-  local starts = job:scratch("totals" .. depth, size)
-  local tickets = shape.cooperates and job:scratch("tickets", 4) or nil
+  local starts = job:scratch("tickets", 4) -- stands in for what a kernel does not read
+  local tickets = shape.cooperates and starts or nil
   if looks_back then
-    starts:fill(0, { count = size, queue = job.on.queue })
-    tickets:fill(0, job.on)
+    starts, tickets = look_back.prepare(job, spans)
   elseif spans > 1 then
+    starts = job:scratch("totals" .. depth, 4 * spans)
     reduce.spans(job, element, starts, values, count, span)
     scan(job, starts, starts, element, spans, true, depth + 1)
   end
-  -- Mesa takes two parameters for two buffers, and would move a read of one past a write to the other.
-  local in_place = (out.whole or out) == (values.whole or values) and (out.start or 0) == (values.start or 0)
-  local kernel =
-    job:kernel(shape.cooperates and by_groups or by_items, element, exclusive, in_place, looks_back)
+  local kernel = job:kernel(shape.cooperates and by_groups or by_items, element, exclusive, looks_back)
   job:run(kernel, shape.cooperates and { groups = spans } or spans, { out, values, count, starts, tickets })
   return out
 end

@@ -18,14 +18,15 @@ local function for_gpu(overrides)
     cooperates = true,
     items = 256,
     run = 64,
-    reduce = { items = 256, rows = 4, groups = 4096 },
-    scan = { items = 256, rows = 8 },
+    -- NVIDIA's OpenGL streams memory at half the speed through more groups than it can hold at once.
+    reduce = { items = 256, rows = 8, groups = 1024 },
+    scan = { items = 256, rows = 4 },
     compact = { rows = 32 },
-    sort = { rows = 16, tiles = 2 },
-    random = { items = 256, rows = 4 },
+    sort = { rows = 24 },
+    random = { items = 256, groups = 1024 },
     matmul = { down = 16, across = 16, rows = 8, columns = 8, depth = 8 },
     -- Large tiles would leave much of the device idle on a product of few elements.
-    small_matmul = { down = 8, across = 16, rows = 8, columns = 4, depth = 16, below = 2 ^ 21 },
+    small_matmul = { down = 8, across = 16, rows = 8, columns = 4, depth = 16, below = 3 * 2 ^ 20 },
   }
   for key, value in pairs(overrides) do
     shape[key] = value
@@ -37,7 +38,8 @@ shapes.gpu = for_gpu({})
 ---NVIDIA, the one maker with `features.subgroups`, also keeps every group that has started running.
 shapes.gpu_with_subgroups = for_gpu({
   looks_back = true,
-  scan = { items = 256, rows = 16 },
+  scan = { items = 512, rows = 16 },
+  sort = { rows = 32 },
   matmul = { down = 8, across = 16, rows = 16, columns = 8, depth = 8 },
 })
 
@@ -46,7 +48,7 @@ shapes.cpu = {
   items = 1,
   run = 4096,
   sort = { run = 65536 },
-  random = { items = 64, rows = 1 },
+  random = { items = 64, groups = 2 ^ 20 },
   matmul = { down = 8, across = 8, rows = 4, columns = 16, depth = 256 },
 }
 
@@ -56,7 +58,7 @@ shapes.cpu_with_loop_limit = {
   items = 8,
   run = 4096,
   sort = { run = 8192 },
-  random = { items = 64, rows = 1 },
+  random = { items = 64, groups = 2 ^ 20 },
   matmul = { down = 1, across = 8, rows = 8, columns = 8, depth = 4096 },
 }
 

@@ -34,7 +34,7 @@ end
 ---@param shape cs.AlgorithmShape
 ---@return integer span
 local function span_of(shape)
-  return shape.cooperates and ITEMS * shape.sort.rows * shape.sort.tiles or shape.sort.run
+  return shape.cooperates and ITEMS * shape.sort.rows or shape.sort.run
 end
 
 ---@type cs.KernelMaker
@@ -108,17 +108,17 @@ end
 ---Counts one key from each lane into its sub-group's tally.
 ---@return integer rank how many of the sub-group's keys with that digit came before
 local function rank_in_subgroup(tallies, digit)
-  local peers = lang.subgroup_match(digit, DIGIT_BITS)
-  local below, last, before = popcount(band(peers, groups.lanes_below())), 31 - lang.leading_zeros(peers), 0
+  local peers, at = lang.subgroup_match(digit, DIGIT_BITS), lang.subgroup_id() * DIGITS + digit
+  local below = popcount(band(peers, groups.lanes_below()))
+  local last, before = 31 - lang.leading_zeros(peers), 0
   if lang.subgroup_lane() == last then
-    before = atomic_add(tallies, lang.subgroup_id() * DIGITS + digit, below + 1)
+    before = atomic_add(tallies, at, below + 1)
   end
   return lang.subgroup_shuffle(before, last) + below
 end
 
----Turns each sub-group's tally of this item's digit into where those keys start in the sorted tile.
----@return integer start of the digit
----@return integer total
+---Turns each sub-group's tally of each digit into where those keys start in the sorted tile.
+---@return integer start of the digit that has this item's number
 local function scan_tallies(tallies)
   local digit, total, before = local_id(0), 0, array("int", SUBGROUPS)
   for subgroup = 0, unroll(SUBGROUPS - 1) do
@@ -129,64 +129,74 @@ local function scan_tallies(tallies)
   for subgroup = 0, unroll(SUBGROUPS - 1) do
     tallies[subgroup * DIGITS + digit] = start + before[subgroup]
   end
-  return start, total
+  return start
+end
+
+---A sub-group holds a stretch of the tile, a row of 32 at a time.
+local function load_rows(held, source, length, to_bits, padding)
+  local own = lang.subgroup_id() * #held * LANES + lang.subgroup_lane()
+  local first = group_id(0) * #held * ITEMS + own
+  if length >= #held * ITEMS then
+    for row = 0, unroll(#held - 1) do
+      held[row] = to_bits(source[first + row * LANES])
+    end
+  else
+    for row = 0, unroll(#held - 1) do
+      held[row] = own + row * LANES < length and to_bits(source[first + row * LANES]) or padding
+    end
+  end
+end
+
+local function stage(staged, places, held)
+  barrier()
+  for row = 0, unroll(#held - 1) do
+    staged[places[row]] = lang.int(held[row])
+  end
+  barrier()
 end
 
 ---A tile is sorted in shared memory first, so that neighbouring items write to neighbouring places.
 ---@type cs.KernelMaker
 local function move_by_groups(shape, key, value)
-  local SPAN, ROWS, digit_of = span_of(shape), shape.sort.rows, digit_reader(key)
-  local TILE, has_values, key_kind, value_kind = ITEMS * ROWS, value ~= false, elements[key], elements[value]
+  local TILE, ROWS, digit_of = span_of(shape), shape.sort.rows, digit_reader(key)
+  local has_values, key_kind, value_kind = value ~= false, elements[key], elements[value]
   local function move_tiles(new_keys, keys, new_values, values, starts, count, shift, mask)
-    local tallies, staged = shared("int", SUBGROUPS * DIGITS), shared("uint", TILE)
-    local offsets, item = shared("int", DIGITS), local_id(0)
-    local own = lang.subgroup_id() * ROWS * LANES + lang.subgroup_lane()
-    local next_place = item <= mask and starts[item * lang.group_count(0) + group_id(0)] or 0
-    for tile = 0, idiv(math.min(SPAN, count - group_id(0) * SPAN) - 1, TILE) do
-      local first = group_id(0) * SPAN + tile * TILE
-      local length, held, places = count - first, array("uint", ROWS), array("int", ROWS)
+    -- `staged` holds each sub-group's tallies until the keys know their places.
+    local staged, offsets = shared("int", math.max(TILE, SUBGROUPS * DIGITS)), shared("int", DIGITS)
+    local held, places, targets = array("uint", ROWS), array("int", ROWS), array("int", ROWS)
+    local item, length = local_id(0), count - group_id(0) * TILE
+    load_rows(held, keys, length, key_kind.to_bits, key_kind.last)
+    local target = item <= mask and starts[item * lang.group_count(0) + group_id(0)] or 0
+    for subgroup = 0, unroll(SUBGROUPS - 1) do
+      staged[subgroup * DIGITS + item] = 0
+    end
+    barrier()
+    for row = 0, unroll(ROWS - 1) do
+      places[row] = rank_in_subgroup(staged, digit_of(held[row], shift, mask))
+    end
+    barrier()
+    offsets[item] = target - scan_tallies(staged)
+    barrier()
+    for row = 0, unroll(ROWS - 1) do
+      places[row] = places[row] + staged[lang.subgroup_id() * DIGITS + digit_of(held[row], shift, mask)]
+    end
+    stage(staged, places, held)
+    if has_values then
+      load_rows(held, values, length, value_kind.to_bits, 0)
+    end
+    for row = 0, unroll(ROWS - 1) do
+      local at = row * ITEMS + item
+      local bits = lang.uint(staged[at])
+      targets[row] = offsets[digit_of(bits, shift, mask)] + at
+      if at < length then
+        new_keys[targets[row]] = key_kind.from_bits(bits)
+      end
+    end
+    if has_values then
+      stage(staged, places, held)
       for row = 0, unroll(ROWS - 1) do
-        local at = own + row * LANES
-        held[row] = at < length and key_kind.to_bits(keys[first + at]) or key_kind.last
-      end
-      for subgroup = 0, unroll(SUBGROUPS - 1) do
-        tallies[subgroup * DIGITS + item] = 0
-      end
-      barrier()
-      for row = 0, unroll(ROWS - 1) do
-        places[row] = rank_in_subgroup(tallies, digit_of(held[row], shift, mask))
-      end
-      barrier()
-      local start, total = scan_tallies(tallies)
-      offsets[item], next_place = next_place - start, next_place + total
-      barrier()
-      for row = 0, unroll(ROWS - 1) do
-        places[row] = places[row] + tallies[lang.subgroup_id() * DIGITS + digit_of(held[row], shift, mask)]
-        staged[places[row]] = held[row]
-        if has_values and own + row * LANES < length then
-          held[row] = value_kind.to_bits(values[first + own + row * LANES])
-        end
-      end
-      barrier()
-      local targets = array("int", ROWS)
-      for row = 0, unroll(ROWS - 1) do
-        local at = row * ITEMS + item
-        local bits = staged[at]
-        targets[row] = offsets[digit_of(bits, shift, mask)] + at
-        if at < length then
-          new_keys[targets[row]] = key_kind.from_bits(bits)
-        end
-      end
-      if has_values then
-        barrier()
-        for row = 0, unroll(ROWS - 1) do
-          staged[places[row]] = held[row]
-        end
-        barrier()
-        for row = 0, unroll(ROWS - 1) do
-          if row * ITEMS + item < length then
-            new_values[targets[row]] = value_kind.from_bits(staged[row * ITEMS + item])
-          end
+        if row * ITEMS + item < length then
+          new_values[targets[row]] = value_kind.from_bits(staged[row * ITEMS + item])
         end
       end
     end
