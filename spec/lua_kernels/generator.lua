@@ -122,6 +122,11 @@ local ints = {
     return ("(band(%s, 255) - 256)"):format(self:uint(depth)), 256
   end,
   function(self, depth)
+    local form =
+      self:pick({ "int(math.min(%s, %s))", "int(%s %% math.max(%s, 1))", "int(idiv(%s, math.max(%s, 1)))" })
+    return form:format(self:int(depth), self:uint(depth)), WORD
+  end,
+  function(self, depth)
     return ("(SPARSE[%s] or %s)"):format(self:ranged(depth, -4, 9), (self:int(depth))), WORD
   end,
   function(self, depth)

@@ -6,7 +6,8 @@ local vec3, unpack = lang.vec3, support.unpack
 
 local DIRECTIONS = { { 1, 0 }, { 0, 1 }, { -1, 0 }, { 0, -2 } }
 local WATER, SAND = { 0, 0, 1 }, { 1, 0.5, 0 }
-local STONE, MOSS = { shine = 1, colour = WATER }, { shine = 0.25, colour = SAND }
+local STONE, MOSS = { shine = 1, colour = WATER, name = "stone" }, { shine = 0.25, colour = SAND }
+local MATERIALS = { STONE, MOSS }
 local BORN, COSTS = { [3] = true, [4] = false }, { [1] = 4, [5] = 2.5 }
 local LONG, STEPS = support.list(40, math.abs), { math.abs, math.floor }
 
@@ -17,6 +18,15 @@ local function terrain(height)
     return { 0, 1, 0 }
   end
   return { 0.5, 0.5, height }
+end
+
+local function material_of(n)
+  for i = 1, #MATERIALS do
+    if i == n then
+      return MATERIALS[i]
+    end
+  end
+  return MOSS
 end
 
 -- Each takes a number from 0 to 5.
@@ -52,6 +62,13 @@ local HABITS = {
       material = MOSS
     end
     return colour[2] + 10 * material.shine + 100 * material.colour[1] + 1000 * terrain(n)[3]
+  end,
+  ["mix tables from a run-time index with others"] = function(n)
+    local colour = WATER
+    if n > 3 then
+      colour = MATERIALS[n % 2 + 1].colour
+    end
+    return colour[2] + 10 * (n > 2 and MATERIALS[n % 2 + 1] or MOSS).shine + 100 * material_of(n).shine
   end,
   ["assign lists that never change"] = function(n)
     local colour = { 0, 0, 1 }

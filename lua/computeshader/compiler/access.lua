@@ -218,6 +218,28 @@ function access.entries(c, node, what)
   return entries
 end
 
+---@param c cs.Context
+---@param node cs.Node
+---@return cs.Node node with its entries copied out, if it is one of several captured tables of one small shape
+function access.by_value(c, node)
+  local family = node.type.family
+  if not (family and conversions.is_plain_data(family.sample)) then
+    return node
+  end
+  local copy = { op = "table", type = kinds.static, keys = {} }
+  node = c:simple(node, "row")
+  if #family.sample > 0 and not access.length(c, node).constant then
+    return node
+  end
+  for key, entry in next, family.sample do
+    if not conversions.is_label(key, entry) then
+      local part = access.index(c, node, conversions.captured(key))
+      copy[#copy + 1], copy.keys[#copy + 1] = access.by_value(c, part), key
+    end
+  end
+  return conversions.settle(c, copy, "a table")
+end
+
 ---Fixes the indices of a place, so that later statements cannot move it.
 ---@param c cs.Context
 ---@param place cs.Node

@@ -38,7 +38,7 @@ local CALL_DEPTH = 5
 ---@param bind_parameters fun(c: cs.Context)
 function calls.type_body(program, instance, caller, bind_parameters)
   local syntax = instance.definition.syntax
-  instance.widened, instance.arrays = {}, {}
+  instance.widened, instance.notes, instance.arrays = {}, {}, {}
   repeat
     local c = Context.new(program, instance, caller)
     if syntax.is_vararg then

@@ -23,7 +23,9 @@ end
 ---@return cs.Node
 function conversions.captured(value, label)
   if type(value) == "number" then
-    return ir.literal(value, conversions.number_kind(value))
+    local node = ir.literal(value, conversions.number_kind(value))
+    node.is_spelled = true
+    return node
   elseif type(value) == "boolean" then
     return ir.literal(value)
   end
@@ -59,11 +61,20 @@ function conversions.truncate(c, node, scalar)
   end, node)
 end
 
+---@param key any
+---@param value any
+---@return boolean is_label whether it is a field such as `name = "sand"`, which a copy on the device leaves out
+function conversions.is_label(key, value)
+  return type(key) == "string" and type(value) == "string"
+end
+
 ---@return cs.Node table a captured table, as if it were written in the kernel
 local function as_constructor(node)
   local result = { op = "table", type = kinds.static, keys = {} }
   for key, value in next, node.host do
-    result[#result + 1], result.keys[#result + 1] = conversions.captured(value), key
+    if not conversions.is_label(key, value) then
+      result[#result + 1], result.keys[#result + 1] = conversions.captured(value), key
+    end
   end
   return result
 end
@@ -151,27 +162,43 @@ function conversions.coerce(c, node, kind, what)
   return ir.convert(node, kind)
 end
 
+---@param c cs.Context
+---@param what string
+---@param number integer
+function conversions.refuse_negative(c, what, number)
+  c:fail(
+    "%s is a uint, and cannot also be %d; write int(...) around the uint, or uint(%d)",
+    what,
+    number,
+    number
+  )
+end
+
 local MAX_COPIED_ENTRIES, MAX_COPIED_DEPTH = 64, 4
 
 ---Whether a captured table is small and regular enough to be a value, as a colour or a material is.
-local function is_plain_data(value, total, depth)
-  if type(value) ~= "table" or vectors.parts(value) then
-    return type(value) == "number" or type(value) == "boolean" or type(value) == "table"
-  end
-  for key, entry in next, value do
-    total.size = total.size + 1
-    local is_key = type(key) == "string" and key:find("^[%a_][%w_]*$")
-      or type(key) == "number" and key % 1 == 0
-    if
-      not is_key
-      or total.size > MAX_COPIED_ENTRIES
-      or depth > MAX_COPIED_DEPTH
-      or not is_plain_data(entry, total, depth + 1)
-    then
-      return false
+---@param value any
+---@return boolean
+function conversions.is_plain_data(value)
+  local size = 0
+  local function is_plain(entry, depth)
+    if type(entry) ~= "table" or vectors.parts(entry) then
+      return type(entry) == "number" or type(entry) == "boolean" or type(entry) == "table"
     end
+    local before = size
+    for key, inner in next, entry do
+      if not conversions.is_label(key, inner) then
+        local is_key = type(key) == "string" and key:find("^[%a_][%w_]*$")
+          or type(key) == "number" and key % 1 == 0
+        size = size + 1
+        if not (is_key and size <= MAX_COPIED_ENTRIES and depth > 0 and is_plain(inner, depth - 1)) then
+          return false
+        end
+      end
+    end
+    return size > before
   end
-  return next(value) ~= nil
+  return type(value) == "table" and is_plain(value, MAX_COPIED_DEPTH)
 end
 
 ---@param c cs.Context
@@ -179,10 +206,16 @@ end
 ---@param what string
 ---@return cs.Node value one that a variable on the device can hold
 function conversions.settle(c, node, what)
-  if type(node.host) == "table" and is_plain_data(node.host, { size = 0 }, 1) then
+  if conversions.is_plain_data(node.host) then
     node = as_constructor(node)
   end
-  if ir.is_static(node) then
+  if ir.is_nil(node) then
+    c:fail(
+      "%s cannot be %s, which the device lacks; use a number such as -1, or a boolean beside it",
+      what,
+      node
+    )
+  elseif ir.is_static(node) then
     local hint = type(node.host) == "table" and "; choose an index into a list of such tables" or ""
     c:fail("%s cannot be %s: that must be fixed when the kernel is compiled%s", what, node, hint)
   elseif node.op ~= "table" then

@@ -189,16 +189,31 @@ end
 
 ---`condition and a or b`, where `a` and `b` each need a block of statements that must not run otherwise.
 local function choose(c, condition, a_block, a, b_block, b)
+  local function convert_both(convert, ...)
+    local outer = c.block
+    c.block = a_block
+    a = convert(c, a, ...)
+    c.block = b_block
+    b = convert(c, b, ...)
+    c.block = outer
+  end
+  if a.type ~= b.type then
+    convert_both(access.by_value)
+  end
   local kind = kinds.join(a.type, b.type)
     or c:fail("'and' and 'or' cannot choose between %s and %s%s", a, b, kinds.advice_to_join(a.type, b.type))
-  local function coerce(block, node)
-    local outer = c.block
-    c.block = block
-    node = conversions.coerce(c, node, kind, "the result")
-    c.block = outer
-    return node
+  local least = kind == kinds.uint and math.min(a.constant or 0, b.constant or 0) or 0
+  if
+    kind == kinds.uint
+    and ir.fits_int(a)
+    and ir.fits_int(b)
+    and math.min(ir.range(a), (ir.range(b))) < 0
+  then
+    kind = kinds.int
+  elseif least < 0 then
+    conversions.refuse_negative(c, "the chosen value", least)
   end
-  a, b = coerce(a_block, a), coerce(b_block, b)
+  convert_both(conversions.coerce, kind, "the result")
   if #a_block + #b_block > 0 then
     local result = c:declare({ name = "chosen", type = kind })
     a_block[#a_block + 1], b_block[#b_block + 1] = { op = "assign", result, a }, { op = "assign", result, b }

@@ -46,6 +46,12 @@ function ir.within(node, low, high)
   return least >= low and most <= high
 end
 
+---@param node cs.Node
+---@return boolean fits whether it is an int, or a uint that is known to be below 2^31
+function ir.fits_int(node)
+  return node.type == int or node.type == uint and ir.within(node, 0, ir.INT_MAX)
+end
+
 ---Notes the bounds of an exact result, unless they show that it may wrap.
 ---@param node cs.Node
 ---@param low number
@@ -111,6 +117,7 @@ function ir.variable(variable)
   local value = variable.fixed and variable.value
   if value and value.type == variable.type then
     node.constant, node.low, node.high = value.constant, value.low, value.high
+    node.is_spelled, node.overflow = value.is_spelled, value.overflow
   end
   return node
 end

@@ -27,11 +27,25 @@ end
 ---@param what string
 ---@return cs.Node node of the type that `key` has throughout the function
 function locals.fit(c, key, node, what)
-  local known = c.instance.widened[key]
+  local instance = c.instance
+  local known, notes = instance.widened[key], instance.notes[key] or {}
+  instance.notes[key] = notes
+  if known and known ~= node.type and (known.family or node.type.family) and not notes.is_by_value then
+    -- It is given tables from several places, so it holds their entries.
+    notes.is_by_value, instance.is_stale, known = true, true, not known.family and known or nil
+    instance.widened[key] = known
+  end
+  node = notes.is_by_value and access.by_value(c, node) or node
+  notes.may_be_negative = notes.may_be_negative or node.type == kinds.int and ir.range(node) < 0
+  notes.negative = notes.negative or node.type == kinds.int and (node.constant or 0) < 0 and node.constant
+  node = notes.may_be_negative and ir.fits_int(node) and ir.convert(node, kinds.int) or node
   local fills_vector = known and known.element and known.kind ~= "array" and node.type == kinds.static
   if not fills_vector then
     node = conversions.settle(c, node, what)
     known = widen(c, key, node.type, what)
+  end
+  if known == kinds.uint and notes.negative then
+    conversions.refuse_negative(c, what, notes.negative)
   end
   return conversions.coerce(c, node, known, what)
 end

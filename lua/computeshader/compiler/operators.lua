@@ -284,15 +284,18 @@ local ARITHMETIC = {
   [">>"] = shift,
 }
 
----Whether a sum or product with a uint may be negative and surely fits an int, as `(word & 255) - 128` does.
-local function needs_sign(symbol, a, b)
-  local low, high = span(FOLD[symbol], a, b)
-  return low < 0 and low >= -INT_MAX - 1 and high <= INT_MAX
-end
-
----As in Lua, the result has the divisor's sign; so it is an int.
-local function uint_modulo_int(c, a, b)
-  b = c:simple(b, "divisor")
+---`//` and `%` between an int that may be negative and a uint, by value as in Lua. A remainder has the type
+---of the divisor, and a quotient is an int.
+local function divide_mixed(c, symbol, a, b)
+  a, b = c:simple(a, "dividend"), c:simple(b, "divisor")
+  if b.type == uint then
+    local is_negative = binary("<", bool, a, literal(0))
+    local turned = ir.bits(ir.select(is_negative, operators.unary(c, "~", a), a))
+    local result = c:simple(floor_divide(c, symbol, uint, turned, b), "result")
+    local back = operators.unary(c, "~", result)
+    result = ir.select(is_negative, symbol == "%" and wrapping(c, "+", uint, b, back) or back, result)
+    return symbol == "%" and result or ir.convert(result, int)
+  end
   local size = is_natural(b) and ir.bits(b) or ir.bounded(intrinsic("magnitude", uint, b), 0, 2 ^ 31)
   local rest = ir.convert(floor_divide(c, "%", uint, a, size), int)
   if is_natural(b) then
@@ -303,21 +306,43 @@ local function uint_modulo_int(c, a, b)
   return ir.select(is_below --[[@as cs.Node]], wrapping(c, "+", int, rest, b), rest)
 end
 
----@return cs.Node? result where integers would otherwise differ from Lua's for no good reason
+---An int with a uint gives a uint, but not where that would lose a sign which an int can keep.
+---@return cs.Node? result
 local function exact_integer(c, symbol, a, b)
-  local shift_count = symbol == "%" and power_of_two(b)
-  if shift_count and shift_count > 24 and shift_count <= 32 and kinds.is_integer(a.type) then
+  local bits, left, right = symbol == "%" and power_of_two(b), kinds.scalar(a.type), kinds.scalar(b.type)
+  if bits and bits > 24 and bits <= 32 and kinds.is_integer(a.type) then
     -- The usual way to wrap in Lua, as in `(seed * 1664525 + 1013904223) % 2^32`.
     local word = bitwise(c, "&", uint, ir.bits(a), literal(b.constant - 1, uint))
     return b.type == int and ir.convert(word, int) or word
-  elseif symbol == "%" and kinds.scalar(a.type) == uint and kinds.scalar(b.type) == int then
-    return c:lift(uint_modulo_int, a, b)
+  elseif kinds.wider(left, right) ~= uint then
+    return nil
+  elseif
+    symbol == "%" and right == int
+    or ARITHMETIC[symbol] == floor_divide and left == int and not is_natural(a)
+  then
+    return c:lift(function(_, x, y)
+      return divide_mixed(c, symbol, x, y)
+    end, a, b)
   elseif
     ARITHMETIC[symbol] == wrapping
-    and kinds.join(a.type, b.type) == uint
-    and needs_sign(symbol, a, b)
+    and ir.fits_int(a)
+    and ir.fits_int(b)
+    and span(FOLD[symbol], a, b) < 0
   then
     return wrapping(c, symbol, int, ir.convert(a, int), ir.convert(b, int))
+  end
+end
+
+---Whole numbers in the source are ints, and so wrap. That is a mistake if the result then serves as a float.
+local function note_overflow(c, symbol, result, a, b)
+  if kinds.scalar(result.type) == float then
+    local wrapped = a.overflow or b.overflow
+    local format = "%.0f is too large for an int, and wraps; make a factor a float, as in float(n) * n"
+    return wrapped and c:fail(format, wrapped)
+  elseif ARITHMETIC[symbol] == wrapping and a.is_spelled and b.is_spelled then
+    local exact = FOLD[symbol](a.constant + 0.0, b.constant)
+    result.is_spelled, result.overflow =
+      true, a.overflow or b.overflow or exact ~= result.constant and exact or nil
   end
 end
 
@@ -337,6 +362,7 @@ function operators.arithmetic(c, symbol, a, b)
   local kind = (operate == bitwise and operators.common_integer or operators.common)(c, what, { a, b }, least)
   local result = exact_integer(c, symbol, a, b)
     or operate(c, symbol, kind, to_scalar_of(a, kind), to_scalar_of(b, kind))
+  note_overflow(c, symbol, result, a, b)
   if symbol == "/" and a.type == int and b.type == int then
     -- So that math.floor(a / b), LuaJIT's integer division, is exact beyond a float's 24 bits.
     result.dividend, result.divisor = a, b
@@ -362,7 +388,7 @@ function operators.unary(c, symbol, a)
   local kind = operators.common(c, "'-'", { a })
   if a.constant then
     return literal(a.constant * -1, kind == uint and a.constant <= 2 ^ 31 and int or kind)
-  elseif kind == uint and ir.within(a, 0, INT_MAX) then
+  elseif kind == uint and ir.fits_int(a) then
     return operators.unary(c, symbol, ir.convert(a, int))
   elseif kinds.scalar(kind) == float or kind == int and ir.within(a, -INT_MAX, INT_MAX) then
     local low, high = range(a)

@@ -133,6 +133,13 @@ float cs_power(float a, float b) {
   return a < 0.0f && floor(b * 0.5f) != b * 0.5f ? -size : size;
 }]]
 
+runtime.decimal_log = [[
+// Exact at powers of ten, so that it counts digits.
+float cs_decimal_log(float x) {
+  float near = log2(x) * 0.30103f, whole = floor(near + 0.5f);
+  return cs_power(10.0f, whole) == x ? whole : near;
+}]]
+
 runtime.angle = [[
 float cs_angle(float y, float x) {
   return x == 0.0f && y == 0.0f ? 0.0f : atan(y, x);

@@ -17,7 +17,7 @@ local function operator(c, arguments, name)
   for i = 2, #arguments do
     result = arithmetic(c, SYMBOLS[name], result, arguments[i])
   end
-  return result
+  return result.overflow and literal(result.constant, result.type) or result
 end
 
 define("band bor bxor", 1, 64, operator)

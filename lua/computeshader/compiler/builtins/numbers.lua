@@ -24,7 +24,9 @@ local function cast(c, node, scalar, what)
 end
 
 define("int uint float tobit", 1, 1, function(c, arguments, name)
-  return cast(c, arguments[1], kinds[name] or int, name)
+  local node = arguments[1]
+  node = node.overflow and name ~= "float" and literal(node.constant, node.type) or node -- it is meant to wrap
+  return cast(c, node, kinds[name] or int, name)
 end)
 
 ---The numbers and vectors of a constructor's arguments, with lists spread out.
@@ -108,6 +110,10 @@ define("log log10", 1, 2, function(c, arguments, name)
   local x, base = arguments[1], name == "log10" and literal(10) or arguments[2]
   if base and base.constant == 2 then
     return intrinsic("log2", uniform(c, name, { x }, float))
+  elseif base and base.constant == 10 then
+    return c:lift(function(_, part)
+      return intrinsic("decimal_log", float, part)
+    end, (select(2, uniform(c, name, { x }, float))))
   end
   x = float_function(c, { x }, "log")
   return base and arithmetic(c, "/", x, float_function(c, { base }, "log")) or x
@@ -173,15 +179,37 @@ define("abs", 1, 1, function(c, arguments, name)
   end, x)
 end)
 
+local function extreme_of_two(c, name, a, b)
+  local kind, x, y = uniform(c, name, { a, b })
+  local signed = kind == uint and (ir.range(a) < 0 and a or ir.range(b) < 0 and b)
+  if signed then
+    -- By value, as they compare: the lesser of the two fits an int, and the greater a uint.
+    local other = signed == a and b or a
+    if name == "min" then
+      return extreme_of_two(
+        c,
+        name,
+        signed,
+        ir.convert(extreme_of_two(c, name, other, literal(ir.INT_MAX)), int)
+      )
+    end
+    return extreme_of_two(c, name, extreme_of_two(c, name, signed, literal(0)), other)
+  end
+  local pick = math[name]
+  if x.constant and y.constant then
+    return literal(pick(x.constant, y.constant), kind)
+  end
+  local x_low, x_high = ir.range(x)
+  local y_low, y_high = ir.range(y)
+  local node = intrinsic(kinds.scalar(kind) == float and "f" .. name or name, kind, x, y)
+  return ir.bounded(node, pick(x_low, y_low), pick(x_high, y_high))
+end
+
 local function extreme(c, arguments, name)
-  local kind, result = uniform(c, name, arguments)
+  local result = arguments[1]
+  operators.common(c, name, arguments)
   for i = 2, #arguments do
-    local other, pick = ir.convert(arguments[i], kind), math[name]
-    local a_low, a_high = ir.range(result)
-    local b_low, b_high = ir.range(other)
-    result = result.constant and other.constant and literal(pick(result.constant, other.constant), kind)
-      or intrinsic(kinds.scalar(kind) == float and "f" .. name or name, kind, result, other)
-    result = result.constant and result or ir.bounded(result, pick(a_low, b_low), pick(a_high, b_high))
+    result = extreme_of_two(c, name, result, arguments[i])
   end
   return result
 end
