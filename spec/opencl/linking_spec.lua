@@ -1,5 +1,4 @@
 local cs = require "computeshader"
-local feature = require "spec.opencl.feature"
 local kernels = require "spec.support.kernels"
 local support = require "spec.support"
 
@@ -117,40 +116,6 @@ end)
 
 support.on_backend("cl", "built-in kernels", function(gpu)
   local offered = table.concat(gpu:info("built_in_kernels"), " ")
-
-  -- Debian's PoCL lists its built-in kernels but leaves out their source, which it looks for beside its library.
-  local library = support.shell("ls /usr/lib/*/libpocl.so.2"):match("^/%S+")
-  local is_debians = gpu.driver:find("PoCL 3.1+debian", 1, true) and library
-
-  feature(is_debians, "Debian's PoCL")("run #pocl", function()
-    local folder, quote = support.shell("mktemp -d"):gsub("\n$", ""), support.quote
-    local script =
-      "cd %s && mkdir -p lib/own share/pocl && ln -s %s %s lib/own && ln -s /usr/share/pocl/* share/pocl"
-    support.shell(script:format(quote(folder), library, library:match("^(.*/)") .. "pocl"))
-    support.write_file(folder .. "/own.icd", folder .. "/lib/own/libpocl.so.2")
-    support.write_file(
-      folder .. "/share/pocl/common_builtin_kernels.cl",
-      [[
-      kernel void pocl_add_i8(global const char *a, global const char *b, global char *sum) {
-        sum[get_global_id(0)] = a[get_global_id(0)] + b[get_global_id(0)];
-      }]]
-    )
-    local output = support.run_lua(
-      [[
-      local gpu = require("computeshader").open("cl")
-      local program, sum = gpu:program({ builtin = { "pocl.add.i8", "pocl.add.i8" } }), gpu:buffer("int8", 2)
-      program:run(2, { gpu:buffer("int8", { 1, 2 }), gpu:buffer("int8", { 10, -20 }), sum })
-      print(program, sum, pcall(program.binary, program))
-      program = gpu:program({ builtin = "pocl.add.i8 (global const char *a, global const char *b, global char *sum)" })
-      program:run(2, { a = sum, b = sum, sum = sum })
-      print(program:kernel(), sum)]],
-      "OCL_ICD_VENDORS=" .. quote(folder)
-    )
-    support.shell("rm -rf " .. quote(folder))
-    assert.matches("Program(built-in: pocl.add.i8)\tBuffer(int8[2]: 11, -18)\tfalse", output, 1, true)
-    assert.matches("unsupported error", output)
-    assert.matches("(a: int8[], b: int8[], sum: int8[]))\tBuffer(int8[2]: 22, -36)", output, 1, true)
-  end)
 
   it("raise where the device has no such one", function()
     raises(offered == "" and "unsupported" or "argument", "built-in kernel", function()

@@ -1,4 +1,4 @@
-local feature = require "spec.opencl.feature"
+local feature = require "spec.support.feature"
 local kernels = require "spec.support.kernels"
 local support = require "spec.support"
 

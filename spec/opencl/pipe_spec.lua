@@ -1,5 +1,5 @@
 local cs = require "computeshader"
-local feature = require "spec.opencl.feature"
+local feature = require "spec.support.feature"
 local support = require "spec.support"
 
 local raises = support.raises

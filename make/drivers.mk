@@ -1,0 +1,15 @@
+# The specs on drivers that Debian lacks. They come from conda-forge, so these targets need micromamba.
+.PHONY: test-intel test-remote
+
+# The whole suite on Intel's CPU runtime, which has SPIR-V and pipes.
+test-intel:
+	@scripts/packages build drivers test
+	prefix=$$(scripts/conda-tool intel intel-opencl-rt) && \
+	  OCL_ICD_VENDORS="$$prefix/etc/OpenCL/vendors" SPEC_REQUIRED="spirv pipes" \
+	  $(MAKE) --no-print-directory check LUA=lua5.4 ARGUMENTS="--exclude-tags=pocl $(ARGUMENTS)"
+
+# What needs PoCL 7: devices on other machines, and built-in kernels.
+test-remote:
+	@scripts/packages build drivers test remote
+	prefix=$$(scripts/conda-tool pocl pocl-cpu pocl-remote) && SPEC_POCL_PREFIX="$$prefix" \
+	  $(MAKE) --no-print-directory check ARGUMENTS=spec/opencl/pocl7_spec.lua
