@@ -69,11 +69,7 @@ function binary.save(built)
       fields.name
     )
   elseif not fields.flags then
-    errors.raise(
-      "unsupported",
-      "%s has no binary: only OpenCL C, GLSL and SPIR-V do, not Lua or built-in kernels",
-      fields.name
-    )
+    errors.raise("unsupported", "%s is a Lua kernel or a built-in one, and those have no binary", fields.name)
   end
   check_device(fields.device)
   local interfaces = {}

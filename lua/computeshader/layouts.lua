@@ -172,13 +172,25 @@ end
 
 local WORDS = { [types.find("int")] = true, [types.find("uint")] = true }
 
+---@param given cs.Type
+---@param needed cs.Type
+---@param signless? boolean
+---@return boolean
+local function scalar_fits(given, needed, signless)
+  return given == needed
+    or needed.name == "bool" and WORDS[given]
+    or signless and given.name == "u" .. needed.name
+    or false
+end
+
 ---Whether a kernel that sees `wanted` finds in a buffer of `element`s the same numbers that Lua does.
 ---@param element cs.Layout
 ---@param stride integer
 ---@param length integer
 ---@param wanted cs.Layout
+---@param signless? boolean `wanted` is SPIR-V's: its integers have no sign, and its padding is arrays of int8
 ---@return boolean
-function layouts.fits(element, stride, length, wanted)
+function layouts.fits(element, stride, length, wanted, signless)
   local given, needed = {}, {}
   -- An array must fit at any length. A struct may end in one that takes the rest of the buffer.
   add_elements(given, element, 0, wanted.fields and length or math.huge, stride)
@@ -188,9 +200,9 @@ function layouts.fits(element, stride, length, wanted)
     local a, b = given[i], needed[j]
     if a.scalar.kind == "opaque" or b.scalar.kind == "opaque" then
       return true -- a union: there is no telling from here on
-    elseif
-      a.offset ~= b.offset or not (a.scalar == b.scalar or b.scalar.name == "bool" and WORDS[a.scalar])
-    then
+    elseif signless and b.scalar.name == "int8" and a.offset >= b.offset + b.count then
+      b.count = 0 -- padding, which the buffer has there too
+    elseif a.offset ~= b.offset or not scalar_fits(a.scalar, b.scalar, signless) then
       return false
     end
     local count = math.min(a.count, b.count)

@@ -88,7 +88,8 @@ end
 ---@param fields cs.Buffer
 ---@param wanted cs.Type
 ---@param what string
-local function check_contents(gpu, fields, wanted, what)
+---@param signless? boolean
+local function check_contents(gpu, fields, wanted, what, signless)
   local layout, cells = layouts.of(wanted, gpu.dialect.layout_rules), fields.cells
   local ours, theirs = types.scalar_of(cells.layout.type), types.scalar_of(wanted)
   local is_packed = gpu.dialect.packs_small_types
@@ -99,7 +100,7 @@ local function check_contents(gpu, fields, wanted, what)
     not (
       fields.type == "uint8"
       or is_packed
-      or layouts.fits(cells.layout, cells.stride, fields.length, layout)
+      or layouts.fits(cells.layout, cells.stride, fields.length, layout, signless)
     )
   then
     local apart = layout.step and ours == theirs and (", %d bytes apart"):format(layout.step) or ""
@@ -124,13 +125,14 @@ end
 ---@param wanted? cs.Type how the kernel sees the whole buffer; nil if it takes any
 ---@param reads boolean
 ---@param writes boolean
+---@param signless? boolean its integers may be of either sign
 ---@return cs.Parameter
-function parameters.buffer(gpu, slot, wanted, reads, writes)
+function parameters.buffer(gpu, slot, wanted, reads, writes, signless)
   return object_parameter("buffer", wanted and types.spec(wanted), slot, function(value, what)
     local fields = objects.fields_on(gpu, value, "Buffer", what)
     check_access(fields, reads, writes, what)
     if wanted then
-      check_contents(gpu, fields, wanted, what)
+      check_contents(gpu, fields, wanted, what, signless)
     end
   end)
 end

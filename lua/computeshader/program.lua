@@ -100,12 +100,12 @@ end
 ---@param interfaces? cs.Interface[] one for each kernel
 ---@return cs.Program
 function program.from_driver(gpu, kind, input, name, flags, interfaces)
-  local names, by_name, is_opaque = {}, {}, false
+  local names, by_name = {}, {}
   for i, interface in ipairs(interfaces or {}) do
-    names[i], by_name[interface.name], is_opaque = interface.name, interface, interface.slots ~= nil
+    names[i], by_name[interface.name] = interface.name, interface
   end
   objects.pace_collector(gpu, program.BYTES)
-  local object, log, message, failure_log = core.program(gpu, input, flags, kind, is_opaque)
+  local object, log, message, failure_log = core.program(gpu, input, flags, kind)
   if not object then
     local detail = (failure_log or ""):gsub("%s+$", "")
     errors.raise(log, "%s: %s%s", name, message, detail ~= "" and ":\n" .. detail or "")

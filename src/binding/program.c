@@ -16,13 +16,12 @@ static bool take_objects(lua_State *L, const cs_device *device, cs_program **obj
   return true;
 }
 
-// (device, text or a list of objects[, options[, kind[, is opaque]]]) -> Program, log, kernel names;
+// (device, text or a list of objects[, options[, kind]]) -> Program, log, kernel names;
 // or nil, kind, message, log
 static int program(lua_State *L) {
   static const char *const kinds[] = {"text", "binary", "spirv", "builtin", "unit", "objects", NULL};
   cs_source source = {.options = luaL_optstring(L, 3, ""),
-                      .kind = (cs_source_kind)luaL_checkoption(L, 4, "text", kinds),
-                      .is_opaque = lua_toboolean(L, 5)};
+                      .kind = (cs_source_kind)luaL_checkoption(L, 4, "text", kinds)};
   cs_program **objects = NULL;
   if (source.kind == CS_SOURCE_OBJECTS) {
     luaL_checktype(L, 2, LUA_TTABLE);

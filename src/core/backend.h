@@ -31,7 +31,6 @@ typedef struct {
   cs_program *const *objects;
   size_t size;
   const char *options; // for SPIR-V on OpenGL, the entry point
-  bool is_opaque;      // the driver may know no names or types, so every kernel comes with its slots
 } cs_source;
 
 struct cs_backend {

@@ -168,7 +168,7 @@ bool cs_present(const cs_graphics *graphics, cs_context *context, cs_queue *queu
 // A program that failed to build is returned too, for its log; `built` tells.
 cs_program *cs_program_new(cs_device *device, const cs_source *source, bool *built, cs_error *error);
 // `slots` stand in for the driver's reflection, and are copied. They may be null unless the program is
-// opaque.
+// SPIR-V.
 cs_kernel *cs_kernel_new(cs_program *program, const char *name, const cs_slot *slots, size_t slot_count,
                          cs_error *error);
 // These two free what the object holds on the host.

@@ -7,7 +7,7 @@
 
 cs_program *cs_program_new(cs_device *device, const cs_source *source, bool *built, cs_error *error) {
   cs_program *program = cs_object_new(device, CS_PROGRAM, sizeof *program, error);
-  if (program) program->is_opaque = source->is_opaque;
+  if (program) program->is_spirv = source->kind == CS_SOURCE_SPIRV;
   *built = program && CS_CALL(device, error, program_build, program, source);
   return program;
 }

@@ -170,7 +170,7 @@ typedef struct {
   char *kernel_names; // parted by semicolons, from malloc
   cs_slot *slots;     // where a program has one kernel, whose slots every Kernel shares
   size_t slot_count;
-  bool is_opaque; // as its source was
+  bool is_spirv; // so the driver may know no names, and every kernel comes with its slots
 } cs_program;
 
 enum { CS_INLINE_VALUE_SIZE = 128 };

@@ -190,7 +190,7 @@ typedef struct {
 
 // Fills the slots and bindings of a program that was just linked.
 bool gl_reflect(cs_program *program, cs_error *error);
-// In its place for an opaque program, which takes the slots of its first kernel.
+// In its place for a SPIR-V program, which takes the slots of its first kernel.
 bool gl_adopt_slots(cs_program *program, const cs_kernel *kernel, cs_error *error);
 
 // kernel.c

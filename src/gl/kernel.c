@@ -10,7 +10,7 @@ bool gl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
   for (int axis = 0; axis < 3; axis++)
     kernel->group_size[axis] = (uint64_t)group_size[axis];
   kernel->group_limit = kernel->object.device->limits.group_size;
-  if (!program->is_opaque) {
+  if (!program->is_spirv) {
     kernel->slots = program->slots;
     kernel->slot_count = program->slot_count;
   } else if (!program->slots && !gl_adopt_slots(program, kernel, error)) {

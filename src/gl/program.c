@@ -69,7 +69,7 @@ bool gl_program_build(cs_program *program, const cs_source *source, cs_error *er
   if (!linked) return cs_fail(error, CS_ERROR_LINK, "OpenGL could not link the program");
   program->kernel_names = strdup("main");
   if (!program->kernel_names) return cs_out_of_memory(error);
-  return program->is_opaque || gl_reflect(program, error);
+  return program->is_spirv || gl_reflect(program, error);
 }
 
 void gl_program_destroy(cs_program *program) {
@@ -88,6 +88,9 @@ void gl_program_destroy(cs_program *program) {
 
 // The driver's format comes first.
 bool gl_program_binary(cs_program *program, char **bytes, size_t *size, cs_error *error) {
+  // Mesa crashes on the names that such a program lacks.
+  if (program->is_spirv)
+    return cs_fail(error, CS_ERROR_UNSUPPORTED, "on OpenGL, SPIR-V has no binary; keep the module");
   GLint length = 0;
   GLenum format = 0;
   glGetProgramiv(program->object.name, GL_PROGRAM_BINARY_LENGTH, &length);

@@ -198,6 +198,19 @@ static bool adopt_value(const reflection *r, const cs_slot *slot, gl_binding *bi
   return true;
 }
 
+static bool has_binding(const cs_slot *slot, cs_error *error) {
+  static const GLenum limits[CS_SLOT_OTHER + 1] = {[CS_SLOT_BUFFER] = GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS,
+                                                   [CS_SLOT_BLOCK] = GL_MAX_UNIFORM_BUFFER_BINDINGS,
+                                                   [CS_SLOT_COUNTER] = GL_MAX_ATOMIC_COUNTER_BUFFER_BINDINGS,
+                                                   [CS_SLOT_IMAGE] = GL_MAX_IMAGE_UNITS,
+                                                   [CS_SLOT_TEXTURE] = GL_MAX_COMBINED_TEXTURE_IMAGE_UNITS};
+  GLint count = INT32_MAX;
+  if (limits[slot->kind]) glGetIntegerv(limits[slot->kind], &count);
+  return slot->position < count ||
+         cs_fail(error, CS_ERROR_LINK, "%s has binding %d, and this device's are 0 to %d", slot->name,
+                 slot->position, count - 1);
+}
+
 // Everything stays where the module puts it: OpenGL cannot move the bindings of SPIR-V.
 bool gl_adopt_slots(cs_program *program, const cs_kernel *kernel, cs_error *error) {
   reflection r = {.owner = program, .program = program->object.name, .error = error};
@@ -205,7 +218,8 @@ bool gl_adopt_slots(cs_program *program, const cs_kernel *kernel, cs_error *erro
   bool ok = bindings || cs_out_of_memory(error);
   for (size_t i = 0; ok && i < kernel->slot_count; i++) {
     bindings[i].place = kernel->slots[i].position;
-    ok = kernel->slots[i].kind != CS_SLOT_VALUE || adopt_value(&r, &kernel->slots[i], &bindings[i]);
+    ok = kernel->slots[i].kind == CS_SLOT_VALUE ? adopt_value(&r, &kernel->slots[i], &bindings[i])
+                                                : has_binding(&kernel->slots[i], error);
   }
   if (!ok) {
     for (size_t i = 0; bindings && i < kernel->slot_count; i++)

@@ -79,8 +79,10 @@ function cl.describe(interface, _, gpu)
     local parameter
     if slot.kind == "buffer" then
       local sized = data_type and data_type.depth < types.MAX_DEPTH and types.array(data_type) or nil
-      parameter = parameters.buffer(gpu, index, sized, slot.reads, slot.writes)
+      parameter = parameters.buffer(gpu, index, sized, slot.reads, slot.writes, slot.signless)
       parameter.type = parameter.type or slot.type
+    elseif slot.kind == "value" and data_type and slot.signless then
+      parameter = require("computeshader.spirv.signless")(index, data_type)
     elseif slot.kind == "value" and data_type then
       parameter = parameters.value(index, data_type, "cl")
     elseif slot.kind == "image" then

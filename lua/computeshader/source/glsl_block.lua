@@ -102,7 +102,7 @@ end
 
 ---@param slot table
 ---@return cs.Type struct
-return function(slot)
+local function block_type(slot)
   local prefix, root = slot.name:match("^[^[]*") .. ".", { children = {} }
   for _, member in ipairs(slot.members) do
     local path = member.name:sub(1, #prefix) == prefix and member.name:sub(#prefix + 1) or member.name
@@ -118,3 +118,5 @@ return function(slot)
   end
   return struct_type(root, 0, slot.least_size)
 end
+
+return { of = block_type, leaf = leaf_type, array = array_type }

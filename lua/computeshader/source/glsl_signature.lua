@@ -1,7 +1,7 @@
 -- A GLSL program's parameters: the driver's flat slots, grouped under the names that the source declares.
-local block_type = require "computeshader.source.glsl_block"
 local errors = require "computeshader.errors"
 local formats = require "computeshader.formats"
+local glsl_block = require "computeshader.source.glsl_block"
 local parameters = require "computeshader.parameters"
 local types = require "computeshader.types"
 local uniform_parameter = require "computeshader.source.glsl_uniform"
@@ -45,11 +45,11 @@ local function object_parameter(gpu, slot, declared, slot_count)
   local wanted =
     { dimensions = slot.dimensions, class = CLASSES[slot.type:match("^([iu])[is][ma]")] or "float" }
   if slot.kind == "buffer" then
-    local block = block_type(slot)
+    local block = slot.data_type or glsl_block.of(slot)
     local only = #block.fields == 1 and block.fields[1].offset == 0 and block.fields[1].type
     return parameters.buffer(gpu, slot.index, only or block, reads, writes)
   elseif slot.kind == "block" then
-    return parameters.uniform_block(gpu, slot.index, block_type(slot))
+    return parameters.uniform_block(gpu, slot.index, slot.data_type or glsl_block.of(slot))
   elseif slot.kind == "counter" then
     return parameters.counter(gpu, slot.index, slot.position)
   elseif slot.kind == "texture" then
