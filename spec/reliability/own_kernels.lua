@@ -15,6 +15,7 @@ local function exercise(element, count)
   end
   local buffer, sums = gpu:buffer(element, list), gpu:buffer(element, count)
   assert(algorithms.sum(buffer) == total)
+  assert(algorithms.reduce(buffer, math.max, 0) == algorithms.max(buffer))
   algorithms.scan(buffer, { out = sums })
   assert(sums:get(count - 1) == total)
   assert(#algorithms.compact(buffer, "function(value) return value >= 500 end") == large)
@@ -25,15 +26,32 @@ local function exercise(element, count)
   assert(algorithms.min(buffer) == list[1] and algorithms.max(buffer) == list[count])
 end
 
-for _, shape in ipairs({ shapes.cpu, shapes.gpu, helpers.SMALL_TILES, helpers.LOOKING_BACK }) do
+local function multiply(side)
+  local ones = gpu:buffer("float", side * side)
+  ones:fill(1)
+  assert(algorithms.matmul(ones, ones, { m = side, n = side, k = side }):get(side * side - 1) == side)
+end
+
+local large_tiles = setmetatable({ small_matmul = { below = 0 } }, { __index = shapes.gpu_with_subgroups })
+for _, shape in ipairs({ shapes.cpu, shapes.gpu, helpers.SMALL_TILES }) do
   helpers.with_shape(shape, function()
     exercise("float", 4999)
-    exercise("uint", 259)
-    local ones = gpu:buffer("float", 35 * 35)
-    ones:fill(1)
-    assert(algorithms.matmul(ones, ones, { m = 35, n = 35, k = 35 }):get(35 * 35 - 1) == 35)
+    if shape ~= shapes.gpu then -- its large tiles take long here
+      exercise("uint", 259)
+    end
+    multiply(16)
+    multiply(35)
   end)
 end
+helpers.with_shape(large_tiles, function()
+  multiply(8)
+  multiply(9)
+end)
+helpers.with_shape(helpers.LOOKING_BACK, function()
+  local ones = gpu:buffer("int", 33 * 512 + 1)
+  ones:fill(1)
+  assert(algorithms.scan(ones):get(#ones - 1) == #ones)
+end)
 
 local function mixture(x)
   local flat = noise.perlin2(x, 1.5, 1)

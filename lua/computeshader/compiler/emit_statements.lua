@@ -193,9 +193,28 @@ local function retry(w, node, word)
   w:close(mark)
 end
 
+---By OpenCL's rules a volatile access is a race. Only NVIDIA is known to keep one whole and uncached.
+local function load_or_store_by_words(w, node, element)
+  local kind, words = node[1].type.element, {}
+  for i = 1, kind.count or 1 do
+    local word = ("((volatile %suint*)&%s)[%d]"):format(expressions.space(node[1].resource), element, i - 1)
+    if node.action == "store" then
+      w:line(emit.atomic(w, "exchange", word, text(w, ir.bits(ir.component(node[3], i)))) .. ";")
+    end
+    words[i] = emit.atomic(w, "or", word, "0u")
+  end
+  if node.action == "load" then
+    local bits = (kind.count and "(uint2)(%s)" or "%s"):format(table.concat(words, ", "))
+    w:line(("%s = as_%s(%s);"):format(text(w, node.result), w:type(kind), bits))
+  end
+end
+
 function forms.atomic(w, node)
   local resource, action, kind = node[1].resource, node.action, node[1].type.element
   local element, is_opencl = expressions.element(w, ir.element(node[1], node[2])), w.dialect.has_pointers
+  if is_opencl and not w.target.ptx and (action == "load" or action == "store") then
+    return load_or_store_by_words(w, node, element)
+  end
   local is_native_add = action == "add" and w.target.ptx and resource.kind == "buffer"
   local as_bits = resource.as_bits or is_opencl and kind == float and not is_native_add
   local operands = {}
