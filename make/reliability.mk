@@ -11,12 +11,21 @@ NEWER_GL := buffer_storage clear_texture direct_state_access get_texture_sub_ima
 sanitize: test-address test-collector test-oclgrind
 
 # AddressSanitizer, UBSan and LeakSanitizer. They hold freed memory back, so memory is not flat there.
+test-address: export ASAN_OPTIONS = allocator_may_return_null=1
+test-address: export LSAN_OPTIONS = print_suppressions=0:suppressions='$(CURDIR)/spec/support/driver-leaks.txt'
+test-address: export UBSAN_OPTIONS = print_stacktrace=1
 test-address:
-	@scripts/packages build drivers test
-	@mkdir -p $(SANITIZED)/bin
-	@$(foreach lua,$(INTERPRETERS),ln -sf "$(CURDIR)/scripts/sanitized" $(SANITIZED)/bin/$(lua);)
+	@scripts/packages build drivers test sanitize
+	@$(MAKE) --no-print-directory $(INTERPRETERS:%=$(SANITIZED)/bin/%)
 	PATH="$(abspath $(SANITIZED))/bin:$$PATH" $(CHECK) BUILD_ROOT=$(SANITIZED) CFLAGS="-O1 -g $(SANITIZERS)" \
 	  ARGUMENTS="--exclude-tags=memory $(ARGUMENTS)"
+
+# An interpreter that loads the sanitizer itself: LD_PRELOAD would also reach every program that a spec starts.
+# The sanitizer must find the C++ library at once, since drivers throw.
+$(SANITIZED)/bin/%:
+	@mkdir -p $(@D)
+	patchelf --add-needed libstdc++.so.6 --output $@ "$$(command -v $*)"
+	patchelf --add-needed "$$($(CC) -print-file-name=libasan.so)" $@
 
 test-collector:
 	@scripts/packages build drivers test
@@ -24,7 +33,7 @@ test-collector:
 
 # The library's own kernels, under Oclgrind's checks for races and bounds.
 test-oclgrind: all
-	@scripts/packages drivers test oclgrind
+	@scripts/packages drivers test sanitize
 	@rm -f $(BUILD_ROOT)/oclgrind.log
 	BUILD_ROOT=$(BUILD_ROOT) oclgrind --data-races --check-api --log $(BUILD_ROOT)/oclgrind.log \
 	  scripts/with $(LUA) spec/reliability/own_kernels.lua
