@@ -129,8 +129,8 @@ bool gl_sampler_create(cs_sampler *sampler, cs_error *error);
 // Into the bound texture.
 void gl_put_pixels(GLenum target, cs_format format, const uint64_t origin[3], const uint64_t size[3],
                    const void *source);
-// Into the buffer that is bound to `target`, whose storage may be closed to the host.
-void gl_put_bytes(gl_device_state *state, GLenum target, bool is_closed, uint64_t offset, uint64_t size,
+// Into the buffer that is bound to `target`. A copy on the device reaches storage that is closed to the host.
+void gl_put_bytes(gl_device_state *state, GLenum target, bool by_copy, uint64_t offset, uint64_t size,
                   const void *source);
 bool gl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *error);
 bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_error *error);

@@ -51,19 +51,27 @@ static void set_pixels(gl_device_state *state, const cs_region *target, GLuint b
   gl_put_pixels(kind, target->memory->format, target->origin, target->size, source);
 }
 
-void gl_put_bytes(gl_device_state *state, GLenum target, bool is_closed, uint64_t offset, uint64_t size,
-                  const void *source) {
-  // NVIDIA lets an earlier clear overtake a write that is not whole words.
-  if (!is_closed && (offset | size) % 4 == 0) {
-    glBufferSubData(target, (GLintptr)offset, (GLsizeiptr)size, source);
-    return;
-  }
-  GLuint stage;
-  glGenBuffers(1, &stage);
-  gl_bind_buffer(state, GL_COPY_READ_BUFFER, stage);
-  glBufferData(GL_COPY_READ_BUFFER, (GLsizeiptr)size, source, GL_STREAM_DRAW);
+// A buffer, left bound for reading, whose bytes `unstage` then copies on the device.
+static GLuint stage(gl_device_state *state, uint64_t size, const void *source) {
+  GLuint name = 0;
+  glGenBuffers(1, &name);
+  gl_bind_buffer(state, GL_COPY_READ_BUFFER, name);
+  glBufferData(GL_COPY_READ_BUFFER, (GLsizeiptr)size, source, source ? GL_STREAM_DRAW : GL_STREAM_COPY);
+  return name;
+}
+
+static void unstage(GLuint name, GLenum target, uint64_t offset, uint64_t size) {
   glCopyBufferSubData(GL_COPY_READ_BUFFER, target, 0, (GLintptr)offset, (GLsizeiptr)size);
-  glDeleteBuffers(1, &stage);
+  glDeleteBuffers(1, &name);
+}
+
+void gl_put_bytes(gl_device_state *state, GLenum target, bool by_copy, uint64_t offset, uint64_t size,
+                  const void *source) {
+  if (by_copy) {
+    unstage(stage(state, size, source), target, offset, size);
+  } else {
+    glBufferSubData(target, (GLintptr)offset, (GLsizeiptr)size, source);
+  }
 }
 
 bool gl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *error) {
@@ -86,7 +94,10 @@ bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_e
     bool is_closed = gl_is_callers(target->memory) && target->memory->share->object.is_fixed;
     // On NVIDIA a long clear overtakes even a write of whole words, but never a copy.
     is_closed = is_closed || queue->object.device->staged;
-    gl_put_bytes(state, GL_COPY_WRITE_BUFFER, is_closed, target->origin[0], target->size[0], source);
+    // NVIDIA's glBufferSubData does not wait for an earlier clear, whatever barrier lies between.
+    bool is_gpu = strcmp(queue->object.device->info.type, "cpu") != 0;
+    gl_put_bytes(state, GL_COPY_WRITE_BUFFER, is_closed || is_gpu, target->origin[0], target->size[0],
+                 source);
   }
   return gl_check("write to the device", error);
 }
@@ -115,7 +126,13 @@ bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size
   gl_format format = gl_format_of(size < 4 ? (cs_format){CS_UINT8, size} : (cs_format){CS_UINT, size / 4});
   gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
   gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, 0); // Mesa reads the pattern as a pixel
-  glClearBufferSubData(GL_COPY_WRITE_BUFFER, format.internal, (GLintptr)target->origin[0],
-                       (GLsizeiptr)target->size[0], format.layout, format.type, pattern);
+  if (gl_is_callers(target->memory)) {                 // whose own glBufferSubData could overtake a clear
+    GLuint name = stage(state, target->size[0], NULL);
+    glClearBufferData(GL_COPY_READ_BUFFER, format.internal, format.layout, format.type, pattern);
+    unstage(name, GL_COPY_WRITE_BUFFER, target->origin[0], target->size[0]);
+  } else {
+    glClearBufferSubData(GL_COPY_WRITE_BUFFER, format.internal, (GLintptr)target->origin[0],
+                         (GLsizeiptr)target->size[0], format.layout, format.type, pattern);
+  }
   return gl_check("fill a buffer", error);
 }
