@@ -50,7 +50,8 @@ static void forget(cl_command_queue handle) {
   free(queue);
 }
 
-static cl_command_queue create(const cs_queue *queue, cl_command_queue_properties properties, cs_error *error) {
+static cl_command_queue create(const cs_queue *queue, cl_command_queue_properties properties,
+                               cs_error *error) {
   const cl_device_state *state = cl_state_of(&queue->object);
   cl_int status;
   cl_command_queue handle = clCreateCommandQueue(state->context, state->id, properties, &status);
