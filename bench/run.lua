@@ -60,7 +60,10 @@ for _, suite in ipairs(arg) do
   for _, backend in ipairs({ "cl", "gl" }) do
     local device = (not only or only == backend) and cs.devices(backend)[1]
     if device then
-      ok = compare(("%s: %s on %s"):format(suite, backend, device.name), require("bench.suites." .. suite)(backend)) and ok
+      ok = compare(
+        ("%s: %s on %s"):format(suite, backend, device.name),
+        require("bench.suites." .. suite)(backend)
+      ) and ok
     end
   end
 end

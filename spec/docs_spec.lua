@@ -10,7 +10,9 @@ local function blocks_of(page, language)
 end
 
 local function run_in(folder, backend, command)
-  return support.shell(("cd %s && export COMPUTESHADER_DEVICE=%s && %s"):format(support.quote(folder), backend, command))
+  return support.shell(
+    ("cd %s && export COMPUTESHADER_DEVICE=%s && %s"):format(support.quote(folder), backend, command)
+  )
 end
 
 local PAGES = {}
@@ -37,7 +39,8 @@ for _, backend in ipairs(support.BACKENDS) do
       local session = blocks_of("README.md", "console")[1]
       local typed = ("\n" .. session):gsub("\n[^>][^\n]*", ""):gsub("\n> ", "\n")
       support.in_folder({ typed = typed }, function(folder)
-        local output = run_in(folder, backend, support.interpreter .. [[ -i -e 'cs = require "computeshader"' <typed]])
+        local output =
+          run_in(folder, backend, support.interpreter .. [[ -i -e 'cs = require "computeshader"' <typed]])
         for answer in session:gmatch("\n([^>][^\n]*)") do
           assert.matches(answer, output, 1, true)
         end
@@ -81,7 +84,11 @@ describe("the manual", function()
 
   local function declared_in(module, owner)
     local functions = {}
-    for name in support.read_file("lua/computeshader/" .. module .. ".lua"):gmatch("\nfunction " .. owner .. "[.:](%l[%w_]*)") do
+    for name in
+      support
+        .read_file("lua/computeshader/" .. module .. ".lua")
+        :gmatch("\nfunction " .. owner .. "[.:](%l[%w_]*)")
+    do
       functions[name] = print
     end
     assert.is_truthy(next(functions))

@@ -71,7 +71,8 @@ support.on_backend("gl", "GLSL", function(gpu)
 
   it("accepts what the driver optimised away, and nothing undeclared", function()
     local run = kernel_of(
-      "uniform float used, spare; uniform sampler2D idle; buffer Idle { int nothing[]; };\n#if 0\nuniform int hidden;\n#endif",
+      "uniform float used, spare; uniform sampler2D idle; buffer Idle { int nothing[]; };"
+        .. "\n#if 0\nuniform int hidden;\n#endif",
       { "used" }
     )
     assert.same(
@@ -107,7 +108,8 @@ support.on_backend("gl", "GLSL", function(gpu)
 
   it("takes a uniform block as a table, bytes or a buffer, by any of its names", function()
     local run, kernel = kernel_of(
-      "struct P { vec2 at; float m; }; uniform Scene { float e[3]; layout(row_major) mat2x3 r; P p[2]; bool on; } scene;"
+      "struct P { vec2 at; float m; };"
+        .. "uniform Scene { float e[3]; layout(row_major) mat2x3 r; P p[2]; bool on; } scene;"
         .. "uniform Only { vec2 lone; };",
       { "scene.e[2]", "scene.r[1][2]", "scene.r[0][1]", "scene.p[1].m", "scene.on", "lone.y" }
     )
@@ -190,14 +192,11 @@ support.on_backend("gl", "GLSL", function(gpu)
   end)
 
   it("takes arrays of samplers, and checks images against their declarations", function()
-    local run = kernel_of(
-      "uniform sampler2D t[2]; layout(r32f) readonly uniform image2D picture;",
-      {
-        "texelFetch(t[0], ivec2(0), 0).r",
-        "texelFetch(t[1], ivec2(0), 0).r",
-        "imageLoad(picture, ivec2(0)).r",
-      }
-    )
+    local run = kernel_of("uniform sampler2D t[2]; layout(r32f) readonly uniform image2D picture;", {
+      "texelFetch(t[0], ivec2(0), 0).r",
+      "texelFetch(t[1], ivec2(0), 0).r",
+      "imageLoad(picture, ivec2(0)).r",
+    })
     local one, two =
       gpu:image("r32f", { 1, 1 }, { data = { 1 } }),
       gpu:image("r32f", { 1, 1 }, { data = { 2 }, access = "read" })

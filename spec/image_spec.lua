@@ -168,7 +168,8 @@ support.on_each_backend("an image", function(gpu)
 
   it("of integers comes unchanged through a sampler", function()
     local fetch = gpu:program({
-      cl = "kernel void k(global uint4 *v, read_only image2d_t t, sampler_t s) { *v = read_imageui(t, s, (float2)(0.5f)); }",
+      cl = "kernel void k(global uint4 *v, read_only image2d_t t, sampler_t s)"
+        .. "{ *v = read_imageui(t, s, (float2)(0.5f)); }",
       glsl = "layout(local_size_x = 1) in; buffer V { uvec4 v; }; uniform usampler2D t;"
         .. "void main() { v = textureLod(t, vec2(0.5), 0); }",
     })

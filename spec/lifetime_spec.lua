@@ -98,10 +98,8 @@ support.on_each_backend("lifetimes", function(gpu)
   end)
 
   it("leave no object behind, in any order of collection", function()
-    assert.same(
-      { "0\n", 0 },
-      {
-        in_process([[
+    assert.same({ "0\n", 0 }, {
+      in_process([[
       local function work()
         local gpu = cs.open(backend)
         local y = gpu:buffer("float", 4):slice(0, 2)
@@ -111,8 +109,7 @@ support.on_each_backend("lifetimes", function(gpu)
       work()
       for _ = 1, 4 do collectgarbage() end
       print(require("computeshader.core").live_objects())]]),
-      }
-    )
+    })
   end)
 
   it("end cleanly at exit, with a kernel still being compiled or run", function()

@@ -61,7 +61,9 @@ function image_file.load(gpu, path, options)
   image.check(gpu, format, { width, height }, path .. ": ")
 
   local contents = read(path)
-  if #contents * BEST_COMPRESSION * 8 < width * height * file_bits or not contents:find(END_MARK, 1, true) then
+  if
+    #contents * BEST_COMPRESSION * 8 < width * height * file_bits or not contents:find(END_MARK, 1, true)
+  then
     decoded(path, nil, "io", "it is cut short")
   end
   local pixels = decoded(path, png().decode(contents, bits, width * height * bits / 2))

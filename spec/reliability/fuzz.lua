@@ -35,9 +35,10 @@ cycle[1] = cycle
 -- Numbers are small or past every limit, since a billion work items are right but slow.
 -- stylua: ignore
 local WRONG = {
-  true, false, 0, 1, -1, 3, 0.5, 2 ^ 40, 2 ^ 53, 2 ^ 63, -2 ^ 63, 1e300, 1 / 0, -1 / 0, 0 / 0, math.mininteger or 2 ^ 64,
-  "", "1", "\0", "%s%n", "\255\254", "float", "rgba8", ("x"):rep(300), "float[", "/", {}, { {} }, { 1, nil, 3 }, { -1, 2 },
-  { "1" }, { x = 1 }, { [0] = 1 }, { [true] = 1 }, { 0 / 0 }, { 2 ^ 40, 2 ^ 40, 2 ^ 40 }, { pointer = 1, size = 4 }, cycle,
+  true, false, 0, 1, -1, 3, 0.5, 2 ^ 40, 2 ^ 53, 2 ^ 63, -2 ^ 63, 1e300, 1 / 0, -1 / 0, 0 / 0,
+  math.mininteger or 2 ^ 64, "", "1", "\0", "%s%n", "\255\254", "float", "rgba8", ("x"):rep(300), "float[", "/",
+  {}, { {} }, { 1, nil, 3 }, { -1, 2 }, { "1" }, { x = 1 }, { [0] = 1 }, { [true] = 1 }, { 0 / 0 },
+  { 2 ^ 40, 2 ^ 40, 2 ^ 40 }, { pointer = 1, size = 4 }, cycle,
   setmetatable({}, { __metatable = false }), type, function() end, coroutine.create(function() end), io.stdout,
   support.is_luajit and require("ffi").new("int64_t", 1) or {},
 }

@@ -42,9 +42,11 @@ local DECLARATIONS = {
     typedef PAIR(float, 4) wide;
     #endif
     enum { N = 2 << 1 };
-    typedef struct __attribute__((aligned(16))) point { wide at; unsigned char tag[N][2]; struct { long a, *b; } inner; } Point;
+    typedef struct __attribute__((aligned(16))) point {
+      wide at; unsigned char tag[N][2]; struct { long a, *b; } inner;
+    } Point;
     typedef union { int i; float f; } either;
-    kernel void k(global const Point *restrict points, either e, local float *scratch, read_only image2d_t picture) {}]],
+    kernel void k(global const Point *restrict points, either e, local float *l, read_only image2d_t i) {}]],
   glsl = [[
     #version 430 core
     #define COUNT (2 + 1)
@@ -60,12 +62,15 @@ local DECLARATIONS = {
 }
 -- stylua: ignore
 local SOURCE_PIECES = {
-  "{", "}", "(", ")", "[", "]", ";", ",", "*", "=", "\n", "\\\n", "/*", "//", '"', "'", "\0", "\255", "#", "##", "...", "/ 0", "-1",
-  "99999999999999999999", "0x", "1e999", " struct ", " typedef ", " enum ", " uniform ", " buffer ", " layout(", " const ", " N ",
-  "\n#if ", "\n#else\n", "\n#endif\n", "\n#define ", "\n#include ", "\n#undef N\n", "\n#line 7\n", " defined ", " sizeof(", "[]", "<<",
+  "{", "}", "(", ")", "[", "]", ";", ",", "*", "=", "\n", "\\\n", "/*", "//", '"', "'", "\0", "\255",
+  "#", "##", "...", "/ 0", "-1", "99999999999999999999", "0x", "1e999", " struct ", " typedef ", " enum ",
+  " uniform ", " buffer ", " layout(", " const ", " N ", "\n#if ", "\n#else\n", "\n#endif\n",
+  "\n#define ", "\n#include ", "\n#undef N\n", "\n#line 7\n", " defined ", " sizeof(", "[]", "<<",
 }
 -- stylua: ignore
-local TYPE_PIECES = { "[", "]", "[]", "[0]", "[-1]", "[4294967296]", "[99999999999999999999]", "x", "3", "16", "u", "d", " ", "%", "\0", "*" }
+local TYPE_PIECES = {
+  "[", "]", "[]", "[0]", "[-1]", "[4294967296]", "[99999999999999999999]", "x", "3", "16", "u", "d", " ", "%", "\0",
+}
 
 support.on_each_backend("fuzzing", function(gpu)
   it("the interface gives only the library's errors, and leaves no object", function()
