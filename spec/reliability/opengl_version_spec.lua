@@ -8,7 +8,7 @@ describe("the OpenGL backend", function()
   it("calls nothing newer than 4.3 but what it checks for #cpu", function()
     local core = support.read_file("/usr/include/GL/glcorearb.h"):match("^(.-)#ifndef GL_VERSION_4_4")
     local imports, count, newer = support.shell("nm -Du " .. support.build .. "/computeshader/gl.so"), 0, {}
-    for name in imports:gmatch("epoxy_(gl%u%w+)") do
+    for name in imports:gmatch("epoxy_(gl%u[%w_]+)") do
       local is_known = core:find(" " .. name .. " (", 1, true)
       for _, pattern in ipairs(CHECKED) do
         is_known = is_known or name:find(pattern)
