@@ -21,6 +21,7 @@ support.on_each_backend("a source", function(gpu)
       "\239\187\191" .. text,
       text:gsub("\n", "\r\n"),
       text:gsub("\n", "\r"),
+      text:gsub(" ", "\194\160"),
       "\n \n\t" .. text .. "\n\n",
     }) do
       local program = gpu:program(variant)

@@ -223,7 +223,9 @@ function Program:kernel(name)
   end
   if fields.units then
     errors.raise("argument", "%s is compiled but not linked; take its kernels from gpu:link", fields.name)
-  elseif name == nil and #names ~= 1 then
+  elseif #names == 0 then
+    errors.raise("argument", "%s has no kernel; one starts with `kernel void`", fields.name)
+  elseif name == nil and #names > 1 then
     errors.raise(
       "argument",
       "%s has %d kernels (%s); name one",

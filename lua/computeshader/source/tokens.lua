@@ -61,6 +61,13 @@ function tokens.skip(list, at)
   return at + 1
 end
 
+---Code that was copied from a web page has no-break spaces.
+---@param code string
+---@return string
+local function plain_spaces(code)
+  return (code:gsub("\194\160", " "))
+end
+
 ---@param line string
 ---@param in_comment boolean
 ---@return string code with spaces for comments, so that columns stay
@@ -77,11 +84,11 @@ local function strip_comments(line, in_comment)
       local mark = line:find("[/\"']", at) or #line
       local pair = line:sub(mark, mark + 1)
       if pair == "//" or pair == "/*" then
-        parts[#parts + 1] = line:sub(from, mark - 1) .. "  "
+        parts[#parts + 1] = plain_spaces(line:sub(from, mark - 1)) .. "  "
         at, in_comment = pair == "//" and #line + 1 or mark + 2, pair == "/*"
       else
         at = (pair:find("^[\"']") and end_of_quoted(line, mark) or mark) + 1
-        parts[#parts + 1] = line:sub(from, at - 1)
+        parts[#parts + 1] = plain_spaces(line:sub(from, mark)) .. line:sub(mark + 1, at - 1)
       end
     end
   end
