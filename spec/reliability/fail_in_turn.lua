@@ -78,9 +78,52 @@ function WORK.checked_runs()
   same({ 5, 5 }, out:totable({ queue = queue }))
 end
 
+local saved = saxpy.program:binary()
+
+function WORK.binaries()
+  same(tostring(saxpy), tostring(gpu:program({ binary = saved }):kernel()))
+  same(tostring(saxpy), tostring(gpu:program({ binary = saxpy.program:binary() }):kernel()))
+end
+
+function WORK.callbacks()
+  local own = gpu:queue():sync_event()
+  local ran = false
+  own:wait()
+  own:on_complete(function(_, failure)
+    ran = failure or true
+  end)
+  gpu:poll()
+  assert(ran)
+end
+
+if gpu.features.opencl then
+  local unit = gpu:compile(kernels.saxpy.cl)
+
+  function WORK.linking()
+    same(tostring(saxpy), tostring(gpu:link({ unit }):kernel()))
+    same(gpu.name, gpu:info("name"))
+  end
+
+  function WORK.user_events()
+    local gate, queue, y = gpu:user_event(), gpu:queue(), gpu:buffer("float", 2)
+    y:write({ 1, 2 }, { queue = queue, after = { gate } })
+    local profile = saxpy:run(2, { y, y, 1 }, { queue = queue, profile = true })
+    local readback = y:read_async({ queue = queue })
+    gate:complete()
+    same({ { 2, 4 }, true }, { readback:totable(), profile:time_elapsed() >= 0 })
+  end
+
+  function WORK.parts()
+    if gpu:info("partition_properties").equally and gpu:info("max_compute_units") > 1 then
+      same(gpu, gpu:partition({ equally = 1 })[2].parent)
+    end
+  end
+end
+
 local function alive()
   for _ = 1, 4 do
     collectgarbage()
+    gpu:poll()
     gpu:finish()
   end
   core.held_bytes(gpu, true)
@@ -114,7 +157,7 @@ for name, work in pairs(WORK) do
   work()
 end
 gpu:release()
-gpu, saxpy, fill = nil, nil, nil
+gpu, saxpy, fill, WORK = nil, nil, nil, nil
 for _ = 1, 4 do
   collectgarbage()
 end

@@ -111,7 +111,8 @@ local function step(turn)
   local start = core.now()
   local ok, result = xpcall(attempt, debug.traceback, call(), support.unpack(arguments, 1, arguments.n))
   local outcome = ok and "fine" or tostring(result):match("^[^\n]-fuzz[%w_]*%.lua:%d+: (%l+) error: ")
-  if not outcome or outcome == "device" and not entry.opens or core.now() - start > LONGEST_CALL then
+  local is_fault = outcome == "device" and not entry.opens and not result:find("a user event was failed")
+  if not outcome or is_fault or core.now() - start > LONGEST_CALL then
     error(("call %d, %s: %s"):format(turn, entry.name, ok and "it hangs" or tostring(result)), 0)
   end
   outcomes[outcome] = (outcomes[outcome] or 0) + 1

@@ -170,6 +170,11 @@ return function(tools)
   end
   add_method(20, "SyncEvent", "wait", constant(0.001))
   add_method(20, "SyncEvent", "ready")
+  add_method(10, "SyncEvent", "on_complete", constant(type))
+  add_method(10, "Device", "poll")
+  add_method(8, "Device", "user_event")
+  add_method(60, "SyncEvent", "complete")
+  add_method(15, "SyncEvent", "fail")
   add_method(20, "ProfileEvent", "time_elapsed")
   for _, name in ipairs({ "ready", "read", "totable", "release" }) do
     add_method(15, "Readback", name)
@@ -220,6 +225,31 @@ return function(tools)
     end
   )
 
+  add_method(10, "Device", "info", function()
+    return pick({ "name", "extensions_with_version", "partition_type", "parent_device", "warp_size_nv" })
+  end)
+  add_method(5, "Device", "platform_info", constant("extensions"))
+  add_method(5, "Kernel", "info", constant("work_group_size"))
+  add_method(1, "Device", "partition", function()
+    return pick({ { equally = 1 }, { counts = { 1 } }, { affinity = "numa" } })
+  end).opens =
+    true
+  add_method(5, "Device", "pipe", function()
+    return pick(TYPES), random(1, 4)
+  end)
+  add_method(1, "Device", "compile", function()
+    return '#include "native.h"', { headers = { ["native.h"] = NATIVE.cl } }
+  end)
+  add_method(2, "Device", "link", function(self)
+    return { beside(self, "Program") }
+  end)
+  add_method(3, "Program", "binary")
+  add_method(3, "Device", "program", function(self)
+    local has_binary, bytes = pcall(core.methods.Program.binary, beside(self, "Program"))
+    return has_binary and { binary = bytes } or pick({ { spirv = "\3\2\35\7" }, { builtin = "none" } })
+  end).name =
+    "Device:program, not of text"
+
   add_method(15, "Program", "kernel")
   add_method(3, "Program", "reload")
   add_method(40, "Program", "run", run_arguments)
@@ -233,6 +263,7 @@ return function(tools)
     Buffer = 20,
     Image = 10,
     Sampler = 5,
+    Pipe = 1,
     SyncEvent = 5,
     ProfileEvent = 5,
     Device = 1,
