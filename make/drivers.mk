@@ -8,8 +8,8 @@ test-intel:
 	  OCL_ICD_VENDORS="$$prefix/etc/OpenCL/vendors" SPEC_REQUIRED="spirv pipes" \
 	  $(MAKE) --no-print-directory check LUA=lua5.4 ARGUMENTS="--exclude-tags=pocl $(ARGUMENTS)"
 
-# What needs PoCL 7: devices on other machines, and built-in kernels.
+# examples/tiles.lua over two of PoCL 7's servers.
 test-remote:
 	@scripts/packages build drivers test remote
 	prefix=$$(scripts/conda-tool pocl pocl-cpu pocl-remote) && SPEC_POCL_PREFIX="$$prefix" \
-	  $(MAKE) --no-print-directory check ARGUMENTS=spec/opencl/pocl7_spec.lua
+	  $(MAKE) --no-print-directory check ARGUMENTS=spec/opencl/remote_spec.lua

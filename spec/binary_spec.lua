@@ -16,7 +16,7 @@ local RICH = {
       out[0] = settings.gain * read_imageui(picture, nearest, (int2)(0)).x + settings.shift.z
         + settings.steps[1] + scratch[0] + extra;
     }
-    kernel void idle(void) {}]],
+    kernel void idle(int unused) {}]],
   glsl = [[
     layout(local_size_x = 1) in;
     struct Settings { float gain; vec3 shift; int steps[2]; };
@@ -119,6 +119,14 @@ support.on_each_backend("a binary", function(gpu)
     raises("argument", { '"table"', "int" }, function()
       kernel:run(1, arguments)
     end)
+  end)
+
+  it("may have a kernel with no parameters", function()
+    local built =
+      gpu:program({ cl = "kernel void idle(void) {}", glsl = "layout(local_size_x = 1) in; void main() {}" })
+    local kernel = gpu:program({ binary = built:binary() }):kernel()
+    kernel:run(1)
+    assert.same({}, kernel.parameters)
   end)
 
   it("keeps a fixed group size", function()

@@ -50,7 +50,7 @@ end
 ---@param name string
 ---@return cs.Interface
 local function interface_of(built, name)
-  if built.interfaces then
+  if built.interfaces[name] then
     return built.interfaces[name]
   end
   local kernel, reflection = errors.check(core.kernel(built, name))

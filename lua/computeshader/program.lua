@@ -77,6 +77,17 @@ function program.from_recipe(recipe)
   )
 end
 
+---@param interfaces? cs.Interface[]
+---@return table<string, cs.Interface> by_name
+---@return string[] names
+local function index(interfaces)
+  local by_name, names = {}, {}
+  for i, interface in ipairs(interfaces or {}) do
+    by_name[interface.name], names[i] = interface, interface.name
+  end
+  return by_name, names
+end
+
 ---Gives a Program fresh from the core its fields.
 ---@param gpu cs.Device
 ---@param object cs.Program
@@ -100,10 +111,7 @@ end
 ---@param interfaces? cs.Interface[] one for each kernel
 ---@return cs.Program
 function program.from_driver(gpu, kind, input, name, flags, interfaces)
-  local names, by_name = {}, {}
-  for i, interface in ipairs(interfaces or {}) do
-    names[i], by_name[interface.name] = interface.name, interface
-  end
+  local by_name, names = index(interfaces)
   objects.pace_collector(gpu, program.BYTES)
   local object, log, message, failure_log = core.program(gpu, input, flags, kind)
   if not object then
@@ -134,6 +142,7 @@ function program.from_text(gpu, text, name, folder, settings, read)
     log = log,
     kernel_names = kernel_names,
     flags = prepared.flags,
+    interfaces = index(prepared.interfaces),
     declare = function(kernel_name, slots)
       return gpu.dialect.declare(kernel_name, slots, scanned)
     end,
@@ -148,9 +157,7 @@ function program.new(gpu, source, options)
   local language = objects.fields(gpu, "Device").shading_language
   for key, input in pairs(type(source) == "table" and expect.options(source, SOURCE_KEYS) or {}) do
     if LOADERS[key] then
-      if
-        #errors.names(source --[[@as table]]) > 1
-      then
+      if next(source) ~= key or next(source, key) then
         errors.raise("argument", "a source with `%s` must have nothing else", key)
       end
       return program.from_recipe(function()

@@ -50,14 +50,15 @@ support.on_backend("cl", "separate compilation", function(gpu)
       KERNEL(many)(__global const Pair *restrict a, global unsigned int *const b, constant int c[4], floats d,
                    local float4 *e, const Pair f, int8 g __attribute__((unused)), read_only image2d_t h,
                    __write_only image2d_t i, sampler_t j, global void *k, unsigned l) {}
-      void helper(int a) {}
-      kernel void none(void) {}
-      void kernel empty() {}]]
-    local whole, linked =
-      gpu:program(source, { options = "-w" }), gpu:link({ gpu:compile(source, { options = "-w" }) })
-    assert.same({ "many", "none", "empty" }, linked.kernel_names)
-    for _, name in ipairs(whole.kernel_names) do
-      assert.equal(tostring(whole:kernel(name)), tostring(linked:kernel(name)))
+      void helper(int a) {}]]
+    local bare, quiet = source .. " kernel void none(void) {} void kernel empty() {}", { options = "-w" }
+    local reflected, linked = gpu:program(source, quiet):kernel(), gpu:link({ gpu:compile(bare, quiet) })
+    -- Beside a kernel with no parameters, a whole program's signatures come from the source too.
+    for _, program in ipairs({ linked, gpu:program(bare, quiet) }) do
+      assert.same({ "many", "none", "empty" }, program.kernel_names)
+      assert.equal(tostring(reflected), tostring(program:kernel("many")))
+      program:kernel("none"):run(1)
+      program:kernel("empty"):run(1)
     end
     local function bytes(access)
       return gpu:buffer("uint8", 64, { access = access })

@@ -8,7 +8,7 @@ local info = require "computeshader.opencl.info"
 local objects = require "computeshader.objects"
 local opencl = require "computeshader.opencl"
 local program = require "computeshader.program"
-local prototype = require "computeshader.opencl.prototype"
+local prototype = require "computeshader.source.cl_prototype"
 local scanner = require "computeshader.source.scanner"
 local tokens = require "computeshader.source.tokens"
 
@@ -34,6 +34,7 @@ local function compile_settings(options)
   end
   rest.headers = nil
   local settings = build.settings(rest)
+  settings.is_unit = true
   -- So that a header in a folder finds one that is in none.
   settings.folders[#settings.folders + 1] = next(headers) and "" or nil
   return settings, headers
@@ -55,10 +56,7 @@ function programs.compile(gpu, source, options)
     objects.pace_collector(gpu, program.BYTES)
     local object, log =
       build.conclude(gpu, prepared, core.program(gpu, prepared.text, prepared.flags, "unit"))
-    local scanned, units = prepared.scanned, {}
-    for i, kernel in ipairs(scanned.kernels) do
-      units[i] = gpu.dialect.declare(kernel.name, prototype(scanned, kernel.at), scanned)
-    end
+    local units = prepared.interfaces
     return program.adopt(
       gpu,
       object,

@@ -11,7 +11,8 @@ local build = {}
 ---@class cs.Dialect
 ---@field title string
 ---@field layout_rules cs.Rules
----@field options string for every build
+---@field options string with which the driver reflects a build
+---@field unreflected? fun(scanned: cs.Scanner, is_unit?: boolean): cs.Interface[]? its kernels, if it must do without
 ---@field locations string[] patterns for a place in the log; each captures the line
 ---@field raw_location? string the same, for a driver that takes no heed of #line
 ---@field link_failures string[] patterns for a log that is the linker's
@@ -63,6 +64,7 @@ end
 ---@field folders string[]
 ---@field options string
 ---@field name? string
+---@field is_unit? boolean it is to be linked later
 
 local KEYS = expect.set("defines", "include", "options", "name")
 
@@ -173,6 +175,7 @@ end
 ---@field name string
 ---@field text string
 ---@field flags string
+---@field interfaces? cs.Interface[] where the driver is not to reflect them
 ---@field unit cs.Unit
 ---@field scanned cs.Scanner
 
@@ -185,9 +188,12 @@ end
 ---@return cs.Prepared
 function build.prepare(gpu, text, name, folder, settings, read)
   local dialect = gpu.dialect
-  local flags = dialect.options .. settings.options
-  local preprocessing =
-    { defines = settings.defines, folders = settings.folders, read = read, ask = asker(gpu, flags) }
+  local preprocessing = {
+    defines = settings.defines,
+    folders = settings.folders,
+    read = read,
+    ask = asker(gpu, settings.options),
+  }
   local unit = preprocessor.run(text, name, folder, preprocessing)
   local scanned = scanner.scan(unit.tokens, dialect.layout_rules)
   local other_backend = dialect.foreign(unit, scanned)
@@ -200,7 +206,16 @@ function build.prepare(gpu, text, name, folder, settings, read)
     defines[i] = "#define " .. define .. "\n"
   end
   local assembled = dialect.assemble(unit, scanned, table.concat(defines), gpu)
-  return { name = name, text = assembled, flags = flags, unit = unit, scanned = scanned }
+  local interfaces = dialect.unreflected and dialect.unreflected(scanned, settings.is_unit)
+  local flags = (interfaces and "" or dialect.options) .. settings.options
+  return {
+    name = name,
+    text = assembled,
+    flags = flags,
+    unit = unit,
+    scanned = scanned,
+    interfaces = interfaces,
+  }
 end
 
 ---Takes the results of a build. Raises if it failed.

@@ -1,5 +1,6 @@
 -- OpenCL C.
 local parameters = require "computeshader.parameters"
+local prototype = require "computeshader.source.cl_prototype"
 local tokens = require "computeshader.source.tokens"
 local types = require "computeshader.types"
 
@@ -70,6 +71,20 @@ function cl.declare(name, slots, scanned)
     }
   end
   return { name = name, slots = declared }
+end
+
+-- Drivers need not reflect what was linked, and NVIDIA's, when asked to reflect a kernel with no parameters,
+-- makes code that it cannot assemble.
+function cl.unreflected(scanned, is_unit)
+  local list, is_needed = scanned.list, is_unit
+  for _, kernel in ipairs(scanned.kernels) do
+    is_needed = is_needed or list[kernel.at + (list[kernel.at + 1] == "void" and 2 or 1)] == ")"
+  end
+  local interfaces = {}
+  for i, kernel in ipairs(is_needed and scanned.kernels or {}) do
+    interfaces[i] = cl.declare(kernel.name, prototype(scanned, kernel.at), scanned)
+  end
+  return is_needed and interfaces or nil
 end
 
 function cl.describe(interface, _, gpu)

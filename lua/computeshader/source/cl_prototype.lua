@@ -1,4 +1,4 @@
--- A kernel's slots from its source. Drivers need not reflect a program that was linked from objects.
+-- A kernel's slots from its source. It stands in where the driver cannot reflect them.
 local tokens = require "computeshader.source.tokens"
 
 local IMAGES = { image2d_t = 2, image3d_t = 3 }
