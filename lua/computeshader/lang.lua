@@ -3,6 +3,7 @@ local errors = require "computeshader.errors"
 local vectors = require "computeshader.lang.vectors"
 local words = require "computeshader.lang.words"
 
+---@class cs.Lang
 local lang = {}
 
 ---@alias cs.Numeric any a number, or a vector taken component by component
@@ -19,35 +20,51 @@ end
 
 -- Where an item is.
 
+---The item's position in the whole run, from 0. The axis is 0, 1 or 2.
 ---@type fun(axis?: integer): integer
 lang.global_id = device_only "global_id"
+---How many items the run has along an axis.
 ---@type fun(axis?: integer): integer
 lang.global_size = device_only "global_size"
+---The item's position in its group, from 0.
 ---@type fun(axis?: integer): integer
 lang.local_id = device_only "local_id"
+---How many items a group has along an axis: a constant.
 ---@type fun(axis?: integer): integer
 lang.local_size = device_only "local_size"
+---The group's position in the run, from 0.
 ---@type fun(axis?: integer): integer
 lang.group_id = device_only "group_id"
+---How many groups the run has along an axis.
 ---@type fun(axis?: integer): integer
 lang.group_count = device_only "group_count"
 
 -- Memory.
 
+---An array that the items of a group share, from 0.
 ---@type fun(type: cs.TypeSpec, count: integer): cs.KernelArray
 lang.shared = device_only "shared"
+---Waits for the whole group, and shows each item the others' writes.
 ---@type fun()
 lang.barrier = device_only "barrier"
+---Orders this item's earlier writes before its later ones, for the whole device.
 ---@type fun()
 lang.memory_fence = device_only "memory_fence"
----@type fun(array: cs.KernelArray, i: integer, value: number): number
-lang.atomic_add = device_only "atomic_add"
-lang.atomic_min = device_only "atomic_min"
-lang.atomic_max = device_only "atomic_max"
-lang.atomic_and = device_only "atomic_and"
-lang.atomic_or = device_only "atomic_or"
-lang.atomic_xor = device_only "atomic_xor"
-lang.atomic_exchange = device_only "atomic_exchange"
+
+---@param name string
+---@return fun(array: cs.KernelArray, i: integer, value: number): number atomic which returns the old value
+local function atomic(name)
+  return device_only(name)
+end
+
+lang.atomic_add = atomic "atomic_add"
+lang.atomic_min = atomic "atomic_min"
+lang.atomic_max = atomic "atomic_max"
+lang.atomic_and = atomic "atomic_and"
+lang.atomic_or = atomic "atomic_or"
+lang.atomic_xor = atomic "atomic_xor"
+lang.atomic_exchange = atomic "atomic_exchange"
+---Stores `value` if the element has the bits of `expected`. Returns the old value.
 ---@type fun(array: cs.KernelArray, i: integer, expected: number, value: number): number
 lang.atomic_compare_exchange = device_only "atomic_compare_exchange"
 ---@type fun(array: cs.KernelArray, i: integer): any
@@ -83,6 +100,9 @@ function lang.array(element, count)
   })
 end
 
+---@param width integer
+---@return fun(array: cs.KernelArray, i: integer): cs.Vector load
+---@return fun(array: cs.KernelArray, i: integer, value: cs.Vector) store
 local function wide_access(width)
   return function(array, i)
     local list = {}
@@ -119,12 +139,14 @@ lang.subgroup_id = device_only "subgroup_id"
 lang.subgroup_lane = device_only "subgroup_lane"
 ---@type fun()
 lang.subgroup_barrier = device_only "subgroup_barrier"
+---A bit for each lane whose condition holds.
 ---@type fun(condition: boolean): integer
 lang.subgroup_ballot = device_only "subgroup_ballot"
 ---@type fun(condition: boolean): boolean
 lang.subgroup_any = device_only "subgroup_any"
 ---@type fun(condition: boolean): boolean
 lang.subgroup_all = device_only "subgroup_all"
+---A bit for each lane whose value has the same low bits.
 ---@type fun(value: integer, bits?: integer): integer
 lang.subgroup_match = device_only "subgroup_match"
 ---@type fun(value: cs.Numeric, lane: integer): cs.Numeric
@@ -135,8 +157,10 @@ lang.subgroup_shuffle_up = device_only "subgroup_shuffle_up"
 lang.subgroup_shuffle_down = device_only "subgroup_shuffle_down"
 ---@type fun(value: cs.Numeric, mask: integer): cs.Numeric
 lang.subgroup_shuffle_xor = device_only "subgroup_shuffle_xor"
+---The total of the sub-group, in every lane.
 ---@type fun(value: cs.Numeric, combine?: function): cs.Numeric
 lang.subgroup_reduce = device_only "subgroup_reduce"
+---The inclusive prefix over the lanes.
 ---@type fun(value: cs.Numeric, combine?: function): cs.Numeric
 lang.subgroup_scan = device_only "subgroup_scan"
 
@@ -200,13 +224,16 @@ local function matrix_constructor(size)
   end
 end
 
-local function each_size(constructor, convert)
-  return constructor(convert, 2), constructor(convert, 3), constructor(convert, 4)
+---@alias cs.VectorConstructor fun(...: cs.Numeric): cs.Vector
+
+---@return cs.VectorConstructor, cs.VectorConstructor, cs.VectorConstructor
+local function each_size(convert)
+  return vector_constructor(convert, 2), vector_constructor(convert, 3), vector_constructor(convert, 4)
 end
 
-lang.vec2, lang.vec3, lang.vec4 = each_size(vector_constructor, lang.float)
-lang.ivec2, lang.ivec3, lang.ivec4 = each_size(vector_constructor, lang.int)
-lang.uvec2, lang.uvec3, lang.uvec4 = each_size(vector_constructor, lang.uint)
+lang.vec2, lang.vec3, lang.vec4 = each_size(lang.float)
+lang.ivec2, lang.ivec3, lang.ivec4 = each_size(lang.int)
+lang.uvec2, lang.uvec3, lang.uvec4 = each_size(lang.uint)
 lang.mat2, lang.mat3, lang.mat4 = matrix_constructor(2), matrix_constructor(3), matrix_constructor(4)
 
 -- Integers. The host has no uint, so a result is unsigned where an operand is 2^31 or more.
@@ -235,12 +262,15 @@ lang.rol = integer_operation(function(a, count)
   return words.shift(a, count % 32) + words.shift(a, count % 32 - 32)
 end)
 
----@type fun(a: cs.Numeric, count: cs.Numeric): any
+---@param a cs.Numeric
+---@param count cs.Numeric
+---@return any
 function lang.ror(a, count)
   return lang.rol(a, -count % 32)
 end
 
----@type fun(a: cs.Numeric): any
+---@param a cs.Numeric
+---@return any
 function lang.bnot(a)
   return lang.bxor(a, -1)
 end
@@ -256,6 +286,7 @@ lang.mul_high = lift(function(a, b)
   return select(2, words.multiply(a, b))
 end)
 
+---@return fun(a: cs.Numeric): any
 local function bit_counter(count)
   return lift(function(a)
     local word, digits = unsigned(a), {}
@@ -297,10 +328,24 @@ end
 
 -- Lua's mathematics, on vectors too.
 
-lang.abs, lang.floor, lang.ceil, lang.sqrt = lift(math.abs), lift(floor), lift(math.ceil), lift(math.sqrt)
-lang.sin, lang.cos, lang.tan = lift(math.sin), lift(math.cos), lift(math.tan)
-lang.asin, lang.acos, lang.exp, lang.log = lift(math.asin), lift(math.acos), lift(math.exp), lift(math.log)
-lang.min, lang.max, lang.fmod = lift(math.min), lift(math.max), lift(math.fmod)
+---@param fn function
+---@return fun(x: cs.Numeric): any
+local function of_one(fn)
+  return lift(fn)
+end
+
+lang.abs, lang.floor, lang.ceil = of_one(math.abs), of_one(floor), of_one(math.ceil)
+lang.sin, lang.cos, lang.tan = of_one(math.sin), of_one(math.cos), of_one(math.tan)
+lang.asin, lang.acos = of_one(math.asin), of_one(math.acos)
+lang.sqrt, lang.exp = of_one(math.sqrt), of_one(math.exp)
+---@type fun(x: cs.Numeric, base?: number): any
+lang.log = lift(math.log)
+---@type fun(x: cs.Numeric, ...: cs.Numeric): any
+lang.min = lift(math.min)
+---@type fun(x: cs.Numeric, ...: cs.Numeric): any
+lang.max = lift(math.max)
+---@type fun(x: cs.Numeric, y: cs.Numeric): any
+lang.fmod = lift(math.fmod)
 lang.assert, lang.print = assert, print
 
 ---@type fun(y: cs.Numeric, x?: cs.Numeric): any
@@ -314,12 +359,14 @@ lang.tanh = lift(function(x)
 end)
 
 ---The nearest integer; halves go up.
----@type fun(x: cs.Numeric): any
+---@param x cs.Numeric
+---@return any
 function lang.round(x)
   return lang.floor(x + 0.5)
 end
 
----@type fun(x: cs.Numeric): any
+---@param x cs.Numeric
+---@return any
 function lang.fract(x)
   return x % 1.0
 end
@@ -329,22 +376,32 @@ lang.sign = lift(function(x)
   return x > 0 and 1 or x < 0 and -1 or 0
 end)
 
----@type fun(x: number): boolean
+---@param x number
+---@return boolean
 function lang.is_nan(x)
   return x ~= x
 end
 
----@type fun(a: cs.Numeric, b: cs.Numeric, c: cs.Numeric): any
+---@param a cs.Numeric
+---@param b cs.Numeric
+---@param c cs.Numeric
+---@return any
 function lang.fma(a, b, c)
   return a * b + c
 end
 
----@type fun(x: cs.Numeric, low: cs.Numeric, high: cs.Numeric): any
+---@param x cs.Numeric
+---@param low cs.Numeric
+---@param high cs.Numeric
+---@return any
 function lang.clamp(x, low, high)
   return lang.min(lang.max(x, low), high)
 end
 
----@type fun(a: cs.Numeric, b: cs.Numeric, t: cs.Numeric): any
+---@param a cs.Numeric
+---@param b cs.Numeric
+---@param t cs.Numeric
+---@return any
 function lang.mix(a, b, t)
   return a + (b - a) * t
 end
@@ -354,7 +411,10 @@ lang.step = lift(function(edge, x)
   return x < edge and 0.0 or 1.0
 end)
 
----@type fun(from: cs.Numeric, to: cs.Numeric, x: cs.Numeric): any
+---@param from cs.Numeric
+---@param to cs.Numeric
+---@param x cs.Numeric
+---@return any
 function lang.smoothstep(from, to, x)
   local t = lang.clamp((x - from) / (to - from), 0.0, 1.0)
   return t * t * (3 - 2 * t)
@@ -364,32 +424,41 @@ end
 
 lang.dot = vectors.dot
 
----@type fun(v: cs.Numeric): number
+---@param v cs.Numeric
+---@return number
 function lang.length(v)
   return math.sqrt(lang.dot(v, v))
 end
 
----@type fun(a: cs.Numeric, b: cs.Numeric): number
+---@param a cs.Numeric
+---@param b cs.Numeric
+---@return number
 function lang.distance(a, b)
   return lang.length(a - b)
 end
 
----@type fun(v: cs.Vector): cs.Vector
+---@param v cs.Vector
+---@return cs.Vector
 function lang.normalize(v)
   return v / lang.length(v)
 end
 
----@type fun(a: cs.Vector, b: cs.Vector): cs.Vector
+---@param a cs.Vector
+---@param b cs.Vector
+---@return cs.Vector
 function lang.cross(a, b)
   return a.yzx * b.zxy - a.zxy * b.yzx
 end
 
----@type fun(v: cs.Vector, normal: cs.Vector): cs.Vector
+---@param v cs.Vector
+---@param normal cs.Vector
+---@return cs.Vector
 function lang.reflect(v, normal)
   return v - normal * (2 * lang.dot(v, normal))
 end
 
----@type fun(m: cs.Matrix): cs.Matrix
+---@param m cs.Matrix
+---@return cs.Matrix
 function lang.transpose(m)
   local rows = {}
   for row = 0, #vectors.parts(m[0]) - 1 do

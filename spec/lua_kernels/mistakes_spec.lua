@@ -6,8 +6,8 @@ local lang = require "computeshader.lang"
 local support = require "spec.support"
 local translate = require "computeshader.compiler.translate"
 
--- SPEC_MUTANTS sets how many random kernels each of the last two specs tries.
-local MUTANTS = tonumber(os.getenv("SPEC_MUTANTS") or 600)
+-- SPEC_MUTANTS sets how many random kernels each of the last two specs tries, and SPEC_SEED which.
+local MUTANTS, SEED = tonumber(os.getenv("SPEC_MUTANTS") or 600), tonumber(os.getenv("SPEC_SEED") or 1)
 local LIMITS = { group_size = 1024, group_extent = { 1024, 1024, 64 }, local_memory = 32768 }
 local TYPES = { "float[]", "int", "float", "image" }
 
@@ -142,10 +142,10 @@ describe("A mistake in a kernel", function()
   end)
 
   it("is found in mutated source", function()
-    local random, survivors = support.random(5), 0
+    local random, survivors = support.random(SEED + 4), 0
     for seed = 1, MUTANTS do
       local tokens = {}
-      for token, symbol in generator.program(seed % 50):gmatch("([%w_.]*)([^%w_.]?)") do
+      for token, symbol in generator.program(SEED + seed % 50):gmatch("([%w_.]*)([^%w_.]?)") do
         tokens[#tokens + 1] = token ~= "" and token or nil
         tokens[#tokens + 1] = symbol
       end
@@ -191,7 +191,7 @@ support.on_each_backend("Any operation on any values", function(gpu)
     "n", "n", "x", "x", "u", "b", "v", "v", "iv", "m", "t", "s", "out", "words", "image", "sampler", "record",
     "record.w", "0", "1", "2", "-1", "33", "0.0", "2.5", "1e40", "0x80000000", "true", "false", "nil", "'float'", "'p'",
     "math", "sin", "{ 1, x, 3 }", "{ p = v, w = { 1, 2 } }", "v.xy", "m[1]", "uvec3(u)", "out[n]", "t[n]",
-    "spec_rows", "spec_rows[n]",
+    "spec_rows", "spec_rows[n]", "spec_rows[1]", "spec_rows[n][n]", "spec_rows[2][n]", "2^32", "u & 7", "{ 1, 2, 3 }",
   }
   -- stylua: ignore
   local forms = {
@@ -200,16 +200,20 @@ support.on_each_backend("Any operation on any values", function(gpu)
     "local r = @ r.p = @", "local r = { @, @ }", "local r = b and @ or @", "for i = @, @, @ do out[i] = 1 end",
     "local r = F(@)", "local r = F(@)", "local r = F(@, @)", "local r = F(@, @)", "local r = F(@, @, @)", "F(@, @, @)",
     "local r = (@):get(@, @)", "local r = image:sample(sampler, @)", "print(@, @)", "local r = spec_same(@)",
+    "local r = @ or @", "if @ then local r = @ end", "for i, r in ipairs(@) do local q = r OP @ end",
+    "local r, q = spec_unpack(@)", "local r = @ if b then r = @ end local q = r[@]", "local r = spec_either(b, @, @)",
   }
   local symbols =
     { "+", "-", "*", "/", "//", "%", "^", "&", "|", "~", "<<", ">>", "<", "==", "~=", "and", "or" }
 
   it("is a compile error, or else code that the driver takes", function()
     _G.spec_rows, _G.spec_same = { { 1, 2, 3 }, { 4, 5, 6 } }, cs.func "function(value) return value end"
+    _G.spec_unpack = support.unpack
+    _G.spec_either = cs.func "function(is_first, a, b) if is_first then return a end return b end"
     finally(function()
-      _G.spec_rows, _G.spec_same = nil, nil
+      _G.spec_rows, _G.spec_same, _G.spec_unpack, _G.spec_either = nil, nil, nil, nil
     end)
-    local random, names, accepted = support.random(9), {}, {}
+    local random, names, accepted = support.random(SEED + 8), {}, {}
     for _, name in ipairs(errors.names(lang)) do
       names[#names + 1] = not name:find("^subgroup_[mrs]") and name or nil -- slow to compile where they are emulated
     end

@@ -11,6 +11,17 @@ return { "int[]" }, function(out)
 end, { group_size = 4 }
 ]]
 
+describe("The built-ins", function()
+  it("are all declared as globals for editors", function()
+    local declared = { assert = assert, print = print, bit = require("computeshader.lang").bit }
+    local text = support.read_file("lua/computeshader/lang/globals.lua")
+    load(text, "=globals", "t", setmetatable(declared, { __index = { require = require } }))()
+    for name in pairs(require "computeshader.lang") do
+      assert.is_not_nil(rawget(declared, name), name)
+    end
+  end)
+end)
+
 support.on_each_backend("The source of a Lua kernel", function(gpu)
   local function results(kernel)
     local out = gpu:buffer("int", 3)
