@@ -307,17 +307,22 @@ lang.trailing_zeros = bit_counter(function(digits)
   return #digits:match("0*$")
 end)
 
+local function absorb(h, n, ...)
+  if n == nil then
+    return h
+  elseif type(n) == "number" then
+    return absorb(words.mix(h, n), ...)
+  end
+  for _, part in ipairs(vectors.flatten(n)) do
+    h = words.mix(h, part)
+  end
+  return absorb(h, ...)
+end
+
 ---@param ... cs.Numeric integers
 ---@return integer bits well mixed, from 0 to 2^32 - 1
 function lang.hash(...)
-  local h = 0
-  for _, n in ipairs(vectors.flatten(...)) do
-    h = unsigned(words.bxor(h, n) + 0x9E3779B9)
-    h = words.multiply(words.bxor(h, floor(h / 65536)), 0x7FEB352D)
-    h = words.multiply(words.bxor(h, floor(h / 32768)), 0x846CA68B)
-    h = words.bxor(h, floor(h / 65536))
-  end
-  return h
+  return absorb(0, ...)
 end
 
 ---LuaJIT's module, for kernels that Lua 5.4 loads.

@@ -37,6 +37,21 @@ function words.multiply(a, b)
   return unsigned(upper % 65536 * 65536 + lower), floor((upper + floor(lower / 65536)) / 65536)
 end
 
+local xor = load("local a, b = ... return a ~ b") or require("bit").bxor
+
+---One step of `hash`. Noise on the host spends its time here, so it calls none of the above.
+---@param h integer a word
+---@param n number a whole number
+---@return integer word
+function words.mix(h, n)
+  h = (xor(h, floor(n % SPAN)) + 0x9E3779B9) % SPAN
+  h = xor(h, floor(h / 65536)) % SPAN
+  h = (h * 0x7FEB % 65536 * 65536 + h * 0x352D) % SPAN
+  h = xor(h, floor(h / 32768)) % SPAN
+  h = (h * 0x846C % 65536 * 65536 + h * 0xA68B) % SPAN
+  return xor(h, floor(h / 65536)) % SPAN
+end
+
 ---@param word integer
 ---@param count integer to the left; negative for the right
 ---@return integer
