@@ -4,6 +4,7 @@ local compact = require "computeshader.algorithms.compact"
 local errors = require "computeshader.errors"
 local expect = require "computeshader.expect"
 local jobs = require "computeshader.algorithms.jobs"
+local layouts = require "computeshader.layouts"
 local lua_kernel = require "computeshader.lua_kernel"
 local matmul = require "computeshader.algorithms.matmul"
 local objects = require "computeshader.objects"
@@ -124,7 +125,11 @@ algorithms.max = extreme("max")
 function algorithms.reduce(buffer, fn, identity, options)
   local gpu = check_buffer(buffer, "the buffer", "read")
   fn = function_of(fn, "the function")
-  identity = gpu:unpack(buffer.type, gpu:pack(buffer.type, expect.type(identity, "number", "the identity")))
+  local layout = objects.fields(buffer, "Buffer").cells.layout
+  identity = gpu:unpack(
+    buffer.type,
+    layouts.pack(layout, expect.type(identity, "number", "the identity"), "the identity")
+  )
   return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), reduce.with, buffer, fn, identity)
 end
 

@@ -109,9 +109,9 @@ end
 ---@param gpu cs.Device
 ---@param specs table
 ---@param fn function
----@return string
-function lua_kernel.source(gpu, specs, fn)
-  return translate(fn, specs, target_of(gpu)).source
+---@return cs.Translation
+function lua_kernel.translate(gpu, specs, fn)
+  return translate(fn, specs, target_of(gpu))
 end
 
 ---@param path string

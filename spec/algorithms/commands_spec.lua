@@ -47,7 +47,7 @@ support.on_each_backend("Algorithms", function(gpu)
       { "an empty buffer has no min", "min", gpu:buffer("int", 0) },
       { "an empty buffer has no max", "max", gpu:buffer("float", 0) },
       { "the identity must be a number, not nil", "reduce", ints, math.max },
-      { "0.5", "reduce", ints, math.max, 0.5 },
+      { "the identity: expected a whole number", "reduce", ints, math.max, 0.5 },
       { "the predicate must be a function", "compact", ints, 5 },
       { 'did you mean "exclusive"', "scan", ints, { exclusiv = true } },
       { "`exclusive` must be a boolean", "scan", ints, { exclusive = 1 } },

@@ -16,7 +16,7 @@ local MOST_FUNCTIONS = 64
 ---@class cs.Job
 ---@field gpu cs.Device
 ---@field shape cs.AlgorithmShape
----@field on cs.CommandOptions names the queue
+---@field on table options that name the queue
 ---@field kept table what the device keeps
 ---@field buffers table<string, cs.Buffer> the queue's scratch
 local Job = {}
@@ -55,12 +55,14 @@ end
 ---@return fun(make: cs.KernelMaker, ...: any): cs.Kernel find which calls `make(shape, fn, ...)`
 function Job:kernels_calling(fn, types, caller)
   local kept, origin = self.kept, debug.getinfo(fn, "S")
-  local code = origin.source .. origin.linedefined .. lua_kernel.source(self.gpu, types, caller)
+  local translation = lua_kernel.translate(self.gpu, types, caller)
+  local code = origin.source .. origin.linedefined .. translation.source
   if not (kept.by_code and kept.by_code[code]) then
     kept.functions = (kept.functions or 0) % MOST_FUNCTIONS + 1
     kept.by_code = kept.functions > 1 and kept.by_code or {}
   end
   local tree = branch(kept.by_code, code)
+  tree.sources = translation.sources
   return function(make, ...)
     local bound = branch(tree, make)
     bound.fn = fn

@@ -237,16 +237,16 @@ local function by_users_function(shape, fn, element)
 end
 
 ---@param job cs.Job
----@param buffer cs.Buffer
+---@param values cs.Buffer
 ---@param fn function
 ---@param identity number
 ---@return number
-function reduce.with(job, buffer, fn, identity)
-  local function combine(values)
-    values[0] = fn(values[1], values[2])
+function reduce.with(job, values, fn, identity)
+  local function combine(buffer)
+    buffer[0] = fn(buffer[1], buffer[2])
   end
-  local kernel = job:kernels_calling(fn, { buffer.type .. "[]" }, combine)(by_users_function, buffer.type)
-  return run_levels(job, plain(buffer.type, fn, identity), buffer, kernel)
+  local find = job:kernels_calling(fn, { values.type .. "[]" }, combine)
+  return run_levels(job, plain(values.type, fn, identity), values, find(by_users_function, values.type))
 end
 
 return reduce
