@@ -100,6 +100,7 @@ bool cs_bind_to_texture(cs_queue *queue, cs_memory *image, unsigned name, cs_err
                    image->share ? "the image already stands for an OpenGL object"
                                 : "a 3D image is no 2D texture");
   }
+  if (queue->held) return cs_refuse_wait(error); // the copy below must come before the exchange
   if (!enter_to_share(device, error)) return false;
   cs_shared texture = {.kind = CS_SHARED_TEXTURE, .name = name, .format = image->format};
   memcpy(texture.extent, image->extent, sizeof texture.extent);
