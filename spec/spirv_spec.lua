@@ -71,6 +71,7 @@ support.on_each_backend("SPIR-V", function(gpu)
     end
     refused("not a whole", "")
     refused("not a whole", kernels.saxpy.cl)
+    refused("not a whole", bytes:sub(1, 16) .. "\1" .. bytes:sub(18))
     refused("cut short", bytes .. "\0\0\0\0")
     refused("has not been defined", spirv.edit(bytes, "OpStore %S+", "OpStore %%nothing"))
     for _ = 1, 25 do
@@ -82,6 +83,19 @@ support.on_each_backend("SPIR-V", function(gpu)
     local ok, message = pcall(gpu.program, gpu, { spirv = saxpy_for(gpu.backend == "cl" and "gl" or "cl") })
     assert.is_false(ok)
     assert.matches(('cs.open("%s")'):format(gpu.backend == "cl" and "gl" or "cl"), message, 1, true)
+  end)
+
+  it_loads("is refused when it needs what the driver lacks #spirv", function()
+    local bytes = saxpy_for(gpu.backend)
+    local lines = { '%%99 = OpExtInstImport "SPV_AMD_shader_ballot"' }
+    lines[2] = (gpu.backend == "gl" or gpu.extensions.cl_khr_spirv_queries)
+        and 'OpExtension "SPV_KHR_ray_tracing"'
+      or nil
+    for _, line in pairs(lines) do
+      raises("unsupported", line:match('".*"'), function()
+        gpu:program({ spirv = spirv.edit(bytes, "%S+ = OpExtInstImport", line .. "\n%0") })
+      end)
+    end
   end)
 
   it_loads("needs the validator, unless it is unchecked #spirv", function()

@@ -10,6 +10,8 @@ local spirv = {}
 ---@class cs.SpirvTarget
 ---@field needs string what a device must have
 ---@field validator_options string
+---@field instruction_sets table<string, true> that every device has
+---@field lists_extensions fun(gpu: cs.Device): boolean whether `gpu.extensions` has those of SPIR-V
 ---@field check_device fun(gpu: cs.Device, module: cs.SpirvModule) raises for a module that is meant for another
 ---@field prepare fun(gpu: cs.Device, module: cs.SpirvModule): string, string, cs.Interface[] bytes, flags, kernels
 
@@ -43,6 +45,30 @@ local function validate(bytes, options, name)
   end
 end
 
+---A valid module that asks for what the driver lacks ends the process too.
+---@param gpu cs.Device
+---@param module cs.SpirvModule
+---@param target cs.SpirvTarget
+local function check_extensions(gpu, module, target)
+  local lacking
+  for _, name in ipairs(target.lists_extensions(gpu) and module.extensions or {}) do
+    lacking = lacking or not gpu.extensions[name] and name
+  end
+  for _, name in ipairs(module.imports) do
+    lacking = lacking
+      or not (target.instruction_sets[name] or gpu.extensions[name] or name:find("^NonSemantic%.")) and name
+  end
+  if lacking then
+    errors.raise(
+      "unsupported",
+      "%s needs %s, which %s lacks",
+      module.name,
+      errors.describe(lacking),
+      gpu.name
+    )
+  end
+end
+
 ---@param gpu cs.Device
 ---@param bytes any
 ---@param options? { name?: string, unchecked?: boolean }
@@ -63,6 +89,7 @@ function spirv.load(gpu, bytes, options, path)
   target.check_device(gpu, module)
   if not is_unchecked then
     validate(bytes, target.validator_options, name)
+    check_extensions(gpu, module, target)
   end
   local prepared, flags, interfaces = target.prepare(gpu, module)
   return program.from_driver(gpu, "spirv", prepared, name, flags, interfaces)

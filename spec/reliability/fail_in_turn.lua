@@ -157,7 +157,7 @@ for name, work in pairs(WORK) do
   work()
 end
 gpu:release()
-gpu, saxpy, fill, WORK = nil, nil, nil, nil
+gpu, saxpy, fill, WORK.linking = nil, nil, nil, nil
 for _ = 1, 4 do
   collectgarbage()
 end

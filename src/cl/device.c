@@ -140,12 +140,29 @@ static void find_newer_calls(interview *asked, cs_device *device, const char *ve
   if (strstr(languages, "SPIR-V")) state->create_with_il = create;
 }
 
+static bool add_spirv_extensions(interview *asked, cs_device *device, cs_error *error) {
+  enum { DEVICE_SPIRV_EXTENSIONS = 0x12BA, MOST = 512 };
+  const char *names[MOST];
+  bool lists_them = strstr(device->extensions, "cl_khr_spirv_queries");
+  size_t count = lists_them ? get(asked, DEVICE_SPIRV_EXTENSIONS, sizeof names, names) / sizeof *names : 0;
+  for (size_t i = 0; i < count && !asked->status; i++) {
+    size_t used = strlen(device->extensions);
+    size_t added = strlen(names[i]) + sizeof " ";
+    char *longer = realloc(device->extensions, used + added);
+    if (!longer) return cs_out_of_memory(error);
+    device->extensions = longer;
+    (void)snprintf(longer + used, added, " %s", names[i]);
+  }
+  return true;
+}
+
 static bool inspect(cs_device *device, bool shares, cs_error *error) {
   cl_device_state *state = device->object.state;
   interview *asked = &(interview){.id = state->id};
   char platform[VERSION_ROOM] = "";
   CL_GET_TEXT(device->extensions, clGetDeviceInfo, state->id, CL_DEVICE_EXTENSIONS);
   if (!device->extensions) return cs_out_of_memory(error);
+  if (!add_spirv_extensions(asked, device, error)) return false;
   describe(asked, &device->info);
   find_newer_calls(asked, device, name_driver(asked, device, platform));
   read_limits(asked, &device->limits);

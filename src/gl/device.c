@@ -77,20 +77,24 @@ static void read_limits(cs_limits *limits) {
   if (limits->slice_alignment < 16) limits->slice_alignment = 16; // a vec4
 }
 
-static const char *extension(GLuint index) {
-  const char *name = (const char *)glGetStringi(GL_EXTENSIONS, index);
+// OpenGL's own come first, and then those of SPIR-V.
+static const char *extension(GLuint index, GLuint own) {
+  const char *name = (const char *)(index < own ? glGetStringi(GL_EXTENSIONS, index)
+                                                : glGetStringi(GL_SPIR_V_EXTENSIONS, index - own));
   return name ? name : "";
 }
 
 static char *join_extensions(void) {
-  GLuint count = (GLuint)get_number(GL_NUM_EXTENSIONS);
+  GLuint own = (GLuint)get_number(GL_NUM_EXTENSIONS);
+  bool lists_spirv = epoxy_has_gl_extension("GL_ARB_spirv_extensions");
+  GLuint count = own + (lists_spirv ? (GLuint)get_number(GL_NUM_SPIR_V_EXTENSIONS) : 0);
   size_t size = 1;
   for (GLuint i = 0; i < count; i++)
-    size += strlen(extension(i)) + 1;
+    size += strlen(extension(i, own)) + 1;
   char *text = calloc(size, 1);
   size_t used = 0;
   for (GLuint i = 0; text && i < count && used < size; i++) {
-    used += (size_t)snprintf(text + used, size - used, "%s ", extension(i));
+    used += (size_t)snprintf(text + used, size - used, "%s ", extension(i, own));
   }
   return text;
 }

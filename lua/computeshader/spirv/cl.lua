@@ -4,6 +4,11 @@ local types = require "computeshader.types"
 
 ---@class cs.SpirvTarget
 local cl = { needs = "OpenCL 2.1 or cl_khr_il_program, with an il_version", validator_options = "" }
+cl.instruction_sets = { ["OpenCL.std"] = true, ["OpenCL.DebugInfo.100"] = true, ["SPIRV.debug"] = true }
+
+function cl.lists_extensions(gpu)
+  return gpu.extensions.cl_khr_spirv_queries == true
+end
 
 local KERNEL_MODEL = 6
 local CONSTANT, LOCAL, GLOBAL = 0, 4, 5

@@ -7,6 +7,11 @@ local types = require "computeshader.types"
 
 ---@class cs.SpirvTarget
 local glsl = { needs = "GL_ARB_gl_spirv", validator_options = "--target-env opengl4.5" }
+glsl.instruction_sets = { ["GLSL.std.450"] = true }
+
+function glsl.lists_extensions()
+  return true
+end
 
 local COMPUTE_MODEL = 5
 local UNIFORM_CONSTANT, UNIFORM, PUSH_CONSTANT, ATOMIC_COUNTER, STORAGE_BUFFER = 0, 2, 9, 10, 12
@@ -47,6 +52,13 @@ local function data_type(self, item, member, depth)
   if depth >= types.MAX_DEPTH then
     refuse(self, "types nest at most %d deep", types.MAX_DEPTH)
   elseif result and result.kind == "matrix" and member.matrix_stride then
+    local line = member.row_major and result.count or result.element.count
+    if member.matrix_stride < line * result.element.element.size then
+      module:fail(
+        "a matrix's stride of %d bytes is less than its columns' or rows' size",
+        member.matrix_stride
+      )
+    end
     return glsl_block.leaf({
       type = result.name,
       matrix_stride = member.matrix_stride,
@@ -55,6 +67,9 @@ local function data_type(self, item, member, depth)
   elseif item.op == "runtime_array" or item.op == "array" and module:length(item) then
     local element = data_type(self, module:item(item[1], item), member, depth + 1)
     local stride, length = module:about(item.id).array_stride, module:length(item)
+    if stride and stride < math.max(layouts.of(element, "std430").size, 1) then
+      module:fail("an array's stride of %d bytes is less than its elements' size", stride)
+    end
     return stride and glsl_block.array(element, length or 0, stride) or types.array(element, length)
   elseif item.op == "struct" and item[1] and not result then
     local fields, taken = {}, {}

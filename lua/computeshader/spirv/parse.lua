@@ -19,6 +19,7 @@ local types = require "computeshader.types"
 ---@field version string
 ---@field addressing integer
 ---@field extensions string[]
+---@field imports string[] its sets of extended instructions
 ---@field entries { model: integer, id: integer, name: string }[]
 ---@field items cs.SpirvItem[] in order
 ---@field has_loops? boolean
@@ -178,6 +179,12 @@ local READERS = {
       table.insert(self.extensions, text(self, at, last))
     end,
   },
+  [11] = {
+    2,
+    function(self, _, at, last) -- ExtInstImport
+      table.insert(self.imports, text(self, at + 1, last))
+    end,
+  },
   [14] = {
     2,
     function(self, words, at) -- MemoryModel
@@ -250,10 +257,18 @@ end
 ---@param name string
 ---@return cs.SpirvModule
 return function(bytes, name)
-  local self =
-    { name = name, bytes = bytes, extensions = {}, entries = {}, items = {}, by_id = {}, notes = {} }
+  local self = {
+    name = name,
+    bytes = bytes,
+    extensions = {},
+    imports = {},
+    entries = {},
+    items = {},
+    by_id = {},
+    notes = {},
+  }
   setmetatable(self, Module)
-  if bytes:sub(1, 4) ~= MAGIC or #bytes % 4 ~= 0 or #bytes <= 4 * HEADER_WORDS then
+  if bytes:sub(1, 4) ~= MAGIC or #bytes % 4 ~= 0 or bytes:sub(17, 20) ~= "\0\0\0\0" then
     self:fail("this is not a whole, little-endian SPIR-V module")
   end
   local words, at = core.unpack_elements(WORD, 4, bytes), HEADER_WORDS + 1
