@@ -43,6 +43,12 @@ local function bandwidth()
   end)
   assert(y:get(count - 1) == 6 * RUNS * 2)
   report("saxpy", 12 * count * RUNS / seconds / 1e9, "GB/s")
+  for _, job in ipairs({ { "fill", 1 }, { "copy", x } }) do
+    report(job[1] .. " on the device", y.size / best(5, function()
+      y[job[1]](y, job[2])
+      gpu:finish()
+    end) / 1e9, "GB/s")
+  end
 end
 
 local function transfers()

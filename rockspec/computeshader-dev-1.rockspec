@@ -52,9 +52,9 @@ build = {
     ["computeshader.gl"] = {
       sources = {
         "src/gl/buffer.c", "src/gl/context.c", "src/gl/device.c", "src/gl/event.c", "src/gl/foreign.c",
-        "src/gl/image.c", "src/gl/kernel.c", "src/gl/mirror.c", "src/gl/module.c", "src/gl/platform.c",
-        "src/gl/program.c", "src/gl/queue.c", "src/gl/reflect.c", "src/gl/screen.c", "src/gl/sharing.c",
-        "src/gl/state.c", "src/gl/transfer.c", "src/gl/uniform.c",
+        "src/gl/image.c", "src/gl/kernel.c", "src/gl/mirror.c", "src/gl/module.c", "src/gl/mover.c",
+        "src/gl/platform.c", "src/gl/program.c", "src/gl/queue.c", "src/gl/reflect.c", "src/gl/screen.c",
+        "src/gl/sharing.c", "src/gl/state.c", "src/gl/transfer.c", "src/gl/uniform.c",
       },
       libraries = { "epoxy", "pthread", "dl" },
       incdirs = { "$(EPOXY_INCDIR)" },

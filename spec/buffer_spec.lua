@@ -98,8 +98,9 @@ support.on_each_backend("a buffer", function(gpu)
 
   it("keeps fills, writes and copies in order, on any bytes", function()
     local random = support.random(3)
-    for _ = 1, 60 do
+    for turn = 1, 60 do
       local length, word = random(1, 40) ^ random(1, 3), random(1, 2) == 1 and 4 or 1
+      length = length + (turn % 4 == 0 and 3e6 or 0) -- large ones take other paths
       local model = ("\0"):rep(length * word)
       local buffer = gpu:buffer(word == 4 and "uint" or "uint8", random(1, 2) == 1 and length or model)
       for _ = 1, random(1, 6) do
@@ -118,6 +119,17 @@ support.on_each_backend("a buffer", function(gpu)
       end
       assert.is_true(model == buffer:read(), "the buffer differs from its model")
     end
+  end)
+
+  it("fills and copies megabytes of wide elements, up to their last", function()
+    local count = 300001
+    local source, target = gpu:buffer("ivec4", count), gpu:buffer("ivec4", count)
+    source:fill({ 1, 2, 3, 4 }, { offset = 1 })
+    source:write({ { 5, 6, 7, 8 } }, { offset = count - 3 })
+    target:copy(source, { offset = 1, count = count - 2 })
+    local zero, filled, last =
+      ("\0"):rep(16), gpu:pack("ivec4", { 1, 2, 3, 4 }), gpu:pack("ivec4", { 5, 6, 7, 8 })
+    assert.is_true(zero:rep(2) .. filled:rep(count - 4) .. last .. zero == target:read())
   end)
 
   it("takes long lists of plain numbers exactly, and finds the one at fault", function()

@@ -180,6 +180,7 @@ static void destroy(gl_device_state *state) {
   if (state->is_borrowed) {
     if (!gl_enter(state, &ignored)) return;
     glDeleteShader(state->sentinel);
+    glDeleteProgram(state->mover);
     gl_leave(state, &ignored);
     return;
   }

@@ -7,6 +7,7 @@
 
 #include <epoxy/gl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/types.h>
 
 #pragma GCC visibility push(hidden)
@@ -37,6 +38,7 @@ typedef struct cs_context {
   int version; // 43 for 4.3
   bool has_buffer_storage, has_query_buffer, has_reset_status;
   GLuint program; // in use, in a context of our own
+  GLuint mover;   // the program that fills and copies
   struct {
     GLuint program, vertex_array, sampler, texture;
     cs_picture held; // what the texture has room for
@@ -47,6 +49,10 @@ typedef struct cs_context {
 
 static inline gl_device_state *gl_state_of(const cs_object *object) {
   return object->device->object.state;
+}
+
+static inline bool gl_is_gpu(const cs_device *device) {
+  return !strcmp(device->info.type, "gpu");
 }
 
 // context.c
@@ -136,6 +142,10 @@ bool gl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *e
 bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_error *error);
 bool gl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error);
 bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error);
+
+// mover.c: each does nothing, and returns false, where the driver's own way is as good.
+bool gl_copied_by_shader(const cs_region *target, const cs_region *source);
+bool gl_filled_by_shader(const cs_region *target, const void *pattern, size_t size);
 
 // foreign.c: the caller's objects, in any context of OpenGL 2.1 or OpenGL ES 3.1 and later.
 GLenum gl_shared_target(const cs_shared *object);

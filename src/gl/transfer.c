@@ -92,12 +92,9 @@ bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_e
   } else {
     gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
     bool is_closed = gl_is_callers(target->memory) && target->memory->share->object.is_fixed;
-    // On NVIDIA a long clear overtakes even a write of whole words, but never a copy.
-    is_closed = is_closed || queue->object.device->staged;
     // NVIDIA's glBufferSubData does not wait for an earlier clear, whatever barrier lies between.
-    bool is_gpu = strcmp(queue->object.device->info.type, "cpu") != 0;
-    gl_put_bytes(state, GL_COPY_WRITE_BUFFER, is_closed || is_gpu, target->origin[0], target->size[0],
-                 source);
+    bool by_copy = is_closed || gl_is_gpu(queue->object.device);
+    gl_put_bytes(state, GL_COPY_WRITE_BUFFER, by_copy, target->origin[0], target->size[0], source);
   }
   return gl_check("write to the device", error);
 }
@@ -112,7 +109,7 @@ bool gl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, 
     get_pixels(state, source, name_of(target), offset_of(target));
   } else if (is_image(target)) {
     set_pixels(state, target, name_of(source), offset_of(source));
-  } else {
+  } else if (!gl_copied_by_shader(target, source)) {
     gl_bind_buffer(state, GL_COPY_READ_BUFFER, name_of(source));
     gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
     glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, (GLintptr)source->origin[0],
@@ -122,6 +119,7 @@ bool gl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, 
 }
 
 bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error) {
+  if (gl_filled_by_shader(target, pattern, size)) return gl_check("fill a buffer", error);
   gl_device_state *state = gl_state_of(&queue->object);
   gl_format format = gl_format_of(size < 4 ? (cs_format){CS_UINT8, size} : (cs_format){CS_UINT, size / 4});
   gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
