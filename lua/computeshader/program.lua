@@ -155,9 +155,10 @@ end
 ---@return cs.Program
 function program.new(gpu, source, options)
   local language = objects.fields(gpu, "Device").shading_language
-  for key, input in pairs(type(source) == "table" and expect.options(source, SOURCE_KEYS) or {}) do
+  local forms = type(source) == "table" and expect.options(source, SOURCE_KEYS) or {}
+  for key, input in pairs(forms) do
     if LOADERS[key] then
-      if next(source) ~= key or next(source, key) then
+      if #errors.names(forms) > 1 then
         errors.raise("argument", "a source with `%s` must have nothing else", key)
       end
       return program.from_recipe(function()

@@ -65,7 +65,8 @@ end
 info.PARTITIONS = { equally = 0x1086, counts = 0x1087, affinity = 0x1088 }
 info.DOMAINS = { "numa", "l4_cache", "l3_cache", "l2_cache", "l1_cache", "next_partitionable" }
 
----@type table<string, fun(bytes: string, gpu: cs.Device): any>
+---Each takes the driver's bytes and the Device.
+---@type table<string, function>
 local forms = {
   text = text,
   sizes = list_of(SIZE_BYTES, number),

@@ -128,7 +128,8 @@ local function add_values(self, path, value_type, location)
     for i = 1, value_type.count or #(value_type.fields or {}) do
       local field = value_type.fields and value_type.fields[i]
       local step = field and "." .. field.name or ("[%d]"):format(i - 1)
-      location = add_values(self, path .. step, field and field.type or value_type.element, location)
+      local inner = field and field.type or value_type.element --[[@as cs.Type]]
+      location = add_values(self, path .. step, inner, location)
     end
     return location
   end
@@ -157,8 +158,11 @@ local function block_slot(self, block, storage, declared)
   declared.members = {}
   for i, field in ipairs(struct.fields or {}) do
     local about = module:about(block.id, i - 1)
-    declared.members[i] =
-      { name = field.name, qualifiers = { readonly = about.readonly, writeonly = about.writeonly } }
+    declared.members[i] = {
+      name = field.name,
+      lengths = {},
+      qualifiers = { readonly = about.readonly, writeonly = about.writeonly },
+    }
   end
   if is_storage then
     return { kind = "buffer", type = "block", data_type = struct, writes = true }
