@@ -346,6 +346,14 @@ support.on_each_backend("The kernel language", function(gpu)
     assert.equal(4294967295, counts:get(0, 0))
   end)
 
+  it("calls a built-in whose name a global number has", function()
+    _G.length = 5
+    finally(function()
+      _G.length = nil
+    end)
+    assert.same({ 10 }, helpers.evaluate(gpu, "float", { "length(vec2(3, 4)) + length" }))
+  end)
+
   it("runs a kernel that does nothing", function()
     assert.same({ 0 }, helpers.run(gpu, "int", 1, "", nil, 5))
   end)

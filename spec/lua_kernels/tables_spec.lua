@@ -9,6 +9,7 @@ local WATER, SAND = { 0, 0, 1 }, { 1, 0.5, 0 }
 local STONE, MOSS = { shine = 1, colour = WATER, name = "stone" }, { shine = 0.25, colour = SAND }
 local MATERIALS = { STONE, MOSS }
 local BORN, COSTS = { [3] = true, [4] = false }, { [1] = 4, [5] = 2.5 }
+local LIMITS = { -math.huge, 0.5, math.huge }
 local LONG, STEPS = support.list(40, math.abs), { math.abs, math.floor }
 
 local function terrain(height)
@@ -83,6 +84,9 @@ local HABITS = {
     sums[n % 2 + 1] = sums[1] + n / 4
     body.at[2] = 0.5
     return (STONE and sums[1] or 0) + 10 * sums[body.index + 1] + body.at[2]
+  end,
+  ["look up infinite limits"] = function(n)
+    return math.max(math.min(LIMITS[n % 3 + 1], 9), -9)
   end,
   ["test for entries that are missing"] = function(n)
     local count = (BORN[n] and 1 or 0) + (BORN[n] ~= nil and 2 or 0) + ((n > 3 or BORN[n + 1]) and 4 or 0)

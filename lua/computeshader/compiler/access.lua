@@ -11,6 +11,8 @@ local access = {}
 
 local literal = ir.literal
 local MAX_SPREAD = 64
+local IMAGE_ADVICE = "; use image:get(x, y), image:set(x, y, value), image.width and image.height"
+local INDEX_ADVICE = { image = IMAGE_ADVICE, value = '; a buffer\'s type ends in brackets, as in "float[]"' }
 local IMAGE_AXES = { width = 1, height = 2, depth = 3 }
 
 ---@param c cs.Context
@@ -25,8 +27,17 @@ end
 
 ---@param c cs.Context
 ---@param node cs.Node
+function access.refuse_captured_object(c, node)
+  if type(node.host) == "userdata" then
+    c:fail("%s is captured, but device objects must come as parameters of the kernel", node)
+  end
+end
+
+---@param c cs.Context
+---@param node cs.Node
 ---@return cs.Node
 function access.length(c, node)
+  access.refuse_captured_object(c, node)
   if node.op == "static" and type(node.host) == "table" then
     return literal(#node.host)
   elseif node.type.family then
@@ -149,7 +160,8 @@ local function field(c, node, name)
       return { op = "field", type = candidate.type, name = name, guard = node.guard, node }
     end
   end
-  return c:fail("%s has no field %s", node, errors.describe(name))
+  local is_image = node.resource and node.resource.kind == "image"
+  return c:fail("%s has no field %s%s", node, errors.describe(name), is_image and IMAGE_ADVICE or "")
 end
 
 ---@param c cs.Context
@@ -158,8 +170,8 @@ end
 ---@return cs.Node place
 function access.index(c, node, key)
   if node.op == "static" and (type(node.host) == "table" or type(node.host) == "userdata") then
-    if type(node.host) == "userdata" and type(key.host) ~= "string" then
-      c:fail("%s is captured, but device objects must come as parameters of the kernel", node)
+    if type(key.host) ~= "string" then
+      access.refuse_captured_object(c, node)
     end
     return captured_entry(c, node, key)
   elseif node.op == "table" then
@@ -171,12 +183,8 @@ function access.index(c, node, key)
     access.expect_index(c, key)
     return tables.index(c, node, key)
   elseif not node.type.element then
-    local is_image = node.resource and node.resource.kind == "image"
-    c:fail(
-      "attempt to index %s%s",
-      node,
-      is_image and "; use image:get(x, y) and image:set(x, y, value)" or ""
-    )
+    local hint = node.resource and INDEX_ADVICE[node.resource.kind]
+    c:fail("attempt to index %s%s", node, hint or "")
   end
   local root = ir.root(node)
   if not root.resource and not root.variable or node.op == "swizzle" then
@@ -203,7 +211,7 @@ end
 ---@return cs.Node[]? entries if the node is a list: a captured one, or one written in the kernel
 function access.entries(c, node, what)
   node = node.op == "table" and conversions.settle(c, node, what) or node
-  if not (type(node.host) == "table" or node.type.family or node.type.first == 1) then
+  if not ir.is_list(node) then
     return nil
   end
   local entries = {}

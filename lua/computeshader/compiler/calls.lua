@@ -1,5 +1,6 @@
 -- Calls: to built-ins, and to Lua functions, which are typed once for each set of argument types.
 local Context = require "computeshader.compiler.context"
+local access = require "computeshader.compiler.access"
 local advice = require "computeshader.compiler.advice"
 local conversions = require "computeshader.compiler.conversions"
 local expressions = require "computeshader.compiler.expressions"
@@ -197,12 +198,16 @@ function calls.call(c, syntax)
   local arguments = expressions.list(c, syntax.arguments, true)
   c.line = syntax.line
   if not syntax.method then
+    local global = not syntax.callee.declaration and syntax.callee.name
+    -- A global number called `length` or `step` does not hide the built-in.
+    callee = type(callee.host) ~= "function" and lang[global] and ir.static(lang[global], global) or callee
     return calls.apply(c, callee, arguments)
   end
   table.insert(arguments, 1, callee)
   if callee.resource and callee.resource.kind == "image" then
     return images.call(c, syntax.method, arguments)
   elseif type(callee.host) ~= "table" then
+    access.refuse_captured_object(c, callee)
     local hint = lang[syntax.method] and ("; call it as a function, %s(...)"):format(syntax.method) or ""
     c:fail("%s has no method '%s' in a kernel%s", callee, syntax.method, hint)
   end

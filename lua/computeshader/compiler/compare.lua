@@ -84,7 +84,8 @@ return function(c, symbol, a, b)
   end
   for _, operand in ipairs({ a, b }) do
     if operand.type.kind ~= "scalar" or operand.type == bool then
-      c:fail("'%s' compares numbers, not %s", symbol, operand)
+      local hint = operand.type.kind == "vector" and "; take a component, as in v.x" or ""
+      c:fail("'%s' compares numbers, not %s%s", symbol, operand, hint)
     end
   end
   return compare_numbers(c, symbol, a, b)

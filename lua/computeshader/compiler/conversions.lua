@@ -151,7 +151,9 @@ function conversions.coerce(c, node, kind, what)
   elseif
     not (kinds.is_numeric(from) and kinds.is_numeric(wide) and kinds.width(from) == kinds.width(wide))
   then
-    local hint = from == kinds.bool and "; write 'condition and 1 or 0'" or ""
+    local hint = from == kinds.bool and "; write 'condition and 1 or 0'"
+      or from.kind == "vector" and kinds.scalar(kind) and "; take components, as in v.x or v.xy"
+      or kinds.advice_to_join(from, kind)
     c:fail("%s is %s and cannot take %s%s", what, kinds.describe(kind), node, hint)
   elseif kinds.scalar(from) == float and kinds.scalar(wide) ~= float then
     local format = "%s is %s and cannot take %s; round the value with math.floor, or make both floats"

@@ -80,7 +80,8 @@ function forms.literal(w, node)
   elseif math.abs(value) < math.huge then
     result = words.float_text(value) .. "f"
   elseif w.dialect.has_pointers then
-    result = value ~= value and "NAN" or value > 0 and "INFINITY" or "-INFINITY"
+    -- NVIDIA's INFINITY and NAN are no constants, so a table could not hold them.
+    result = ("(%d.0f / 0.0f)"):format(value ~= value and 0 or value > 0 and 1 or -1)
   else
     result = w:word("bits_float", { ("%.0fu"):format(words.float_bits(value)) })
   end

@@ -85,8 +85,8 @@ end
 
 function forms.loop(w, node)
   local body = node[1]
-  local test = not always(w) and body[1]
-  local is_while = test and test.op == "if" and #test[2] == 1 and test[2][1].op == "break" and #test[3] == 0
+  local test = not always(w) and body[1] or {}
+  local is_while = test.op == "if" and #test[2] == 1 and test[2][1].op == "break" and #test[3] == 0
   local mark =
     open(w, "while (" .. (is_while and text(w, ir.negate(test[1])) or always(w) or "true") .. ")", node)
   statements(w, body, is_while and 2 or 1)

@@ -90,6 +90,12 @@ function ir.is_nil(node)
   return node.op == "static" and node.host == nil
 end
 
+---@param node cs.Node
+---@return boolean is_list whether it is a Lua table, captured or written in the kernel, and so counts from 1
+function ir.is_list(node)
+  return node.op == "table" or type(node.host) == "table" or node.type.family ~= nil or node.type.first == 1
+end
+
 ---@param resource cs.Resource
 ---@return cs.Node
 function ir.resource(resource)

@@ -28,7 +28,8 @@ end
 ---@return cs.Node node of the type that `key` has throughout the function
 function locals.fit(c, key, node, what)
   local instance = c.instance
-  local known, notes = instance.widened[key], instance.notes[key] or {}
+  local notes = instance.notes[key] or {}
+  local known = instance.widened[key] --[[@as cs.Kind?]]
   instance.notes[key] = notes
   if known and known ~= node.type and (known.family or node.type.family) and not notes.is_by_value then
     -- It is given tables from several places, so it holds their entries.
@@ -139,7 +140,11 @@ function locals.assign(c, syntax, node)
   end
   variable.type, variable.is_given = node.type, true
   variable.may_be_nil = variable.may_be_nil and variable.branches < c.branches
-  c:add({ op = "assign", ir.variable(variable), node })
+  c:add({
+    op = "assign",
+    ir.variable(variable --[[@as cs.Variable]]),
+    node,
+  })
 end
 
 ---The type of a place's root, if the place were of `kind`. A vector keeps the type that it was made with.

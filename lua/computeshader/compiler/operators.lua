@@ -19,8 +19,7 @@ function operators.common(c, what, operands, least)
   local scalar, widest = least or int, operands[1]
   for _, operand in ipairs(operands) do
     if not kinds.is_numeric(operand.type) then
-      local is_list = type(operand.host) == "table" or operand.type.family or operand.type.first == 1
-      local hint = (is_list or operand.op == "table") and "; make a list a vector, as in vec3(list)" or ""
+      local hint = ir.is_list(operand) and "; make a list a vector, as in vec3(list)" or ""
       c:fail("%s takes numbers and vectors, not %s%s", what, operand, hint)
     elseif operand.type.count and widest.type.count and operand.type.count ~= widest.type.count then
       c:fail("%s cannot combine %s with %s; take components, as in v.xy", what, widest, operand)
@@ -309,7 +308,8 @@ end
 ---An int with a uint gives a uint, but not where that would lose a sign which an int can keep.
 ---@return cs.Node? result
 local function exact_integer(c, symbol, a, b)
-  local bits, left, right = symbol == "%" and power_of_two(b), kinds.scalar(a.type), kinds.scalar(b.type)
+  local bits, left, right =
+    symbol == "%" and power_of_two(b), a.type.element or a.type, b.type.element or b.type
   if bits and bits > 24 and bits <= 32 and kinds.is_integer(a.type) then
     -- The usual way to wrap in Lua, as in `(seed * 1664525 + 1013904223) % 2^32`.
     local word = bitwise(c, "&", uint, ir.bits(a), literal(b.constant - 1, uint))

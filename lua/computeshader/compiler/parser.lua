@@ -57,6 +57,7 @@ function Parser:accept(kind)
   end
 end
 
+---@return string
 function Parser:take(kind)
   return self:accept(kind) or self:expected(kind:find("^<%a") and kind or "'" .. kind .. "'")
 end
@@ -421,7 +422,9 @@ function parser.lone_function(source)
   local self = start(source)
   local _ = self:accept("return") or self:accept("local")
   local line = self.lines[self.at]
-  self:take("function")
+  if not self:accept("function") then
+    self:fail("the text must be a Lua function; gpu:load takes files, and gpu:program OpenCL C or GLSL")
+  end
   local node = self:function_body(line, self:accept("<name>"))
   self:accept(";")
   self:take("<eof>")

@@ -53,6 +53,7 @@ end
 ---@param place cs.Place?
 ---@param format string
 ---@param ... any
+---@return any
 function problem.throw(place, format, ...)
   error(problem.new("compile", place, format, ...))
 end

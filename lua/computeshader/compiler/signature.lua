@@ -6,6 +6,7 @@ local kinds = require "computeshader.compiler.kinds"
 local problem = require "computeshader.compiler.problem"
 local types = require "computeshader.types"
 
+local LUA_TYPES = { number = "float", integer = "int", boolean = "bool" }
 local IMAGE_SCALARS = { [""] = kinds.float, i = kinds.int, u = kinds.uint }
 
 local function describe(name, spec, target)
@@ -18,6 +19,16 @@ local function describe(name, spec, target)
     return { kind = "image", type = kinds.static, scalar = IMAGE_SCALARS[prefix], axes = axes, samplers = {} }
   elseif spec == "sampler" then
     return { kind = "sampler", type = kinds.static }
+  end
+  local meant = type(spec) == "string" and LUA_TYPES[spec:match("^%l*")]
+  if meant then
+    errors.raise(
+      "argument",
+      "the parameter '%s' has Lua's type %q; a kernel's is %q",
+      name,
+      spec,
+      (spec:gsub("^%l*", meant))
+    )
   end
   local data_type = types.parse(spec)
   local kind, reason = kinds.of(data_type, target)

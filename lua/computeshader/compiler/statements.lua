@@ -303,14 +303,9 @@ end
 handlers["in"] = function(c, syntax)
   local call, line = syntax.values[1], syntax.line
   local is_call = #syntax.values == 1 and call.tag == "call" and #call.arguments == 1 and not call.method
-  local list = is_call
-    and expressions.value(c, call.callee).host == ipairs
-    and expressions.value(c, call.arguments[1])
-  if
-    not (
-      list and (type(list.host) == "table" or list.op == "table" or list.type.family or list.type.first == 1)
-    )
-  then
+  local is_ipairs = is_call and expressions.value(c, call.callee).host == ipairs
+  local list = is_ipairs and expressions.value(c, call.arguments[1]) or ir.static(nil)
+  if not ir.is_list(list) then
     c:fail(
       "kernels loop over lists with ipairs, and otherwise with the numeric 'for', as in 'for i = 0, #buffer - 1 do'"
     )

@@ -92,7 +92,8 @@ end
 ---@param arguments cs.Node[] the image first
 ---@return cs.Node[] results
 function images.call(c, name, arguments)
-  local method = methods[name] or c:fail("an image has the methods get, set and sample, not '%s'", name)
+  local method = methods[name]
+    or c:fail("an image has :get, :set, :sample, .width and .height, not :%s", name)
   local result = method(c, arguments, kinds.vector(arguments[1].resource.scalar, 4))
   if result then
     result.is_pixel = true
