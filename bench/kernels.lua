@@ -156,7 +156,7 @@ local TEN_LINES = [[
 ]]
 
 local function time_translation(lines)
-  local parts = { "function(out, points, n) local i, total = global_id(0), 0\n" }
+  local parts = { "function(out, points, n) local i, total = global_id(0) + global_id(1), 0\n" }
   for i = 1, lines / 10 do
     parts[i + 1] = TEN_LINES:gsub("N", i)
   end

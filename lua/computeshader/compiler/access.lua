@@ -183,7 +183,8 @@ function access.index(c, node, key)
     access.expect_index(c, key)
     return tables.index(c, node, key)
   elseif not node.type.element then
-    local hint = node.resource and INDEX_ADVICE[node.resource.kind]
+    local resource = (node.variable and node.variable.value or node).resource
+    local hint = resource and INDEX_ADVICE[resource.kind]
     c:fail("attempt to index %s%s", node, hint or "")
   end
   local root = ir.root(node)

@@ -50,11 +50,11 @@ local function default_group_size(axes, limits)
   return size
 end
 
-local function type_kernel(definition, parameters, target, options, group_size, sources)
+local function type_kernel(definition, parameters, target, options, sources, axes)
   local program = {
     target = target,
     checked = not options.unchecked,
-    grid = grids.new(group_size),
+    grid = grids.new(options.group_size or default_group_size(axes, target.limits)),
     sources = sources,
     call = calls.call,
     apply = calls.apply,
@@ -64,7 +64,7 @@ local function type_kernel(definition, parameters, target, options, group_size, 
     families = {},
     steps = 0,
     depth = 0,
-    axes = 1,
+    axes = options.group_size and 3 or axes,
   }
   local kernel =
     { definition = definition, name = options.name or definition.syntax.name or "kernel", is_kernel = true }
@@ -79,6 +79,18 @@ local function type_kernel(definition, parameters, target, options, group_size, 
     end
   end)
   return kernel, program
+end
+
+---The default group size depends on the axes, so typing starts again when the kernel asks about a higher one.
+local function type_for_its_axes(definition, parameters, target, options, sources)
+  local axes = 1
+  while true do
+    local ok, result, program = pcall(type_kernel, definition, parameters, target, options, sources, axes)
+    if ok then
+      return result, program
+    end
+    axes = type(result) == "table" and result.wants_axes or error(result, 0)
+  end
 end
 
 ---Has the items of a group fill the shared arrays with zeros, ahead of the kernel's own statements.
@@ -110,13 +122,11 @@ local function translate(fn, specs, target, options)
   local sources = {}
   local definition = type(fn) == "string" and source.of_text(fn) or source.find(fn, nil, sources)
   local parameters = signature(definition, specs, target)
-  local group_size = options.group_size or default_group_size(1, target.limits)
-  local kernel, program = type_kernel(definition, parameters, target, options, group_size, sources)
-  if program.axes > 1 and not options.group_size then
-    group_size = default_group_size(program.axes, target.limits)
-    kernel, program = type_kernel(definition, parameters, target, options, group_size, sources)
+  local kernel, program = type_for_its_axes(definition, parameters, target, options, sources)
+  local group_size = program.grid.group_size
+  if program.synchronises then
+    uniformity.verify(kernel)
   end
-  uniformity.verify(kernel)
   local usage = usages.collect(kernel, program.grid, target)
   check_limits(kernel, usage, target)
   local whole_groups = usage.has_barrier or program.uses_subgroups or false

@@ -17,14 +17,15 @@ define("global_id global_size local_id local_size group_id group_count", 0, 1, f
   local axis = arguments[1] and c:whole_constant(arguments[1], "the axis") or 0
   if axis < 0 or axis > 2 then
     c:fail("the axis is 0, 1 or 2, not %d", axis)
+  elseif axis >= c.program.axes then
+    error({ wants_axes = axis + 1 })
   end
-  local program = c.program
-  program.axes = math.max(program.axes, axis + 1)
-  return grids[name](program.grid, axis + 1)
+  return grids[name](c.program.grid, axis + 1)
 end)
 
 local function synchronise(c, statement, name, level)
   statement.needs = { name = name, level = level, place = c:place() }
+  c.program.synchronises = true
   c:effect(statement)
 end
 
