@@ -16,7 +16,8 @@ local MOST_FUNCTIONS = 64
 ---@class cs.Job
 ---@field gpu cs.Device
 ---@field shape cs.AlgorithmShape
----@field on table options that name the queue
+---@field queue cs.Queue
+---@field options? table that name the queue; a run on the main queue is quicker with none
 ---@field kept table what the device keeps
 ---@field buffers table<string, cs.Buffer> the queue's scratch
 local Job = {}
@@ -77,7 +78,7 @@ end
 ---@param size cs.Size
 ---@param arguments table
 function Job:run(kernel, size, arguments)
-  kernel:run(size, arguments, self.on)
+  kernel:run(size, arguments, self.options)
 end
 
 ---Raw bytes that hold whatever was left there.
@@ -96,7 +97,7 @@ end
 function Job:fetch(buffer, element, index)
   local size = self.gpu:sizeof(element)
   -- A plain read would wait for the queue first, and only then ask for the bytes.
-  local readback = buffer:read_async({ offset = index * size, count = size, queue = self.on.queue })
+  local readback = buffer:read_async({ offset = index * size, count = size, queue = self.queue })
   return self.gpu:unpack(element, readback:read())
 end
 
@@ -105,7 +106,8 @@ local function start(on, work, ...)
   local job = {
     gpu = gpu,
     shape = shapes.of(gpu),
-    on = { queue = on },
+    queue = on,
+    options = on ~= gpu.main_queue and { queue = on } or nil,
     kept = branch(gpu.cache, "algorithms"),
     buffers = scratch.of(on),
   }

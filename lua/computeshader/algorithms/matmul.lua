@@ -178,7 +178,7 @@ end
 return function(job, out, a, b, m, n, k)
   local shape, block = job.shape, job.shape.matmul
   if k == 0 or #out == 0 then
-    out:fill(0, job.on)
+    out:fill(0, job.options)
   elseif shape.cooperates then
     block = #out < shape.small_matmul.below and shape.small_matmul or block
     local kernel = job:kernel(by_groups, block, n % 4 == 0 and k % block.depth == 0)

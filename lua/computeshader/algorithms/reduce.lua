@@ -170,7 +170,7 @@ local function run_level(job, reduction, totals, values, count, span, kernel)
   kernel = kernel or job:kernel(cooperates and by_groups or by_items, reduction)
   job:run(
     kernel,
-    cooperates and { groups = spans } or spans,
+    cooperates and spans * job.shape.reduce.items or spans,
     { totals, values, count, span, reduction.identity }
   )
 end
@@ -197,7 +197,7 @@ local function run_levels(job, reduction, values, kernel)
   repeat
     local span = job.shape.cooperates and not kernel and span_for_groups(job, count) or job.shape.run
     local spans = math.ceil(count / span)
-    local totals = job:scratch("totals" .. level, spans * job.gpu:sizeof(reduction.total))
+    local totals = job:scratch("totals" .. level, spans * (reduction.total == "uvec2" and 8 or 4))
     run_level(job, reduction, totals, values, count, span, kernel)
     reduction, values, count, level = reduction.upper or reduction, totals, spans, level + 1
   until count == 1

@@ -38,6 +38,7 @@ shapes.gpu = for_gpu({})
 ---NVIDIA, the one maker with `features.subgroups`, also keeps every group that has started running.
 shapes.gpu_with_subgroups = for_gpu({
   looks_back = true,
+  reduce = { items = 1024, rows = 4, groups = 256 },
   scan = { items = 512, rows = 16 },
   sort = { rows = 32 },
   matmul = { down = 8, across = 16, rows = 16, columns = 8, depth = 8 },

@@ -233,7 +233,7 @@ return function(job, keys, values, bits)
   end
   if from.keys ~= keys then
     for name, buffer in pairs(to) do
-      buffer:copy(from[name], { count = count, queue = job.on.queue })
+      buffer:copy(from[name], { count = count, queue = job.queue })
     end
   end
   return keys

@@ -76,7 +76,7 @@ dialects.glsl = {
 ---NVIDIA's OpenCL: its mem_fence reaches only the group.
 dialects.ptx = setmetatable({
   words = setmetatable(
-    { memory_fence = '__asm__ volatile("membar.gl;" ::: "memory")', mul_high = "mul_hi($1, $2)" },
+    { memory_fence = '__asm__ volatile("membar.gl;" ::: "memory")' },
     { __index = dialects.cl.words }
   ),
 }, { __index = dialects.cl })
