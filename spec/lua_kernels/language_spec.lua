@@ -42,6 +42,7 @@ support.on_each_backend("The kernel language", function(gpu)
       "int(-2.75 * n)", -2, "int(1e20 * n)", 2147483647, "int(0 / (n - 1))", 0, "math.fmod(-7 * n, 3)", -1,
       "bit.band(n + 6, 5)", 5, "idiv(-7, n + 1)", -4, "#vec3(n)", 3, "dot(ivec2(n, 2), ivec2(3, 4))", 11,
       "(ivec2(-7, 2147483647) + n).y", -2147483648, "(ivec2(-7, 7) // (n + 1)).x", -4, "-2147483648", -2147483648,
+      "math.max(popcount(uint(n)), -n)", 1, "math.min(trailing_zeros(uint(n)), -42)", -42,
     })
   end)
 

@@ -9,6 +9,7 @@ local problem = {}
 ---@field caller? cs.Place where the helper that holds this place was called
 
 local Problem = {}
+local jit = package.loaded.jit
 local LONGEST_LINE, MOST_CALLERS = 160, 8
 
 ---@param place cs.Place
@@ -72,7 +73,15 @@ end
 ---@param ... any
 ---@return T
 function problem.guard(fn, ...)
+  -- LuaJIT would spend ten times as long on tracing the compiler's recursion as on running it.
+  local was_tracing = jit and jit.status()
+  if was_tracing then
+    jit.off()
+  end
   local ok, result = pcall(fn, ...)
+  if was_tracing then
+    jit.on()
+  end
   if ok then
     return result
   elseif getmetatable(result) == Problem then
