@@ -11,7 +11,8 @@ NEWER_GL := buffer_storage clear_texture direct_state_access get_texture_sub_ima
 sanitize: test-address test-collector test-oclgrind
 
 # AddressSanitizer, UBSan and LeakSanitizer. They hold freed memory back, so memory is not flat there.
-test-address: export ASAN_OPTIONS = allocator_may_return_null=1
+# LLVM sets a signal stack of its own, and GCC 12's runtime misreads glibc's thread-local storage.
+test-address: export ASAN_OPTIONS = allocator_may_return_null=1:use_sigaltstack=0:intercept_tls_get_addr=0
 test-address: export LSAN_OPTIONS = print_suppressions=0:suppressions='$(CURDIR)/spec/support/driver-leaks.txt'
 test-address: export UBSAN_OPTIONS = print_stacktrace=1
 test-address:

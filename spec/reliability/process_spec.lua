@@ -46,6 +46,7 @@ for _, backend in ipairs(support.BACKENDS) do
           os.exit(0, true)
         end
         print(status, y:get(0) == 2)]])
+      output = output:gsub("==%d+==Running thread[^\n]*\n", "") -- LeakSanitizer misses the parent's threads
       assert.same({ ("fork\n"):rep(4) .. "0\ttrue\n", 0 }, { output, status })
     end)
 

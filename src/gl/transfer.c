@@ -15,8 +15,10 @@ static void *offset_of(const cs_region *region) {
   return (void *)(uintptr_t)region->origin[0]; // NOLINT(performance-no-int-to-ptr)
 }
 
-// OpenGL 4.3 reads only whole textures, so a part goes through a texture of its own.
-static void get_pixels(gl_device_state *state, const cs_region *source, GLuint buffer, void *target) {
+// OpenGL 4.3 reads only whole textures, so a part goes through a texture of its own. The state decides how
+// many bytes are written, so it must be known to be right.
+static bool get_pixels(gl_device_state *state, const cs_region *source, GLuint buffer, void *target,
+                       cs_error *error) {
   const cs_memory *image = source->memory;
   GLenum kind = gl_target_of(image);
   gl_format format = gl_format_of(image->format);
@@ -29,8 +31,10 @@ static void get_pixels(gl_device_state *state, const cs_region *source, GLuint b
                        GL_XYZ(source->size));
   }
   gl_prepare_pixels(state, GL_PIXEL_PACK_BUFFER, buffer);
-  glGetTexImage(kind, 0, format.layout, format.type, target);
+  bool ready = gl_check("read an image", error);
+  if (ready) glGetTexImage(kind, 0, format.layout, format.type, target);
   glDeleteTextures(1, &part);
+  return ready;
 }
 
 void gl_put_pixels(GLenum target, cs_format format, const uint64_t origin[3], const uint64_t size[3],
@@ -44,11 +48,14 @@ void gl_put_pixels(GLenum target, cs_format format, const uint64_t origin[3], co
   }
 }
 
-static void set_pixels(gl_device_state *state, const cs_region *target, GLuint buffer, const void *source) {
+static bool set_pixels(gl_device_state *state, const cs_region *target, GLuint buffer, const void *source,
+                       cs_error *error) {
   GLenum kind = gl_target_of(target->memory);
   gl_bind_texture(state, 0, kind, name_of(target));
   gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, buffer);
+  if (!gl_check("write an image", error)) return false;
   gl_put_pixels(kind, target->memory->format, target->origin, target->size, source);
+  return true;
 }
 
 // A buffer, left bound for reading, whose bytes `unstage` then copies on the device.
@@ -77,7 +84,7 @@ void gl_put_bytes(gl_device_state *state, GLenum target, bool by_copy, uint64_t 
 bool gl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *error) {
   gl_device_state *state = gl_state_of(&queue->object);
   if (is_image(source)) {
-    get_pixels(state, source, 0, target);
+    if (!get_pixels(state, source, 0, target, error)) return false;
   } else {
     gl_bind_buffer(state, GL_COPY_READ_BUFFER, name_of(source));
     glGetBufferSubData(GL_COPY_READ_BUFFER, (GLintptr)source->origin[0], (GLsizeiptr)source->size[0], target);
@@ -88,7 +95,7 @@ bool gl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *e
 bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_error *error) {
   gl_device_state *state = gl_state_of(&queue->object);
   if (is_image(target)) {
-    set_pixels(state, target, 0, source);
+    if (!set_pixels(state, target, 0, source, error)) return false;
   } else {
     gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
     bool is_closed = gl_is_callers(target->memory) && target->memory->share->object.is_fixed;
@@ -106,9 +113,9 @@ bool gl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, 
                        name_of(target), gl_target_of(target->memory), 0, GL_XYZ(target->origin),
                        GL_XYZ(source->size));
   } else if (is_image(source)) {
-    get_pixels(state, source, name_of(target), offset_of(target));
+    if (!get_pixels(state, source, name_of(target), offset_of(target), error)) return false;
   } else if (is_image(target)) {
-    set_pixels(state, target, name_of(source), offset_of(source));
+    if (!set_pixels(state, target, name_of(source), offset_of(source), error)) return false;
   } else if (!gl_copied_by_shader(target, source)) {
     gl_bind_buffer(state, GL_COPY_READ_BUFFER, name_of(source));
     gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
