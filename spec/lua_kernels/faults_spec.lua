@@ -42,6 +42,7 @@ support.on_each_backend("A Lua kernel's faults", function(gpu)
     faults("index 4294967295 is", "out[uint(-n)] = 1")
     faults("(length 4), in item 0 of kernel; elements count from 0", "for i = 1, #out do out[i] = i end")
     faults("index -1 is", "out[-1] = 1")
+    faults("index -1 is", "out[ivec2(-1, 2).x] = 1")
     faults("in item (0, 4)", "out[global_id(1)] = 1", { 1, 5 })
   end)
 
@@ -140,7 +141,8 @@ support.on_each_backend("A Lua kernel's faults", function(gpu)
   end)
 
   it("are not looked for when unchecked", function()
-    local body = "assert(n > 1) out[0] = 1 + 5 // (n - 1)"
+    local body =
+      "assert(n > 1) out[0] = 1 + 5 // (n - 1) if n > 1 then out[0x80000000] = out[arshift(-8, 1)] end"
     assert.same({ 1 }, helpers.run(gpu, "int", 1, body, { unchecked = true }))
   end)
 

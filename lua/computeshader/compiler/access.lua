@@ -83,6 +83,7 @@ end
 ---@return cs.Node? guard
 function access.bounds(c, node, index, width)
   access.expect_index(c, index)
+  index = c:opaque_index(index)
   local first, length = node.type.first or 0, access.length(c, node)
   local limit = width and operators.arithmetic(c, "//", length, literal(width)) or length
   local is_safe = limit.constant and ir.within(index, first, first + limit.constant - 1)
@@ -90,7 +91,8 @@ function access.bounds(c, node, index, width)
     index = c:simple(index, "index")
   end
   local offset = operators.arithmetic(c, "-", index, literal(first))
-  if is_safe or not c.program.checked and not (index.constant and (limit.constant or index.constant < 0)) then
+  local is_beyond = offset.constant and (limit.constant or not ir.within(offset, 0, ir.INT_MAX))
+  if is_safe or not (c.program.checked or is_beyond) then
     return offset, nil
   end
   local root = ir.root(node)
@@ -100,7 +102,7 @@ function access.bounds(c, node, index, width)
     name,
     width and ", taken " .. width .. " at a time" or first == 0 and "" or ", from 1"
   )
-  if offset.constant and (limit.constant or offset.constant < 0 or offset.constant > ir.INT_MAX) then
+  if is_beyond then
     -- Drivers refuse a constant index out of range, even where it is never reached.
     return literal(0), c:check(literal(false), format, { index }, { length }) or literal(false)
   end

@@ -198,7 +198,7 @@ function calls.call(c, syntax)
   local arguments = expressions.list(c, syntax.arguments, true)
   c.line = syntax.line
   if not syntax.method then
-    local global = not syntax.callee.declaration and syntax.callee.name
+    local global = not syntax.callee.declaration and syntax.callee.name or ""
     -- A global number called `length` or `step` does not hide the built-in.
     callee = type(callee.host) ~= "function" and lang[global] and ir.static(lang[global], global) or callee
     return calls.apply(c, callee, arguments)

@@ -149,6 +149,24 @@ function Context:simple(node, name)
   return node.op == "variable" and node or self:pin(node, name)
 end
 
+local function is_closed(node)
+  for i = 1, #node do
+    if not is_closed(node[i]) then
+      return false
+    end
+  end
+  return #node > 0 or node.op == "literal" or node.op == "zero"
+end
+
+---A driver that can work out an index refuses one out of range, so what it could work out goes in a variable.
+---@param index cs.Node
+---@return cs.Node
+function Context:opaque_index(index)
+  local is_exposed = index.constant == nil and is_closed(index)
+  return is_exposed and self:declare({ name = "index", type = index.type, value = index, fixed = true })
+    or index
+end
+
 ---Applies an operation on numbers to each component of its vector operands.
 ---@param fn fun(c: cs.Context, ...: cs.Node): cs.Node
 ---@param a cs.Node

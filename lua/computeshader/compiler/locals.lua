@@ -48,7 +48,7 @@ function locals.fit(c, key, node, what)
   if known == kinds.uint and notes.negative then
     conversions.refuse_negative(c, what, notes.negative)
   end
-  return conversions.coerce(c, node, known, what)
+  return conversions.coerce(c, node, known --[[@as cs.Kind]], what)
 end
 
 -- Lua shares a table between its names, and the device copies it. So an array may be copied only where

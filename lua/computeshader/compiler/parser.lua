@@ -45,6 +45,7 @@ function Parser:fail(format, ...)
   problem.throw({ source = self.source, line = self.lines[self.at] }, format, ...)
 end
 
+---@return any
 function Parser:expected(what)
   self:fail("%s expected near '%s'", what, self.texts[self.at]:match("^%C*"):sub(1, 40))
 end

@@ -157,7 +157,7 @@ end
 function tables.index(c, node, index)
   local family, id = locate(c, node)
   local entries = spread(c, family).entries
-  index = c:simple(index, "index")
+  index = c:simple(c:opaque_index(index), "index")
   local first, count = lookup(c, family, "first", id), lookup(c, family, "count", id)
   local offset = arithmetic(c, "-", ir.convert(index, kinds.int), first)
   local position = arithmetic(c, "+", offset, lookup(c, family, "start", id))

@@ -88,8 +88,10 @@ local function type_for_its_axes(definition, parameters, target, options, source
     local ok, result, program = pcall(type_kernel, definition, parameters, target, options, sources, axes)
     if ok then
       return result, program
+    elseif not (type(result) == "table" and result.wants_axes) then
+      error(result, 0)
     end
-    axes = type(result) == "table" and result.wants_axes or error(result, 0)
+    axes = result.wants_axes
   end
 end
 
