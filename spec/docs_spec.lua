@@ -36,12 +36,12 @@ for _, backend in ipairs(support.BACKENDS) do
     end
 
     it("gives the README's answers in the REPL", function()
-      local session = blocks_of("README.md", "console")[1]
-      local typed = ("\n" .. session):gsub("\n[^>][^\n]*", ""):gsub("\n> ", "\n")
+      local dialogue = blocks_of("README.md", "console")[1]
+      local typed = ("\n" .. dialogue):gsub("\n[^>][^\n]*", ""):gsub("\n> ", "\n")
       support.in_folder({ typed = typed }, function(folder)
         local output =
           run_in(folder, backend, support.interpreter .. [[ -i -e 'cs = require "computeshader"' <typed]])
-        for answer in session:gmatch("\n([^>][^\n]*)") do
+        for answer in dialogue:gmatch("\n([^>][^\n]*)") do
           assert.matches(answer, output, 1, true)
         end
       end)

@@ -91,13 +91,6 @@ static int address(lua_State *L) {
   return 1;
 }
 
-// (bytes) -> string
-static int to_string(lua_State *L) {
-  cs_bytes bytes = cs_check_bytes(L, 1);
-  cs_error error;
-  return cs_push_string(L, bytes.start, bytes.size, &error) ? 1 : cs_push_failure(L, &error);
-}
-
 // (bytes, scalar, channels, new scalar, new channels) -> string
 static int convert_pixels(lua_State *L) {
   cs_bytes source = cs_check_bytes(L, 1);
@@ -111,8 +104,5 @@ static int convert_pixels(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg cs_bytes_functions[] = {{"block", block},
-                                       {"address", address},
-                                       {"to_string", to_string},
-                                       {"convert_pixels", convert_pixels},
-                                       {NULL, NULL}};
+const luaL_Reg cs_bytes_functions[] = {
+    {"block", block}, {"address", address}, {"convert_pixels", convert_pixels}, {NULL, NULL}};
