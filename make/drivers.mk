@@ -2,10 +2,11 @@
 .PHONY: test-intel test-remote
 
 # The whole suite on Intel's CPU runtime, which has SPIR-V and pipes.
+# It needs a newer libstdc++ than the one that Mesa would load first.
 test-intel:
 	@scripts/packages build drivers test
 	prefix=$$(scripts/conda-tool intel intel-opencl-rt) && \
-	  OCL_ICD_VENDORS="$$prefix/etc/OpenCL/vendors" SPEC_REQUIRED="spirv pipes" \
+	  OCL_ICD_VENDORS="$$prefix/etc/OpenCL/vendors" LD_LIBRARY_PATH="$$prefix/lib" SPEC_REQUIRED="spirv pipes" \
 	  $(MAKE) --no-print-directory check LUA=lua5.4 ARGUMENTS="--exclude-tags=pocl $(ARGUMENTS)"
 
 # examples/tiles.lua over two of PoCL 7's servers.

@@ -11,7 +11,7 @@ local cl = {
   options = "-cl-kernel-arg-info",
   locations = { "cs_source:(%d+)" },
   raw_location = "^<kernel>:(%d+)",
-  link_failures = { "Cannot find symbol", "Unresolved extern", "unimplemented function" },
+  link_failures = { "Cannot find symbol", "Unresolved extern", "unimplemented function", "Symbols not found" },
   half_image_probe = "kernel void probe(write_only image2d_t a) { write_imagef(a, (int2)(0), (float4)(0.5f)); }",
 }
 
