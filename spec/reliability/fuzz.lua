@@ -39,7 +39,7 @@ local WRONG = {
   math.mininteger or 2 ^ 64, "", "1", "\0", "%s%n", "\255\254", "float", "rgba8", ("x"):rep(300), "float[", "/",
   {}, { {} }, { 1, nil, 3 }, { -1, 2 }, { "1" }, { x = 1 }, { [0] = 1 }, { [true] = 1 }, { 0 / 0 },
   { 2 ^ 40, 2 ^ 40, 2 ^ 40 }, { pointer = 1, size = 4 }, cycle,
-  setmetatable({}, { __metatable = false }), type, function() end, coroutine.create(function() end), io.stdout,
+  setmetatable({}, { __metatable = false }), os.clock, function() end, coroutine.create(function() end), io.stdout,
   support.is_luajit and require("ffi").new("int64_t", 1) or {},
 }
 local KINDS = {

@@ -6,6 +6,8 @@
 
 // How long a wait spins before it sleeps. A CPU device needs the core for itself.
 enum { GPU_SPIN_NANOSECONDS = 20000000, CPU_SPIN_NANOSECONDS = 100000, LONGEST_SLEEP_NANOSECONDS = 1000000 };
+// The first fortieth of a spin does not yield: a short wait would feel the system call.
+enum { SHARE_WITHOUT_YIELDING = 40 };
 
 cl_event *cl_next_event(cs_queue *queue) {
   cs_event *profile = queue->profile;
@@ -40,7 +42,7 @@ bool cl_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *
     if (*done) return cl_check(clWaitForEvents(1, (cl_event[]){last_event(event)}), "wait", error);
     if (waited >= nanoseconds) return true;
     if (waited < spin) {
-      sched_yield();
+      if (waited > spin / SHARE_WITHOUT_YIELDING) sched_yield();
     } else {
       uint64_t sleep = waited / 64;
       nanosleep(

@@ -53,7 +53,7 @@ typedef enum {
   CS_EVENT_SENT,   // the driver has it
   CS_EVENT_OPEN,   // a user event, which only the host can complete
   CS_EVENT_HELD,   // it is behind an open one
-  CS_EVENT_DONE,   // a user event that was completed
+  CS_EVENT_DONE,   // a user event that was completed, or a readback's that was seen to be
   CS_EVENT_FAILED, // one that was failed, or an event that was behind it
 } cs_event_stage;
 

@@ -7,9 +7,13 @@
 enum { GRAIN = 64 << 10 };
 
 bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_error *error) {
+  cs_device *device = readback->object.device;
+  cs_event *event = (cs_event *)readback->object.parent;
   *done = true;
-  return !readback->object.parent ||
-         cs_event_wait((cs_event *)readback->object.parent, nanoseconds, done, error);
+  if (!cs_enter(device, error)) return false; // its memory is gone if the context is
+  bool ok = !event || cs_event_wait(event, nanoseconds, done, error);
+  if (event && ok && *done) event->stage = CS_EVENT_DONE; // so that the driver is asked no more
+  return cs_leave(device, ok, error);
 }
 
 static bool is_idle(cs_memory *readback) {
