@@ -49,7 +49,8 @@ static cs_memory *readback_new(cs_device *device, uint64_t size, cs_error *error
   // What is too large to keep would be pinned anew each time, so it waits on the device instead.
   bool made = readback && (size > CS_READBACK_BYTES_KEPT ? CS_CALL(device, error, buffer_create, readback)
                                                          : CS_CALL(device, error, readback_create, readback));
-  if (!cs_keep_if(made, readback)) return NULL;
+  readback = cs_keep_if(made, readback);
+  if (!readback) return NULL;
   readback->object.internal = true;
   cs_object_set_bytes(&readback->object, size);
   device->readbacks[device->readback_count++] = readback;

@@ -40,10 +40,11 @@ static bool read_staged(cs_queue *queue, pipeline *line, const cs_region *source
       if (!cs_readback_copy(queue, stage, piece, error)) return false;
       started += stage.size[0];
     }
-    if (arriving) {
+    cs_memory *arrival = line->stages[turn ^ 1];
+    if (arriving && arrival) {
       bool done;
-      if (!cs_readback_wait(line->stages[turn ^ 1], CS_FOREVER, &done, error)) return false;
-      cs_host_copy(target + copied, line->stages[turn ^ 1]->host, arriving);
+      if (!cs_readback_wait(arrival, CS_FOREVER, &done, error)) return false;
+      cs_host_copy(target + copied, arrival->host, arriving);
       copied += arriving;
     }
   }

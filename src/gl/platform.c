@@ -51,7 +51,8 @@ size_t gl_platform_displays(void **displays, size_t most, cs_error *error) {
   EGLDeviceEXT devices[MOST_DEVICES];
   EGLint device_count = 0;
   size_t count = 0;
-  if (!extensions || !display_of) extensions = "";
+  cs_describe(error, CS_ERROR_DEVICE, "EGL has no driver that works without a display");
+  if (!extensions || !display_of) return 0;
   if (strstr(extensions, "EGL_EXT_platform_device") && query_devices) {
     query_devices(MOST_DEVICES, devices, &device_count);
   }
@@ -63,7 +64,6 @@ size_t gl_platform_displays(void **displays, size_t most, cs_error *error) {
     displays[0] = display_of(EGL_PLATFORM_SURFACELESS_MESA, NULL, NULL);
     count = displays[0] && eglInitialize(displays[0], NULL, NULL);
   }
-  if (!count) cs_describe(error, CS_ERROR_DEVICE, "EGL has no driver that works without a display");
   return count;
 }
 
