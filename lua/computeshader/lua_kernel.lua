@@ -23,7 +23,7 @@ local function target_of(gpu)
     ptx = is_opencl and gpu.features.subgroups,
     subgroups = gpu.features.subgroups,
     float_atomics = gpu.extensions.GL_NV_shader_atomic_float,
-    exact_division = is_opencl and gpu.type == "cpu",
+    is_cpu = is_opencl and gpu.type == "cpu",
     is_mesa = gpu.version:find("Mesa") ~= nil,
     is_llvmpipe = gpu.features.loop_limit,
     writes_3d_images = not is_opencl or gpu.extensions.cl_khr_3d_image_writes,

@@ -355,6 +355,20 @@ support.on_each_backend("The kernel language", function(gpu)
     assert.same({ 10 }, helpers.evaluate(gpu, "float", { "length(vec2(3, 4)) + length" }))
   end)
 
+  it("leaves out the items past its size, when unchecked too", function()
+    for _, size in ipairs({ { 33, 8 }, { 64, 9 }, { 5, 3 }, { 32, 16 } }) do
+      local found = helpers.run(
+        gpu,
+        "int",
+        1,
+        "atomic_add(out, 0, math.min(global_id(1), 0) + 1)",
+        { unchecked = true },
+        size
+      )
+      assert.same({ size[1] * size[2] }, found)
+    end
+  end)
+
   it("runs a kernel that does nothing", function()
     assert.same({ 0 }, helpers.run(gpu, "int", 1, "", nil, 5))
   end)

@@ -287,7 +287,9 @@ local function write_kernel(w, kernel, slots, whole_groups)
   end
   local outside = not whole_groups and grids.is_outside(usage.grid)
   if outside then
-    w:line("if (" .. text(w, outside) .. ") return;")
+    -- A CPU runs a group as one loop. With no checks, it is three times as fast if it need not test each item.
+    local edge = w.target.is_cpu and not finish and grids.is_edge(usage.grid) or nil
+    w:line("if (" .. text(w, ir.both(edge, outside) or outside) .. ") return;")
   end
   w.place = kernel.place
   statements.body(w, kernel.body, finish)

@@ -135,4 +135,18 @@ function grids.is_outside(grid)
   return outside
 end
 
+---@param grid cs.Position
+---@return cs.Node? is_edge whether the group reaches past the size that was asked for
+function grids.is_edge(grid)
+  local edge
+  for axis, extent in ipairs(grid.group_size) do
+    if extent > 1 then
+      local whole = ir.binary("/", uint, along(grid.size, axis), literal(extent, uint))
+      local past = ir.binary(">=", kinds.bool, group(grid, axis), whole)
+      edge = edge and ir.binary("||", kinds.bool, edge, past) or past
+    end
+  end
+  return edge
+end
+
 return grids

@@ -106,7 +106,7 @@ local function float_divide(c, _, kind, a, b)
     return literal(a.constant / b.constant, float)
   elseif b.constant == 0 then
     return binary("*", kind, a, literal(1 / b.constant, float)) -- Mesa folds 1 / 0 into 0
-  elseif kind ~= float or power_of_two(b) or c.program.target.exact_division then
+  elseif kind ~= float or power_of_two(b) or c.program.target.is_cpu then
     return binary("/", kind, a, b)
   end
   return intrinsic("divide", float, a, b)

@@ -19,7 +19,7 @@ local usages = require "computeshader.compiler.usage"
 ---@field ptx? boolean its OpenCL C takes NVIDIA's assembly
 ---@field subgroups? boolean it has sub-groups of 32
 ---@field float_atomics? boolean GL_NV_shader_atomic_float
----@field exact_division? boolean
+---@field is_cpu? boolean it is OpenCL on a CPU, which divides exactly
 ---@field is_mesa? boolean
 ---@field is_llvmpipe? boolean
 ---@field writes_3d_images? boolean
