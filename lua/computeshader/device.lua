@@ -58,7 +58,9 @@ end
 ---@return cs.Device
 function device.adopt(gpu)
   local facts = errors.check(core.describe_device(gpu))
-  facts.extensions, facts.features = set_of(facts.extensions), set_of(facts.features)
+  for _, key in ipairs({ "extensions", "features" }) do
+    facts[key] = set_of(facts[key])
+  end
   facts.features.subgroups = has_subgroups(facts.extensions)
   facts.dialect = require("computeshader.source." .. facts.shading_language)
   facts.queues, facts.cache = setmetatable({}, { __mode = "k" }), {}

@@ -29,16 +29,14 @@ function files.write(path, contents)
   if not file then
     return nil, (reason or ""):sub(#draft + 3)
   end
-  local ok, problem = file:write(contents)
-  local closed, late_problem = file:close()
-  if ok and closed then
-    ok, problem = os.rename(draft, path)
-  end
-  if ok and closed then
+  local _, write_problem = file:write(contents)
+  local _, close_problem = file:close()
+  local problem = write_problem or close_problem or select(2, os.rename(draft, path))
+  if not problem then
     return true
   end
   os.remove(draft)
-  return nil, problem or late_problem
+  return nil, problem
 end
 
 ---The path of `name` as seen from `folder`, with no "." steps.

@@ -18,14 +18,15 @@ local formats = {}
 
 local NAMES =
   "r8 rg8 rgba8 r16 rgba16 r16f rgba16f r32f rg32f rgba32f r8ui rgba8ui r32i r32ui rgba32i rgba32ui"
+---@type table<string, cs.Type>
 local SCALARS = {
   ["8"] = types.new({ kind = "scalar", name = "unorm8", size = 1 }),
   ["16"] = types.new({ kind = "scalar", name = "unorm16", size = 2 }),
-  ["16f"] = types.find("half"),
-  ["32f"] = types.find("float"),
-  ["8ui"] = types.find("uint8"),
-  ["32i"] = types.find("int"),
-  ["32ui"] = types.find("uint"),
+  ["16f"] = types.parse("half"),
+  ["32f"] = types.parse("float"),
+  ["8ui"] = types.parse("uint8"),
+  ["32i"] = types.parse("int"),
+  ["32ui"] = types.parse("uint"),
 }
 
 ---@type table<string, cs.Format>

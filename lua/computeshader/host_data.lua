@@ -7,7 +7,7 @@ local lists = require "computeshader.lists"
 local host_data = {}
 
 ---A light userdata, a LuaJIT pointer or array, or a LÖVE Data.
----@alias cs.Pointer lightuserdata|userdata|ffi.cdata*
+---@alias cs.Pointer lightuserdata|userdata
 
 ---@alias cs.HostData string|any[]|userdata|{ pointer: cs.Pointer, size: integer }
 

@@ -157,10 +157,8 @@ end
 ---@param self cs.Plan
 ---@param ... any
 local function dispatch_in_parts(on, kernel, self, ...)
-  local grid, base, most =
-    self.grid,
-    self.base, --[[@as table]]
-    self.device.limits.group_count
+  local grid, most = self.grid, self.device.limits.group_count
+  local base = self.base --[[@as table]]
   local step_x = math.min(grid.x, most[1])
   local step_y = math.min(grid.y, most[2], math.floor(MOST_GROUPS / step_x))
   local step_z = math.min(grid.z, most[3], math.floor(MOST_GROUPS / step_x / step_y))

@@ -86,9 +86,10 @@ function layouts.of(data_type, rules)
   elseif data_type.fields then
     layout = lay_out_struct(data_type, rules)
   else
-    local size = data_type.size
+    local size = data_type.size --[[@as integer]]
     local codec = data_type.kind == "scalar" and core.scalar_codec(data_type.name) or core.bytes_codec(size)
-    layout = { size = size, alignment = data_type.alignment or size, codec = codec }
+    layout =
+      { type = data_type, size = size, stride = size, alignment = data_type.alignment or size, codec = codec }
   end
   layout.type, layout.stride = data_type, round_up(layout.size, layout.alignment)
   data_type.layouts[rules] = layout

@@ -154,9 +154,8 @@ end
 ---@return cs.Parameter
 function parameters.uniform_block(gpu, slot, block)
   local parameter = parameters.buffer(gpu, slot, block, true, false)
-  local bind_buffer, layout =
-    parameter.bind, --[[@as function]]
-    layouts.of(block, gpu.dialect.layout_rules)
+  local bind_buffer = parameter.bind --[[@as function]]
+  local layout = layouts.of(block, gpu.dialect.layout_rules)
   local only = #block.fields == 1 and block.fields[1].name
   parameter.kind = "block"
   function parameter.bind(values, value, what)
@@ -303,7 +302,7 @@ end
 ---@param length integer
 ---@return cs.Parameter
 function parameters.list(elements, length)
-  local _, any = next(elements)
+  local any = select(2, next(elements)) --[[@as cs.Parameter]]
   local function bind(values, value, what)
     if expect.list(value, what) ~= length then
       errors.raise("argument", "%s takes a list of %d, not of %d", what, length, #value)

@@ -25,7 +25,7 @@ typedef struct {
   int fails, family, status_at, makes, retains, frees, names_at;
 } hook;
 
-enum { NEVER, WITH_NULL, WITH_STATUS, WITH_GL_ERROR, REPORTS_GL_ERROR };
+enum { NEVER, WITH_NULL, WITH_STATUS, WITH_GL_ERROR, REPORTS_GL_ERROR, WORKS_WITH_GL_ERROR };
 enum { RESULT = -1 };
 
 static hook hooks[MOST_HOOKS];
@@ -56,7 +56,7 @@ static void track(const hook *h, intptr_t handle, bool made) {
 
 static intptr_t fail(const hook *h, const intptr_t *values) {
   victim = h->name;
-  if (h->fails == WITH_GL_ERROR) gl_error = status;
+  if (h->fails == WITH_GL_ERROR || h->fails == WORKS_WITH_GL_ERROR) gl_error = status;
   if (h->status_at) *(int *)address(values[h->status_at - 1]) = (int)status;
   return h->fails == WITH_STATUS ? status : 0;
 }
@@ -67,7 +67,10 @@ static intptr_t intercept(const hook *h, const intptr_t *values) {
     gl_error = 0;
     return code;
   }
-  if (h->fails != NEVER && h->fails != REPORTS_GL_ERROR && --countdown == 0) return fail(h, values);
+  if (h->fails != NEVER && h->fails != REPORTS_GL_ERROR && --countdown == 0) {
+    intptr_t failure = fail(h, values);
+    if (h->fails != WORKS_WITH_GL_ERROR) return failure;
+  }
 #define VALUE(index) values[index]
   intptr_t result = (h->pointer ? *h->pointer : h->original)(EACH(VALUE));
   if (h->names_at) {

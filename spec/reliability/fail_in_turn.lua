@@ -143,7 +143,8 @@ if jit then
   jit.off() -- its traces keep objects alive
 end
 local count = 0
-for name, work in pairs(WORK) do
+for _, name in ipairs(require("computeshader.errors").names(WORK)) do
+  local work = WORK[name]
   work()
   local before, n = alive(), 1
   repeat

@@ -11,7 +11,8 @@ local support = require "spec.support"
 
 local faults = {}
 
-local WITH_NULL, WITH_STATUS, WITH_GL_ERROR, REPORTS_GL_ERROR, RESULT = 1, 2, 3, 4, -1
+local WITH_NULL, WITH_STATUS, WITH_GL_ERROR, REPORTS_GL_ERROR, WORKS_WITH_GL_ERROR = 1, 2, 3, 4, 5
+local RESULT = -1
 local HOST, OPENCL = 1, 2
 local GL_FAMILIES =
   { Buffers = 3, Textures = 4, Samplers = 5, Queries = 6, Program = 7, Shader = 7, Sync = 8 }
@@ -51,6 +52,8 @@ local function opengl_rule(name)
     return family and { family = family, frees = 1, names_at = are_names }
   elseif verb == "Gen" or verb == "Create" or verb == "Fence" then
     return family and { family = family, fails = WITH_GL_ERROR, makes = RESULT, names_at = are_names }
+  elseif verb == "Bind" or verb == "Use" or verb == "Active" then
+    return { fails = WORKS_WITH_GL_ERROR } -- a binding has nothing to allocate, so it never keeps the old object
   elseif name ~= "ClearColor" then -- it takes floats
     return { fails = WITH_GL_ERROR }
   end

@@ -37,17 +37,28 @@ local build = {}
 ---@field options? string for the OpenCL compiler; -D and -I hold in GLSL too
 ---@field name? string what messages call the source
 
+---In the fewest digits that give it back, and with a point whatever the locale has.
+---@param value number
+---@return string
+local function spell_number(value)
+  if value % 1 == 0 and math.abs(value) < 2 ^ 63 then
+    return ("%d"):format(value)
+  end
+  local digits = 14
+  local text
+  repeat
+    digits = digits + 1
+    text = ("%." .. digits .. "g"):format(value):gsub("[^%de+-]+", ".")
+  until digits == 17 or tonumber(text) == value
+  return text
+end
+
 ---@param name string
 ---@param value any
 ---@return string
 local function spell(name, value)
   if type(value) == "number" and value - value == 0 then
-    local text = value % 1 == 0 and math.abs(value) < 2 ^ 63 and ("%d"):format(value)
-    for digits = 15, 17 do
-      local attempt = ("%." .. digits .. "g"):format(value):gsub("[^%de+-]+", ".") -- whatever the locale's point is
-      text = text or (digits == 17 or tonumber(attempt) == value) and attempt
-    end
-    return text --[[@as string]]
+    return spell_number(value)
   elseif
     type(value) == "string" and not (value:find("[%z\r\n]") or value:find("/[/*]") or value:find("\\%s*$"))
   then
@@ -248,9 +259,8 @@ function build.conclude(gpu, prepared, program, ...)
     local first, second = bodies[a] and bodies[a][1] or 0, bodies[b] and bodies[b][1] or 0
     return first < second or first == second and a < b
   end)
-  return program, --[[@as cs.Program]]
-    translate_log(log, prepared.unit, gpu.dialect),
-    names
+  ---@cast program cs.Program
+  return program, translate_log(log, prepared.unit, gpu.dialect), names
 end
 
 return build

@@ -12,17 +12,21 @@ local function leaf_type(member)
   then
     return leaf
   end
-  local column, step, size =
-    leaf.element, --[[@as cs.Type]]
-    member.matrix_stride,
-    leaf.count * member.matrix_stride
+  local column = leaf.element --[[@as cs.Type]]
+  local step, size = member.matrix_stride, leaf.count * member.matrix_stride
   if member.row_major then
-    local scalar, rows =
-      column.element, --[[@as cs.Type]]
-      column.count
-    column = { kind = "vector", name = column.name, element = scalar, count = rows, stride = step }
-    column.size, step, size = (rows - 1) * step + scalar.size, scalar.size, rows * step
-    types.new(column)
+    local scalar = column.element --[[@as cs.Type]]
+    local rows = column.count
+    local span = (rows - 1) * step + scalar.size
+    column = types.new({
+      kind = "vector",
+      name = column.name,
+      element = scalar,
+      count = rows,
+      stride = step,
+      size = span,
+    })
+    step, size = scalar.size, rows * step
   end
   return types.new({
     kind = "matrix",

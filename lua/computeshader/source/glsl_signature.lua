@@ -129,7 +129,8 @@ local function name_block(parameter, declared)
   local member = #declared.members == 1 and declared.members[1].name or nil
   parameter.aliases = { declared.block }
   parameter.aliases[2] = declared.name and member
-  parameter.name = declared.block:find("^cs_") and declared.block or declared.name or member or declared.block
+  local block = declared.block --[[@as string]]
+  parameter.name = block:find("^cs_") and block or declared.name or member or block
 end
 
 ---@param slots table[]

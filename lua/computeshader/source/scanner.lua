@@ -144,7 +144,8 @@ end
 
 ---@package
 function Scanner:enumerators()
-  local after, value = tokens.skip(self.list, self.at), -1
+  local after = tokens.skip(self.list, self.at)
+  local value = -1 ---@type integer?
   repeat
     local name = self.list[self.at + 1]
     self.at = self.at + 2
@@ -269,14 +270,22 @@ function Scanner:lengths(lengths)
   return lengths
 end
 
+---@param element? cs.Type
+---@param length integer|false
+---@return cs.Type?
+local function array_of(element, length)
+  return element and length and element.depth < types.MAX_DEPTH and types.array(element, length) or nil
+end
+
 ---One name of a statement, with its stars, lengths and initial value.
 ---@package
 ---@param base table
 ---@param shared cs.Declaration what the statement says of all its names
 ---@return cs.Declaration
 function Scanner:declarator(base, shared)
-  local result = { type = base.type, pointer = base.pointer, type_name = shared.type_name }
-  result.qualifiers = {}
+  ---@type cs.Declaration
+  local result =
+    { type = base.type, pointer = base.pointer, type_name = shared.type_name, qualifiers = {}, lengths = {} }
   for word, value in pairs(shared.qualifiers) do
     result.qualifiers[word] = value
   end
@@ -286,18 +295,16 @@ function Scanner:declarator(base, shared)
   if tokens.is_name(self.list[self.at]) then
     result.name, self.at = self.list[self.at], self.at + 1
   end
-  result.lengths = self:lengths({})
+  self:lengths(result.lengths)
   for _, length in ipairs(shared.lengths) do
     table.insert(result.lengths, length)
   end
   for i = #result.lengths, 1, -1 do
-    local known = result.type and result.lengths[i] and result.type.depth < types.MAX_DEPTH
-    result.type, result.pointer =
-      known and not result.pointer and types.array(result.type, result.lengths[i]) or nil, nil
+    result.type, result.pointer = array_of(not result.pointer and result.type or nil, result.lengths[i]), nil
   end
   local lanes = self:qualifiers(result.qualifiers).ext_vector_type
   if lanes then
-    result.type = result.type and types.find(("%sx%s"):format(result.type.name, lanes))
+    result.type = types.find(("%sx%s"):format(tostring(result.type), lanes))
   end
   if self:accept("=") then
     local value = self:constant()
