@@ -10,10 +10,11 @@ local hidden_window = {}
 ---@return string? reason
 function hidden_window.open(gl)
   local glfw, reason = instance.load_module("window")
-  if not glfw then
-    return nil, "device", reason
+  local graphics, _, refusal = core.graphics(gl)
+  if not (glfw and graphics) then
+    return nil, "device", refusal or reason
   end
-  local surface, kind, message = glfw.open(core.graphics(gl), "computeshader", 1, 1, true)
+  local surface, kind, message = glfw.open(graphics, "computeshader", 1, 1, true)
   if not surface then
     return nil, kind, message
   end
@@ -30,7 +31,7 @@ end
 function hidden_window.devices(gl, egl_reason)
   local gpu, _, reason = hidden_window.open(gl)
   if not gpu then
-    return nil, egl_reason .. ", and " .. reason
+    return nil, reason == egl_reason and reason or egl_reason .. ", and " .. reason
   end
   local facts = core.describe_device(gpu)
   core.release(gpu)

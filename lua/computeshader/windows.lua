@@ -40,7 +40,8 @@ function windows.new(options)
   if not glfw then
     errors.raise("unsupported", "windows need GLFW; install libglfw3 (%s)", reason)
   end
-  local surface, kind, message = glfw.open(core.graphics(instance.new("gl")), title, width, height, false)
+  local surface, kind, message =
+    glfw.open(errors.check(core.graphics(instance.new("gl"))), title, width, height, false)
   if not surface then
     errors.raise(kind, "%s; with no display, use image:save or image:preview", message)
   end

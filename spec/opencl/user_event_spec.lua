@@ -36,7 +36,7 @@ support.on_backend("cl", "a user event", function(gpu)
   it("makes every wait behind it raise", function()
     local gate, other, buffer = gpu:user_event(), gpu:queue(), gpu:buffer("int", 1)
     local profile = buffer:fill(1, { after = { gate }, profile = true })
-    local done, readback = gpu.main_queue:sync_event(), buffer:read_async()
+    local readback, done = buffer:read_async(), gpu.main_queue:sync_event()
     buffer:fill(2, { queue = other, after = { done } })
     for _, call in ipairs({
       { gate.wait, gate },

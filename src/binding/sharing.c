@@ -7,7 +7,7 @@
 static const cs_graphics *to_graphics(lua_State *L, int index, cs_error *error) {
   const cs_instance *gl = cs_to_object(L, index, CS_ONLY(CS_INSTANCE), error);
   luaL_argcheck(L, !gl || gl->backend->graphics, index, "not OpenGL's");
-  return gl ? gl->backend->graphics : NULL;
+  return gl && cs_start_drivers(error) ? gl->backend->graphics : NULL;
 }
 
 // (OpenGL's Instance) -> what the window module needs of it

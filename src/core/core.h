@@ -21,6 +21,8 @@ long cs_live_objects(void);
 
 // device.c
 
+// Comes before a call into a driver that no device covers. It fails in a forked child.
+bool cs_start_drivers(cs_error *error);
 size_t cs_list_devices(const cs_backend *backend, cs_device_info *devices, cs_error *error);
 cs_device *cs_device_open(const cs_backend *backend, const cs_choice *choice, cs_error *error);
 void cs_device_close(cs_device *device);

@@ -20,14 +20,14 @@ static bool drivers_usable(cs_error *error) {
                             "drivers do not survive a fork; fork before the first cs.open or cs.devices");
 }
 
-static bool start_drivers(cs_error *error) {
+bool cs_start_drivers(cs_error *error) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, watch_for_forks);
   return drivers_usable(error);
 }
 
 size_t cs_list_devices(const cs_backend *backend, cs_device_info *devices, cs_error *error) {
-  return start_drivers(error) ? backend->list_devices(devices, error) : 0;
+  return cs_start_drivers(error) ? backend->list_devices(devices, error) : 0;
 }
 
 static void close_backend(cs_device *device) {
@@ -37,7 +37,7 @@ static void close_backend(cs_device *device) {
 }
 
 cs_device *cs_device_open(const cs_backend *backend, const cs_choice *choice, cs_error *error) {
-  cs_device *device = start_drivers(error) ? cs_object_new(NULL, CS_DEVICE, sizeof *device, error) : NULL;
+  cs_device *device = cs_start_drivers(error) ? cs_object_new(NULL, CS_DEVICE, sizeof *device, error) : NULL;
   if (!device) return NULL;
   device->backend = backend;
   if (choice->shared_context && !choice->is_alone) {

@@ -34,6 +34,14 @@ bool cs_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *
   return *done || !nanoseconds || cs_refuse_wait(error);
 }
 
+static void set_milestone(cs_queue *queue, cs_event *event) {
+  cs_release(queue->milestone);
+  queue->milestone = event;
+  if (event) event->object.internal = true;
+  queue->commands = 0;
+  queue->bytes_dropped = queue->object.device->bytes_dropped;
+}
+
 bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *error) {
   cs_device *device = queue->object.device;
   if (!cs_can_wait(queue, error) || !cs_enter(device, error)) return false;
@@ -45,6 +53,7 @@ bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *
     cs_release(event);
     queue->busy = !(ok && *done);
   }
+  if (!queue->busy) set_milestone(queue, NULL);
   return cs_leave(device, ok, error);
 }
 
@@ -53,16 +62,12 @@ bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *
 void cs_queue_pace(cs_queue *queue) {
   enum { MOST_COMMANDS = 1024, MOST_BYTES = 64 << 20, LONGEST_WAIT = 1000000000 };
   uint64_t dropped = queue->object.device->bytes_dropped;
-  if (queue->held) return;
+  if (queue->held || queue == queue->object.device->setup_queue) return;
   if (++queue->commands < MOST_COMMANDS && dropped - queue->bytes_dropped < MOST_BYTES) return;
   cs_error ignored;
   bool done = true;
   if (queue->milestone && cs_event_wait(queue->milestone, LONGEST_WAIT, &done, &ignored) && !done) return;
-  cs_release(queue->milestone);
-  queue->milestone = cs_sync_event_new(queue, &ignored);
-  if (queue->milestone) queue->milestone->object.internal = true;
-  queue->commands = 0;
-  queue->bytes_dropped = dropped;
+  set_milestone(queue, cs_sync_event_new(queue, &ignored));
 }
 
 bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error) {
