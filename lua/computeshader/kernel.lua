@@ -67,6 +67,9 @@ function Kernel:run(size, arguments, options)
   local profile = launch(self, own_plan, size, options) -- no tail call: `arguments` keeps the objects alive
   if profile then
     return profile
+  elseif profile == false then
+    own_plan.second = own_plan.second or objects.own(self, own_plan.for_any_size())
+    return own_plan.second:run(size, arguments, options)
   end
 end
 

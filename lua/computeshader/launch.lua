@@ -191,11 +191,14 @@ end
 ---@param self cs.Plan
 ---@param size any
 ---@param options any
----@return cs.ProfileEvent? profile
+---@return cs.ProfileEvent|false|nil profile false if the run does not fit this build, and was not enqueued
 return function(kernel, self, size, options)
   local grid = self.grid
   if options == nil and size == grid.made_for and size then
     local on, values = self.main_queue, self.values
+    if self.fits and not self.fits(self.size) then
+      return false
+    end
     if self.report_slot then
       values[self.report_slot] = reports.buffer_for(on, self.reporter)
     end
@@ -224,6 +227,9 @@ return function(kernel, self, size, options)
     local axes
     x, y, z, axes = expect.triple(options.offset, "`offset`", 0, 0)
     grid.axes, grid.made_for = math.max(grid.axes, axes), nil
+  end
+  if self.fits and not self.fits(self.size) then
+    return false
   end
   local on = queue.choose(self.device, options)
   if self.report_slot then

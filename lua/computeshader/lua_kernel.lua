@@ -60,6 +60,41 @@ local function add_settings(gpu, options, settings)
   return settings
 end
 
+---The one Kernel of a Program that has no file to watch, and so nothing ever to reload.
+---@param built cs.Program
+---@return cs.Kernel
+local function lone_kernel(built)
+  local kernel = objects.adopt(built, { watched = {}, kernels = setmetatable({}, { __mode = "k" }) }):kernel()
+  objects.own(kernel, built)
+  return kernel
+end
+
+---@param gpu cs.Device
+---@param translation cs.Translation
+---@param text string one of its sources
+---@param for_any_size? fun(): cs.Kernel
+---@return cs.Program
+local function build_text(gpu, translation, text, for_any_size)
+  objects.pace_collector(gpu, program.BYTES)
+  -- PoCL prints a count of its warnings, and none of them would be about the user's code.
+  local flags = gpu.dialect.options .. (gpu.shading_language == "cl" and " -w" or "")
+  local object, kind, message, log = core.program(gpu, text, flags)
+  if not object then
+    errors.raise(kind, "%s: %s%s", translation.name, message, log and ":\n" .. log or "")
+  end
+  return objects.adopt(object, {
+    name = translation.name,
+    entry = translation.entry,
+    source = text,
+    log = "",
+    kernel_names = { translation.name },
+    device = gpu,
+    describe = function(_, reflection)
+      return describe(gpu, translation, reflection.slots, for_any_size)
+    end,
+  })
+end
+
 ---@param gpu cs.Device
 ---@param specs any
 ---@param fn any
@@ -71,24 +106,10 @@ local function build(gpu, specs, fn, settings)
     errors.raise("argument", format, errors.describe(fn))
   end
   local translation = translate(fn, specs, target_of(gpu), settings)
-  objects.pace_collector(gpu, program.BYTES)
-  -- PoCL prints a count of its warnings, and none of them would be about the user's code.
-  local flags = gpu.dialect.options .. (gpu.shading_language == "cl" and " -w" or "")
-  local object, kind, message, log = core.program(gpu, translation.source, flags)
-  if not object then
-    errors.raise(kind, "%s: %s%s", translation.name, message, log and ":\n" .. log or "")
-  end
-  return objects.adopt(object, {
-    name = translation.name,
-    entry = translation.entry,
-    source = translation.source,
-    log = "",
-    kernel_names = { translation.name },
-    device = gpu,
-    describe = function(_, reflection)
-      return describe(gpu, translation, reflection.slots)
-    end,
-  })
+  local second_text = translation.source_for_any_size
+  return build_text(gpu, translation, translation.source, second_text and function()
+    return lone_kernel(build_text(gpu, translation, second_text))
+  end)
 end
 
 ---@param gpu cs.Device
@@ -98,11 +119,7 @@ end
 ---@return cs.Kernel
 function lua_kernel.new(gpu, specs, fn, options)
   objects.fields(gpu, "Device")
-  local built = build(gpu, specs, fn, add_settings(gpu, options, {}))
-  -- It has no file to watch, and so nothing ever to reload.
-  local kernel = objects.adopt(built, { watched = {}, kernels = setmetatable({}, { __mode = "k" }) }):kernel()
-  objects.own(kernel, built)
-  return kernel
+  return lone_kernel(build(gpu, specs, fn, add_settings(gpu, options, {})))
 end
 
 ---The code that a kernel would have, without asking the driver to build it.

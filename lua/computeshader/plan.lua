@@ -12,8 +12,13 @@ local plan = {}
 ---@field codecs? userdata[] for slots that a parameter fills besides its own
 ---@field reporter? cs.Reporter
 ---@field counts_in_ints? boolean its items work out their own ids, as ints from 0
+---@field fits? fun(size: integer[]): boolean whether this build can take a run, with the arguments as bound
+---@field for_any_size? fun(): cs.Kernel builds one that can
 
 ---@class cs.Plan
+---@field fits? fun(size: integer[]): boolean
+---@field for_any_size? fun(): cs.Kernel
+---@field second? cs.Kernel what that gave
 ---@field name string
 ---@field device cs.Device
 ---@field main_queue cs.Queue
@@ -100,6 +105,8 @@ function plan.new(gpu, name, signature, group_size)
     codecs = signature.codecs or {},
     whole_groups = signature.whole_groups,
     counts_in_ints = signature.counts_in_ints,
+    fits = signature.fits,
+    for_any_size = signature.for_any_size,
     group_size = group_size or signature.group_size,
     reporter = signature.reporter or loop_reporter(name),
     grid = {},

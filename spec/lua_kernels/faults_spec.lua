@@ -30,6 +30,39 @@ support.on_each_backend("A Lua kernel's faults", function(gpu)
     assert.same({ 9, 8, 8, 0 }, out:totable())
   end)
 
+  it("are found where an item's own id is the index, whichever size and arguments came before", function()
+    local function put(out, at)
+      out[at] = at + 1
+    end
+    local kernel = gpu:kernel({ "int[]", "image" }, function(out, picture)
+      local x = lang.global_id(0)
+      put(out, x)
+      picture:set(lang.global_id(1), x, 1)
+    end)
+    local whole, tall, flat = gpu:buffer("int", 5), gpu:image("r8", { 2, 4 }), gpu:image("r8", { 2, 3 })
+    local three, four, counts = whole:slice(0, 3), whole:slice(0, 4), gpu:buffer("uint", { 1, 1, 1 })
+    for _, case in ipairs({
+      { 3, three, flat },
+      { 4, three, tall, "index 3 is out of range for 'out' (length 3)" },
+      { 4, four, tall },
+      { 4, four, flat, "pixel (0, 3) is outside" },
+      { { 3, 2 }, three, flat },
+      { { 3, 3 }, three, flat, "pixel (2, " },
+      { { groups = 1 }, four, tall, " is out" },
+      { { indirect = counts }, four, tall, " is out" },
+    }) do
+      whole:fill(0)
+      kernel:run(case[1], { case[2], case[3] })
+      if case[4] then
+        support.raises("kernel", case[4], function()
+          gpu:finish()
+        end)
+      end
+      assert.same({ 1, 2, 3, case[2] == four and 4 or 0, 0 }, whole:totable())
+    end
+    assert.matches("cs_size_fits true", kernel.source)
+  end)
+
   it("cover every kind of memory", function()
     faults("index 3 is out of range for 't' (length 3)", 'local t = array("int", 3) t[n + 2] = 1')
     faults("index 3 is out of range for 't' (length 3)", 'local t = array("int", 3) out[0] = t[3]')
@@ -43,6 +76,7 @@ support.on_each_backend("A Lua kernel's faults", function(gpu)
     faults("(length 4), in item 0 of kernel; elements count from 0", "for i = 1, #out do out[i] = i end")
     faults("index -1 is", "out[-1] = 1")
     faults("index -1 is", "out[ivec2(-1, 2).x] = 1")
+    faults("index -1 is", "local v = ivec2(-1, 2) out[v.x] = 1")
     faults("in item (0, 4)", "out[global_id(1)] = 1", { 1, 5 })
   end)
 

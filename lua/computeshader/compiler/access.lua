@@ -1,6 +1,7 @@
 -- Fields, components and elements, with the checks that keep them in range.
 local conversions = require "computeshader.compiler.conversions"
 local errors = require "computeshader.errors"
+local grids = require "computeshader.compiler.grid"
 local ir = require "computeshader.compiler.ir"
 local kinds = require "computeshader.compiler.kinds"
 local operators = require "computeshader.compiler.operators"
@@ -83,10 +84,10 @@ end
 ---@return cs.Node? guard
 function access.bounds(c, node, index, width)
   access.expect_index(c, index)
-  index = c:opaque_index(index)
   local first, length = node.type.first or 0, access.length(c, node)
   local limit = width and operators.arithmetic(c, "//", length, literal(width)) or length
   local is_safe = limit.constant and ir.within(index, first, first + limit.constant - 1)
+  index = is_safe and index or c:opaque_index(index)
   if not is_safe and c.program.checked then
     index = c:simple(index, "index")
   end
@@ -106,12 +107,9 @@ function access.bounds(c, node, index, width)
     -- Drivers refuse a constant index out of range, even where it is never reached.
     return literal(0), c:check(literal(false), format, { index }, { length }) or literal(false)
   end
-  local guard = c:check(
-    ir.binary("<", kinds.bool, ir.bits(offset), ir.bits(limit)),
-    format,
-    { index },
-    { length }
-  )
+  local inside = ir.binary("<", kinds.bool, ir.bits(offset), ir.bits(limit))
+  local whole = root == node and not width and first == 0 and node.resource or nil
+  local guard = c:check(grids.unless_size_fits(inside, index, whole, 1), format, { index }, { length })
   if guard then
     guard.site.counts_from_zero = first == 0
   end

@@ -4,6 +4,7 @@ local access = require "computeshader.compiler.access"
 local advice = require "computeshader.compiler.advice"
 local conversions = require "computeshader.compiler.conversions"
 local expressions = require "computeshader.compiler.expressions"
+local grids = require "computeshader.compiler.grid"
 local images = require "computeshader.compiler.builtins.images"
 local ir = require "computeshader.compiler.ir"
 local kinds = require "computeshader.compiler.kinds"
@@ -57,6 +58,7 @@ end
 
 local function is_baked(argument, with_constants)
   return ir.is_static(argument)
+    or argument.op == "resource" and argument.resource.id_axis ~= nil
     or argument.constant ~= nil and (with_constants or argument.type == kinds.bool)
 end
 
@@ -149,7 +151,7 @@ local function call_helper(c, callee, given)
   end
   local definition, arguments = source.find(fn, c:place(), program.sources), {}
   for i in ipairs(definition.syntax.parameters) do
-    arguments[i] = given[i] or ir.static(nil)
+    arguments[i] = given[i] and (grids.as_id(given[i]) or given[i]) or ir.static(nil)
     arguments[i] = arguments[i].op == "table" and conversions.settle(c, arguments[i], "an argument")
       or arguments[i]
   end

@@ -1,5 +1,6 @@
 -- The state of one function while it is being typed: where we are, and the statements made so far.
 local errors = require "computeshader.errors"
+local grids = require "computeshader.compiler.grid"
 local ir = require "computeshader.compiler.ir"
 local kinds = require "computeshader.compiler.kinds"
 local problem = require "computeshader.compiler.problem"
@@ -150,6 +151,13 @@ function Context:simple(node, name)
 end
 
 local function is_closed(node)
+  local variable = node.variable
+  if variable and variable.is_closed == nil then
+    variable.is_closed = variable.fixed and variable.value and is_closed(variable.value) or false
+  end
+  if variable then
+    return variable.is_closed
+  end
   for i = 1, #node do
     if not is_closed(node[i]) then
       return false
@@ -158,13 +166,16 @@ local function is_closed(node)
   return #node > 0 or node.op == "literal" or node.op == "zero"
 end
 
----A driver that can work out an index refuses one out of range, so what it could work out goes in a variable.
+---A driver that can work out an index refuses one out of range, so what it could work out is hidden from it.
 ---@param index cs.Node
 ---@return cs.Node
 function Context:opaque_index(index)
-  local is_exposed = index.constant == nil and is_closed(index)
-  return is_exposed and self:declare({ name = "index", type = index.type, value = index, fixed = true })
-    or index
+  if index.constant ~= nil or not is_closed(index) then
+    return index
+  end
+  local hidden =
+    ir.binary("|", index.type, index, ir.convert(grids.hidden_zero(self.program.grid), index.type))
+  return self:declare({ name = "index", type = index.type, value = hidden, fixed = true })
 end
 
 ---Applies an operation on numbers to each component of its vector operands.

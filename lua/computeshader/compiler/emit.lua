@@ -288,7 +288,7 @@ local function write_kernel(w, kernel, slots, whole_groups)
   local outside = not whole_groups and grids.is_outside(usage.grid)
   if outside then
     -- A CPU runs a group as one loop. With no checks, it is three times as fast if it need not test each item.
-    local edge = w.target.is_cpu and not finish and grids.is_edge(usage.grid) or nil
+    local edge = w.target.is_cpu and not usage.checks_items and grids.is_edge(usage.grid) or nil
     w:line("if (" .. text(w, ir.both(edge, outside) or outside) .. ") return;")
   end
   w.place = kernel.place
@@ -299,8 +299,12 @@ local function write_kernel(w, kernel, slots, whole_groups)
   w:close(mark)
 end
 
+local SIZE_FITS = "// A run that is larger than its buffers or images takes a second build, in which this is false.\n"
+  .. "#define cs_size_fits %s"
+
 ---@class cs.Emitted
 ---@field source string
+---@field source_for_any_size? string where `source` is right only for runs that meet the kernel's needs
 ---@field entry string
 ---@field slots { resource: cs.Resource, name?: string, sampler?: cs.Resource }[] by position, or by name in GLSL
 
@@ -339,18 +343,23 @@ return function(kernel, parameters, usage, target, whole_groups)
   for _, extension in ipairs(errors.names(w.extensions)) do
     header[#header + 1] = "#extension " .. extension .. " : require"
   end
-  local parts = {}
-  for _, part in ipairs({
-    table.concat(header, "\n"),
-    table.concat(w.types, "\n\n"),
-    table.concat(declarations, "\n"),
-    table.concat(w.helpers, "\n\n"),
-    table.concat(w.lines, "\n", 2),
-  }) do
-    parts[#parts + 1] = part ~= "" and part or nil
+  local function source(size_fits)
+    local parts = {}
+    for _, part in ipairs({
+      table.concat(header, "\n"),
+      usage.needs[1] and SIZE_FITS:format(tostring(size_fits)) or "",
+      table.concat(w.types, "\n\n"),
+      table.concat(declarations, "\n"),
+      table.concat(w.helpers, "\n\n"),
+      table.concat(w.lines, "\n", 2),
+    }) do
+      parts[#parts + 1] = part ~= "" and part or nil
+    end
+    return table.concat(parts, "\n\n") .. "\n"
   end
   return {
-    source = table.concat(parts, "\n\n") .. "\n",
+    source = source(true),
+    source_for_any_size = usage.needs[1] and source(false),
     entry = w.dialect.has_pointers and w.name_of[kernel] or "main",
     slots = slots,
   }

@@ -100,6 +100,10 @@ function forms.resource(w, node)
   return w.name_of[node.resource]
 end
 
+function forms.size_fits()
+  return "cs_size_fits", PREFIX
+end
+
 function forms.id(w, node)
   return w:word(node.name, { w.dialect.axes[node.axis] }), PREFIX
 end

@@ -56,6 +56,7 @@ function grids.new(group_size)
       kind = "computed",
       name = "cs_id_" .. ("xyz"):sub(axis, axis),
       is_ours = true,
+      id_axis = axis,
       type = int,
       value = ir.convert(id, int),
       level = extent > 1 and uniformity.ITEM or uniformity.GROUP,
@@ -71,6 +72,41 @@ end
 ---@type cs.PositionQuery
 function grids.global_id(grid, axis)
   return ir.resource(grid.ids[axis])
+end
+
+---@param node cs.Node
+---@return cs.Node? id the global id that the node is, under whatever name
+function grids.as_id(node)
+  while
+    node.variable
+    and node.variable.fixed
+    and node.variable.value
+    and node.variable.value.type == node.type
+  do
+    node = node.variable.value
+  end
+  return node.op == "resource" and node.resource.id_axis and node or nil
+end
+
+---An index that is an item's own id is in range if the run's size is, which the host can see once for all items.
+---@param inside cs.Node whether the index is in range
+---@param index cs.Node
+---@param resource? cs.Resource what it indexes
+---@param side integer of an image, from 1; 1 for a buffer
+---@return cs.Node inside
+function grids.unless_size_fits(inside, index, resource, side)
+  local id = resource and (resource.kind == "buffer" or resource.kind == "image") and grids.as_id(index)
+  if not id then
+    return inside
+  end
+  local need = { resource = resource, side = side, axis = id.resource.id_axis }
+  return ir.binary("||", kinds.bool, { op = "size_fits", type = kinds.bool, need = need }, inside)
+end
+
+---@param grid cs.Position
+---@return cs.Node zero that no driver can know to be one
+function grids.hidden_zero(grid)
+  return ir.binary(">>", uint, along(grid.size, 4), literal(31, uint))
 end
 
 ---An indirect run knows no size, and gives one beyond any int.

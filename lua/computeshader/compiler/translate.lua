@@ -35,6 +35,7 @@ local usages = require "computeshader.compiler.usage"
 ---@field group_size integer[]
 ---@field whole_groups boolean
 ---@field sites table[]
+---@field needs { resource: cs.Resource, side: integer, axis: integer }[] sides that must be at least the size on an axis
 ---@field sources table<string, cs.Source> while they are held, their files are not parsed again
 ---@field prints? boolean
 
@@ -141,7 +142,7 @@ local function translate(fn, specs, target, options)
   local result = emit(kernel, parameters, usage, target, whole_groups) --[[@as cs.Translation]]
   result.name, result.parameters, result.group_size = kernel.name, parameters, group_size
   result.whole_groups, result.sites, result.prints = whole_groups, usage.sites, usage.prints
-  result.sources = sources
+  result.sources, result.needs = sources, usage.needs
   return result
 end
 

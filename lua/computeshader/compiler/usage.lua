@@ -66,7 +66,26 @@ function notes.call(self, user, node)
   return callee.body.first_loop
 end
 
+function notes.size_fits(self, _, node)
+  local need = node.need
+  for _, known in ipairs(self.needs) do
+    if known.resource == need.resource and known.side == need.side and known.axis == need.axis then
+      return
+    end
+  end
+  self.needs[#self.needs + 1] = need
+end
+
+---Whether the condition holds where the size fits.
+local function is_settled(condition)
+  if condition and condition.symbol == "&&" then
+    return is_settled(condition[1]) and is_settled(condition[2])
+  end
+  return condition and condition.symbol == "||" and condition[1].op == "size_fits"
+end
+
 function notes.check(self, user, node)
+  self.checks_items = self.checks_items or not is_settled(node[1])
   add_site(self, node.site)
   use(self, user, self.fault)
   self.fault_values = math.max(self.fault_values, #node - 1)
@@ -161,7 +180,7 @@ end
 ---@param target cs.Target
 ---@return cs.Usage
 function usage.collect(kernel, grid, target)
-  local self = { functions = {}, resources = {}, sites = {}, grid = grid, fault_values = 0 }
+  local self = { functions = {}, resources = {}, sites = {}, needs = {}, grid = grid, fault_values = 0 }
   self.fault = { kind = "fault", name = "cs_fault", is_ours = true }
   self.report = { kind = "report", name = "cs_report", is_ours = true }
   self.finish = { uses = {}, cost = 0 }

@@ -58,7 +58,7 @@ function makers.buffer(binding, resource)
   local stride = layouts.of(resource.declared.element, gpu.dialect.layout_rules).stride
   local parameter =
     parameters.buffer(gpu, first_slot(reach), resource.declared, resource.is_read, resource.is_stored)
-  local fill = fill_all(parameter, reach)
+  local fill, sides = fill_all(parameter, reach), binding.sides[resource]
   binding.convert(length_slot, types.find("int"))
   function parameter.bind(values, value, what)
     fill(values, value, what)
@@ -67,7 +67,7 @@ function makers.buffer(binding, resource)
       local format = "%s has %d elements, and a Lua kernel indexes 2^31 - 1; pass slices"
       errors.raise("argument", format, what, length)
     end
-    lengths[value], values[length_slot] = length, length
+    lengths[value], values[length_slot], sides[1] = length, length, length
   end
   return parameter
 end
@@ -90,7 +90,12 @@ function makers.image(binding, resource)
     resource.is_read,
     resource.is_stored
   )
-  parameter.bind = reach[2] and fill_all(parameter, reach) or parameter.bind
+  local fill, sides = fill_all(parameter, reach), binding.sides[resource]
+  function parameter.bind(values, value, what)
+    fill(values, value, what)
+    local fields = objects.fields(value, "Image", what)
+    sides[1], sides[2], sides[3] = fields.width, fields.height, fields.depth
+  end
   return parameter
 end
 
@@ -122,8 +127,9 @@ end
 ---@param gpu cs.Device
 ---@param translation cs.Translation
 ---@param slots table[] as the driver reflects them
+---@param for_any_size? fun(): cs.Kernel where this build is only for runs that meet the translation's needs
 ---@return cs.Signature
-return function(gpu, translation, slots)
+return function(gpu, translation, slots, for_any_size)
   local list, codecs = {}, {}
   local binding = {
     gpu = gpu,
@@ -131,11 +137,13 @@ return function(gpu, translation, slots)
     reach = match_slots(translation, slots),
     resources = translation.parameters,
     slot_count = #slots,
+    sides = {}, -- of each buffer and image, as last bound
   }
   function binding.convert(slot, data_type)
     codecs[slot] = layouts.of(data_type, binding.rules).codec
   end
   for i, resource in ipairs(translation.parameters) do
+    binding.sides[resource] = {}
     list[i] = makers[resource.kind](binding, resource)
     list[i].name, list[i].position, list[i].is_users = resource.name, i, true
   end
@@ -148,7 +156,19 @@ return function(gpu, translation, slots)
       parameter.name, list[#list + 1] = resource.name, parameter
     end
   end
+  local needs = translation.needs
+  local function fits(size)
+    for i = 1, #needs do
+      local need = needs[i]
+      if size[need.axis] > binding.sides[need.resource][need.side] then
+        return false
+      end
+    end
+    return true
+  end
   return {
+    fits = for_any_size and fits,
+    for_any_size = for_any_size,
     parameters = list,
     codecs = codecs,
     whole_groups = translation.whole_groups,

@@ -1,6 +1,7 @@
 -- The methods of images.
 local access = require "computeshader.compiler.access"
 local conversions = require "computeshader.compiler.conversions"
+local grids = require "computeshader.compiler.grid"
 local ir = require "computeshader.compiler.ir"
 local kinds = require "computeshader.compiler.kinds"
 local operators = require "computeshader.compiler.operators"
@@ -19,7 +20,8 @@ local function pixel(c, arguments)
     local part = vector and ir.component(vector, axis) or arguments[axis + 1] or ir.static(nil)
     access.expect_index(c, part, "a pixel's " .. ("xyz"):sub(axis, axis))
     parts[axis], extents[axis] = c:simple(ir.convert(part, kinds.int), "at"), access.image_extent(image, axis)
-    inside = ir.both(inside, ir.binary("<", kinds.bool, ir.bits(parts[axis]), ir.bits(extents[axis])))
+    local is_within = ir.binary("<", kinds.bool, ir.bits(parts[axis]), ir.bits(extents[axis]))
+    inside = ir.both(inside, grids.unless_size_fits(is_within, parts[axis], image.resource, axis))
   end
   local format = axes == 2 and "pixel (%%s, %%s) is outside '%s' (%%s by %%s)"
     or "pixel (%%s, %%s, %%s) is outside '%s' (%%s by %%s by %%s)"
