@@ -1,4 +1,4 @@
--- Compute inside LÖVE. Usage, from the project's root: scripts/with love bench/love cl|gl
+-- Compute inside LÖVE. Usage, from the project's root: scripts/with love bench/love cl|gl dispatch|noise
 local compute = require "computeshader.love"
 local dispatch = require "dispatch"
 local lang = require "computeshader.lang"
@@ -7,7 +7,7 @@ local noise = require "computeshader.noise"
 
 local graphics, report = love.graphics, measure.report
 
-local SIDE, FREQUENCY, DISPATCH_ROUNDS, NOISE_ROUNDS = 1024, 1 / 64, 300, 15
+local SIDE, FREQUENCY, DISPATCH_ROUNDS, NOISE_ROUNDS = 1024, 1 / 64, 300, 60
 
 -- A private context is timed on a thread, where it need not take turns with LÖVE's. The rounds alternate.
 local function dispatches(gpu)
@@ -98,7 +98,7 @@ end
 
 function love.load(arguments)
   local gpu = compute.open(arguments[1])
-  dispatches(gpu)
-  noise_textures(gpu)
+  local job = arguments[2] == "dispatch" and dispatches or noise_textures
+  job(gpu)
   love.event.quit()
 end

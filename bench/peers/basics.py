@@ -73,4 +73,4 @@ values = np.ones(2 ** (28 if peer.on_gpu else 27), np.uint8)
 buffer = peer.buffer(values)
 report("write", values.size / best(5, lambda: (peer.write(buffer, values), peer.finish())) / 1e9, "GB/s")
 kept = []  # as in Lua, freeing the result is not timed
-report("read", values.size / best(5, lambda: kept.append(peer.read(buffer))) / 1e9, "GB/s")
+report("read", values.size / best(5, lambda: kept.append(peer.read(buffer)), kept.clear) / 1e9, "GB/s")

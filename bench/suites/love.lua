@@ -12,5 +12,7 @@ return function(backend)
     return { { "LÖVE", "(echo 'it needs love, and a display or xvfb-run'; false)" } }
   end
   local server = has_display and "" or "xvfb-run -a -s '-noreset -screen 0 1280x1024x24' "
-  return { { "LÖVE", server .. "scripts/with love bench/love " .. backend, ours = true } }
+  local command = server .. "scripts/with love bench/love " .. backend
+  -- Waking llvmpipe's threads takes from 5 to 30 microseconds, which would drown the cost in question.
+  return { { "LÖVE", ("(LP_NUM_THREADS=0 %s dispatch && %s noise)"):format(command, command), ours = true } }
 end
