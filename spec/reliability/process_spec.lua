@@ -43,11 +43,10 @@ for _, backend in ipairs(support.BACKENDS) do
           }) do
             print((select(2, pcall(call)):match("device error: .*(fork)")))
           end
-          os.exit(0, true)
+          os.exit(3, true)
         end
         print(status, y:get(0) == 2)]])
-      output = output:gsub("==%d+==Running thread[^\n]*\n", "") -- LeakSanitizer misses the parent's threads
-      assert.same({ ("fork\n"):rep(4) .. "0\ttrue\n", 0 }, { output, status })
+      assert.same({ ("fork\n"):rep(4) .. 3 * 256 .. "\ttrue\n", 0 }, { output, status })
     end)
 
     it("has a device error from a fault on, until it opens a new device", function()

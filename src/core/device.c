@@ -3,12 +3,21 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // A child has the driver's state but none of its threads, so any call into it could hang.
 static bool forked;
 
+// In a child, NVIDIA's exit handlers destroy the parent's OpenGL contexts. This one comes before them.
+static void exit_at_once(int status, void *unused) {
+  (void)unused;
+  (void)fflush(NULL);
+  _exit(status);
+}
+
 static void note_fork(void) {
   forked = true;
+  on_exit(exit_at_once, NULL);
 }
 
 static void watch_for_forks(void) {
