@@ -188,6 +188,14 @@ support.on_each_backend("a buffer", function(gpu)
     end)
   end)
 
+  it("holds in a readback more than is ever pinned", function()
+    local bytes = ("0123456789abcdef"):rep(2 ^ 22) .. "tail"
+    local buffer = gpu:buffer("uint8", bytes)
+    local readback = buffer:read_async()
+    buffer:fill(0)
+    assert.is_true(bytes == readback:read())
+  end)
+
   it("refuses ranges outside it, never wrapping, and changes nothing", function()
     local buffer = gpu:buffer("int", { 1, 2, 3 })
     for _, bad in ipairs({

@@ -14,7 +14,7 @@ typedef struct {
   cl_platform_id platform;
   cl_device_id id;
   cl_context context;
-  bool is_cpu, has_images;
+  bool has_images;
   cl_ulong constant_size;
   // Calls newer than OpenCL 1.2; null where the loader, the platform or the device lacks them.
   cl_program (*create_with_il)(cl_context, const void *, size_t, cl_int *);

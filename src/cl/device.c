@@ -166,10 +166,9 @@ static bool inspect(cs_device *device, bool shares, cs_error *error) {
   describe(asked, &device->info);
   find_newer_calls(asked, device, name_driver(asked, device, platform));
   read_limits(asked, &device->limits);
-  state->is_cpu = !strcmp(device->info.type, "cpu");
   state->has_images = get_number(asked, CL_DEVICE_IMAGE_SUPPORT);
   state->constant_size = get_number(asked, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
-  device->staged = !state->is_cpu && !get_number(asked, CL_DEVICE_HOST_UNIFIED_MEMORY);
+  device->staged = !cs_is_cpu(device) && !get_number(asked, CL_DEVICE_HOST_UNIFIED_MEMORY);
   bool has_double = get_number(asked, CL_DEVICE_DOUBLE_FP_CONFIG);
   (void)snprintf(device->features, sizeof device->features, "opencl global_offset binaries %s %s %s %s %s",
                  shares ? "zero_copy" : "", state->has_images ? "images" : "", has_double ? "double" : "",

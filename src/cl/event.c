@@ -2,12 +2,7 @@
 #include "../core/clock.h"
 #include "cl.h"
 
-#include <sched.h>
-
-// How long a wait spins before it sleeps. A CPU device needs the core for itself.
-enum { GPU_SPIN_NANOSECONDS = 20000000, CPU_SPIN_NANOSECONDS = 100000, LONGEST_SLEEP_NANOSECONDS = 1000000 };
-// The first fortieth of a spin does not yield: a short wait would feel the system call.
-enum { SHARE_WITHOUT_YIELDING = 40 };
+enum { LONGEST_SLEEP_NANOSECONDS = 1000000 };
 
 cl_event *cl_next_event(cs_queue *queue) {
   cs_event *profile = queue->profile;
@@ -29,7 +24,6 @@ static cl_event last_event(const cs_event *event) {
 
 // OpenCL has no wait with a time-out, so this polls.
 bool cl_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error) {
-  uint64_t spin = cl_state_of(&event->object)->is_cpu ? CPU_SPIN_NANOSECONDS : GPU_SPIN_NANOSECONDS;
   for (uint64_t start = cs_nanoseconds();;) {
     cl_int state = CL_COMPLETE;
     cl_int status =
@@ -41,14 +35,8 @@ bool cl_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *
     // Only a real wait promises that the host sees what the commands wrote.
     if (*done) return cl_check(clWaitForEvents(1, (cl_event[]){last_event(event)}), "wait", error);
     if (waited >= nanoseconds) return true;
-    if (waited < spin) {
-      if (waited > spin / SHARE_WITHOUT_YIELDING) sched_yield();
-    } else {
-      uint64_t sleep = waited / 64;
-      nanosleep(
-          &(struct timespec){0, sleep < LONGEST_SLEEP_NANOSECONDS ? (long)sleep : LONGEST_SLEEP_NANOSECONDS},
-          NULL);
-    }
+    uint64_t sleep = waited / 64 < LONGEST_SLEEP_NANOSECONDS ? waited / 64 : LONGEST_SLEEP_NANOSECONDS;
+    nanosleep(&(struct timespec){0, (long)sleep}, NULL);
   }
 }
 

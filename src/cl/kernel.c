@@ -77,8 +77,7 @@ bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
   for (int axis = 0; axis < 3; axis++)
     kernel->group_size[axis] = fixed[axis];
   // NVIDIA says 256 of any kernel, yet runs as many as its registers allow, and refuses more cleanly.
-  kernel->group_limit =
-      cl_state_of(&kernel->object)->is_cpu ? limit : kernel->object.device->limits.group_size;
+  kernel->group_limit = cs_is_cpu(kernel->object.device) ? limit : kernel->object.device->limits.group_size;
   kernel->local_memory = local_memory;
   if (kernel->slots) {
     return count == kernel->slot_count ||

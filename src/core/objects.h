@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef struct cs_backend cs_backend;
 typedef struct cs_command cs_command;
@@ -241,6 +242,10 @@ struct cs_device {
   size_t readback_count;
   cs_command *first_held, *last_held; // of all its queues, in order
 };
+
+static inline bool cs_is_cpu(const cs_device *device) {
+  return !strcmp(device->info.type, "cpu");
+}
 
 static inline uint64_t cs_region_bytes(const cs_region *region) {
   return region->size[0] * region->size[1] * region->size[2] * region->memory->cell_size;

@@ -1,5 +1,8 @@
 // Queues and events.
+#include "clock.h"
 #include "core.h"
+
+#include <sched.h>
 
 cs_queue *cs_queue_new(cs_device *device, cs_error *error) {
   cs_queue *queue = cs_object_new(device, CS_QUEUE, sizeof *queue, error);
@@ -26,10 +29,26 @@ static bool refuse_failed(cs_error *error) {
                  "a user event was failed or released, so the commands behind it never ran");
 }
 
+// A sleep can overrun by milliseconds, so a wait spins first: for long on a GPU, and briefly where the device
+// needs the core. It yields only after a while, since a short wait would feel the system call.
+static bool spin_and_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error) {
+  enum { GPU_SPIN = 20000000, CPU_SPIN = 100000, SHARE_WITHOUT_YIELDING = 40 };
+  const cs_device *device = event->object.device;
+  uint64_t spin = cs_is_cpu(device) ? CPU_SPIN : GPU_SPIN;
+  for (uint64_t start = cs_nanoseconds();;) {
+    if (!device->backend->event_wait(event, 0, done, error)) return false;
+    uint64_t waited = cs_nanoseconds() - start;
+    if (*done || waited >= nanoseconds) return true;
+    if (waited >= spin) return device->backend->event_wait(event, nanoseconds - waited, done, error);
+    if (waited > spin / SHARE_WITHOUT_YIELDING) sched_yield();
+  }
+}
+
 bool cs_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error) {
   *done = event->stage == CS_EVENT_DONE;
+  cs_device *device = event->object.device;
   if (event->stage == CS_EVENT_SENT)
-    return CS_CALL(event->object.device, error, event_wait, event, nanoseconds, done);
+    return cs_enter(device, error) && cs_leave(device, spin_and_wait(event, nanoseconds, done, error), error);
   if (event->stage == CS_EVENT_FAILED) return refuse_failed(error);
   return *done || !nanoseconds || cs_refuse_wait(error);
 }
@@ -60,10 +79,11 @@ bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *
 // PoCL queues commands without end, and each keeps its memory alive. The wait is bounded, so that Ctrl-C is
 // heard, and a failure is left for the command itself to meet.
 void cs_queue_pace(cs_queue *queue) {
-  enum { MOST_COMMANDS = 1024, MOST_BYTES = 64 << 20, LONGEST_WAIT = 1000000000 };
+  enum { CPU_COMMANDS = 1024, GPU_COMMANDS = 16384, MOST_BYTES = 64 << 20, LONGEST_WAIT = 1000000000 };
   uint64_t dropped = queue->object.device->bytes_dropped;
   if (queue->held || queue == queue->object.device->setup_queue) return;
-  if (++queue->commands < MOST_COMMANDS && dropped - queue->bytes_dropped < MOST_BYTES) return;
+  unsigned most = cs_is_cpu(queue->object.device) ? CPU_COMMANDS : GPU_COMMANDS;
+  if (++queue->commands < most && dropped - queue->bytes_dropped < MOST_BYTES) return;
   cs_error ignored;
   bool done = true;
   if (queue->milestone && cs_event_wait(queue->milestone, LONGEST_WAIT, &done, &ignored) && !done) return;

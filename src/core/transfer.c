@@ -9,11 +9,11 @@ typedef struct {
   cs_memory *stages[2];
 } pipeline;
 
-static bool pipeline_open(pipeline *line, const cs_region *region) {
+static bool pipeline_open(pipeline *line, const cs_queue *queue, const cs_region *region) {
   cs_device *device = region->memory->object.device;
   uint64_t size = cs_region_bytes(region);
   *line = (pipeline){0};
-  if (!device->staged || size < LEAST_STAGED_SIZE || region->memory->object.kind == CS_READBACK) return false;
+  if (!device->staged || size < LEAST_STAGED_SIZE || region->memory->host || queue->held) return false;
   cs_error ignored; // without pinned memory the plain path still works
   bool single = size <= CS_PIECE_SIZE;
   line->stages[0] = cs_readback_take(device, single ? size : CS_PIECE_SIZE, &ignored);
@@ -84,7 +84,7 @@ bool cs_read(cs_queue *queue, cs_region source, void *target, cs_error *error) {
   if (queue->held && source.memory->object.kind != CS_READBACK) return cs_refuse_wait(error);
   if (!cs_region_resolve(queue, &source, error) || !begin(queue, &source, false, error)) return false;
   pipeline line;
-  bool ok = pipeline_open(&line, &source)
+  bool ok = pipeline_open(&line, queue, &source)
                 ? read_staged(queue, &line, &source, target, error)
                 : !cs_region_bytes(&source) || device->backend->read(queue, &source, target, error);
   pipeline_close(&line, device);
@@ -101,7 +101,7 @@ bool cs_write(cs_queue *queue, cs_region target, const void *source, cs_error *e
   }
   if (!begin(queue, &target, true, error)) return false;
   pipeline line;
-  bool ok = pipeline_open(&line, &target)
+  bool ok = pipeline_open(&line, queue, &target)
                 ? write_staged(queue, &line, &target, source, error)
                 : !cs_region_bytes(&target) || device->backend->write(queue, &target, source, error);
   pipeline_close(&line, device);

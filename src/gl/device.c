@@ -104,7 +104,7 @@ static bool inspect(cs_device *device, cs_error *error) {
   if (!describe(&device->info, error)) return false;
   read_limits(&device->limits);
   device->one_stream = true;
-  device->staged = state->has_buffer_storage && gl_is_gpu(device);
+  device->staged = state->has_buffer_storage && !cs_is_cpu(device);
   // llvmpipe silently ends a shader's loops after 65,535 iterations in all.
   (void)snprintf(device->features, sizeof device->features, "images double %s %s %s %s",
                  get_number(GL_NUM_PROGRAM_BINARY_FORMATS) ? "binaries" : "",

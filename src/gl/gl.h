@@ -7,7 +7,6 @@
 
 #include <epoxy/gl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/types.h>
 
 #pragma GCC visibility push(hidden)
@@ -49,10 +48,6 @@ typedef struct cs_context {
 
 static inline gl_device_state *gl_state_of(const cs_object *object) {
   return object->device->object.state;
-}
-
-static inline bool gl_is_gpu(const cs_device *device) {
-  return !strcmp(device->info.type, "gpu");
 }
 
 // context.c

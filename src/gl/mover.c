@@ -27,7 +27,7 @@ static const char *const text =
 static bool suits(const cs_region *region) {
   const cs_memory *memory = region->memory;
   const cs_device *device = memory->object.device;
-  return gl_is_gpu(device) && memory->dimensions == 1 && !memory->host && region->size[0] >= LEAST_SIZE &&
+  return !cs_is_cpu(device) && memory->dimensions == 1 && !memory->host && region->size[0] >= LEAST_SIZE &&
          (region->origin[0] | region->size[0]) % 4 == 0 && memory->extent[0] <= device->limits.buffer_size;
 }
 

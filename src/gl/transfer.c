@@ -100,7 +100,7 @@ bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_e
     gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
     bool is_closed = gl_is_callers(target->memory) && target->memory->share->object.is_fixed;
     // NVIDIA's glBufferSubData does not wait for an earlier clear, whatever barrier lies between.
-    bool by_copy = is_closed || gl_is_gpu(queue->object.device);
+    bool by_copy = is_closed || !cs_is_cpu(queue->object.device);
     gl_put_bytes(state, GL_COPY_WRITE_BUFFER, by_copy, target->origin[0], target->size[0], source);
   }
   return gl_check("write to the device", error);
