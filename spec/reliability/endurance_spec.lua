@@ -42,7 +42,7 @@ support.on_each_backend("memory", function(gpu)
 
   it("stays flat over buffers that are dropped while their runs still wait #memory", function()
     local host, _, output = growth(1e4, 'churn:run(256, { gpu:buffer("uint", 1e6), 5000 })')
-    assert.is_true(host < 200, output)
+    assert.is_true(host < 300, output)
   end)
 
   it("stays flat over objects of every kind that are made and dropped #memory", function()

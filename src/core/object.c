@@ -1,6 +1,7 @@
 // Counted objects on their device's list.
 #include "core.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -45,6 +46,14 @@ static void unlist(cs_object *object) {
   object->previous = object->next = NULL;
 }
 
+// A CPU driver's buffers are aligned blocks of the heap, which glibc is slow to use again or to give back.
+static void note_dropped(cs_device *device, uint64_t bytes) {
+  enum { TRIM_BYTES = 64 << 20 };
+  uint64_t trims = device->bytes_dropped / TRIM_BYTES;
+  device->bytes_dropped += bytes;
+  if (device->bytes_dropped / TRIM_BYTES > trims && cs_is_cpu(device)) malloc_trim(0);
+}
+
 static void destroy(cs_object *object) {
   cs_device *device = object->device;
   if (object->kind == CS_PROFILE_EVENT && object->parent) {
@@ -52,7 +61,7 @@ static void destroy(cs_object *object) {
     if (queue->profile == (cs_event *)object) queue->profile = NULL;
   }
   device->backend->destroy(object);
-  device->bytes_dropped += object->bytes;
+  note_dropped(device, object->bytes);
   cs_object_set_bytes(object, 0);
   object->alive = false;
 }
