@@ -9,6 +9,7 @@ local layouts = require "computeshader.layouts"
 local objects = require "computeshader.objects"
 local program = require "computeshader.program"
 local queue = require "computeshader.queue"
+local reports = require "computeshader.reports"
 local sampler = require "computeshader.sampler"
 local set_of = require "computeshader.word_set"
 local types = require "computeshader.types"
@@ -176,6 +177,10 @@ function Device:finish()
       queue.settle(each)
     end
   end
+  for _, readback in ipairs(reports.pending(self)) do
+    event.wait_in_steps(core.event_wait, readback)
+  end
+  reports.deliver(self)
 end
 
 ---Seconds from calling `work` until its commands are done.

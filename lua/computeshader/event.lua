@@ -162,12 +162,16 @@ end
 ---@param profile cs.ProfileEvent
 function event.end_profile(profile)
   errors.check(core.profile_end(profile))
+  objects.adopt(profile, { reports = reports.fetch(profile.queue) })
 end
 
 ---The device's time for the command, in nanoseconds. Waits if it must.
 ---@return integer
 function ProfileEvent:time_elapsed()
-  objects.fields(self, "ProfileEvent")
+  local readback = objects.fields(self, "ProfileEvent").reports
+  if select(3, core.inspect(readback)) then
+    event.wait_in_steps(core.event_wait, readback)
+  end
   event.wait(self)
   return (errors.check(core.profile_time(self)))
 end

@@ -69,6 +69,7 @@ function Kernel:run(size, arguments, options)
     return profile
   elseif profile == false then
     own_plan.second = own_plan.second or objects.own(self, own_plan.for_any_size())
+    own_plan.second.plan.is_step = own_plan.is_step
     return own_plan.second:run(size, arguments, options)
   end
 end

@@ -216,7 +216,12 @@ return function(kernel, self, size, options)
       grid.height,
       grid.depth
     )
-    return not ok and plan.raise(self, kind, message, slot) or nil
+    if not ok then
+      plan.raise(self, kind, message, slot)
+    elseif self.report_slot and not self.is_step then
+      reports.poll(self.device)
+    end
+    return nil
   end
   options = expect.options(options, KEYS)
   local indirect, x, y, z = lay_grid(self, size, options.group_size), 0, 0, 0
@@ -235,5 +240,9 @@ return function(kernel, self, size, options)
   if self.report_slot then
     self.values[self.report_slot] = reports.buffer_for(on, self.reporter)
   end
-  return queue.perform(on, options, dispatch_grid, kernel, self, x, y, z, indirect)
+  local profile = queue.perform(on, options, dispatch_grid, kernel, self, x, y, z, indirect)
+  if self.report_slot and not self.is_step then
+    reports.poll(self.device)
+  end
+  return profile
 end

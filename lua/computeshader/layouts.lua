@@ -184,6 +184,28 @@ local function scalar_fits(given, needed, signless)
     or false
 end
 
+---@param a cs.Layout
+---@param b cs.Layout
+---@return string? name of a field that two structs, or arrays of them, both have, but in different places
+function layouts.misplaced_field(a, b)
+  while a.element or b.element do
+    a, b = a.element or a, b.element or b
+  end
+  local theirs = {}
+  for i, field in ipairs(b.fields or {}) do
+    theirs[b.type.fields[i].name] = field
+  end
+  for i, field in ipairs(a.fields or {}) do
+    local own_name = a.type.fields[i].name
+    local other = theirs[own_name]
+    local name = other
+      and (other.offset ~= field.offset and own_name or layouts.misplaced_field(field.layout, other.layout))
+    if name then
+      return name
+    end
+  end
+end
+
 ---Whether a kernel that sees `wanted` finds in a buffer of `element`s the same numbers that Lua does.
 ---@param element cs.Layout
 ---@param stride integer

@@ -106,7 +106,8 @@ function objects.class(type_name, describe)
   local metatable, methods = core.metatables[type_name], core.methods[type_name]
   methods.release, metatable.__close = release, release
   function metatable.__newindex(_, key)
-    errors.raise("argument", "the field %s of a %s cannot be set", errors.describe(key), type_name)
+    local hint = type(key) == "number" and methods.write and "; outside a kernel use :get and :write" or ""
+    errors.raise("argument", "the field %s of a %s cannot be set%s", errors.describe(key), type_name, hint)
   end
   function metatable.__tostring(object)
     local fields, _, alive = inspect(object)

@@ -73,7 +73,7 @@ end
 ---@param what string
 local function check_access(fields, reads, writes, what)
   if writes and fields.access == "read" then
-    local advice = "declare the parameter const or readonly, or leave `access` out"
+    local advice = "leave `access` out, or in OpenCL C or GLSL declare the parameter const or readonly"
     errors.raise("argument", '%s has access "read", and the kernel may write to it; %s', what, advice)
   elseif reads and not writes and fields.access == "write" then
     errors.raise(
@@ -92,6 +92,7 @@ end
 local function check_contents(gpu, fields, wanted, what, signless)
   local layout, cells = layouts.of(wanted, gpu.dialect.layout_rules), fields.cells
   local ours, theirs = types.scalar_of(cells.layout.type), types.scalar_of(wanted)
+  local misplaced = layouts.misplaced_field(cells.layout, layout)
   local is_packed = gpu.dialect.packs_small_types
     and ours
     and PACKED_IN_WORDS[ours.name]
@@ -115,6 +116,10 @@ local function check_contents(gpu, fields, wanted, what, signless)
       cells.layout.type.name,
       advice
     )
+  elseif misplaced then
+    local format =
+      '%s has the field "%s" in another place than the kernel does; list the fields in the same order'
+    errors.raise("argument", format, what, misplaced)
   elseif fields.size + -fields.size % 4 < layout.size then
     errors.raise("argument", "%s needs a buffer of at least %d bytes, not %d", what, layout.size, fields.size)
   end
@@ -131,6 +136,11 @@ function parameters.buffer(gpu, slot, wanted, reads, writes, signless)
   return object_parameter("buffer", wanted and types.spec(wanted), slot, function(value, what)
     local fields = objects.fields_on(gpu, value, "Buffer", what)
     check_access(fields, reads, writes, what)
+    if (fields.start or 0) % gpu.limits.slice_alignment ~= 0 then
+      local format =
+        "%s is a slice that starts at byte %d; start it on a multiple of limits.slice_alignment, %d bytes"
+      errors.raise("argument", format, what, fields.start, gpu.limits.slice_alignment)
+    end
     if wanted then
       check_contents(gpu, fields, wanted, what, signless)
     end

@@ -14,11 +14,14 @@ local plan = {}
 ---@field counts_in_ints? boolean its items work out their own ids, as ints from 0
 ---@field fits? fun(size: integer[]): boolean whether this build can take a run, with the arguments as bound
 ---@field for_any_size? fun(): cs.Kernel builds one that can
+---@field check? fun()
 
 ---@class cs.Plan
 ---@field fits? fun(size: integer[]): boolean
 ---@field for_any_size? fun(): cs.Kernel
 ---@field second? cs.Kernel what that gave
+---@field check? fun() raises if the arguments as bound do not go together
+---@field is_step? boolean of a longer command, which an earlier kernel's fault must not cut short
 ---@field name string
 ---@field device cs.Device
 ---@field main_queue cs.Queue
@@ -105,6 +108,7 @@ function plan.new(gpu, name, signature, group_size)
     codecs = signature.codecs or {},
     whole_groups = signature.whole_groups,
     counts_in_ints = signature.counts_in_ints,
+    check = signature.check,
     fits = signature.fits,
     for_any_size = signature.for_any_size,
     group_size = group_size or signature.group_size,
@@ -236,6 +240,9 @@ local function bind_each(self, arguments)
   end
   if self.counters then
     check_counters(self)
+  end
+  if self.check then
+    self.check()
   end
 end
 

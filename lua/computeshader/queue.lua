@@ -85,6 +85,16 @@ function queue.perform(object, options, work, ...)
   end
 end
 
+local release = Queue.release
+
+-- What its kernels reported is fetched first, and comes at the device's next wait.
+function Queue:release()
+  pcall(reports.fetch, self) -- it fails only where the queue or its device is gone already
+  release(self)
+end
+
+core.metatables.Queue.__close = Queue.release
+
 ---Sends the commands so far on their way, without waiting.
 function Queue:flush()
   objects.fields(self, "Queue")

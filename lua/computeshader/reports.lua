@@ -49,6 +49,7 @@ end
 
 ---Starts to bring the queue's reports to the host, if a kernel that makes any has run. It does not wait.
 ---@param queue cs.Queue
+---@return any readback nil if there was nothing to fetch
 function reports.fetch(queue)
   local channel = core.inspect(queue).reports
   reclaim(channel and queue.device.cache.reports)
@@ -66,8 +67,21 @@ function reports.fetch(queue)
     cache.reports,
     { readback = readback, size = size, reporters = channel.reporters, channel = channel }
   )
-  channel.reporters = {}
+  channel.reporters, channel.unfetched[queue] = {}, nil
   errors.check(core.fill(queue, { channel.buffer, 0, 0, 0, 8, 1, 1 }, "\0\0\0\0"))
+  return readback
+end
+
+---The readbacks that are on their way, those of released queues among them.
+---@param gpu cs.Device
+---@return any[]
+function reports.pending(gpu)
+  local readbacks = {}
+  reclaim(gpu.cache.reports)
+  for i, batch in ipairs(gpu.cache.reports or {}) do
+    readbacks[i] = batch.readback
+  end
+  return readbacks
 end
 
 ---@param gpu cs.Device
@@ -114,24 +128,39 @@ function reports.deliver(gpu)
   end
 end
 
----The buffer for a run that is about to be enqueued. Now and then it looks at earlier runs, with no stall.
+---The buffer for a run that is about to be enqueued.
 ---@param queue cs.Queue
 ---@param reporter cs.Reporter
 ---@return cs.Buffer
 function reports.buffer_for(queue, reporter)
   local fields = core.inspect(queue)
-  local channel, now = fields.reports, core.now()
+  local channel = fields.reports
   if not channel then
+    local cache = fields.device.cache
     local buffer = objects.own(queue, (errors.check(core.buffer(fields.device, RECORD_BYTES * RECORDS))))
-    channel = { buffer = buffer, reporters = {}, polled = now }
+    cache.unfetched = cache.unfetched or {} -- it keeps a dropped queue alive until its reports are fetched
+    channel = { buffer = buffer, reporters = {}, unfetched = cache.unfetched }
     fields.reports = channel
-  elseif now - channel.polled > POLL_SECONDS then
-    channel.polled = now
-    reports.deliver(fields.device)
-    reports.fetch(queue)
   end
-  channel.reporters[reporter.origin] = reporter
+  channel.reporters[reporter.origin], channel.unfetched[queue] = reporter, true
   return channel.buffer
+end
+
+---Now and then looks at earlier runs, with no stall. It comes after a run, which an old fault must not cost.
+---@param gpu cs.Device
+function reports.poll(gpu)
+  local cache, now = gpu.cache, core.now()
+  cache.polled = cache.polled or now
+  if now - cache.polled > POLL_SECONDS then
+    cache.polled = now
+    reports.deliver(gpu)
+    for queue in pairs(cache.unfetched) do
+      cache.unfetched[queue] = nil
+      if select(3, core.inspect(queue)) then
+        reports.fetch(queue)
+      end
+    end
+  end
 end
 
 return reports

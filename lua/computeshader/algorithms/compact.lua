@@ -55,7 +55,9 @@ return function(job, values, predicate)
     end
   end
   local element, lanes, span = values.type, layout(job.shape)
-  local find, spans = job:kernels_calling(predicate, { element .. "[]" }, test), math.ceil(#values / span)
+  local duty = "the predicate must return a boolean; compare, as in `x % 2 == 1`"
+  local find, spans =
+    job:kernels_calling(predicate, { element .. "[]" }, test, duty), math.ceil(#values / span)
   if spans == 0 then
     return job.gpu:buffer(element, 0)
   end

@@ -1,5 +1,6 @@
 -- One call of an algorithm: its queue, its shape, and the kernels that the device keeps for it.
 local core = require "computeshader.core"
+local errors = require "computeshader.errors"
 local lua_kernel = require "computeshader.lua_kernel"
 local queue = require "computeshader.queue"
 local scratch = require "computeshader.algorithms.scratch"
@@ -35,6 +36,7 @@ local function find_kernel(job, tree, make, ...)
   end
   if not leaf.kernel then
     leaf.kernel = job.gpu:kernel(make(job.shape, ...))
+    leaf.kernel.plan.is_step = true
     core.hide(leaf.kernel)
   end
   return leaf.kernel
@@ -53,10 +55,16 @@ end
 ---@param fn function
 ---@param types table
 ---@param caller function a small kernel that calls `fn`
+---@param duty string what `fn` must do, for a message
 ---@return fun(make: cs.KernelMaker, ...: any): cs.Kernel find which calls `make(shape, fn, ...)`
-function Job:kernels_calling(fn, types, caller)
+function Job:kernels_calling(fn, types, caller, duty)
   local kept, origin = self.kept, debug.getinfo(fn, "S")
-  local translation = lua_kernel.translate(self.gpu, types, caller)
+  local ok, translation = pcall(lua_kernel.translate, self.gpu, types, caller)
+  if not ok and tostring(translation):find("error: " .. debug.getinfo(caller, "S").short_src, 1, true) then
+    errors.raise("compile", "%s:%d: %s", origin.short_src, origin.linedefined, duty)
+  elseif not ok then
+    error(translation, 0)
+  end
   local code = origin.source .. origin.linedefined .. translation.source
   if not (kept.by_code and kept.by_code[code]) then
     kept.functions = (kept.functions or 0) % MOST_FUNCTIONS + 1

@@ -245,7 +245,8 @@ function reduce.with(job, values, fn, identity)
   local function combine(buffer)
     buffer[0] = fn(buffer[1], buffer[2])
   end
-  local find = job:kernels_calling(fn, { values.type .. "[]" }, combine)
+  local duty = ("the function must return one %s, as the buffer holds"):format(values.type)
+  local find = job:kernels_calling(fn, { values.type .. "[]" }, combine, duty)
   return run_levels(job, plain(values.type, fn, identity), values, find(by_users_function, values.type))
 end
 

@@ -14,6 +14,7 @@ local literal = ir.literal
 local MAX_SPREAD = 64
 local IMAGE_ADVICE = "; use image:get(x, y), image:set(x, y, value), image.width and image.height"
 local INDEX_ADVICE = { image = IMAGE_ADVICE, value = '; a buffer\'s type ends in brackets, as in "float[]"' }
+local INTEGER_LIMITS = { maxinteger = 2147483647, mininteger = -2147483648 }
 local IMAGE_AXES = { width = 1, height = 2, depth = 3 }
 
 ---@param c cs.Context
@@ -116,8 +117,9 @@ function access.bounds(c, node, index, width)
   return offset, guard
 end
 
+---@return any
 local function host_index(object, key)
-  return object[key]
+  return rawequal(object, math) and INTEGER_LIMITS[key] or object[key]
 end
 
 local function captured_entry(c, node, key)

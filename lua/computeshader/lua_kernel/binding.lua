@@ -94,6 +94,7 @@ function makers.image(binding, resource)
   function parameter.bind(values, value, what)
     fill(values, value, what)
     local fields = objects.fields(value, "Image", what)
+    binding.images[resource] = value
     sides[1], sides[2], sides[3] = fields.width, fields.height, fields.depth
   end
   return parameter
@@ -124,6 +125,32 @@ function makers.sampler(binding, resource)
   return { kind = "sampler", type = "sampler", bind = bind }
 end
 
+---Items would read what others have or have not yet written.
+---@return function? check that no image is both read and written; nil if none could be
+local function image_check(binding)
+  local read, stored = {}, {}
+  for _, resource in ipairs(binding.resources) do
+    if resource.kind == "image" then
+      read[#read + 1], stored[#stored + 1] =
+        resource.is_read and resource or nil, resource.is_stored and resource or nil
+    end
+  end
+  local images = binding.images
+  return read[1]
+    and stored[1]
+    and function()
+      for _, source in ipairs(read) do
+        for _, target in ipairs(stored) do
+          if images[source] == images[target] then
+            local format =
+              '"%s" and "%s" are one image, which the kernel would read and write; use a second image'
+            errors.raise("argument", format, source.name, target.name)
+          end
+        end
+      end
+    end
+end
+
 ---@param gpu cs.Device
 ---@param translation cs.Translation
 ---@param slots table[] as the driver reflects them
@@ -137,6 +164,7 @@ return function(gpu, translation, slots, for_any_size)
     reach = match_slots(translation, slots),
     resources = translation.parameters,
     slot_count = #slots,
+    images = setmetatable({}, { __mode = "v" }), -- as last bound
     sides = {}, -- of each buffer and image, as last bound
   }
   function binding.convert(slot, data_type)
@@ -167,6 +195,7 @@ return function(gpu, translation, slots, for_any_size)
     return true
   end
   return {
+    check = image_check(binding),
     fits = for_any_size and fits,
     for_any_size = for_any_size,
     parameters = list,

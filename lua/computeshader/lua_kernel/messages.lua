@@ -37,7 +37,8 @@ return function(translation)
   local sites = translation.sites
   local function fault(record, at)
     local site, ids = sites[record[at]], {}
-    for axis = 1, record[at + 3] > 0 and 3 or record[at + 2] > 0 and 2 or 1 do
+    local extent = translation.group_size
+    for axis = 1, record[at + 3] + extent[3] > 1 and 3 or record[at + 2] + extent[2] > 1 and 2 or 1 do
       ids[axis] = SHOW.uint(record[at + axis])
     end
     local item = #ids > 1 and "(" .. table.concat(ids, ", ") .. ")" or ids[1]

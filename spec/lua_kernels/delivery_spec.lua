@@ -1,0 +1,106 @@
+-- No fault is lost, and none costs a command that did no wrong.
+local algorithms = require "computeshader.algorithms"
+local core = require "computeshader.core"
+local cs = require "computeshader"
+local support = require "spec.support"
+
+local raises = support.raises
+
+local function pause(seconds)
+  local start = core.now()
+  repeat
+  until core.now() - start > seconds
+end
+
+support.on_each_backend("A Lua kernel's fault", function(gpu)
+  local function stray(options)
+    local kernel = gpu:kernel({ "int[]" }, "function(out) out[global_id(0)] = 1 end")
+    local out = gpu:buffer("int", 3)
+    return (kernel:run(4, { out }, options))
+  end
+
+  local function finish()
+    gpu:finish()
+  end
+
+  it("outlives its queue, whether released or dropped", function()
+    local queue = gpu:queue()
+    stray({ queue = queue })
+    queue:release()
+    raises("kernel", "index 3", finish)
+    stray({ queue = gpu:queue() })
+    support.collect()
+    raises("kernel", "index 3", finish)
+  end)
+
+  it("comes from a wait for its profile", function()
+    raises("kernel", "index 3", function()
+      stray({ profile = true }):time_elapsed()
+    end)
+  end)
+
+  it("does not cost the run that raises it", function()
+    local count = gpu:kernel({ "int[]", "int" }, "function(out, at) out[at] = out[at] + 1 end")
+    local counter, runs = gpu:buffer("int", 1), 0
+    stray()
+    repeat
+      pause(0.011)
+      runs = runs + 1
+    until not pcall(count.run, count, 1, { counter, 0 }) or runs == 5000
+    assert.equal(runs, counter:get(0))
+  end)
+
+  it("does not cut a sort short", function()
+    local keys = gpu:buffer("uint", 150000)
+    algorithms.sort(keys)
+    algorithms.random(keys, 2)
+    stray()
+    pause(0.011)
+    gpu.main_queue:sync_event()
+    algorithms.sort(keys)
+    raises("kernel", "index 3", finish)
+    local list = keys:totable()
+    for i = 2, #list do
+      assert(list[i - 1] <= list[i])
+    end
+  end)
+end)
+
+support.on_each_backend("A Lua kernel's arguments", function(gpu)
+  it("may not be one image that is read and written", function()
+    local kernel = gpu:kernel({ "image", "image" }, "function(from, to) to:set(0, 0, from:get(1, 0)) end")
+    local a, b = gpu:image("r32f", { 2, 1 }, { data = { 1, 2 } }), gpu:image("r32f", { 2, 1 })
+    raises("argument", '"from" and "to" are one image', function()
+      kernel:run(1, { a, a })
+    end)
+    kernel:run(1, { a, b })
+    kernel:run(1, { b, a })
+    assert.same({ { 0, 2 }, { 2, 0 } }, { a:totable(), b:totable() })
+  end)
+
+  it("may not have a struct's fields in another order", function()
+    local Point = cs.struct { { "x", "float" }, { "y", "float" } }
+    local kernel = gpu:kernel({ cs.array(Point) }, "function(points) points[0].x = 1 end")
+    raises("argument", 'the field "y"', function()
+      kernel:run(1, { gpu:buffer(cs.struct { { "y", "float" }, { "x", "float" } }, 1) })
+    end)
+    local renamed = gpu:buffer(cs.struct { { "u", "float" }, { "v", "float" } }, 1)
+    kernel:run(1, { renamed })
+    assert.same({ u = 1, v = 0 }, renamed:get(0))
+  end)
+
+  it("go by the user's names in errors", function()
+    local kernel = gpu:kernel({ "int[]" }, "function(input) input[0] = math.maxinteger end")
+    local whole = gpu:buffer("int", 64)
+    raises("argument", 'argument "input" is a slice', function()
+      kernel:run(1, { whole:slice(1) })
+    end)
+    kernel:run(1, { whole })
+    assert.equal(2147483647, whole:get(0))
+    raises("compile", ": the predicate must return a boolean", function()
+      algorithms.compact(whole, function(value)
+        return value % 2
+      end)
+    end)
+  end)
+end)
