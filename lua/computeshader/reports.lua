@@ -142,7 +142,8 @@ function reports.buffer_for(queue, reporter)
     channel = { buffer = buffer, reporters = {}, unfetched = cache.unfetched }
     fields.reports = channel
   end
-  channel.reporters[reporter.origin], channel.unfetched[queue] = reporter, true
+  channel.reporters[reporter.origin] = reporter
+  channel.unfetched[queue] = true
   return channel.buffer
 end
 
