@@ -15,6 +15,10 @@ local function same(expected, found, what)
   end
 end
 
+if jit then
+  jit.off() -- before the set-up too, since its traces keep objects alive
+end
+
 local backend, of_lua = arg[1], arg[2] == "lua"
 faults.hook(backend)
 local gpu = cs.open(backend)
@@ -139,9 +143,6 @@ local function is_clear(message)
     or of_lua and message:find("not enough memory")
 end
 
-if jit then
-  jit.off() -- its traces keep objects alive
-end
 local count = 0
 for _, name in ipairs(require("computeshader.errors").names(WORK)) do
   local work = WORK[name]
