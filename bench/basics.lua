@@ -13,13 +13,25 @@ local saxpy = gpu:load("bench/saxpy." .. gpu.shading_language):kernel()
 
 local function dispatch()
   local RUNS, x, y = 20000, gpu:buffer("float", 256), gpu:buffer("float", 256)
-  local seconds = best(9, function()
-    for i = 1, RUNS do
-      saxpy:run(256, { y = y, x = x, a = i })
-    end
-    gpu:finish()
-  end)
-  report("dispatch", seconds / RUNS * 1e6, "us")
+  local function time(job, kernel, size)
+    local seconds = best(9, function()
+      for i = 1, RUNS do
+        kernel:run(size, { y = y, x = x, a = i })
+      end
+      gpu:finish()
+    end)
+    report(job, seconds / RUNS * 1e6, "us")
+  end
+  local in_lua = gpu:kernel(
+    { "float[]", "float[]", "float" },
+    "function(y, x, a) local i = global_id(0); y[i] = a * x[i] + y[i] end"
+  )
+  time("dispatch", saxpy, 256)
+  time("dispatch of a Lua kernel", in_lua, 256)
+  -- A run of no items does everything but call the driver.
+  time("our share of a dispatch", saxpy, 0)
+  time("our share, with a size of two axes", saxpy, { 0, 1 })
+  time("our share, for a Lua kernel", in_lua, 0)
   local arguments = { y = y, x = x, a = 0 }
   collectgarbage("stop")
   local before = collectgarbage("count")

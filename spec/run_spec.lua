@@ -21,6 +21,30 @@ support.on_each_backend("the size of a run", function(gpu)
     assert.same({ 101, 100, 0, 0 }, count(101))
   end)
 
+  it("owes nothing to the size of the run before", function()
+    local size = { 5, 3 }
+    assert.same({ 15, 4, 2, 0 }, count(size))
+    assert.same({ 15, 4, 2, 0 }, count(gpu:image("r8", size)))
+    assert.same({ 5, 4, 0, 0 }, count(5))
+    assert.same({ 15, 4, 2, 0 }, count(size))
+    size[3] = 2
+    assert.same({ 30, 4, 2, 1 }, count(size))
+    assert.same({ 15, 4, 2, 0 }, count({ 5, 3 }))
+    assert.same({ 5, 4, 0, 0 }, count({ 5 }))
+    for _, near in ipairs({ { 5, 3, x = 1 }, { [2] = 3 }, { 5, "3" }, {} }) do
+      count({ 5, 3 })
+      raises("argument", "the size", function()
+        count(near)
+      end)
+    end
+    local buffer = gpu:buffer("int", 5)
+    assert.same({ 5, 4, 0, 0 }, count(buffer))
+    buffer:release()
+    raises("lifetime", "the size", function()
+      count(buffer)
+    end)
+  end)
+
   it("does nothing at 0", function()
     for _, size in ipairs({ 0, { 5, 0 }, gpu:buffer("int", 0), { groups = 0 } }) do
       assert.same({ 0, 0, 0, 0 }, count(size, type(size) == "table" and { group_size = { 4, 2 } } or nil))
@@ -140,6 +164,8 @@ support.on_each_backend("the arguments of a run", function(gpu)
       { { y = y, x = x, a = 1, b = 1 }, 'unknown argument "b"' },
       { { y, x, 1, 2 }, "entry 4" },
       { { y, x, 1, y = y }, "twice" },
+      { { y, x, y = y }, "twice" },
+      { { y, x }, 'argument "a" is missing' },
       { { y = y, x = 1, a = 1 }, 'argument "x" must be a Buffer, not 1' },
       { { y = y, x = gpu:image("r8", { 1, 1 }), a = 1 }, "not an Image" },
       { { y = y, x = x, a = x }, 'argument "a": expected a number' },
@@ -215,12 +241,14 @@ support.on_each_backend("the arguments of a run", function(gpu)
   end)
 
   it("make no garbage beyond the caller's table", function()
-    local arguments = { y = gpu:buffer("float", 1), x = gpu:buffer("float", 1), a = 2 }
+    local y, x = gpu:buffer("float", 1), gpu:buffer("float", 1)
+    local named, listed, sides = { y = y, x = x, a = 2 }, { y, x, 2 }, { 1, 1 }
     local function garbage_of(runs)
       collectgarbage("stop")
       local before = collectgarbage("count")
-      for _ = 1, runs do
-        saxpy:run(1, arguments)
+      for _ = 1, runs / 2 do
+        saxpy:run(1, named)
+        saxpy:run(sides, listed)
       end
       local bytes = (collectgarbage("count") - before) * 1024
       collectgarbage("restart")

@@ -46,7 +46,7 @@ function kernel.new(program, name)
   })
 end
 
-local fields_of, bind = objects.fields, plan.bind
+local inspect, bind = core.inspect, plan.bind
 
 ---Enqueues the kernel. Every run gives all its arguments, by name or as a list.
 ---@param size cs.Size
@@ -54,7 +54,8 @@ local fields_of, bind = objects.fields, plan.bind
 ---@param options? cs.RunOptions
 ---@return cs.ProfileEvent? profile
 function Kernel:run(size, arguments, options)
-  local own_plan = fields_of(self, "Kernel").plan
+  local fields, _, alive = inspect(self) -- quicker than objects.fields, which is left to raise
+  local own_plan = alive and fields.plan or objects.fields(self, "Kernel").plan
   if
     arguments == nil
     and type(size) == "table"

@@ -16,7 +16,9 @@ local reports = require "computeshader.reports"
 
 ---Kept and refilled, so that a run makes no garbage. A group size of zeros lets the driver choose.
 ---@class cs.Grid
----@field made_for? number the plain size that it stands for, if that takes one dispatch
+---@field items integer[] the size that it was laid for, with no more axes than that had
+---@field size number the same as a lone number; NaN, which equals nothing, if it had more axes
+---@field is_reusable? boolean a run of those items with no options is one dispatch of it
 ---@field axes integer
 ---@field x integer groups
 ---@field y integer
@@ -66,6 +68,24 @@ local function count_items(size)
   return expect.triple(size, "the size", 0, 1)
 end
 
+---@param items integer[] which were checked, so that an equal size needs no check
+---@param size any
+---@return boolean
+local function is_same_size(items, size)
+  if type(size) == "table" then
+    local axes = 0
+    for axis, count in next, size do
+      if items[axis] ~= count then
+        return false
+      end
+      axes = axes + 1
+    end
+    return axes == #items
+  end
+  local x, y, z, axes = count_items(size)
+  return axes == #items and x == items[1] and y == (items[2] or 1) and z == (items[3] or 1)
+end
+
 ---@param self cs.Plan
 ---@param items integer
 ---@param extent integer
@@ -85,10 +105,12 @@ end
 ---@return cs.Buffer? indirect
 local function lay_grid(self, size, group_size)
   local grid, indirect = self.grid, nil
-  grid.made_for = nil
+  grid.is_reusable = false
   local width, height, depth, group_axes = group_size_for(self, group_size)
   local x, y, z, axes, across, down, deep
-  if type(size) ~= "table" or rawget(size, "groups") == nil and rawget(size, "indirect") == nil then
+  local counts_items = type(size) ~= "table"
+    or rawget(size, "groups") == nil and rawget(size, "indirect") == nil
+  if counts_items then
     across, down, deep, axes = count_items(size)
     x, y, z = 0, 0, 0
     if across > 0 and down > 0 and deep > 0 then
@@ -129,7 +151,9 @@ local function lay_grid(self, size, group_size)
     and (x > most[1] or y > most[2] or z > most[3] or x * 1.0 * y * z > MOST_GROUPS)
   grid.axes, grid.x, grid.y, grid.z = math.max(axes, group_axes), x, y, z
   grid.width, grid.height, grid.depth = width, height, depth
-  grid.made_for = group_size == nil and not grid.splits and type(size) == "number" and size or nil
+  grid.items[1], grid.items[2], grid.items[3] = across, axes > 1 and down or nil, axes > 2 and deep or nil
+  grid.size = axes == 1 and across or 0 / 0
+  grid.is_reusable = counts_items and group_size == nil and not grid.splits
   if self.base then
     self.base[1], self.base[2], self.base[3] = 0, 0, 0
   end
@@ -194,13 +218,13 @@ end
 ---@return cs.ProfileEvent|false|nil profile false if the run does not fit this build, and was not enqueued
 return function(kernel, self, size, options)
   local grid = self.grid
-  if options == nil and size == grid.made_for and size then
-    local on, values = self.main_queue, self.values
+  if options == nil and grid.is_reusable and (size == grid.size or is_same_size(grid.items, size)) then
+    local on, values, report_slot = self.main_queue, self.values, self.report_slot
     if self.fits and not self.fits(self.size) then
       return false
     end
-    if self.report_slot then
-      values[self.report_slot] = reports.buffer_for(on, self.reporter)
+    if report_slot then
+      values[report_slot] = reports.buffer_for(on, self.reporter)
     end
     -- Not through `dispatch`: in Lua 5.4 the calls would be a tenth of a run's time.
     local ok, kind, message, slot = run(
@@ -218,7 +242,7 @@ return function(kernel, self, size, options)
     )
     if not ok then
       plan.raise(self, kind, message, slot)
-    elseif self.report_slot and not self.is_step then
+    elseif report_slot and not self.is_step then
       reports.poll(self.device)
     end
     return nil
@@ -231,7 +255,7 @@ return function(kernel, self, size, options)
     end
     local axes
     x, y, z, axes = expect.triple(options.offset, "`offset`", 0, 0)
-    grid.axes, grid.made_for = math.max(grid.axes, axes), nil
+    grid.axes, grid.is_reusable = math.max(grid.axes, axes), false
   end
   if self.fits and not self.fits(self.size) then
     return false

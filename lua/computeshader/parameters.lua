@@ -8,6 +8,8 @@ local types = require "computeshader.types"
 
 local parameters = {}
 
+---@alias cs.Spread fun(values: any[], object: any)
+
 ---A parameter with `bind` puts its value into slots itself. One without has its value put in `slot`.
 ---@class cs.Parameter
 ---@field name string
@@ -19,7 +21,8 @@ local parameters = {}
 ---@field is_users? boolean even if it has the name of a hidden one
 ---@field slot? integer
 ---@field codec? userdata with which the core converts the value
----@field accepted? table<any, true> objects that `bind` has passed, and that need only be put in `slot`
+---@field spread? cs.Spread fills whatever else depends on an object, besides `slot`
+---@field accepted? table<any, true|cs.Spread> objects that `bind` has passed, and that need no second check
 ---@field bind? fun(values: any[], value: any, what: string)
 ---@field counter_binding? integer
 ---@field label? string what messages call it
@@ -53,18 +56,22 @@ end
 ---@param check fun(value: any, what: string)
 ---@return cs.Parameter
 local function object_parameter(kind, spec, slot, check)
-  local accepted = setmetatable({}, { __mode = "k" })
-  local function bind(values, value, what)
+  local parameter = { kind = kind, type = spec, slot = slot, accepted = setmetatable({}, { __mode = "k" }) }
+  function parameter.bind(values, value, what)
+    local spread = parameter.spread
     check(value, what)
+    if spread then
+      spread(values, value)
+    end
     -- An object shared with a host such as LÖVE has work to do before each use.
     if value.before_use then
       value.before_use()
     else
-      accepted[value] = true
+      parameter.accepted[value] = spread or true
     end
     values[slot] = value
   end
-  return { kind = kind, type = spec, slot = slot, accepted = accepted, bind = bind }
+  return parameter
 end
 
 ---@param fields cs.Memory

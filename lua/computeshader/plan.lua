@@ -27,8 +27,9 @@ local plan = {}
 ---@field main_queue cs.Queue
 ---@field parameters cs.Parameter[] those that users give
 ---@field by_key table<string|integer, cs.Parameter|false> false where two claim the key
----@field slots table<string, integer> by name
----@field accepted table<string, true|table<any, true>> by name: what need only be put in its slot; true for anything
+---@field slots table<string|integer, integer> by name and by position
+---@field accepted_by_name table<string, true|table> each parameter's `accepted`; true if it takes anything
+---@field accepted_by_position table<integer, true|table>
 ---@field values any[] by slot; weak, so that it keeps no argument alive
 ---@field codecs userdata[] by slot
 ---@field counters? cs.Parameter[]
@@ -103,7 +104,8 @@ function plan.new(gpu, name, signature, group_size)
     parameters = {},
     by_key = {},
     slots = {},
-    accepted = {},
+    accepted_by_name = {},
+    accepted_by_position = {},
     values = setmetatable({}, { __mode = "v" }),
     codecs = signature.codecs or {},
     whole_groups = signature.whole_groups,
@@ -113,7 +115,7 @@ function plan.new(gpu, name, signature, group_size)
     for_any_size = signature.for_any_size,
     group_size = group_size or signature.group_size,
     reporter = signature.reporter or loop_reporter(name),
-    grid = {},
+    grid = { items = {} },
   }
   for _, parameter in ipairs(signature.parameters) do
     self.codecs[parameter.slot or 0] = parameter.codec
@@ -134,8 +136,14 @@ function plan.new(gpu, name, signature, group_size)
     if parameter and key ~= parameter.name then
       parameter.other_keys = parameter.other_keys or {}
       table.insert(parameter.other_keys, key)
-    elseif parameter and not parameter.counter_binding then
-      self.slots[key], self.accepted[key] = parameter.slot, not parameter.bind or parameter.accepted
+    end
+    if
+      parameter
+      and not parameter.counter_binding
+      and (key == parameter.name or key == parameter.position)
+    then
+      local accepted = key == parameter.name and self.accepted_by_name or self.accepted_by_position
+      self.slots[key], accepted[key] = parameter.slot, not parameter.bind or parameter.accepted
     end
   end
   return self
@@ -228,11 +236,14 @@ local function bind_each(self, arguments)
       check_keys(self, arguments)
       errors.raise("argument", "%s is missing; %s takes (%s)", parameter.label, self.name, names_of(self))
     end
-    local bind, accepted = parameter.bind, parameter.accepted
-    if not bind or accepted and accepted[value] then
-      values[parameter.slot] = value
+    local spread = not parameter.bind or parameter.accepted and parameter.accepted[value]
+    if not spread then
+      parameter.bind(values, value, parameter.label)
     else
-      bind(values, value, parameter.label)
+      values[parameter.slot] = value
+      if spread ~= true then
+        spread(values, value)
+      end
     end
   end
   if unused_keys ~= 0 then
@@ -246,22 +257,28 @@ local function bind_each(self, arguments)
   end
 end
 
----Puts one run's arguments into `values`. The usual run names them all and has no object that is new to its
----parameter, and takes one short loop.
+---Puts one run's arguments into `values`. The usual run names them all or lists them all, and has no object
+---that is new to its parameter. It takes one short loop.
 ---@param self cs.Plan
 ---@param arguments any
 function plan.bind(self, arguments)
   if type(arguments) == "table" then
-    local slots, accepted, values, left = self.slots, self.accepted, self.values, #self.parameters
-    for name, value in next, arguments do
-      local passed = accepted[name]
-      if passed ~= true and not (passed and passed[value]) then
-        return bind_each(self, arguments)
+    local slots, values, left = self.slots, self.values, #self.parameters
+    local accepted = #arguments == 0 and self.accepted_by_name or self.accepted_by_position
+    for key, value in next, arguments do
+      local passed = accepted[key]
+      if passed ~= true then
+        local spread = passed and passed[value]
+        if not spread then
+          return bind_each(self, arguments)
+        elseif spread ~= true then
+          spread(values, value)
+        end
       end
-      values[slots[name]], left = value, left - 1
+      values[slots[key]], left = value, left - 1
     end
     if left == 0 then
-      return
+      return self.check and self.check()
     end
   end
   return bind_each(self, arguments)

@@ -36,17 +36,9 @@ local function first_slot(reach)
   return reach[1] and reach[1].index or NOWHERE
 end
 
----Has a parameter that takes an object put it in every slot of `reach`.
-local function fill_all(parameter, reach)
-  local check, accepted = parameter.bind, parameter.accepted
-  parameter.accepted = nil
-  return function(values, value, what)
-    if not accepted[value] then
-      check(values, value, what)
-    end
-    for i = 1, #reach do
-      values[reach[i].index] = value
-    end
+local function fill_later_slots(values, reach, object)
+  for i = 2, #reach do
+    values[reach[i].index] = object
   end
 end
 
@@ -58,16 +50,23 @@ function makers.buffer(binding, resource)
   local stride = layouts.of(resource.declared.element, gpu.dialect.layout_rules).stride
   local parameter =
     parameters.buffer(gpu, first_slot(reach), resource.declared, resource.is_read, resource.is_stored)
-  local fill, sides = fill_all(parameter, reach), binding.sides[resource]
+  local sides = binding.sides[resource]
   binding.convert(length_slot, types.find("int"))
-  function parameter.bind(values, value, what)
-    fill(values, value, what)
-    local length = lengths[value] or math.floor(value.size / stride)
+  local function measure(buffer)
+    local length = math.floor(buffer.size / stride)
     if length > MOST_ELEMENTS then
       local format = "%s has %d elements, and a Lua kernel indexes 2^31 - 1; pass slices"
-      errors.raise("argument", format, what, length)
+      errors.raise("argument", format, parameter.label, length)
     end
-    lengths[value], values[length_slot], sides[1] = length, length, length
+    lengths[buffer] = length
+    return length
+  end
+  function parameter.spread(values, buffer)
+    local length = lengths[buffer] or measure(buffer)
+    values[length_slot], sides[1] = length, length
+    if reach[2] then
+      fill_later_slots(values, reach, buffer)
+    end
   end
   return parameter
 end
@@ -90,11 +89,11 @@ function makers.image(binding, resource)
     resource.is_read,
     resource.is_stored
   )
-  local fill, sides = fill_all(parameter, reach), binding.sides[resource]
-  function parameter.bind(values, value, what)
-    fill(values, value, what)
-    local fields = objects.fields(value, "Image", what)
-    binding.images[resource] = value
+  local sides = binding.sides[resource]
+  function parameter.spread(values, image)
+    local fields = objects.fields(image, "Image", parameter.label)
+    fill_later_slots(values, reach, image)
+    binding.images[resource] = image
     sides[1], sides[2], sides[3] = fields.width, fields.height, fields.depth
   end
   return parameter
