@@ -192,3 +192,21 @@ support.on_each_backend("Algorithms", function(gpu)
     fresh:release()
   end)
 end)
+
+describe("a predicate that returns no boolean", function()
+  it("is blamed, and not the library, when that is installed under a long path", function()
+    support.in_folder({}, function(folder)
+      local library = folder .. "/" .. ("long"):rep(20)
+      support.shell(("ln -s %s %s"):format(support.quote(support.root .. "/lua"), support.quote(library)))
+      local output = support.run_lua(
+        ([[
+        package.path = %q .. package.path
+        local cs, algorithms = require "computeshader", require "computeshader.algorithms"
+        algorithms.compact(cs.open():buffer("int", 4), cs.func("function(x) return x %% 2 end"))]]):format(
+          library .. "/?.lua;" .. library .. "/?/init.lua;"
+        )
+      )
+      assert.matches("compile error: [text]:1: the predicate must return a boolean", output, 1, true)
+    end)
+  end)
+end)

@@ -5,6 +5,7 @@ local lua_kernel = require "computeshader.lua_kernel"
 local queue = require "computeshader.queue"
 local scratch = require "computeshader.algorithms.scratch"
 local shapes = require "computeshader.algorithms.shapes"
+local source = require "computeshader.compiler.source"
 
 local jobs = {}
 
@@ -60,8 +61,8 @@ end
 function Job:kernels_calling(fn, types, caller, duty)
   local kept, origin = self.kept, debug.getinfo(fn, "S")
   local ok, translation = pcall(lua_kernel.translate, self.gpu, types, caller)
-  if not ok and tostring(translation):find("error: " .. debug.getinfo(caller, "S").short_src, 1, true) then
-    errors.raise("compile", "%s:%d: %s", origin.short_src, origin.linedefined, duty)
+  if not ok and tostring(translation):find("error: " .. source.name(debug.getinfo(caller, "S")), 1, true) then
+    errors.raise("compile", "%s:%d: %s", source.name(origin), origin.linedefined, duty)
   elseif not ok then
     error(translation, 0)
   end

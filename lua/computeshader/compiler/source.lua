@@ -60,6 +60,12 @@ local function bytecode(fn, chunk_name)
   return dump:sub(header_end + 1, -2)
 end
 
+---@param info debuginfo
+---@return string name for messages: a file's whole path, which `short_src` would cut
+function source.name(info)
+  return info.source:match("^@(.*)") or info.short_src
+end
+
 local function read_source(info, place)
   local text = info.source
   if text:find("^@") then
@@ -72,13 +78,12 @@ local function read_source(info, place)
     problem.throw(
       place,
       "the source of the function at %s:%d is missing; %s",
-      info.short_src,
+      source.name(info),
       info.linedefined,
       AS_TEXT
     )
   end
-  local name = info.source:match("^@(.*)") or info.short_src
-  local found, known = new_source(name, text), parsed[info.source]
+  local found, known = new_source(source.name(info), text), parsed[info.source]
   if known and known.text == found.text then
     return known
   end
