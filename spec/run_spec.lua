@@ -242,19 +242,23 @@ support.on_each_backend("the arguments of a run", function(gpu)
 
   it("make no garbage beyond the caller's table", function()
     local y, x = gpu:buffer("float", 1), gpu:buffer("float", 1)
-    local named, listed, sides = { y = y, x = x, a = 2 }, { y, x, 2 }, { 1, 1 }
-    local function garbage_of(runs)
+    local function garbage_of(runs, size, next_size, arguments)
       collectgarbage("stop")
       local before = collectgarbage("count")
       for _ = 1, runs / 2 do
-        saxpy:run(1, named)
-        saxpy:run(sides, listed)
+        saxpy:run(size, arguments)
+        saxpy:run(next_size, arguments)
       end
       local bytes = (collectgarbage("count") - before) * 1024
       collectgarbage("restart")
       return bytes
     end
-    garbage_of(2000) -- LuaJIT's traces are garbage too
-    assert.is_true(garbage_of(4000) < 4 * 4000)
+    -- A size that repeats takes the short path, and one that changes the long one.
+    for _, sizes in ipairs({ { 1, 1 }, { { 1, 1 }, { 1, 1 } }, { 1, { 1, 1 } } }) do
+      for _, arguments in ipairs({ { y = y, x = x, a = 2 }, { y, x, 2 } }) do
+        garbage_of(2000, sizes[1], sizes[2], arguments) -- LuaJIT's traces are garbage too
+        assert.is_true(garbage_of(4000, sizes[1], sizes[2], arguments) < 4 * 4000)
+      end
+    end
   end)
 end)
