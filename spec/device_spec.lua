@@ -113,7 +113,15 @@ support.on_each_backend("a device", function(gpu)
     end
     assert.is_true(gpu.limits.group_count[3] >= 65535)
     assert.is_true(gpu.features.images)
-    assert.matches("^" .. gpu.backend .. "e?s?_", (next(gpu.extensions)):lower())
+    assert.is_true(
+      gpu.extensions[gpu.backend == "cl" and "cl_khr_byte_addressable_store" or "GL_ARB_compute_shader"]
+    )
+    for name in pairs(gpu.extensions) do
+      -- The SPIR-V extensions that a driver takes are listed beside its own.
+      if not name:find("^SPV_") then
+        assert.matches("^" .. gpu.backend .. "e?s?_", name:lower())
+      end
+    end
   end)
 
   it("counts the objects and bytes that are alive", function()
