@@ -70,9 +70,10 @@ end
 
 ---@param items integer[] which were checked, so that an equal size needs no check
 ---@param size any
----@return boolean
+---@return boolean is_same false for a number, which the caller compares itself
 local function is_same_size(items, size)
-  if type(size) == "table" then
+  local kind = type(size)
+  if kind == "table" then
     local axes = 0
     for axis, count in next, size do
       if items[axis] ~= count then
@@ -81,6 +82,8 @@ local function is_same_size(items, size)
       axes = axes + 1
     end
     return axes == #items
+  elseif kind ~= "userdata" then
+    return false
   end
   local x, y, z, axes = count_items(size)
   return axes == #items and x == items[1] and y == (items[2] or 1) and z == (items[3] or 1)

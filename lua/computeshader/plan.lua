@@ -236,14 +236,14 @@ local function bind_each(self, arguments)
       check_keys(self, arguments)
       errors.raise("argument", "%s is missing; %s takes (%s)", parameter.label, self.name, names_of(self))
     end
-    local spread = not parameter.bind or parameter.accepted and parameter.accepted[value]
-    if not spread then
-      parameter.bind(values, value, parameter.label)
-    else
+    local bind, accepted = parameter.bind, parameter.accepted
+    if not bind or accepted and accepted[value] then
       values[parameter.slot] = value
-      if spread ~= true then
-        spread(values, value)
+      if parameter.spread then
+        parameter.spread(values, value)
       end
+    else
+      bind(values, value, parameter.label)
     end
   end
   if unused_keys ~= 0 then
@@ -264,6 +264,7 @@ end
 function plan.bind(self, arguments)
   if type(arguments) == "table" then
     local slots, values, left = self.slots, self.values, #self.parameters
+    -- Names or positions, never both: an argument given twice would make up the count for a missing one.
     local accepted = #arguments == 0 and self.accepted_by_name or self.accepted_by_position
     for key, value in next, arguments do
       local passed = accepted[key]
