@@ -58,7 +58,7 @@ test:
 	@scripts/packages build drivers test
 	@set -e; for lua in $(INTERPRETERS); do $(MAKE) --no-print-directory check LUA=$$lua; done
 
-# The specs on one interpreter: make check LUA=luajit ARGUMENTS=spec/buffer_spec.lua
+# The specs on one interpreter: make check LUA=luajit ARGUMENTS=spec/memory/buffer_spec.lua
 check: all
 	@$(MAKE) --no-print-directory doubles
 	$(WITH_LUA) spec/support/busted.lua $(ARGUMENTS)

@@ -1,12 +1,12 @@
 -- computeshader: one interface to a GPU, over OpenCL and OpenGL. Drivers load on first use.
 local host = rawget(_G, "love")
 if type(host) == "table" and host.filesystem then
-  require "computeshader.love_files" -- first, since it is how a game's C modules are found
+  require "computeshader.base.love_files" -- first, since it is how a game's C modules are found
 end
 
-local expect = require "computeshader.expect"
-local instance = require "computeshader.instance"
-local types = require "computeshader.types"
+local expect = require "computeshader.base.expect"
+local instance = require "computeshader.devices.instance"
+local types = require "computeshader.data.types"
 
 ---@class computeshader
 local cs = {}
@@ -21,14 +21,14 @@ cs.struct = types.struct
 ---What each backend found, why it found nothing, and what to install.
 ---@return string
 function cs.doctor()
-  return require("computeshader.doctor")()
+  return require("computeshader.devices.doctor")()
 end
 
 ---A window that shows any device's images.
 ---@param options? cs.WindowOptions
 ---@return cs.Window
 function cs.window(options)
-  return require("computeshader.windows").new(options)
+  return require("computeshader.graphics.windows").new(options)
 end
 
 ---The type of a buffer of `element`, or with `count` that of a fixed array.
@@ -44,14 +44,14 @@ end
 ---@param bytes integer
 ---@return cs.LocalMemory
 function cs.local_memory(bytes)
-  return require("computeshader.parameters").local_memory(bytes)
+  return require("computeshader.run.parameters").local_memory(bytes)
 end
 
 ---A helper for kernels, from its text: the stock REPL keeps no function's source.
 ---@param text string
 ---@return function
 function cs.func(text)
-  return require("computeshader.lua_kernel").func(text)
+  return require("computeshader.programs.lua_kernel").func(text)
 end
 
 return cs

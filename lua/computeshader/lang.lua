@@ -1,5 +1,5 @@
 -- The built-ins of kernels. Those that need no device also work on the host, with the same values.
-local errors = require "computeshader.errors"
+local errors = require "computeshader.base.errors"
 local vectors = require "computeshader.lang.vectors"
 local words = require "computeshader.lang.words"
 
@@ -76,7 +76,7 @@ lang.atomic_store = device_only "atomic_store"
 ---@param count integer
 ---@return table<integer, any> zeros from index 0
 function lang.array(element, count)
-  local types = require "computeshader.types"
+  local types = require "computeshader.data.types"
   ---@return any
   local function zero(of)
     if of.kind == "scalar" then

@@ -1,13 +1,13 @@
 -- Compute inside LÖVE 11: kernels write Canvases, Images and Meshes in place.
 local cs = require "computeshader"
 
-local buffer = require "computeshader.buffer"
+local buffer = require "computeshader.memory.buffer"
 local core = require "computeshader.core"
-local errors = require "computeshader.errors"
-local formats = require "computeshader.formats"
-local instance = require "computeshader.instance"
-local objects = require "computeshader.objects"
-local vertices = require "computeshader.love_vertices"
+local errors = require "computeshader.base.errors"
+local formats = require "computeshader.data.formats"
+local instance = require "computeshader.devices.instance"
+local objects = require "computeshader.base.objects"
+local vertices = require "computeshader.love.vertices"
 
 if not rawget(_G, "love") then
   errors.raise("unsupported", 'computeshader.love runs inside LÖVE; elsewhere use require "computeshader"')

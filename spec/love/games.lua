@@ -1,5 +1,5 @@
 -- Runs real LÖVE on a game that holds the folder from `make love`, and nothing else of this checkout.
-local display = require "spec.sharing.display"
+local display = require "spec.graphics.display"
 local support = require "spec.support"
 
 local quote = support.quote
@@ -40,7 +40,7 @@ end
 -- The output of one file of checks in spec/love/game.
 function games.check(name, variables, is_packed)
   local output, status
-  games.with("spec/love/game/. spec/sharing/kernels.lua", is_packed, function(command)
+  games.with("spec/love/game/. spec/graphics/kernels.lua", is_packed, function(command)
     output, status = support.shell(
       ("env -u COMPUTESHADER_DEVICE %s %s %s %s"):format(variables, display.XVFB, command, name)
     )

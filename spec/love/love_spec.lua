@@ -1,4 +1,4 @@
-local display = require "spec.sharing.display"
+local display = require "spec.graphics.display"
 local games = require "spec.love.games"
 local support = require "spec.support"
 

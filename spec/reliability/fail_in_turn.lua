@@ -144,7 +144,7 @@ local function is_clear(message)
 end
 
 local count = 0
-for _, name in ipairs(require("computeshader.errors").names(WORK)) do
+for _, name in ipairs(require("computeshader.base.errors").names(WORK)) do
   local work = WORK[name]
   work()
   local before, n = alive(), 1

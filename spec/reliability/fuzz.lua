@@ -138,6 +138,6 @@ for _ = 1, 6 do
   collectgarbage()
 end
 assert(core.live_objects() == 0, core.live_objects() .. " objects are left")
-for _, outcome in ipairs(require("computeshader.errors").names(outcomes)) do
+for _, outcome in ipairs(require("computeshader.base.errors").names(outcomes)) do
   print(outcome .. " " .. outcomes[outcome])
 end

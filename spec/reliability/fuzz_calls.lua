@@ -2,7 +2,7 @@
 -- Its native kernels touch no memory by their ids, since nothing could keep those in range.
 local core = require "computeshader.core"
 local cs = require "computeshader"
-require "computeshader.device" -- which gives the types their methods
+require "computeshader.devices.device" -- which gives the types their methods
 
 local NATIVE = {
   cl = [[kernel void native(global uint *out, float2 scale, read_only image2d_t picture, sampler_t how) {

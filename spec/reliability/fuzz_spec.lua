@@ -1,7 +1,7 @@
 -- `make soak` sets SPEC_SCALE to 1, for a million calls. SPEC_SEED gives other runs.
 local kernels = require "spec.support.kernels"
-local preprocessor = require "computeshader.source.preprocessor"
-local scanner = require "computeshader.source.scanner"
+local preprocessor = require "computeshader.sources.preprocessor"
+local scanner = require "computeshader.sources.scanner"
 local support = require "spec.support"
 
 local SCALE, SEED = tonumber(os.getenv("SPEC_SCALE") or 0.02), tonumber(os.getenv("SPEC_SEED") or 1)

@@ -1,11 +1,11 @@
 -- One call of an algorithm: its queue, its shape, and the kernels that the device keeps for it.
 local core = require "computeshader.core"
-local errors = require "computeshader.errors"
-local lua_kernel = require "computeshader.lua_kernel"
-local queue = require "computeshader.queue"
+local errors = require "computeshader.base.errors"
+local lua_kernel = require "computeshader.programs.lua_kernel"
+local queue = require "computeshader.commands.queue"
 local scratch = require "computeshader.algorithms.scratch"
 local shapes = require "computeshader.algorithms.shapes"
-local source = require "computeshader.compiler.source"
+local source = require "computeshader.compiler.syntax.source"
 
 local jobs = {}
 

@@ -1,6 +1,6 @@
 -- Working memory. Allocating it can take longer than a sort, so each queue keeps its own while it is in use.
 local core = require "computeshader.core"
-local objects = require "computeshader.objects"
+local objects = require "computeshader.base.objects"
 
 local scratch = {}
 

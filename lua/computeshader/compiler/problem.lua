@@ -1,5 +1,5 @@
 -- What is wrong with a kernel, and where: thrown inside the compiler, worded once at its edge.
-local errors = require "computeshader.errors"
+local errors = require "computeshader.base.errors"
 
 local problem = {}
 

@@ -1,5 +1,5 @@
 -- Vectors and matrices on the host, so that a helper gives the same values there as in a kernel.
-local errors = require "computeshader.errors"
+local errors = require "computeshader.base.errors"
 
 local vectors = {}
 

@@ -1,11 +1,11 @@
 -- Asks OpenCL's queries and decodes the answers.
 local core = require "computeshader.core"
-local errors = require "computeshader.errors"
-local expect = require "computeshader.expect"
-local objects = require "computeshader.objects"
-local opencl = require "computeshader.opencl"
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
+local objects = require "computeshader.base.objects"
+local opencl = require "computeshader.opencl.require"
 local queries = require "computeshader.opencl.queries"
-local set_of = require "computeshader.word_set"
+local set_of = require "computeshader.base.word_set"
 
 local info = {}
 

@@ -1,10 +1,10 @@
 -- Sub-devices.
 local core = require "computeshader.core"
-local errors = require "computeshader.errors"
-local expect = require "computeshader.expect"
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
 local info = require "computeshader.opencl.info"
-local objects = require "computeshader.objects"
-local opencl = require "computeshader.opencl"
+local objects = require "computeshader.base.objects"
+local opencl = require "computeshader.opencl.require"
 
 ---@param gpu cs.Device
 ---@param query string that gives a set

@@ -1,11 +1,11 @@
 local core = require "computeshader.core"
-local errors = require "computeshader.errors"
-local expect = require "computeshader.expect"
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
 local info = require "computeshader.opencl.info"
-local layouts = require "computeshader.layouts"
-local objects = require "computeshader.objects"
-local opencl = require "computeshader.opencl"
-local types = require "computeshader.types"
+local layouts = require "computeshader.data.layouts"
+local objects = require "computeshader.base.objects"
+local opencl = require "computeshader.opencl.require"
+local types = require "computeshader.data.types"
 
 ---Values on their way from one kernel to another, first in and first out. The host cannot see into it.
 ---@class cs.Pipe: cs.Object

@@ -1,16 +1,16 @@
 -- Separate compilation, and a device's built-in kernels.
-local build = require "computeshader.source.build"
+local build = require "computeshader.programs.build"
 local core = require "computeshader.core"
-local errors = require "computeshader.errors"
-local expect = require "computeshader.expect"
-local files = require "computeshader.files"
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
+local files = require "computeshader.base.files"
 local info = require "computeshader.opencl.info"
-local objects = require "computeshader.objects"
-local opencl = require "computeshader.opencl"
-local program = require "computeshader.program"
-local prototype = require "computeshader.source.cl_prototype"
-local scanner = require "computeshader.source.scanner"
-local tokens = require "computeshader.source.tokens"
+local objects = require "computeshader.base.objects"
+local opencl = require "computeshader.opencl.require"
+local program = require "computeshader.programs.program"
+local prototype = require "computeshader.sources.cl_prototype"
+local scanner = require "computeshader.sources.scanner"
+local tokens = require "computeshader.sources.tokens"
 
 local programs = {}
 

@@ -1,0 +1,156 @@
+-- What all of our userdata share: fields, release, and the collector's pace.
+local core = require "computeshader.core"
+local errors = require "computeshader.base.errors"
+
+local objects = {}
+
+---@class cs.Object
+---@field release fun(self: cs.Object) Frees it now. Repeating it is harmless.
+---@field owned? cs.Object[] released with it
+
+local inspect = core.inspect
+
+---The fields of a live object of that type. Anything else raises.
+---@param value any
+---@param type_name string
+---@param what? string how the user knows it; by default it is `self`
+---@return any fields
+function objects.fields(value, type_name, what)
+  local fields, found, alive = inspect(value)
+  if found ~= type_name then
+    local hint = what and "" or "; call methods with a colon"
+    local expected = (type_name:find("^I") and "an " or "a ") .. type_name
+    errors.raise(
+      "argument",
+      "%s must be %s, not %s%s",
+      what or "self",
+      expected,
+      errors.describe(value),
+      hint
+    )
+  elseif not alive then
+    errors.raise("lifetime", "%sthe %s was released, or its device was", what and what .. ": " or "", found)
+  end
+  return fields
+end
+
+---The fields of a live object of that type and device. Anything else raises.
+---@param gpu cs.Device
+---@param value any
+---@param type_name string
+---@param what string
+---@return any fields
+function objects.fields_on(gpu, value, type_name, what)
+  local fields = objects.fields(value, type_name, what)
+  if fields.device ~= gpu then
+    errors.raise("argument", "%s belongs to another device; make it on this one", what)
+  end
+  return fields
+end
+
+---@param value any
+---@return string? type_name nil for what is not one of our objects
+function objects.type_name(value)
+  local _, type_name = inspect(value)
+  return type_name
+end
+
+---Gives a new object its fields.
+---@generic T
+---@param object T
+---@param values table
+---@return T
+function objects.adopt(object, values)
+  local fields = inspect(object)
+  for key, value in pairs(values) do
+    fields[key] = value
+  end
+  return object
+end
+
+---Makes `part` one of the library's own objects, which goes when `owner` does.
+---@generic T
+---@param owner cs.Object
+---@param part T
+---@return T
+function objects.own(owner, part)
+  local fields = inspect(owner)
+  fields.owned = fields.owned or {}
+  table.insert(fields.owned, part)
+  core.hide(part)
+  return part
+end
+
+---@param object cs.Object
+local function release(object)
+  local fields = inspect(object)
+  if not fields then
+    errors.raise(
+      "argument",
+      "self must be an object, not %s; call methods with a colon",
+      errors.describe(object)
+    )
+  end
+  core.release(object)
+  for _, part in ipairs(fields.owned or {}) do
+    part:release()
+  end
+  fields.owned = nil
+end
+
+---Sets up a type, and returns its table of methods to fill.
+---@param type_name string
+---@param describe? fun(object: any, fields: any): string what `tostring` puts in parentheses
+---@return any methods
+function objects.class(type_name, describe)
+  local metatable, methods = core.metatables[type_name], core.methods[type_name]
+  methods.release, metatable.__close = release, release
+  function metatable.__newindex(_, key)
+    local hint = type(key) == "number" and methods.write and "; outside a kernel use :get and :write" or ""
+    errors.raise("argument", "the field %s of a %s cannot be set%s", errors.describe(key), type_name, hint)
+  end
+  function metatable.__tostring(object)
+    local fields, _, alive = inspect(object)
+    local detail = not alive and "released" or describe and describe(object, fields)
+    return detail and ("%s(%s)"):format(type_name, detail) or type_name
+  end
+  return methods
+end
+
+local LEAST_GROWTH = 64 * 2 ^ 20
+
+---The collector sees a userdata as a few bytes, so it is told of the device memory behind one.
+---Steps never reach old objects in generational mode, hence a full collection each time memory doubles.
+---@param gpu cs.Device
+---@param bytes number
+function objects.pace_collector(gpu, bytes)
+  local fields = inspect(gpu)
+  local held = errors.check(core.held_bytes(gpu))
+  fields.low_water = math.min(fields.low_water or 0, held)
+  local allowed = math.max(fields.low_water, LEAST_GROWTH) + collectgarbage("count") * 1024
+  if held - fields.low_water > allowed then
+    collectgarbage()
+    fields.low_water = errors.check(core.held_bytes(gpu))
+  elseif bytes >= 1024 and collectgarbage("isrunning") then
+    collectgarbage("step", math.floor(math.min(bytes, LEAST_GROWTH) / 1024))
+  end
+end
+
+---Calls a C function that takes device memory. If there is none, it collects and tries once more.
+---@param gpu cs.Device
+---@param bytes number
+---@param create function
+---@param ... any
+---@return any object
+function objects.allocate(gpu, bytes, create, ...)
+  objects.pace_collector(gpu, bytes)
+  local object, kind, message = create(...)
+  if kind == "memory" then
+    collectgarbage()
+    core.held_bytes(gpu, true)
+    object, kind, message = create(...)
+  end
+  return (errors.check(object, kind, message))
+end
+
+return objects

@@ -1,0 +1,179 @@
+-- SyncEvents, ProfileEvents, and waiting.
+local core = require "computeshader.core"
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
+local objects = require "computeshader.base.objects"
+local reports = require "computeshader.commands.reports"
+
+local event = {}
+
+-- A wait comes back to Lua this often, so that Ctrl-C can end it.
+local STEP_SECONDS = 0.05
+
+---@param wait fun(object: any, seconds: number): boolean?, string?, string?
+---@param object any
+---@param seconds? number for ever by default
+---@return boolean done
+function event.wait_in_steps(wait, object, seconds)
+  local left = seconds or math.huge
+  local deadline = core.now() + left
+  while not errors.check(wait(object, math.min(left, STEP_SECONDS))) do
+    left = deadline - core.now()
+    if left <= 0 then
+      return false
+    end
+  end
+  return true
+end
+
+---Waits for an event or a readback, and raises what the kernels before it reported.
+---@param object any
+---@param seconds? number
+---@return boolean done
+function event.wait(object, seconds)
+  local done = event.wait_in_steps(core.event_wait, object, seconds)
+  if done then
+    reports.deliver(object.device)
+  end
+  return done
+end
+
+---@class cs.SyncEvent: cs.Object
+---@field device cs.Device
+---@field is_user? boolean
+local SyncEvent = objects.class("SyncEvent", function(object)
+  local done = core.event_wait(object, 0)
+  return done and "complete" or done == nil and "failed" or "pending"
+end)
+
+---@param queue cs.Queue
+---@return cs.SyncEvent
+function event.mark(queue)
+  reports.fetch(queue)
+  return objects.adopt(errors.check(core.sync_event(queue)), { device = queue.device })
+end
+
+---@param seconds? number
+---@return boolean done false on a time-out
+function SyncEvent:wait(seconds)
+  objects.fields(self, "SyncEvent")
+  local limit = expect.optional(seconds, "number", "the time-out") or 0
+  if limit < 0 or limit ~= limit then
+    errors.raise("argument", "the time-out must be 0 or more seconds, not %s", errors.describe(seconds))
+  end
+  return event.wait(self, seconds)
+end
+
+---@return boolean
+function SyncEvent:ready()
+  objects.fields(self, "SyncEvent")
+  return (errors.check(core.event_wait(self, 0)))
+end
+
+---Has `gpu:poll()` call `callback(event)` once the event is complete, or `callback(event, message)` if it failed.
+---@param callback fun(event: cs.SyncEvent, failure?: string)
+function SyncEvent:on_complete(callback)
+  local cache = objects.fields(self, "SyncEvent").device.cache
+  expect.type(callback, "function", "the callback")
+  local entry = { event = self, callback = callback, alias = errors.check(core.event_alias(self)) }
+  cache.callbacks = cache.callbacks or {}
+  table.insert(cache.callbacks, entry)
+end
+
+---Runs the callbacks that are due, oldest first. One that raises leaves the rest for the next call.
+---@param gpu cs.Device
+---@return integer count of those that ran
+function event.poll(gpu)
+  local cache = objects.fields(gpu, "Device").cache
+  local waiting, due, count = {}, {}, 0
+  for _, entry in ipairs(cache.callbacks or {}) do
+    if entry.callback then
+      local done, kind, message = core.event_wait(entry.alias, 0)
+      entry.failure = kind and kind .. " error: " .. message
+      waiting[#waiting + 1], due[#due + 1] = entry, done ~= false and entry or nil
+    end
+  end
+  cache.callbacks = waiting
+  reports.deliver(gpu)
+  for _, entry in ipairs(due) do
+    local callback = entry.callback -- gone if an earlier callback polled
+    if callback then
+      local subject = entry.event
+      entry.callback, entry.event, count = nil, nil, count + 1
+      core.release(entry.alias)
+      callback(subject, entry.failure)
+    end
+  end
+  return count
+end
+
+---An event that the script itself completes.
+---@param gpu cs.Device
+---@return cs.SyncEvent
+function event.user(gpu)
+  require("computeshader.opencl.require").fields(gpu, "a user event")
+  return objects.adopt(errors.check(core.user_event(gpu)), { device = gpu, is_user = true })
+end
+
+---@param object cs.SyncEvent
+---@param completed boolean
+local function end_user_event(object, completed)
+  if not objects.fields(object, "SyncEvent").is_user then
+    errors.raise("argument", "the device ends this event; only one from gpu:user_event() is yours to end")
+  end
+  errors.check(core.user_event_end(object, completed))
+end
+
+---Lets the commands behind a user event run.
+function SyncEvent:complete()
+  end_user_event(self, true)
+end
+
+---Drops the commands behind a user event. Their events fail, and their queues go on with later commands.
+function SyncEvent:fail()
+  end_user_event(self, false)
+end
+
+local release = SyncEvent.release
+
+-- An open event is failed first, so that the core can tell the script's doing from the collector's.
+function SyncEvent:release()
+  core.user_event_end(self, false)
+  release(self)
+end
+
+core.metatables.SyncEvent.__close = SyncEvent.release
+
+---@class cs.ProfileEvent: cs.Object
+---@field device cs.Device
+---@field queue cs.Queue
+local ProfileEvent = objects.class("ProfileEvent", function(object)
+  local nanoseconds = core.event_wait(object, 0) and core.profile_time(object)
+  return nanoseconds and ("%.0f ns"):format(nanoseconds) or "pending"
+end)
+
+---Times the queue's commands from now until `end_profile`.
+---@param queue cs.Queue
+---@return cs.ProfileEvent
+function event.begin_profile(queue)
+  return objects.adopt(errors.check(core.profile_begin(queue)), { device = queue.device, queue = queue })
+end
+
+---@param profile cs.ProfileEvent
+function event.end_profile(profile)
+  errors.check(core.profile_end(profile))
+  objects.adopt(profile, { reports = reports.fetch(profile.queue) })
+end
+
+---The device's time for the command, in nanoseconds. Waits if it must.
+---@return integer
+function ProfileEvent:time_elapsed()
+  local readback = objects.fields(self, "ProfileEvent").reports
+  if select(3, core.inspect(readback)) then
+    event.wait_in_steps(core.event_wait, readback)
+  end
+  event.wait(self)
+  return (errors.check(core.profile_time(self)))
+end
+
+return event

@@ -1,0 +1,117 @@
+-- Queues, and the options that every command takes.
+local core = require "computeshader.core"
+local errors = require "computeshader.base.errors"
+local event = require "computeshader.commands.event"
+local expect = require "computeshader.base.expect"
+local objects = require "computeshader.base.objects"
+local reports = require "computeshader.commands.reports"
+
+local queue = {}
+
+---@class cs.CommandOptions
+---@field queue? cs.Queue `gpu.main_queue` by default
+---@field after? cs.SyncEvent[]
+---@field profile? boolean adds a ProfileEvent as the last result
+
+---Commands on one queue run in order and see each other's writes.
+---@class cs.Queue: cs.Object
+---@field device cs.Device
+local Queue = objects.class("Queue")
+
+---@param gpu cs.Device
+---@return cs.Queue
+function queue.new(gpu)
+  local queues = objects.fields(gpu, "Device").queues
+  local object = objects.adopt(errors.check(core.queue(gpu)), { device = gpu })
+  queues[object] = true
+  return object
+end
+
+---Waits for the queue's commands, and raises what their kernels reported.
+---@param object cs.Queue
+function queue.settle(object)
+  reports.fetch(object)
+  event.wait_in_steps(core.queue_wait, object)
+  reports.deliver(object.device)
+end
+
+---The keys that a command takes: its own, and those of every command.
+---@param ... string
+---@return table<string, true>
+function queue.option_keys(...)
+  return expect.set("queue", "after", "profile", ...)
+end
+
+---The queue for a command, held back until the events in `after`. Call it once the rest is checked.
+---@param gpu cs.Device
+---@param options cs.CommandOptions
+---@return cs.Queue
+function queue.choose(gpu, options)
+  local object = options.queue
+  if object == nil then
+    object = gpu.main_queue
+  else
+    objects.fields_on(gpu, object, "Queue", "the queue")
+  end
+  expect.optional(options.profile, "boolean", "`profile`")
+  if options.after ~= nil then
+    for i = 1, expect.list(options.after, "`after`") do
+      objects.fields_on(gpu, options.after[i], "SyncEvent", "an entry of `after`")
+    end
+    for _, each in ipairs(options.after) do
+      errors.check(core.follow(object, each))
+    end
+  end
+  return object
+end
+
+---Calls `work(queue, ...)`. Returns its result if it has one, then a ProfileEvent if the options ask for it.
+---@param object cs.Queue
+---@param options cs.CommandOptions
+---@param work function
+---@param ... any
+---@return any ...
+function queue.perform(object, options, work, ...)
+  local profile = options.profile and event.begin_profile(object)
+  local result = work(object, ...)
+  if profile then
+    event.end_profile(profile)
+    if result == nil then
+      return profile
+    end
+    return result, profile
+  elseif result ~= nil then
+    return result
+  end
+end
+
+local release = Queue.release
+
+-- What its kernels reported is fetched first, and comes at the device's next wait.
+function Queue:release()
+  pcall(reports.fetch, self) -- it fails only where the queue or its device is gone already
+  release(self)
+end
+
+core.metatables.Queue.__close = Queue.release
+
+---Sends the commands so far on their way, without waiting.
+function Queue:flush()
+  objects.fields(self, "Queue")
+  errors.check(core.flush(self))
+end
+
+---Waits for the commands so far.
+function Queue:finish()
+  objects.fields(self, "Queue")
+  queue.settle(self)
+end
+
+---An event that completes when the commands so far have.
+---@return cs.SyncEvent
+function Queue:sync_event()
+  objects.fields(self, "Queue")
+  return event.mark(self)
+end
+
+return queue

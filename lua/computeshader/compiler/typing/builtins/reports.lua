@@ -1,0 +1,50 @@
+-- Built-ins that send word to the host.
+local expressions = require "computeshader.compiler.typing.expressions"
+local ir = require "computeshader.compiler.ir.nodes"
+local kinds = require "computeshader.compiler.ir.types"
+local registry = require "computeshader.compiler.typing.builtins.registry"
+
+local MOST_PRINTED, MOST_ASSERTED = 14, 6
+
+---@return string[] formats one for each argument
+---@return cs.Node[] values
+local function describe(c, arguments, first, name, most)
+  local formats, values = {}, {}
+  for i = first, #arguments do
+    local argument, kind = arguments[i], arguments[i].type
+    if type(argument.host) == "string" or ir.is_nil(argument) then
+      formats[#formats + 1] = tostring(argument.host):gsub("%%", "%%%%")
+    elseif kinds.scalar(kind) then
+      argument = c:simple(argument)
+      formats[#formats + 1] = kind.count and kind.name .. "(" .. ("%s"):rep(kind.count, ", ") .. ")" or "%s"
+      for position = 1, kinds.width(kind) do
+        values[#values + 1] = ir.component(argument, position)
+      end
+    else
+      c:fail("%s shows numbers, booleans, vectors and strings, not %s", name, argument)
+    end
+  end
+  if #values > most then
+    c:fail("%s shows at most %d numbers at once, not %d", name, most, #values)
+  end
+  return formats, values
+end
+
+registry.define("print", 0, 64, function(c, arguments, name)
+  local formats, values = describe(c, arguments, 1, name, MOST_PRINTED)
+  local statement =
+    { op = "print", site = { place = c:place(), format = table.concat(formats, "\t"), types = {} } }
+  for i, value in ipairs(values) do
+    statement[i], statement.site.types[i] = ir.bits(value), value.type
+  end
+  c:effect(statement)
+end)
+
+registry.define("assert", 1, 64, function(c, arguments, name)
+  local formats, values = describe(c, arguments, 2, name, MOST_ASSERTED)
+  local format = #formats > 0 and "assertion failed: " .. table.concat(formats, " ") or "assertion failed!"
+  local check = c:check(expressions.truth(c, arguments[1]), format, values)
+  if check then
+    c:add({ op = "evaluate", check })
+  end
+end)

@@ -1,0 +1,268 @@
+-- Values from one type to another: captured Lua values, table constructors, and what assignment allows.
+local errors = require "computeshader.base.errors"
+local ir = require "computeshader.compiler.ir.nodes"
+local kinds = require "computeshader.compiler.ir.types"
+local types = require "computeshader.data.types"
+local vectors = require "computeshader.lang.vectors"
+
+local conversions = {}
+
+local int, uint, float = kinds.int, kinds.uint, kinds.float
+
+---@param value number
+---@return cs.Kind
+function conversions.number_kind(value)
+  if value % 1 ~= 0 or value < -2 ^ 31 or value >= 2 ^ 32 then
+    return float
+  end
+  return value > ir.INT_MAX and uint or int
+end
+
+---@param value any
+---@param label? string
+---@return cs.Node
+function conversions.captured(value, label)
+  if type(value) == "number" then
+    local node = ir.literal(value, conversions.number_kind(value))
+    node.is_spelled = true
+    return node
+  elseif type(value) == "boolean" then
+    return ir.literal(value)
+  end
+  local parts, is_matrix = vectors.parts(value)
+  if not parts then
+    return ir.static(value, label)
+  end
+  local scalar = is_matrix and float or int
+  for _, number in ipairs(vectors.flatten(value)) do
+    scalar = kinds.wider(scalar, conversions.number_kind(number))
+  end
+  for i, part in ipairs(parts) do
+    part = conversions.captured(part)
+    parts[i] = ir.convert(part, kinds.like(part.type, scalar))
+  end
+  return ir.construct(
+    is_matrix and kinds.matrix(#parts, parts[1].type.count) or kinds.vector(scalar, #parts),
+    parts
+  )
+end
+
+---@param c cs.Context
+---@param node cs.Node floats
+---@param scalar cs.Kind
+---@return cs.Node integers rounded towards zero; NaN gives 0, and what does not fit the nearest that does
+function conversions.truncate(c, node, scalar)
+  return c:lift(function(_, x)
+    local value = x.constant
+    if value and math.abs(value) < 2 ^ 31 then
+      return ir.literal(value < 0 and math.ceil(value) or math.floor(value), scalar)
+    end
+    return ir.intrinsic("to_" .. scalar.name, scalar, x)
+  end, node)
+end
+
+---@param key any
+---@param value any
+---@return boolean is_label whether it is a field such as `name = "sand"`, which a copy on the device leaves out
+function conversions.is_label(key, value)
+  return type(key) == "string" and type(value) == "string"
+end
+
+---@return cs.Node table a captured table, as if it were written in the kernel
+local function as_constructor(node)
+  local result = { op = "table", type = kinds.static, keys = {} }
+  for key, value in next, node.host do
+    if not conversions.is_label(key, value) then
+      result[#result + 1], result.keys[#result + 1] = conversions.captured(value), key
+    end
+  end
+  return result
+end
+
+local function by_key(node)
+  local values = {}
+  for i, key in ipairs(node.keys) do
+    values[key] = node[i]
+  end
+  return values
+end
+
+local function build_struct(c, values, kind, what)
+  local parts, known = {}, {}
+  for _, field in ipairs(kind.fields) do
+    known[field.name] = true
+  end
+  for key in pairs(values) do
+    if not known[key] then
+      c:fail("%s has no field %s", kind.name, errors.describe(key))
+    end
+  end
+  for i, field in ipairs(kind.fields) do
+    local value = values[field.name] or c:fail("%s needs the field '%s' too", what, field.name)
+    parts[i] = conversions.coerce(c, value, field.type, ("the field '%s'"):format(field.name))
+  end
+  return ir.construct(kind, parts)
+end
+
+local function build(c, node, kind, what)
+  local values = by_key(node)
+  if kind.kind == "struct" then
+    return build_struct(c, values, kind, what)
+  end
+  local parts, first = {}, values[0] and 0 or 1
+  for i = 1, kind.count do
+    local value = #node == kind.count and values[first + i - 1]
+      or c:fail("%s is %s, so it takes a list of %d values", what, kinds.describe(kind), kind.count)
+    parts[i] = conversions.coerce(c, value, kind.element, "an element of " .. what)
+  end
+  return ir.construct(kind, parts)
+end
+
+---A struct with the same fields in another order or of other numbers, or a list for a vector or array.
+local function take_apart(c, node)
+  node = c:simple(node)
+  local result = { op = "table", type = kinds.static, keys = {} }
+  for i, field in ipairs(node.type.fields or {}) do
+    result[i] = conversions.load({ op = "field", type = field.type, name = field.name, node })
+    result.keys[i] = field.name
+  end
+  for i = 1, node.type.count or 0 do
+    result[i], result.keys[i] = conversions.load(ir.element(node, ir.literal(i - 1))), i
+  end
+  return result
+end
+
+---@param c cs.Context
+---@param node cs.Node
+---@param kind cs.Kind
+---@param what string what is being given the value
+---@return cs.Node
+function conversions.coerce(c, node, kind, what)
+  local from, wide = node.type, kinds.widened(kind)
+  local is_aggregate = kind.kind ~= "scalar" and not kind.family
+  if from == kind and not ir.is_static(node) then
+    return node
+  elseif is_aggregate and node.op == "static" and type(node.host) == "table" then
+    return build(c, as_constructor(node), kind, what)
+  elseif is_aggregate and node.op == "table" then
+    return build(c, node, kind, what)
+  elseif from.fields and kind.fields or from.kind == "array" and kind.element and not ir.is_static(node) then
+    return build(c, take_apart(c, node), kind, what)
+  elseif
+    not (kinds.is_numeric(from) and kinds.is_numeric(wide) and kinds.width(from) == kinds.width(wide))
+  then
+    local hint = from == kinds.bool and "; write 'condition and 1 or 0'"
+      or from.kind == "vector" and kinds.scalar(kind) and "; take components, as in v.x or v.xy"
+      or kinds.advice_to_join(from, kind)
+    c:fail("%s is %s and cannot take %s%s", what, kinds.describe(kind), node, hint)
+  elseif kinds.scalar(from) == float and kinds.scalar(wide) ~= float then
+    local format = "%s is %s and cannot take %s; round the value with math.floor, or make both floats"
+    c:fail(format, what, kinds.describe(kind), node)
+  elseif kind.name == "half" then
+    return ir.intrinsic("to_half", kind, ir.convert(node, float))
+  end
+  return ir.convert(node, kind)
+end
+
+---@param c cs.Context
+---@param what string
+---@param number integer
+function conversions.refuse_negative(c, what, number)
+  c:fail(
+    "%s is a uint, and cannot also be %d; write int(...) around the uint, or uint(%d)",
+    what,
+    number,
+    number
+  )
+end
+
+local MAX_COPIED_ENTRIES, MAX_COPIED_DEPTH = 64, 4
+
+---Whether a captured table is small and regular enough to be a value, as a colour or a material is.
+---@param value any
+---@return boolean
+function conversions.is_plain_data(value)
+  local size = 0
+  local function is_plain(entry, depth)
+    if type(entry) ~= "table" or vectors.parts(entry) then
+      return type(entry) == "number" or type(entry) == "boolean" or type(entry) == "table"
+    end
+    local before = size
+    for key, inner in next, entry do
+      if not conversions.is_label(key, inner) then
+        local is_key = type(key) == "string" and key:find("^[%a_][%w_]*$")
+          or type(key) == "number" and key % 1 == 0
+        size = size + 1
+        if not (is_key and size <= MAX_COPIED_ENTRIES and depth > 0 and is_plain(inner, depth - 1)) then
+          return false
+        end
+      end
+    end
+    return size > before
+  end
+  return type(value) == "table" and is_plain(value, MAX_COPIED_DEPTH)
+end
+
+---@param c cs.Context
+---@param node cs.Node
+---@param what string
+---@return cs.Node value one that a variable on the device can hold
+function conversions.settle(c, node, what)
+  if conversions.is_plain_data(node.host) then
+    node = as_constructor(node)
+  end
+  if ir.is_nil(node) then
+    c:fail(
+      "%s cannot be %s, which the device lacks; use a number such as -1, or a boolean beside it",
+      what,
+      node
+    )
+  elseif ir.is_static(node) then
+    local hint = type(node.host) == "table" and "; choose an index into a list of such tables" or ""
+    c:fail("%s cannot be %s: that must be fixed when the kernel is compiled%s", what, node, hint)
+  elseif node.op ~= "table" then
+    return node
+  elseif #node == 0 then
+    c:fail('a table cannot grow on the device; make one of a fixed size with array("float", n)')
+  end
+  local fields, element, values = {}, nil, by_key(node)
+  for i, key in ipairs(node.keys) do
+    node[i] = conversions.settle(c, node[i], "a table's entry")
+    if node[i].type.depth >= types.MAX_DEPTH or node[i].type.family then
+      c:fail(
+        "a table written in a kernel holds numbers, vectors and other such tables, up to %d deep",
+        types.MAX_DEPTH
+      )
+    elseif type(key) ~= type(node.keys[1]) then
+      c:fail("a table in a kernel is a list or has named fields, not both")
+    elseif type(key) == "string" then
+      fields[i] = { name = key, type = node[i].type }
+    else
+      element = kinds.join(element or node[i].type, node[i].type)
+        or c:fail("a list's entries must have one type")
+    end
+  end
+  table.sort(fields, function(a, b)
+    return a.name < b.name
+  end)
+  return build(
+    c,
+    node,
+    element and kinds.array(element, #node, values[0] and 0 or 1) or kinds.struct(fields),
+    what
+  )
+end
+
+---@param place cs.Node
+---@return cs.Node value what it holds, or zero where its guard fails
+function conversions.load(place)
+  local kind, value = kinds.widened(place.type), place
+  if kind ~= place.type then
+    value = place.type.name == "half" and ir.intrinsic("from_half", kind, place) or ir.convert(place, kind)
+  end
+  value = place.guard and ir.select(place.guard, value, ir.zero(kind)) or value
+  place.guard, value.is_element = nil, place.is_element
+  return value
+end
+
+return conversions

@@ -1,0 +1,120 @@
+-- The forms in which users hand over memory: lists, strings, pointers and LÖVE's Data.
+local core = require "computeshader.core"
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
+local lists = require "computeshader.data.lists"
+
+local host_data = {}
+
+---A light userdata, a LuaJIT pointer or array, or a LÖVE Data.
+---@alias cs.Pointer lightuserdata|userdata
+
+---@alias cs.HostData string|any[]|userdata|{ pointer: cs.Pointer, size: integer }
+
+---The elements of a buffer or an image, as host data must give them.
+---@class cs.Cells
+---@field layout cs.Layout
+---@field stride integer
+
+local POINTER_KEYS = expect.set("pointer", "size")
+
+---@param value any
+---@return boolean
+local function is_love_data(value)
+  if type(value) ~= "userdata" or not rawget(_G, "love") then
+    return false
+  end
+  local ok, is_data = pcall(function()
+    return value:typeOf("Data") and value:getPointer() ~= nil
+  end)
+  return ok and is_data == true
+end
+
+---@param value any
+---@param written boolean
+---@return number? address
+---@return number? capacity where the value knows it
+local function locate(value, written)
+  if is_love_data(value) then
+    return core.address(value:getPointer()), value:getSize()
+  elseif type(value) ~= "cdata" then
+    return core.address(value)
+  end
+  local ffi = require "ffi"
+  local ctype = tostring(ffi.typeof(value))
+  local is_pointer, is_array = ctype:find("%*>$"), ctype:find("%]>$")
+  if tostring(value):find("^ctype<") or not (is_pointer or is_array) or written and ctype:find("const") then
+    return nil
+  end
+  return tonumber(ffi.cast("uintptr_t", ffi.cast("const void *", value))),
+    is_array and ffi.sizeof(value) or nil
+end
+
+---@param value any
+---@param size integer
+---@param written boolean
+---@return table memory as the core takes it
+function host_data.pointer(value, size, written)
+  local address, capacity = locate(value, written)
+  if not address then
+    local expected = "a light userdata, a writable FFI pointer or array, or a LÖVE Data"
+    errors.raise("argument", "the pointer must be %s, not %s", expected, errors.describe(value))
+  elseif address == 0 or address > 2 ^ 53 then
+    errors.raise("argument", "the pointer is null, or points nowhere")
+  elseif capacity and capacity < size then
+    errors.raise("argument", "the memory holds %d bytes, not the %d given", capacity, size)
+  end
+  return { address, size, value }
+end
+
+---@param cells cs.Cells
+---@param list table
+---@return integer count
+---@return boolean flat
+local function measure_list(cells, list)
+  local length, data_type = #list, cells.layout.type
+  local key = next(list, length > 0 and rawget(list, length) ~= nil and length or nil)
+  -- Walking every key would double the cost of an upload. A list has none after its last.
+  if key ~= nil or rawget(list, 0) ~= nil then
+    length = expect.list(list, "the data")
+  end
+  if data_type.kind ~= "vector" or type(rawget(list, 1)) == "table" or length == 0 then
+    return length, false
+  elseif length % data_type.count ~= 0 then
+    errors.raise("argument", "a flat list of %d numbers is not whole %ss", length, data_type.name)
+  end
+  return math.floor(length / data_type.count), true
+end
+
+---@param cells cs.Cells
+---@param data any
+---@param check_count fun(count: integer) raises if there is no room; called before anything is converted
+---@return any memory as the core takes it
+---@return integer count of elements
+function host_data.take(cells, data, check_count)
+  local memory, size = data, nil
+  if type(data) == "string" then
+    size = #data
+  elseif is_love_data(data) then
+    size = data:getSize()
+    memory = host_data.pointer(data, size, false)
+  elseif type(data) ~= "table" then
+    local expected = "a list, a byte string, a LÖVE Data or { pointer =, size = }"
+    errors.raise("argument", "the data must be %s, not %s", expected, errors.describe(data))
+  elseif rawget(data, "pointer") ~= nil then
+    size = expect.whole(expect.options(data, POINTER_KEYS).size, "the pointer's size")
+    memory = host_data.pointer(data.pointer, size, false)
+  else
+    local count, flat = measure_list(cells, data)
+    check_count(count)
+    return lists.pack(cells, data, count, flat), count
+  end
+  if size % cells.stride ~= 0 then
+    errors.raise("argument", "%d bytes are not a whole number of %d-byte elements", size, cells.stride)
+  end
+  local count = math.floor(size / cells.stride)
+  check_count(count)
+  return memory, count
+end
+
+return host_data

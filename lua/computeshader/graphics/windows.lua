@@ -1,0 +1,191 @@
+-- Windows that show any device's images.
+local core = require "computeshader.core"
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
+local instance = require "computeshader.devices.instance"
+local objects = require "computeshader.base.objects"
+local queue = require "computeshader.commands.queue"
+
+local windows = {}
+
+---@class cs.WindowOptions
+---@field title? string
+---@field width? integer 800 by default
+---@field height? integer 600 by default
+
+local NEW_KEYS = expect.set("title", "width", "height")
+local SHOW_KEYS = expect.set("queue", "after")
+local LONGEST_SIDE = 16384
+local NO_INPUT = { held = {}, pressed = {}, x = 0, y = 0, button = false }
+local ONE_CHARACTER = "^[!-@[-~\194-\244][\128-\191]*$" -- but no capital: keys are named in lower case
+
+---@class cs.Window
+---@field title string
+---@field package glfw table
+---@field package surface? userdata nil once closed
+---@field package opened number
+---@field package input table as of the last poll
+---@field package view { x: number, y: number, scale: number } where the last image was shown
+local Window = {}
+local metatable = { __index = Window, __name = "Window" }
+
+---@param options? cs.WindowOptions
+---@return cs.Window
+function windows.new(options)
+  options = expect.options(options, NEW_KEYS)
+  local title = options.title == nil and "computeshader" or expect.text(options.title, "the title")
+  local width = options.width == nil and 800 or expect.whole(options.width, "the width", 1, LONGEST_SIDE)
+  local height = options.height == nil and 600 or expect.whole(options.height, "the height", 1, LONGEST_SIDE)
+  local glfw, reason = instance.load_module("window")
+  if not glfw then
+    errors.raise("unsupported", "windows need GLFW; install libglfw3 (%s)", reason)
+  end
+  local surface, kind, message =
+    glfw.open(errors.check(core.graphics(instance.new("gl"))), title, width, height, false)
+  if not surface then
+    errors.raise(kind, "%s; with no display, use image:save or image:preview", message)
+  end
+  local view = { x = 0, y = 0, scale = 1 }
+  return setmetatable(
+    { title = title, glfw = glfw, surface = surface, opened = core.now(), input = NO_INPUT, view = view },
+    metatable
+  )
+end
+
+---@param value any
+---@param what? string how the user knows it; by default it is `self`
+local function check_window(value, what)
+  if getmetatable(value) ~= metatable then
+    local hint = what and "" or "; call methods with a colon"
+    errors.raise("argument", "%s must be a Window, not %s%s", what or "self", errors.describe(value), hint)
+  end
+end
+
+---@param window any
+---@param what? string
+---@return userdata surface that of an open Window. Anything else raises.
+function windows.surface(window, what)
+  check_window(window, what)
+  if not window.surface then
+    errors.raise("lifetime", "the Window was closed; open another with cs.window")
+  end
+  return window.surface
+end
+
+---Shows an image as large as fits, at the display's next refresh.
+---@param picture cs.Image
+---@param options? { queue?: cs.Queue, after?: cs.SyncEvent[] }
+function Window:show(picture, options)
+  local surface, fields = windows.surface(self), objects.fields(picture, "Image", "what a window shows")
+  local on = queue.choose(fields.device, expect.options(options, SHOW_KEYS))
+  local across, down = errors.check(self.glfw.size(surface))
+  local scale = math.min(math.max(across, 1) / fields.width, math.max(down, 1) / fields.height)
+  local width, height = math.ceil(fields.width * scale - 0.25), math.ceil(fields.height * scale - 0.25)
+  width, height = math.max(width, 1), math.max(height, 1)
+  local x, y = math.max(0, math.floor((across - width) / 2)), math.max(0, math.floor((down - height) / 2))
+  self.view.x, self.view.y, self.view.scale = x, down - height - y, scale
+  errors.check(core.present(on, picture, surface, x, y, width, height))
+  errors.check(self.glfw.swap(surface))
+end
+
+---Takes in keys, the mouse and the close button. Call it once a frame.
+---@param seconds? number waits so long for something to happen; 0 by default
+---@return boolean open
+function Window:poll(seconds)
+  check_window(self)
+  local wait = expect.optional(seconds, "number", "the seconds to wait") or 0
+  if self.surface then
+    self.input = errors.check(self.glfw.poll(self.surface, math.min(wait, 86400)))
+    if not self.input.is_open then
+      self:close()
+    end
+  end
+  return self.surface ~= nil
+end
+
+---@param self cs.Window
+---@param name any
+---@return table input
+local function input_for_key(self, name)
+  check_window(self)
+  if type(name) ~= "string" or not (self.glfw.key_names[name] or name:find(ONE_CHARACTER)) then
+    if type(name) == "string" and name:find("^%u$") then
+      errors.raise("argument", 'keys are named in lower case: "%s", not "%s"', name:lower(), name)
+    end
+    errors.unknown("key", name, self.glfw.key_names)
+  end
+  return self.input
+end
+
+---Whether a key was down at the last poll.
+---@param name string as in LÖVE: "a", "1", "space", "left", "escape"
+---@return boolean
+function Window:key(name)
+  return input_for_key(self, name).held[name] == true
+end
+
+---Whether a key went down between the last two polls.
+---@param name string
+---@return boolean
+function Window:pressed(name)
+  return input_for_key(self, name).pressed[name] == true
+end
+
+---Where the mouse was at the last poll, in the pixels of the last image shown. It may be outside the image.
+---@return number x
+---@return number y
+---@return boolean down the left button
+function Window:mouse()
+  check_window(self)
+  local input, view = self.input, self.view
+  return (input.x - view.x) / view.scale, (input.y - view.y) / view.scale, input.button
+end
+
+---Lua has no clock that is fine enough for animation.
+---@return number seconds since the window opened
+function Window:time()
+  check_window(self)
+  return core.now() - self.opened
+end
+
+---Repeating it is harmless. Devices that were opened in the window go on working.
+function Window:close()
+  check_window(self)
+  if self.surface then
+    self.glfw.close(self.surface)
+    self.surface, self.input = nil, NO_INPUT
+  end
+end
+
+Window.release, metatable.__close = Window.close, Window.close
+
+function metatable:__tostring()
+  return ("Window(%s)"):format(self.surface and self.title or "closed")
+end
+
+local SMALLEST_VIEW, LARGEST_VIEW, REDRAW_SECONDS = 512, 1024, 0.25
+
+---@param window cs.Window
+---@param picture cs.Image
+local function show_until_dismissed(window, picture)
+  repeat
+    window:show(picture)
+  until not window:poll(REDRAW_SECONDS) or window:pressed("escape")
+end
+
+---Shows an image in a window of its own until Escape or the close button.
+---@param picture cs.Image
+function windows.view(picture)
+  objects.fields(picture, "Image").device:finish()
+  local side = math.max(picture.width, picture.height)
+  local scale = side > LARGEST_VIEW and LARGEST_VIEW / side or math.ceil(SMALLEST_VIEW / side)
+  local width, height = math.ceil(picture.width * scale), math.ceil(picture.height * scale)
+  local window = windows.new({ title = tostring(picture), width = width, height = height })
+  local ok, problem = pcall(show_until_dismissed, window, picture)
+  window:close()
+  if not ok then
+    error(problem, 0)
+  end
+end
+
+return windows

@@ -1,0 +1,191 @@
+local core = require "computeshader.core"
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
+local host_data = require "computeshader.data.host_data"
+local layouts = require "computeshader.data.layouts"
+local objects = require "computeshader.base.objects"
+local queue = require "computeshader.commands.queue"
+local transfer = require "computeshader.memory.transfer"
+local types = require "computeshader.data.types"
+
+local buffer = {}
+
+local NEW_KEYS = expect.set("access")
+local VALUES_SHOWN, BYTES_SHOWN = 8, 256
+
+---@param value any
+---@param data_type cs.Type
+---@return string
+local function show(value, data_type)
+  if type(value) ~= "table" then
+    local is_float = data_type.name == "float" or data_type.name == "half"
+    local is_number = type(value) == "number" and (is_float or data_type.name == "double")
+    return is_number and ("%.7g"):format(value):gsub(",", ".")
+      or data_type.kind == "opaque" and "..."
+      or tostring(value)
+  end
+  local parts = {}
+  for i, field in ipairs(data_type.fields or {}) do
+    parts[i] = field.name .. " = " .. show(value[field.name], field.type)
+  end
+  for i, entry in ipairs(value) do
+    parts[i] = show(entry, data_type.element)
+  end
+  return "{" .. table.concat(parts, ", ") .. "}"
+end
+
+---@class cs.Buffer: cs.Memory
+---@operator len: integer
+---@field type cs.TypeSpec of its elements
+---@field size integer in bytes
+---@field length integer
+---@field list_type cs.Type
+---@field whole? cs.Buffer that a slice is part of
+---@field start? integer the slice's first byte in it
+local Buffer = objects.class("Buffer", function(self, fields)
+  local element = fields.cells.layout.type
+  local count = math.min(fields.length, VALUES_SHOWN, math.floor(BYTES_SHOWN / fields.cells.stride))
+  local heading = types.array(element, fields.length).name
+  local ok, values = pcall(self.totable, self, { count = count })
+  if not ok and tostring(values):find(": device error: ") then
+    return heading .. ": unreadable"
+  elseif not ok then
+    error(values, 0) -- a kernel's fault is raised only once, so it must not be lost here
+  end
+  for i = 1, count do
+    values[i] = show(values[i], element)
+  end
+  values[count + 1] = count < fields.length and "..." or nil
+  return #values > 0 and heading .. ": " .. table.concat(values, ", ") or heading
+end)
+transfer.add_methods(Buffer)
+
+function core.metatables.Buffer:__len()
+  return objects.fields(self, "Buffer").length
+end
+
+---@type cs.Shape
+local shape = {
+  keys = queue.option_keys("offset", "count"),
+  region = function(object, fields, options, given)
+    if fields.before_use then
+      fields.before_use()
+    end
+    local length, stride = fields.length, fields.cells.stride
+    local offset = options.offset == nil and 0 or expect.whole(options.offset, "the offset", 0, length)
+    local count = options.count ~= nil and expect.whole(options.count, "the count")
+      or given
+      or length - offset
+    if given and given ~= count then
+      errors.raise("argument", "the data has %d elements, and `count` says %d", given, count)
+    elseif count > length - offset then
+      errors.raise("argument", "%d elements from offset %d do not fit a buffer of %d", count, offset, length)
+    end
+    return { object, offset * stride, 0, 0, count * stride, 1, 1 }, count
+  end,
+}
+
+---@param gpu cs.Device
+---@param spec any an element's type, or that of an open array, which may fix the stride
+---@return table fields those that a buffer has from its type
+function buffer.describe(gpu, spec)
+  local rules = objects.fields(gpu, "Device").dialect.layout_rules
+  local list_type = types.parse(spec)
+  list_type = types.is_open_array(list_type) and list_type or types.array(list_type)
+  local list = layouts.of(list_type, rules)
+  if list.step == 0 then
+    errors.raise("argument", "a buffer cannot hold %s, which has no size", list_type.element.name)
+  end
+  local cells = { layout = list.element, stride = list.step }
+  return { device = gpu, type = types.spec(list_type.element), list_type = list_type, cells = cells }
+end
+
+---Gives a Buffer fresh from the core its fields.
+---@param object cs.Buffer
+---@param like table the fields from `describe`, or those of another buffer
+---@param length integer
+---@param access cs.Access
+---@return cs.Buffer
+function buffer.adopt(object, like, length, access)
+  return objects.adopt(object, {
+    device = like.device,
+    type = like.type,
+    list_type = like.list_type,
+    cells = like.cells,
+    before_use = like.before_use,
+    shape = shape,
+    length = length,
+    size = length * like.cells.stride,
+    access = access,
+  })
+end
+
+---@param gpu cs.Device
+---@param spec cs.TypeSpec
+---@param contents integer|cs.HostData a count gives zeros
+---@param options? { access?: cs.Access }
+---@return cs.Buffer
+function buffer.new(gpu, spec, contents, options)
+  local like = buffer.describe(gpu, spec)
+  local access = transfer.access(expect.options(options, NEW_KEYS).access)
+  local function check_count(count)
+    local size, limit = count * 1.0 * like.cells.stride, gpu.limits.buffer_size
+    if size > limit then
+      errors.raise("memory", "%.0f bytes are over this device's limits.buffer_size of %.0f", size, limit)
+    end
+  end
+  local memory, length
+  if type(contents) == "number" then
+    length = expect.whole(contents, "the count")
+    check_count(length)
+  else
+    memory, length = host_data.take(like.cells, contents, check_count)
+  end
+  local size = length * like.cells.stride
+  return buffer.adopt(objects.allocate(gpu, size, core.buffer, gpu, size, memory), like, length, access)
+end
+
+---One element.
+---@param offset integer from 0
+---@param options? cs.CommandOptions
+---@return any value
+---@return cs.ProfileEvent? profile
+function Buffer:get(offset, options)
+  local length = objects.fields(self, "Buffer").length
+  if expect.whole(offset, "the offset") >= length then
+    errors.raise("argument", "offset %d is outside a buffer of %d; offsets count from 0", offset, length)
+  end
+  local value, profile = transfer.get(self, { offset = offset, count = 1 }, options)
+  if profile then
+    return value, profile
+  end
+  return value
+end
+
+---Sets every element, or those of a range, on the device.
+---@param value any
+---@param options? cs.RangeOptions
+---@return cs.ProfileEvent? profile
+function Buffer:fill(value, options)
+  local fields = objects.fields(self, "Buffer")
+  local checked, cells = expect.options(options, shape.keys), fields.cells
+  local region = shape.region(self, fields, checked)
+  local pattern = layouts.pack(cells.layout, value, "the value")
+    .. ("\0"):rep(cells.stride - cells.layout.size)
+  return queue.perform(queue.choose(fields.device, checked), checked, transfer.fill, region, pattern)
+end
+
+---A Buffer over part of the same memory, which it keeps alive.
+---@param offset integer from 0
+---@param count? integer the rest by default
+---@return cs.Buffer
+function Buffer:slice(offset, count)
+  local fields = objects.fields(self, "Buffer")
+  local region, length =
+    shape.region(self, fields, { offset = expect.whole(offset, "the offset"), count = count })
+  local slice =
+    buffer.adopt(errors.check(core.slice(self, region[2], region[5])), fields, length, fields.access)
+  return objects.adopt(slice, { whole = fields.whole or self, start = (fields.start or 0) + region[2] })
+end
+
+return buffer

@@ -1,0 +1,239 @@
+local core = require "computeshader.core"
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
+local formats = require "computeshader.data.formats"
+local host_data = require "computeshader.data.host_data"
+local layouts = require "computeshader.data.layouts"
+local objects = require "computeshader.base.objects"
+local queue = require "computeshader.commands.queue"
+local transfer = require "computeshader.memory.transfer"
+
+local image = {}
+
+local unpack = table.unpack or unpack
+local NEW_KEYS = expect.set("data", "access")
+
+---@param fields any
+---@return string
+local function extent_text(fields)
+  return ("%dx%d"):format(fields.width, fields.height)
+    .. (fields.dimensions == 3 and "x" .. fields.depth or "")
+end
+
+---Rows are tightly packed, and row 0 is the top.
+---@class cs.Image: cs.Memory
+---@field format cs.FormatName
+---@field width integer
+---@field height integer
+---@field depth integer 1 for a 2D image
+---@field dimensions 2|3
+---@field size integer in bytes
+local Image = objects.class("Image", function(_, fields)
+  return fields.format .. " " .. extent_text(fields)
+end)
+transfer.add_methods(Image)
+
+---@type cs.Shape
+local shape = {
+  keys = queue.option_keys("origin", "size"),
+  region = function(object, fields, options, given)
+    if fields.before_use then
+      fields.before_use()
+    end
+    local x, y, z = 0, 0, 0
+    if options.origin ~= nil then
+      x, y, z = expect.triple(expect.type(options.origin, "table", "`origin`"), "`origin`", 0, 0)
+    end
+    local width, height, depth = fields.width - x, fields.height - y, fields.depth - z
+    if options.size ~= nil then
+      width, height, depth = expect.triple(expect.type(options.size, "table", "`size`"), "`size`", 0, 1)
+    end
+    local overruns = x + width > fields.width or y + height > fields.height or z + depth > fields.depth
+    if overruns or math.min(width, height, depth) < 0 then
+      local region = ("%dx%dx%d at (%d, %d, %d)"):format(width, height, depth, x, y, z)
+      errors.raise(
+        "argument",
+        "the region %s is outside an image of %s; pixels count from 0",
+        region,
+        extent_text(fields)
+      )
+    end
+    local count = width * height * depth
+    if given and given ~= count then
+      errors.raise("argument", "the data has %d pixels, and the region has %d", given, count)
+    end
+    return { object, x, y, z, width, height, depth }, count
+  end,
+}
+
+---Gives an Image fresh from the core its fields.
+---@param object cs.Image
+---@param gpu cs.Device
+---@param format cs.Format
+---@param extent integer[] two or three sides
+---@param access cs.Access
+---@return cs.Image
+function image.adopt(object, gpu, format, extent, access)
+  local width, height, depth = extent[1], extent[2], extent[3] or 1
+  return objects.adopt(object, {
+    device = gpu,
+    format = format.name,
+    width = width,
+    height = height,
+    depth = depth,
+    dimensions = #extent,
+    size = width * height * depth * format.cells.stride,
+    cells = format.cells,
+    shape = shape,
+    access = access,
+  })
+end
+
+---Makes an image with no checks but the core's.
+---@param gpu cs.Device
+---@param format cs.Format
+---@param extent integer[]
+---@param memory any
+---@param access cs.Access
+---@return cs.Image
+function image.allocate(gpu, format, extent, memory, access)
+  local width, height, depth = extent[1], extent[2], extent[3] or 1
+  local size = width * height * depth * format.cells.stride
+  local scalar, channels = format.scalar, format.channels
+  local object =
+    objects.allocate(gpu, size, core.image, gpu, scalar, channels, #extent, width, height, depth, memory)
+  return image.adopt(object, gpu, format, extent, access)
+end
+
+---Raises unless the device can have such an image.
+---@param gpu cs.Device
+---@param format cs.Format
+---@param extent integer[]
+---@param prefix string to go before the message
+function image.check(gpu, format, extent, prefix)
+  local limit_name = #extent == 3 and "image_size_3d" or "image_size"
+  local limit, size = gpu.limits[limit_name], format.cells.stride * 1.0
+  if not formats.works(gpu, format, #extent) then
+    local others = table.concat(formats.list(gpu), ", ")
+    errors.raise(
+      "unsupported",
+      "%sthis device has no %dD %s images; it has: %s",
+      prefix,
+      #extent,
+      format.name,
+      others
+    )
+  end
+  for _, side in ipairs(extent) do
+    if side > limit then
+      errors.raise("argument", "%sa side of %d pixels is over limits.%s, %d", prefix, side, limit_name, limit)
+    end
+    size = size * side
+  end
+  -- OpenGL states no limit on an image's bytes, and its CPU driver crashes past 2 GiB.
+  local most = math.max(gpu.limits.buffer_size, 2 ^ 31 - 1)
+  if size > most then
+    errors.raise("memory", "%san image of %.0f bytes is over this device's limit of %.0f", prefix, size, most)
+  end
+end
+
+---@param gpu cs.Device
+---@param format_name cs.FormatName
+---@param size integer[] `{ width, height[, depth] }`
+---@param options? { data?: cs.HostData, access?: cs.Access }
+---@return cs.Image
+function image.new(gpu, format_name, size, options)
+  objects.fields(gpu, "Device")
+  local format = expect.choice(format_name, formats.by_name, "image format")
+  local width, height, depth, axes = expect.triple(size, "an image's size", 1, 1)
+  if axes == 1 then
+    errors.raise("argument", "an image's size is { width, height } or { width, height, depth }")
+  end
+  local extent, checked = { width, height, axes == 3 and depth or nil }, expect.options(options, NEW_KEYS)
+  local access, memory = transfer.access(checked.access), nil
+  image.check(gpu, format, extent, "")
+  if checked.data ~= nil then
+    memory = host_data.take(format.cells, checked.data, function(count)
+      if count ~= width * height * depth then
+        errors.raise(
+          "argument",
+          "the data has %d pixels, and the image has %d",
+          count,
+          width * height * depth
+        )
+      end
+    end)
+  end
+  return image.allocate(gpu, format, extent, memory, access)
+end
+
+---The channels of one pixel.
+---@param x integer from 0
+---@param y integer from 0, at the top
+---@param z? integer|cs.CommandOptions
+---@param options? cs.CommandOptions
+---@return number ...
+function Image:get(x, y, z, options)
+  objects.fields(self, "Image")
+  if type(z) == "table" and options == nil then
+    z, options = nil, z
+  end
+  local origin = { expect.whole(x, "x"), expect.whole(y, "y"), z == nil and 0 or expect.whole(z, "z") }
+  local pixel, profile = transfer.get(self, { origin = origin, size = { 1, 1, 1 } }, options)
+  local results = type(pixel) == "table" and pixel or { pixel }
+  results[#results + 1] = profile
+  return unpack(results)
+end
+
+---Sets every pixel, or those of a region.
+---@param color number|number[] one number for every channel, or `{ r, g, b, a }`; alpha is 1 if left out
+---@param options? cs.RangeOptions
+---@return cs.ProfileEvent? profile
+function Image:clear(color, options)
+  local fields = objects.fields(self, "Image")
+  local checked, channels = expect.options(options, shape.keys), formats.by_name[fields.format].channels
+  local region, pixel = shape.region(self, fields, checked), { color, color, color, color }
+  if type(color) ~= "number" then
+    local given = expect.list(color, "the colour, if not one number,")
+    if given > 4 or given < math.min(channels, 3) then
+      errors.raise(
+        "argument",
+        "a colour for %s is one number or { r, g, b, a }, not a list of %d",
+        fields.format,
+        given
+      )
+    end
+    pixel = { color[1], color[2], color[3], given == 4 and color[4] or given < 4 and 1 }
+  end
+  local value = channels == 1 and pixel[1] or { unpack(pixel, 1, channels) }
+  local pattern = layouts.pack(fields.cells.layout, value, "the colour")
+  return queue.perform(queue.choose(fields.device, checked), checked, transfer.fill, region, pattern)
+end
+
+---Saves it as a PNG file. A failed save leaves the old file whole.
+---@param path string
+---@param options? cs.CommandOptions
+---@return cs.ProfileEvent? profile
+function Image:save(path, options)
+  return require("computeshader.memory.image_file").save(self, path, options)
+end
+
+---Shows it in a window until Escape or the close button.
+function Image:show()
+  require("computeshader.graphics.windows").view(self)
+end
+
+---From now on that fresh `GL_TEXTURE_2D` name shows the image's contents. The texture stays the caller's.
+---@param texture_name integer
+function Image:bind_to(texture_name)
+  require("computeshader.graphics.sharing").bind_to(self, texture_name)
+end
+
+---The picture as coloured half blocks, to print in a terminal.
+---@param columns? integer at most so many; 80 by default
+---@return string
+function Image:preview(columns)
+  return require("computeshader.memory.preview")(self, columns)
+end
+
+return image

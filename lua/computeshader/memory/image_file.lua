@@ -1,0 +1,107 @@
+-- PNG in and out.
+local core = require "computeshader.core"
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
+local files = require "computeshader.base.files"
+local formats = require "computeshader.data.formats"
+local image = require "computeshader.memory.image"
+local instance = require "computeshader.devices.instance"
+local objects = require "computeshader.base.objects"
+local transfer = require "computeshader.memory.transfer"
+
+local image_file = {}
+
+local LOAD_KEYS = expect.set("format", "access")
+local HEADER_BYTES = 64
+local END_MARK = "IEND\174B`\130"
+-- Deflate shrinks nothing further than this.
+local BEST_COMPRESSION = 1032
+
+---@return table
+local function png()
+  local module, reason = instance.load_module("png")
+  return module or errors.raise("unsupported", "PNG files need libspng (%s)", reason) --[[@as table]]
+end
+
+---@param path string
+---@param most? integer
+---@return string
+local function read(path, most)
+  local contents, reason = files.read(path, most)
+  return contents or errors.raise("io", "cannot read %s: %s", path, reason) --[[@as string]]
+end
+
+---@param path string
+---@param result any
+---@param ... any
+---@return any ...
+local function decoded(path, result, ...)
+  if result == nil then
+    errors.raise((...), "%s is not a whole PNG file: %s", path, (select(2, ...)))
+  end
+  return result, ...
+end
+
+---@param gpu cs.Device
+---@param path string
+---@param options any
+---@return cs.Image
+function image_file.load(gpu, path, options)
+  objects.fields(gpu, "Device")
+  expect.text(path, "the path")
+  options = expect.options(options, LOAD_KEYS)
+  local access = transfer.access(options.access)
+  local width, height, file_bits = decoded(path, png().header(read(path, HEADER_BYTES)))
+  local bits = math.max(file_bits, 8)
+  local format =
+    expect.choice(options.format == nil and "rgba" .. bits or options.format, formats.by_name, "image format")
+  if format.scalar == "uint8" and bits == 16 then
+    errors.raise("argument", "%s has 16-bit samples, which %s cannot hold", path, format.name)
+  end
+  image.check(gpu, format, { width, height }, path .. ": ")
+
+  local contents = read(path)
+  if
+    #contents * BEST_COMPRESSION * 8 < width * height * file_bits or not contents:find(END_MARK, 1, true)
+  then
+    decoded(path, nil, "io", "it is cut short")
+  end
+  local pixels = decoded(path, png().decode(contents, bits, width * height * bits / 2))
+  local scalar = (format.class == "float" and "unorm" or "uint") .. bits
+  if scalar ~= format.scalar or format.channels ~= 4 then
+    pixels = core.convert_pixels(pixels, scalar, 4, format.scalar, format.channels)
+  end
+  return image.allocate(gpu, format, { width, height }, pixels, access)
+end
+
+---@param picture cs.Image
+---@param path string
+---@param options any
+---@return cs.ProfileEvent? profile
+function image_file.save(picture, path, options)
+  local format = formats.by_name[objects.fields(picture, "Image").format]
+  expect.text(path, "the path")
+  if picture.depth > 1 then
+    errors.raise("unsupported", "a PNG file holds no 3D image; copy one layer to a 2D image")
+  elseif format.scalar == "int" or format.scalar == "uint" then
+    errors.raise(
+      "unsupported",
+      "a PNG file holds no 32-bit integers; write them to a float image, from 0 to 1"
+    )
+  end
+  local pixels, profile = picture:read(expect.options(options, transfer.COMMAND_KEYS))
+  local bits = format.scalar:find("8") and 8 or 16
+  local scalar, channels =
+    bits == 8 and format.scalar or "unorm16", format.channels == 2 and 3 or format.channels
+  if scalar ~= format.scalar or channels ~= format.channels then
+    pixels = core.convert_pixels(pixels, format.scalar, format.channels, scalar, channels)
+  end
+  local ok, reason =
+    files.write(path, (errors.check(png().encode(pixels, picture.width, picture.height, channels, bits))))
+  if not ok then
+    errors.raise("io", "cannot write %s: %s", path, reason)
+  end
+  return profile
+end
+
+return image_file

@@ -1,0 +1,50 @@
+-- An image in the terminal: each character is two pixels, as an upper half block on a background.
+local core = require "computeshader.core"
+local expect = require "computeshader.base.expect"
+local formats = require "computeshader.data.formats"
+local objects = require "computeshader.base.objects"
+
+local UPPER_HALF_BLOCK = "\226\150\128"
+local DEFAULT_COLUMNS, MOST_COLUMNS = 80, 1000
+-- Each cell averages at most this many pixels a side.
+local SAMPLES = 4
+
+---@param picture cs.Image
+---@param columns any
+---@return string
+return function(picture, columns)
+  local format = formats.by_name[objects.fields(picture, "Image").format]
+  local width, height = picture.width, picture.height
+  columns = columns == nil and DEFAULT_COLUMNS or expect.whole(columns, "the columns", 1, MOST_COLUMNS)
+  columns = math.min(columns, width)
+  local scale = width / columns
+  local rows, samples = math.max(1, math.floor(height / scale + 0.5)), math.min(SAMPLES, math.ceil(scale))
+
+  local layer = picture:read({ size = { width, height, 1 } })
+  local scalar = format.scalar == "uint8" and "unorm8" or format.scalar
+  local pixels = core.convert_pixels(layer, scalar, format.channels, "unorm8", 3)
+
+  local function color(column, row)
+    local red, green, blue = 0, 0, 0
+    for j = 0.5, samples do
+      local y = math.floor((row + j / samples) * height / rows)
+      for i = 0.5, samples do
+        local at = 3 * (y * width + math.floor((column + i / samples) * scale))
+        local r, g, b = pixels:byte(at + 1, at + 3)
+        red, green, blue = red + r, green + g, blue + b
+      end
+    end
+    return ("%.0f;%.0f;%.0f"):format(red / samples ^ 2, green / samples ^ 2, blue / samples ^ 2)
+  end
+
+  local lines = {}
+  for row = 0, rows - 1, 2 do
+    local cells = {}
+    for column = 0, columns - 1 do
+      local background = row + 1 < rows and ";48;2;" .. color(column, row + 1) or ""
+      cells[column + 1] = "\27[38;2;" .. color(column, row) .. background .. "m" .. UPPER_HALF_BLOCK
+    end
+    lines[#lines + 1] = table.concat(cells) .. "\27[0m"
+  end
+  return table.concat(lines, "\n")
+end

@@ -1,0 +1,210 @@
+-- Reading, writing and copying, the same for buffers and images.
+local core = require "computeshader.core"
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
+local host_data = require "computeshader.data.host_data"
+local lists = require "computeshader.data.lists"
+local objects = require "computeshader.base.objects"
+local queue = require "computeshader.commands.queue"
+local readback = require "computeshader.memory.readback"
+
+local transfer = {}
+
+---`{ memory, x, y, z, width, height, depth }`, in bytes for a buffer and pixels for an image.
+---@alias cs.Region any[]
+
+---@class cs.RangeOptions: cs.CommandOptions
+---@field offset? integer a buffer's first element, from 0
+---@field count? integer of a buffer's elements
+---@field origin? integer[] an image's first pixel, from 0
+---@field size? integer[] in pixels
+
+---What differs between buffers and images.
+---@class cs.Shape
+---@field keys table<string, true>
+---@field region fun(object: any, fields: any, options: table, count?: integer): cs.Region, integer
+
+---@alias cs.Access "read"|"write"|"readwrite"
+
+local ACCESS = expect.set("read", "write", "readwrite")
+
+---@param access any
+---@return cs.Access
+function transfer.access(access)
+  if access ~= nil then
+    expect.choice(access, ACCESS, "access")
+  end
+  return access or "readwrite"
+end
+
+---A core function as the work of a command that has no result.
+---@param call function
+---@return function
+local function without_result(call)
+  return function(...)
+    errors.check(call(...))
+  end
+end
+
+transfer.fill = without_result(core.fill)
+transfer.copy = without_result(core.copy)
+local write, read_into = without_result(core.write), without_result(core.read_into)
+
+---@param on cs.Queue
+---@param region cs.Region
+---@return string
+local function read_string(on, region)
+  return (errors.check(core.read(on, region)))
+end
+
+---@param on cs.Queue
+---@param region cs.Region
+---@param cells cs.Cells
+---@param count integer
+---@return any[]
+local function read_list(on, region, cells, count)
+  return lists.unpack(cells, count, function(block)
+    read_into(on, region, block)
+  end)
+end
+
+---@param fields any
+---@param options cs.CommandOptions
+---@param work function
+---@param ... any
+---@return any ...
+local function perform_settled(fields, options, work, ...)
+  local on = queue.choose(fields.device, options)
+  queue.settle(on)
+  return queue.perform(on, options, work, ...)
+end
+
+---The methods that buffers and images share.
+---@class cs.Memory: cs.Object
+---@field device cs.Device
+---@field access cs.Access what kernels may do with it
+---@field cells cs.Cells
+---@field shape cs.Shape
+---@field before_use? fun() readies the host's object that it stands for; every command calls it
+local Memory = {}
+
+---@param object any
+---@return any fields
+local function fields_of(object)
+  return objects.fields(object, objects.type_name(object) == "Image" and "Image" or "Buffer")
+end
+
+---@param object any
+---@param options any
+---@return any fields, table options, cs.Region region, integer count
+local function select_range(object, options)
+  local fields = fields_of(object)
+  options = expect.options(options, fields.shape.keys)
+  return fields, options, fields.shape.region(object, fields, options)
+end
+
+---@param options? cs.RangeOptions
+---@return string bytes
+---@return cs.ProfileEvent? profile
+function Memory:read(options)
+  local fields, checked, region = select_range(self, options)
+  return perform_settled(fields, checked, read_string, region)
+end
+
+---@param options? cs.RangeOptions
+---@return any[] values
+---@return cs.ProfileEvent? profile
+function Memory:totable(options)
+  local fields, checked, region, count = select_range(self, options)
+  lists.check_length(count)
+  return perform_settled(fields, checked, read_list, region, fields.cells, count)
+end
+
+---Starts a read of the contents as they are now, and returns at once.
+---@param options? cs.RangeOptions
+---@return cs.Readback readback
+---@return cs.ProfileEvent? profile
+function Memory:read_async(options)
+  local fields, checked, region, count = select_range(self, options)
+  return queue.perform(
+    queue.choose(fields.device, checked),
+    checked,
+    readback.start,
+    region,
+    fields.cells,
+    count
+  )
+end
+
+---Reads straight into the caller's memory.
+---@param pointer cs.Pointer
+---@param bytes integer how many there is room for
+---@param options? cs.RangeOptions
+---@return cs.ProfileEvent? profile
+function Memory:read_into(pointer, bytes, options)
+  local fields, checked, region, count = select_range(self, options)
+  local target = host_data.pointer(pointer, expect.whole(bytes, "the number of bytes"), true)
+  if bytes < count * fields.cells.stride then
+    errors.raise(
+      "argument",
+      "the read is of %d bytes, and there is room for %d",
+      count * fields.cells.stride,
+      bytes
+    )
+  end
+  return perform_settled(fields, checked, read_into, region, target)
+end
+
+---The data is free for reuse on return.
+---@param data cs.HostData
+---@param options? cs.RangeOptions
+---@return cs.ProfileEvent? profile
+function Memory:write(data, options)
+  local fields, region = fields_of(self), nil
+  local checked = expect.options(options, fields.shape.keys)
+  local memory = host_data.take(fields.cells, data, function(count)
+    region = fields.shape.region(self, fields, checked, count)
+  end)
+  return queue.perform(queue.choose(fields.device, checked), checked, write, region, memory)
+end
+
+---Copies on the device. Ranges may overlap.
+---@param source cs.Buffer|cs.Image
+---@param options? cs.CopyOptions
+---@return cs.ProfileEvent? profile
+function Memory:copy(source, options)
+  local fields = fields_of(self)
+  local target_region, source_region, checked = require("computeshader.memory.copy")(self, source, options)
+  return queue.perform(
+    queue.choose(fields.device, checked),
+    checked,
+    transfer.copy,
+    target_region,
+    source_region
+  )
+end
+
+---The first value of a range, and a ProfileEvent if the options ask for it.
+---@param object cs.Buffer|cs.Image
+---@param range table
+---@param options any
+---@return any value
+---@return cs.ProfileEvent? profile
+function transfer.get(object, range, options)
+  local fields = fields_of(object)
+  local checked = expect.options(options, transfer.COMMAND_KEYS)
+  local region = fields.shape.region(object, fields, range)
+  local list, profile = perform_settled(fields, checked, read_list, region, fields.cells, 1)
+  return list[1], profile
+end
+
+transfer.COMMAND_KEYS = queue.option_keys()
+
+---@param methods table
+function transfer.add_methods(methods)
+  for name, method in pairs(Memory) do
+    methods[name] = method
+  end
+end
+
+return transfer

@@ -1,0 +1,54 @@
+-- The words for what a Lua kernel reports: its faults and its prints.
+local problem = require "computeshader.compiler.problem"
+local reports = require "computeshader.commands.reports"
+local words = require "computeshader.lang.words"
+
+local SHOW = {
+  int = function(word)
+    return ("%.0f"):format(words.signed(word))
+  end,
+  uint = function(word)
+    return ("%.0f"):format(word)
+  end,
+  float = function(word)
+    return words.float_text(words.bits_float(word))
+  end,
+  bool = function(word)
+    return tostring(word ~= 0)
+  end,
+}
+
+local function fill(site, record, first)
+  local count = 0
+  return (
+    site.format:gsub("%%(.)", function(letter)
+      if letter ~= "s" then
+        return letter
+      end
+      count = count + 1
+      return SHOW[site.types[count].name](record[first + count - 1])
+    end)
+  )
+end
+
+---@param translation cs.Translation
+---@return cs.Reporter
+return function(translation)
+  local sites = translation.sites
+  local function fault(record, at)
+    local site, ids = sites[record[at]], {}
+    local extent = translation.group_size
+    for axis = 1, record[at + 3] + extent[3] > 1 and 3 or record[at + 2] + extent[2] > 1 and 2 or 1 do
+      ids[axis] = SHOW.uint(record[at + axis])
+    end
+    local item = #ids > 1 and "(" .. table.concat(ids, ", ") .. ")" or ids[1]
+    local where, what = problem.position(site.place), fill(site, record, at + 4)
+    local is_off_by_one = site.counts_from_zero and record[at + 4] == record[at + 5]
+    local ending = (is_off_by_one and "; elements count from 0" or "") .. problem.quote(site.place)
+    return ("%s: %s, in item %s of %s%s"):format(where, what, item, translation.name, ending)
+  end
+  local function show(record, at)
+    print(fill(sites[record[at]], record, at + 1))
+  end
+  return reports.reporter(fault, translation.prints and show or nil)
+end

@@ -1,0 +1,351 @@
+-- The kinds of parameter: what each accepts, and how it reaches a kernel's slots.
+local errors = require "computeshader.base.errors"
+local expect = require "computeshader.base.expect"
+local formats = require "computeshader.data.formats"
+local layouts = require "computeshader.data.layouts"
+local objects = require "computeshader.base.objects"
+local types = require "computeshader.data.types"
+
+local parameters = {}
+
+---@alias cs.Spread fun(values: any[], object: any)
+
+---A parameter with `bind` puts its value into slots itself. One without has its value put in `slot`.
+---@class cs.Parameter
+---@field name string
+---@field kind "value"|"buffer"|"block"|"counter"|"image"|"texture"|"sampler"|"pipe"|"local"|"unsupported"
+---@field type? cs.TypeSpec
+---@field aliases? string[]
+---@field position? integer in a list of arguments
+---@field optional? boolean
+---@field is_users? boolean even if it has the name of a hidden one
+---@field slot? integer
+---@field codec? userdata with which the core converts the value
+---@field spread? cs.Spread fills whatever else depends on an object, besides `slot`
+---@field accepted? table<any, true|cs.Spread> objects that `bind` has passed, and that need no second check
+---@field bind? fun(values: any[], value: any, what: string)
+---@field counter_binding? integer
+---@field label? string what messages call it
+---@field other_keys? (string|integer)[] by which it may be given, besides its name
+
+-- The core converts values up to this size without making garbage.
+local INLINE_SIZE = 128
+local PACKED_IN_WORDS = expect.set("int8", "uint8", "int16", "uint16", "half")
+
+---@param slot integer
+---@param data_type cs.Type
+---@param rules cs.Rules
+---@return cs.Parameter
+function parameters.value(slot, data_type, rules)
+  local layout = layouts.of(data_type, rules)
+  local parameter = { kind = "value", type = types.spec(data_type), slot = slot }
+  if layout.size <= INLINE_SIZE then
+    parameter.codec = layout.codec
+  else
+    function parameter.bind(values, value, what)
+      values[slot] = value ~= nil and layouts.pack(layout, value, what, true) or nil
+    end
+  end
+  return parameter
+end
+
+---A parameter that takes one object, checked the first time that it is given.
+---@param kind string
+---@param spec? cs.TypeSpec
+---@param slot integer
+---@param check fun(value: any, what: string)
+---@return cs.Parameter
+local function object_parameter(kind, spec, slot, check)
+  local parameter = { kind = kind, type = spec, slot = slot, accepted = setmetatable({}, { __mode = "k" }) }
+  function parameter.bind(values, value, what)
+    local spread = parameter.spread
+    check(value, what)
+    if spread then
+      spread(values, value)
+    end
+    -- An object shared with a host such as LÖVE has work to do before each use.
+    if value.before_use then
+      value.before_use()
+    else
+      parameter.accepted[value] = spread or true
+    end
+    values[slot] = value
+  end
+  return parameter
+end
+
+---@param fields cs.Memory
+---@param reads boolean
+---@param writes boolean
+---@param what string
+local function check_access(fields, reads, writes, what)
+  if writes and fields.access == "read" then
+    local advice = "leave `access` out, or in OpenCL C or GLSL declare the parameter const or readonly"
+    errors.raise("argument", '%s has access "read", and the kernel may write to it; %s', what, advice)
+  elseif reads and not writes and fields.access == "write" then
+    errors.raise(
+      "argument",
+      '%s has access "write", and the kernel can only read it; leave `access` out',
+      what
+    )
+  end
+end
+
+---@param gpu cs.Device
+---@param fields cs.Buffer
+---@param wanted cs.Type
+---@param what string
+---@param signless? boolean
+local function check_contents(gpu, fields, wanted, what, signless)
+  local layout, cells = layouts.of(wanted, gpu.dialect.layout_rules), fields.cells
+  local ours, theirs = types.scalar_of(cells.layout.type), types.scalar_of(wanted)
+  local misplaced = layouts.misplaced_field(cells.layout, layout)
+  local is_packed = gpu.dialect.packs_small_types
+    and ours
+    and PACKED_IN_WORDS[ours.name]
+    and theirs == types.find("uint")
+  if
+    not (
+      fields.type == "uint8"
+      or is_packed
+      or layouts.fits(cells.layout, cells.stride, fields.length, layout, signless)
+    )
+  then
+    local apart = layout.step and ours == theirs and (", %d bytes apart"):format(layout.step) or ""
+    local advice = 'make the buffer with the type in kernel.parameters, or as "uint8" for raw bytes'
+    local format = "%s takes a buffer of %s%s, not of %s; %s"
+    errors.raise(
+      "argument",
+      format,
+      what,
+      (layout.element or layout).type.name,
+      apart,
+      cells.layout.type.name,
+      advice
+    )
+  elseif misplaced then
+    local format =
+      '%s has the field "%s" in another place than the kernel does; list the fields in the same order'
+    errors.raise("argument", format, what, misplaced)
+  elseif fields.size + -fields.size % 4 < layout.size then
+    errors.raise("argument", "%s needs a buffer of at least %d bytes, not %d", what, layout.size, fields.size)
+  end
+end
+
+---@param gpu cs.Device
+---@param slot integer
+---@param wanted? cs.Type how the kernel sees the whole buffer; nil if it takes any
+---@param reads boolean
+---@param writes boolean
+---@param signless? boolean its integers may be of either sign
+---@return cs.Parameter
+function parameters.buffer(gpu, slot, wanted, reads, writes, signless)
+  return object_parameter("buffer", wanted and types.spec(wanted), slot, function(value, what)
+    local fields = objects.fields_on(gpu, value, "Buffer", what)
+    check_access(fields, reads, writes, what)
+    if (fields.start or 0) % gpu.limits.slice_alignment ~= 0 then
+      local format =
+        "%s is a slice that starts at byte %d; start it on a multiple of limits.slice_alignment, %d bytes"
+      errors.raise("argument", format, what, fields.start, gpu.limits.slice_alignment)
+    end
+    if wanted then
+      check_contents(gpu, fields, wanted, what, signless)
+    end
+  end)
+end
+
+---@param gpu cs.Device
+---@param slot integer
+---@param binding integer
+---@return cs.Parameter
+function parameters.counter(gpu, slot, binding)
+  local parameter = parameters.buffer(gpu, slot, types.parse("uint[]"), true, true)
+  parameter.kind, parameter.type, parameter.counter_binding = "counter", "atomic_uint", binding
+  return parameter
+end
+
+---Takes a Buffer, a table of the members, a byte string, or the value of the only member.
+---@param gpu cs.Device
+---@param slot integer
+---@param block cs.Type
+---@return cs.Parameter
+function parameters.uniform_block(gpu, slot, block)
+  local parameter = parameters.buffer(gpu, slot, block, true, false)
+  local bind_buffer = parameter.bind --[[@as function]]
+  local layout = layouts.of(block, gpu.dialect.layout_rules)
+  local only = #block.fields == 1 and block.fields[1].name
+  parameter.kind = "block"
+  function parameter.bind(values, value, what)
+    if objects.type_name(value) then
+      return bind_buffer(values, value, what)
+    elseif
+      only
+      and type(value) ~= "string"
+      and not (type(value) == "table" and rawget(value, only) ~= nil)
+    then
+      value = { [only] = value }
+    end
+    values[slot] = layouts.pack(layout, value, what, true)
+  end
+  return parameter
+end
+
+---@class cs.WantedImage
+---@field dimensions integer
+---@field class? string
+---@field format? string
+
+local CLASS_NAMES =
+  { float = "a float or normalised", int = "a signed integer", uint = "an unsigned integer" }
+
+---@param gpu cs.Device
+---@param slot integer
+---@param type_name string
+---@param wanted cs.WantedImage
+---@param reads boolean
+---@param writes boolean
+---@return cs.Parameter
+function parameters.image(gpu, slot, type_name, wanted, reads, writes)
+  return object_parameter("image", type_name, slot, function(value, what)
+    local fields = objects.fields_on(gpu, value, "Image", what)
+    check_access(fields, reads, writes, what)
+    if fields.dimensions ~= wanted.dimensions then
+      errors.raise(
+        "argument",
+        "%s takes a %dD image, not a %dD one",
+        what,
+        wanted.dimensions,
+        fields.dimensions
+      )
+    elseif wanted.format and fields.format ~= wanted.format then
+      errors.raise("argument", "%s takes an image of format %s, not %s", what, wanted.format, fields.format)
+    elseif wanted.class and formats.by_name[fields.format].class ~= wanted.class then
+      errors.raise(
+        "argument",
+        "%s takes an image of %s format, not %s",
+        what,
+        CLASS_NAMES[wanted.class],
+        fields.format
+      )
+    end
+  end)
+end
+
+---Takes an image, or `{ image, sampler }`.
+---@param gpu cs.Device
+---@param slot integer
+---@param sampler_slot integer
+---@param type_name string
+---@param wanted cs.WantedImage
+---@return cs.Parameter
+function parameters.texture(gpu, slot, sampler_slot, type_name, wanted)
+  local bind_image = parameters.image(gpu, slot, type_name, wanted, true, false).bind --[[@as function]]
+  local function bind(values, value, what)
+    local sampler
+    if type(value) == "table" then
+      if expect.list(value, what) ~= 2 then
+        errors.raise("argument", "%s takes an Image or { image, sampler }", what)
+      end
+      value, sampler = value[1], value[2]
+      local fields = objects.fields_on(gpu, sampler, "Sampler", what)
+      if not fields.normalized then
+        errors.raise(
+          "unsupported",
+          "%s: GLSL samples by normalized coordinates only; use texelFetch for pixels",
+          what
+        )
+      elseif fields.filter == "linear" and wanted.class ~= "float" then
+        errors.raise("argument", '%s: integer images cannot be filtered; use filter = "nearest"', what)
+      end
+    end
+    bind_image(values, value, what)
+    values[sampler_slot] = sampler
+  end
+  return { kind = "texture", type = type_name, bind = bind }
+end
+
+---@param gpu cs.Device
+---@param slot integer
+---@return cs.Parameter
+function parameters.sampler(gpu, slot)
+  return object_parameter("sampler", "sampler", slot, function(value, what)
+    objects.fields_on(gpu, value, "Sampler", what)
+  end)
+end
+
+---@param gpu cs.Device
+---@param slot integer
+---@param packet? cs.Type nil if it takes any
+---@return cs.Parameter
+function parameters.pipe(gpu, slot, packet)
+  local wanted = packet and layouts.of(packet, "cl")
+  return object_parameter("pipe", packet and types.spec(packet), slot, function(value, what)
+    local given = objects.fields_on(gpu, value, "Pipe", what).layout
+    if wanted and not (given.stride == wanted.stride and layouts.fits(given, given.stride, 1, wanted)) then
+      errors.raise("argument", "%s takes a pipe of %s, not of %s", what, wanted.type.name, given.type.name)
+    end
+  end)
+end
+
+---@class cs.LocalMemory
+---@field bytes integer
+local LocalMemory = {
+  __tostring = function(self)
+    return ("LocalMemory(%d bytes)"):format(self.bytes)
+  end,
+}
+
+---@param bytes any
+---@return cs.LocalMemory
+function parameters.local_memory(bytes)
+  return setmetatable({ bytes = expect.whole(bytes, "the bytes of local memory", 1) }, LocalMemory)
+end
+
+---@param slot integer
+---@param type_name string
+---@return cs.Parameter
+function parameters.local_pointer(slot, type_name)
+  local function bind(values, value, what)
+    if getmetatable(value) ~= LocalMemory then
+      errors.raise("argument", "%s takes cs.local_memory(bytes), not %s", what, errors.describe(value))
+    end
+    values[slot] = expect.whole(value.bytes, what, 1)
+  end
+  return { kind = "local", type = type_name, bind = bind }
+end
+
+---An array of blocks, images or textures. The driver may have dropped some of its elements.
+---@param elements table<integer, cs.Parameter>
+---@param length integer
+---@return cs.Parameter
+function parameters.list(elements, length)
+  local any = select(2, next(elements)) --[[@as cs.Parameter]]
+  local function bind(values, value, what)
+    if expect.list(value, what) ~= length then
+      errors.raise("argument", "%s takes a list of %d, not of %d", what, length, #value)
+    end
+    for i, element in pairs(elements) do
+      element.bind(values, value[i], ("%s, entry %d"):format(what, i))
+    end
+  end
+  return { kind = any.kind, type = ("%s[%d]"):format(tostring(any.type), length), bind = bind }
+end
+
+---One that the source declares and the driver optimised away.
+---@param kind string
+---@param type_name? string
+---@return cs.Parameter
+function parameters.unused(kind, type_name)
+  return { kind = kind, type = type_name, bind = function() end }
+end
+
+---@param type_name string
+---@return cs.Parameter
+function parameters.unsupported(type_name)
+  local function bind(_, _, what)
+    errors.raise("unsupported", "%s is of type %s, which cannot be passed from Lua", what, type_name)
+  end
+  return { kind = "unsupported", type = type_name, bind = bind }
+end
+
+return parameters

@@ -1,0 +1,122 @@
+-- OpenCL C.
+local parameters = require "computeshader.run.parameters"
+local prototype = require "computeshader.sources.cl_prototype"
+local tokens = require "computeshader.sources.tokens"
+local types = require "computeshader.data.types"
+
+---@class cs.Dialect
+local cl = {
+  title = "OpenCL C",
+  layout_rules = "cl",
+  options = "-cl-kernel-arg-info",
+  locations = { "cs_source:(%d+)" },
+  raw_location = "^<kernel>:(%d+)",
+  link_failures = { "Cannot find symbol", "Unresolved extern", "unimplemented function", "Symbols not found" },
+  half_image_probe = "kernel void probe(write_only image2d_t a) { write_imagef(a, (int2)(0), (float4)(0.5f)); }",
+}
+
+function cl.foreign(unit, scanned)
+  return (unit.version or scanned.words.local_size_x and scanned.words.layout and scanned.bodies.main)
+      and "gl"
+    or nil
+end
+
+function cl.assemble(unit, _, defines)
+  unit.lines_before = 2 + select(2, defines:gsub("\n", ""))
+  return '#line 1 "<defines>"\n'
+    .. defines
+    .. '#line 1 "cs_source"\n'
+    .. table.concat(unit.lines, "\n")
+    .. "\n"
+end
+
+function cl.condition_probe(condition)
+  local kernel = "__attribute__((reqd_work_group_size(%d, 1, 1))) kernel void probe(int unused) {}"
+  return ("#if %s\n%s\n#else\n%s\n#endif\n"):format(condition, kernel:format(2), kernel:format(1))
+end
+
+local CLASSES = { f = "float", h = "float", i = "int", ui = "uint" }
+
+---An image's type says nothing of its pixels, but the calls that take it do.
+---@param scanned cs.Scanner
+---@param kernel_name string
+---@param name string
+---@return string?
+local function image_class(scanned, kernel_name, name)
+  local list, body, class = scanned.list, scanned.bodies[kernel_name] or { 1, 0 }, nil
+  for i = body[1] + 2, body[2] do
+    local used = list[i] == name
+      and CLASSES[list[i - 2]:match("^read_image(%a+)$") or list[i - 2]:match("^write_image(%a+)$")]
+    if used and class and used ~= class then
+      return nil -- the kernel asks the image what it is
+    end
+    class = used or class
+  end
+  return class
+end
+
+function cl.declare(name, slots, scanned)
+  local declared = {}
+  for index, slot in ipairs(slots) do
+    declared[index] = {
+      kind = slot.kind,
+      name = slot.name,
+      type = slot.type,
+      data_type = scanned:resolve(tokens.split(slot.type)).type,
+      reads = slot.reads,
+      writes = slot.writes,
+      is_constant = slot.is_constant,
+      dimensions = slot.dimensions,
+      class = slot.kind == "image" and image_class(scanned, name, slot.name) or nil,
+    }
+  end
+  return { name = name, slots = declared }
+end
+
+-- Drivers need not reflect what was linked, and NVIDIA's, when asked to reflect a kernel with no parameters,
+-- makes code that it cannot assemble.
+function cl.unreflected(scanned, is_unit)
+  local list, is_needed = scanned.list, is_unit
+  for _, kernel in ipairs(scanned.kernels) do
+    is_needed = is_needed or list[kernel.at + (list[kernel.at + 1] == "void" and 2 or 1)] == ")"
+  end
+  local interfaces = {}
+  for i, kernel in ipairs(is_needed and scanned.kernels or {}) do
+    interfaces[i] = cl.declare(kernel.name, prototype(scanned, kernel.at), scanned)
+  end
+  return is_needed and interfaces or nil
+end
+
+function cl.describe(interface, _, gpu)
+  local list = {}
+  for index, slot in ipairs(interface.slots) do
+    local data_type = slot.data_type
+    local parameter
+    if slot.kind == "buffer" then
+      local sized = data_type and data_type.depth < types.MAX_DEPTH and types.array(data_type) or nil
+      parameter = parameters.buffer(gpu, index, sized, slot.reads, slot.writes, slot.signless)
+      parameter.type = parameter.type or slot.type
+    elseif slot.kind == "value" and data_type and slot.signless then
+      parameter = require("computeshader.sources.spirv.signless")(index, data_type)
+    elseif slot.kind == "value" and data_type then
+      parameter = parameters.value(index, data_type, "cl")
+    elseif slot.kind == "image" then
+      local wanted = { dimensions = slot.dimensions, class = slot.class }
+      parameter = parameters.image(gpu, index, slot.type, wanted, slot.reads, slot.writes)
+    elseif slot.kind == "sampler" then
+      parameter = parameters.sampler(gpu, index)
+    elseif slot.kind == "pipe" then
+      parameter = parameters.pipe(gpu, index, data_type)
+      parameter.type = parameter.type or slot.type
+    elseif slot.kind == "local" then
+      parameter = parameters.local_pointer(index, slot.type)
+    else
+      parameter = parameters.unsupported(slot.type)
+    end
+    parameter.name, parameter.position = slot.name, index
+    list[index] = parameter
+  end
+  return { parameters = list, whole_groups = true }
+end
+
+return cl

@@ -1,0 +1,116 @@
+-- GLSL: what goes around the user's text. glsl_signature.lua describes the result.
+local describe = require "computeshader.sources.glsl_signature"
+
+---@class cs.Dialect
+local glsl = {
+  title = "GLSL",
+  layout_rules = "std430",
+  options = "",
+  packs_small_types = true,
+  -- Mesa, NVIDIA, and the rest.
+  locations = { "^%d+:(%d+)%(%d+%)", "^%d+%((%d+)%) ?", "%f[%d]%d+:(%d+)%f[:]" },
+  link_failures = {},
+}
+
+local DEFAULT_VERSION = "430"
+-- Past any line of the user's.
+local DEFINES_LINE = "#line 9000000\n"
+
+local MAIN = [[
+#undef main
+uniform uvec4 cs_size;
+%s
+void main() {
+  if (%s) cs_main();
+%s}
+]]
+
+-- No item is left over along an axis on which a group is one wide, and the driver folds that test away.
+local AXIS_GUARD = "(gl_WorkGroupSize.@ == 1u || gl_GlobalInvocationID.@ < cs_size.@)"
+local GUARD = AXIS_GUARD:gsub("@", "x")
+  .. " && "
+  .. AXIS_GUARD:gsub("@", "y")
+  .. " && "
+  .. AXIS_GUARD:gsub("@", "z")
+
+-- Once llvmpipe has used up a shader's iterations, each later loop ends after one.
+local REPORT_BLOCK = "layout(std430) buffer cs_report { uint cs_report_words[]; };"
+local LOOP_CHECK = [[
+  uint cs_turns = 0u;
+  for (uint cs_left = 2u + (cs_size.w >> 31); cs_left != 0u; cs_left--) cs_turns++;
+  if (cs_turns < 2u && atomicExchange(cs_report_words[0], 1u) == 0u) cs_report_words[2] = cs_size.w;
+]]
+
+function glsl.foreign(_, scanned)
+  local words = scanned.words
+  return (words.__kernel or words.kernel) and not words.main and "cl" or nil
+end
+
+---Whether the items of a group depend on each other, so that none of them can be left out.
+---@param scanned cs.Scanner
+---@return boolean
+local function needs_whole_groups(scanned)
+  for word in pairs(scanned.words) do
+    if word == "barrier" or word:find("^subgroup%u") then
+      return true
+    end
+  end
+  for _, global in ipairs(scanned.globals) do
+    if global.qualifiers.shared and not global.block then
+      return true
+    end
+  end
+  return false
+end
+
+function glsl.assemble(unit, scanned, defines, gpu)
+  local words, version = scanned.words, unit.version or DEFAULT_VERSION
+  local checks_loops = gpu.features.loop_limit and (words["for"] or words["while"])
+  local guards = not needs_whole_groups(scanned)
+  -- Generated code, which declares cs_size, sees to both itself.
+  local wraps = scanned.bodies.main and not words.cs_size and (guards or checks_loops)
+  local head = "#version " .. version .. "\n" .. DEFINES_LINE .. defines
+  local tail = ""
+  if wraps then
+    local is_old = (tonumber(version:match("^%d+")) or 0) < 430 and not version:find("es")
+    head = head
+      .. (checks_loops and is_old and "#extension GL_ARB_shader_storage_buffer_object : enable\n" or "")
+    head = head .. "#define main cs_main\n"
+    local guard = guards and GUARD or "true"
+    tail = MAIN:format(checks_loops and REPORT_BLOCK or "", guard, checks_loops and LOOP_CHECK or "")
+  end
+  -- A block that names no layout may have any. These are the ones that our types follow.
+  local storage_default, uniform_default = "", ""
+  for _, global in ipairs(scanned.globals) do
+    if global.block and global.qualifiers.buffer then
+      storage_default = "layout(std430) buffer; "
+    elseif global.block then
+      uniform_default = "layout(std140) uniform; "
+    end
+  end
+  local defaults = storage_default .. uniform_default
+  local first = unit.first_code or 1
+  local before, after = table.concat(unit.lines, "\n", 1, first - 1), table.concat(unit.lines, "\n", first)
+  return head .. "#line 1\n" .. before .. (first > 1 and "\n" or "") .. defaults .. after .. "\n" .. tail
+end
+
+function glsl.condition_probe(condition, version)
+  local text = "#version %s\n#extension GL_ARB_compute_shader : enable\n"
+    .. "#if %s\nlayout(local_size_x = 2) in;\n#else\nlayout(local_size_x = 1) in;\n#endif\nvoid main() {}\n"
+  return text:format(version or DEFAULT_VERSION, condition)
+end
+
+function glsl.declare(name, _, scanned)
+  local declarations = {}
+  for _, global in ipairs(scanned.globals) do
+    declarations[#declarations + 1] = (global.block or global.qualifiers.uniform) and global or nil
+  end
+  return { name = name, declarations = declarations, whole_groups = needs_whole_groups(scanned) }
+end
+
+function glsl.describe(interface, slots, gpu)
+  local list = describe(interface.slots or slots, interface.declarations, gpu)
+  return { parameters = list, whole_groups = interface.whole_groups }
+end
+
+return glsl
