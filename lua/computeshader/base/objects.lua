@@ -48,6 +48,18 @@ function objects.fields_on(gpu, value, type_name, what)
   return fields
 end
 
+---The fields of a live OpenCL device. Anything else raises.
+---@param gpu any
+---@param what string the feature that needs OpenCL
+---@return cs.Device fields
+function objects.opencl_fields(gpu, what)
+  local fields = objects.fields(gpu, "Device")
+  if not fields.features.opencl then
+    errors.raise("unsupported", '%s needs OpenCL; open a device with cs.open("cl")', what)
+  end
+  return fields
+end
+
 ---@param value any
 ---@return string? type_name nil for what is not one of our objects
 function objects.type_name(value)
@@ -81,15 +93,20 @@ function objects.own(owner, part)
   return part
 end
 
+---@type table<string, fun(object: any, fields: any)>
+local release_hooks = {}
+
 ---@param object cs.Object
 local function release(object)
-  local fields = inspect(object)
+  local fields, type_name, alive = inspect(object)
   if not fields then
     errors.raise(
       "argument",
       "self must be an object, not %s; call methods with a colon",
       errors.describe(object)
     )
+  elseif alive and release_hooks[type_name] then
+    release_hooks[type_name](object, fields)
   end
   core.release(object)
   for _, part in ipairs(fields.owned or {}) do
@@ -101,10 +118,11 @@ end
 ---Sets up a type, and returns its table of methods to fill.
 ---@param type_name string
 ---@param describe? fun(object: any, fields: any): string what `tostring` puts in parentheses
+---@param before_release? fun(object: any, fields: any) runs when a script releases a live object; the collector skips it
 ---@return any methods
-function objects.class(type_name, describe)
+function objects.class(type_name, describe, before_release)
   local metatable, methods = core.metatables[type_name], core.methods[type_name]
-  methods.release, metatable.__close = release, release
+  methods.release, metatable.__close, release_hooks[type_name] = release, release, before_release
   function metatable.__newindex(_, key)
     local hint = type(key) == "number" and methods.write and "; outside a kernel use :get and :write" or ""
     errors.raise("argument", "the field %s of a %s cannot be set%s", errors.describe(key), type_name, hint)
