@@ -58,10 +58,10 @@ test:
 	@scripts/packages build drivers test
 	@set -e; for lua in $(INTERPRETERS); do $(MAKE) --no-print-directory check LUA=$$lua; done
 
-# The specs on one interpreter: make check LUA=luajit ARGUMENTS=spec/memory/buffer_spec.lua
+# The specs on one interpreter, a file on each core: make check LUA=luajit ARGUMENTS=spec/memory/buffer_spec.lua
 check: all
 	@$(MAKE) --no-print-directory doubles
-	$(WITH_LUA) spec/support/busted.lua $(ARGUMENTS)
+	$(WITH_LUA) spec/support/parallel.lua $(ARGUMENTS)
 
 doubles: $(patsubst spec/%.c,$(BUILD)/%.so,$(wildcard spec/doubles/*.c))
 	@:
