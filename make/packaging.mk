@@ -1,14 +1,19 @@
 # `make rock` packs the last commit as build/rock/*.src.rock. `make test-install` tries each way to install it.
-RELEASE := $(basename $(notdir $(lastword $(sort $(filter-out %-dev-1.rockspec,$(wildcard rockspec/*.rockspec))))))
-ARCHIVE := $(RELEASE:%-1=%)
+VERSION := $(shell sed -n 's/^cs._VERSION = "\(.*\)"/\1/p' lua/computeshader/init.lua)
+ARCHIVE := computeshader-$(VERSION)
+RELEASE := $(ARCHIVE)-1
 
 .PHONY: rock test-install
 
+# The release's rockspec is the development one with a version, and an archive for its source.
 rock:
 	@scripts/packages rocks
 	@rm -rf $(BUILD_ROOT)/rock && mkdir -p $(BUILD_ROOT)/rock
 	git archive --prefix=$(ARCHIVE)/ -o $(BUILD_ROOT)/rock/$(ARCHIVE).tar.gz HEAD
-	cd $(BUILD_ROOT)/rock && zip -qj $(RELEASE).src.rock $(ARCHIVE).tar.gz "$(CURDIR)/rockspec/$(RELEASE).rockspec"
+	git show HEAD:rockspec/computeshader-dev-1.rockspec | sed -e 's/^version = .*/version = "$(VERSION)-1"/' \
+	  -e '/^-- `luarocks make`/d' -e 's/^source = .*/source = { url = "$(ARCHIVE).tar.gz", dir = "$(ARCHIVE)" }/' \
+	  >$(BUILD_ROOT)/rock/$(RELEASE).rockspec
+	cd $(BUILD_ROOT)/rock && zip -qj $(RELEASE).src.rock $(ARCHIVE).tar.gz $(RELEASE).rockspec
 
 test-install: rock
 	@scripts/packages build drivers

@@ -1,12 +1,14 @@
 -- computeshader: one interface to a GPU, over OpenCL and OpenGL. Drivers load on first use.
 local host = rawget(_G, "love")
 if type(host) == "table" and host.filesystem then
-  require "computeshader.base.love_files" -- first, since it is how a game's C modules are found
+  require "computeshader.base.love_modules" -- first, since it is how a game's C modules are found
 end
 
 local expect = require "computeshader.base.expect"
 local instance = require "computeshader.devices.instance"
 local types = require "computeshader.data.types"
+require "computeshader.graphics.methods"
+require "computeshader.opencl.methods"
 
 ---@class computeshader
 local cs = {}
@@ -21,7 +23,7 @@ cs.struct = types.struct
 ---What each backend found, why it found nothing, and what to install.
 ---@return string
 function cs.doctor()
-  return require("computeshader.devices.doctor")()
+  return require("computeshader.devices.doctor")(cs._VERSION)
 end
 
 ---A window that shows any device's images.

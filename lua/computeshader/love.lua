@@ -16,7 +16,7 @@ end
 ---@class computeshader.love
 local compute = {}
 
----LÖVE's formats whose names differ from ours, and ours that it holds under another name.
+---The formats whose names differ between LÖVE and us, in each direction.
 local OUR_FORMATS = { srgba8 = "rgba8", normal = "rgba8", hdr = "rgba16f" }
 local THEIR_FORMATS = { r8ui = "r8", rgba8ui = "rgba8" }
 
@@ -108,7 +108,7 @@ local function wrap_texture(gpu, texture)
   format_of(texture)
   local flush = love.graphics.flushBatch
   flush()
-  texture:setFilter(texture:getFilter()) -- LÖVE tells no names, but this binds it
+  texture:setFilter(texture:getFilter()) -- LÖVE hides OpenGL names, but this binds the texture so that we can ask
   local picture = gpu:wrap_texture((errors.check(core.bound_name(gpu, "texture"))))
   return objects.adopt(picture, {
     before_use = function()
@@ -118,7 +118,7 @@ local function wrap_texture(gpu, texture)
   })
 end
 
----Finding a Mesh's name makes LÖVE upload its own copy, which knows nothing of kernels. So it is done once.
+---Finding a Mesh's OpenGL name makes LÖVE upload its own copy over what kernels wrote, so it is done only once.
 ---@type table<any, { gpu: cs.Device, name: integer }>
 local mesh_names = setmetatable({}, { __mode = "k" })
 

@@ -44,21 +44,21 @@ end
 ---@param value any
 ---@return string
 function errors.describe(value)
-  local kind = type(value)
-  if kind == "string" then
+  local type_name = type(value)
+  if type_name == "string" then
     if #value > LONGEST_QUOTE or value:find("%c") then
       return ("a string of %d bytes"):format(#value)
     end
     return '"' .. value .. '"'
-  elseif kind == "number" or kind == "boolean" or kind == "nil" then
+  elseif type_name == "number" or type_name == "boolean" or type_name == "nil" then
     return tostring(value)
   end
-  local metatable = kind == "userdata" and debug.getmetatable(value)
+  local metatable = type_name == "userdata" and debug.getmetatable(value)
   local name = metatable and rawget(metatable, "__name")
   if metatable and rawget(metatable, "typeOf") then
     return "an object of LÖVE's (computeshader.love's wrap takes a Canvas, an Image or a Mesh)"
   end
-  name = type(name) == "string" and name or kind
+  name = type(name) == "string" and name or type_name
   return (name:find("^[AEIOU]") and "an " or "a ") .. name
 end
 

@@ -8,23 +8,23 @@ local LARGEST = 2 ^ 53 - 1
 local NO_OPTIONS = {}
 
 ---@param value any
----@param kind type
+---@param type_name type
 ---@param what string
 ---@return any value
-function expect.type(value, kind, what)
-  if type(value) ~= kind then
-    errors.raise("argument", "%s must be a %s, not %s", what, kind, errors.describe(value))
+function expect.type(value, type_name, what)
+  if type(value) ~= type_name then
+    errors.raise("argument", "%s must be a %s, not %s", what, type_name, errors.describe(value))
   end
   return value
 end
 
 ---@param value any
----@param kind type
+---@param type_name type
 ---@param what string
 ---@return any value
-function expect.optional(value, kind, what)
+function expect.optional(value, type_name, what)
   if value ~= nil then
-    expect.type(value, kind, what)
+    expect.type(value, type_name, what)
   end
   return value
 end

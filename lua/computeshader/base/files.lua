@@ -1,11 +1,39 @@
--- Every file that the library reads or writes goes through here, so that a host can redirect it.
+-- Every file that the library reads or writes goes through here.
 local files = {}
 
+-- Inside LÖVE, a relative path is read from the game, which may be packed, and written to its save directory.
+local host = rawget(_G, "love")
+local filesystem = type(host) == "table" and host.filesystem
+
+---@param path string
+---@return string? path as love.filesystem takes it; nil outside LÖVE, or if it lies outside the game
+local function game_path(path)
+  local plain = filesystem and files.join("", path) or ""
+  return plain ~= "" and not plain:find("^/") and not plain:find("^%.%./") and plain or nil
+end
+
+---@param path string
+---@return string? path as love.filesystem takes it, if the game has such a file
+---@return integer? size
+function files.in_game(path)
+  local inner = game_path(path)
+  local info = inner and filesystem.getInfo(inner)
+  if info and info.type ~= "directory" then
+    return inner, info.size
+  end
+end
+
+---A file that the game lacks is read from the disk, since the library may be installed outside the game.
 ---@param path string
 ---@param most? integer read no more bytes than this
 ---@return string? contents
 ---@return string? reason
 function files.read(path, most)
+  local inner, size = files.in_game(path)
+  if inner then
+    local contents, reason = filesystem.read(inner, most and math.min(most, size or most))
+    return contents, not contents and reason or nil
+  end
   local file, reason = io.open(path, "rb")
   if not file then
     return nil, (reason or ""):sub(#path + 3)
@@ -24,6 +52,11 @@ end
 ---@return boolean? ok
 ---@return string? reason
 function files.write(path, contents)
+  local inner = game_path(path)
+  if inner then
+    filesystem.createDirectory(files.folder(inner)) -- which also makes the save directory
+    path = filesystem.getSaveDirectory() .. "/" .. inner
+  end
   local draft = ("%s.%s.tmp"):format(path, tostring({}):match("%x+$"))
   local file, reason = io.open(draft, "wb")
   if not file then

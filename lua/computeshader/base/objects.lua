@@ -10,24 +10,24 @@ local objects = {}
 
 local inspect = core.inspect
 
+---@param value any
+---@param type_name string
+---@param what? string
+local function raise_wrong_type(value, type_name, what)
+  local expected = (type_name:find("^I") and "an " or "a ") .. type_name
+  local found = errors.describe(value) .. (what and "" or "; call methods with a colon")
+  errors.raise("argument", "%s must be %s, not %s", what or "self", expected, found)
+end
+
 ---The fields of a live object of that type. Anything else raises.
 ---@param value any
 ---@param type_name string
----@param what? string how the user knows it; by default it is `self`
+---@param what? string the user's name for it; "self" by default
 ---@return any fields
 function objects.fields(value, type_name, what)
   local fields, found, alive = inspect(value)
   if found ~= type_name then
-    local hint = what and "" or "; call methods with a colon"
-    local expected = (type_name:find("^I") and "an " or "a ") .. type_name
-    errors.raise(
-      "argument",
-      "%s must be %s, not %s%s",
-      what or "self",
-      expected,
-      errors.describe(value),
-      hint
-    )
+    raise_wrong_type(value, type_name, what)
   elseif not alive then
     errors.raise("lifetime", "%sthe %s was released, or its device was", what and what .. ": " or "", found)
   end
@@ -46,6 +46,17 @@ function objects.fields_on(gpu, value, type_name, what)
     errors.raise("argument", "%s belongs to another device; make it on this one", what)
   end
   return fields
+end
+
+---Raises unless the value is of a class that is written in Lua, such as Window.
+---@param value any
+---@param type_name string the `__name` of its metatable
+---@param what? string
+function objects.check_class(value, type_name, what)
+  local metatable = type(value) == "table" and debug.getmetatable(value)
+  if not metatable or rawget(metatable, "__name") ~= type_name then
+    raise_wrong_type(value, type_name, what)
+  end
 end
 
 ---The fields of a live OpenCL device. Anything else raises.
@@ -80,7 +91,7 @@ function objects.adopt(object, values)
   return object
 end
 
----Makes `part` one of the library's own objects, which goes when `owner` does.
+---Makes `part` an internal object: `gpu:stats()` leaves it out, and it is released with `owner`.
 ---@generic T
 ---@param owner cs.Object
 ---@param part T
@@ -137,8 +148,8 @@ end
 
 local LEAST_GROWTH = 64 * 2 ^ 20
 
----The collector sees a userdata as a few bytes, so it is told of the device memory behind one.
----Steps never reach old objects in generational mode, hence a full collection each time memory doubles.
+---The collector counts a userdata as a few bytes, so this makes it work in proportion to device memory.
+---In generational mode a step never frees old objects, so a full collection runs each time that memory doubles.
 ---@param gpu cs.Device
 ---@param bytes number
 function objects.pace_collector(gpu, bytes)

@@ -11,7 +11,7 @@ local host_data = {}
 
 ---@alias cs.HostData string|any[]|userdata|{ pointer: cs.Pointer, size: integer }
 
----The elements of a buffer or an image, as host data must give them.
+---The layout of one element of a buffer, or one pixel of an image, and the bytes from one to the next.
 ---@class cs.Cells
 ---@field layout cs.Layout
 ---@field stride integer

@@ -1,4 +1,4 @@
--- Where the bytes of a type lie.
+-- The memory layout of types: sizes, alignments and offsets.
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local types = require "computeshader.data.types"
@@ -66,7 +66,7 @@ local function lay_out_struct(data_type, rules)
     alignment = math.max(alignment, field_alignment)
     parts[3 * i - 2], parts[3 * i - 1], parts[3 * i] = field.name, offset, layout.codec
   end
-  if data_type.size then -- a driver's word, whatever our rules would say
+  if data_type.size then -- a size that the driver reported overrides our rules
     size, alignment = math.max(size, data_type.size), 1
   end
   size = round_up(size, alignment)
@@ -124,7 +124,7 @@ function layouts.unpack(layout, bytes, what)
   return core.unpack_elements(layout.codec, layout.stride, bytes)[1]
 end
 
--- Two layouts that agree on this many runs of scalars agree for good.
+-- Comparison stops after this many runs of scalars, since longer layouts only repeat.
 local RUNS_COMPARED = 2048
 
 ---@alias cs.Run { offset: number, count: number, scalar: cs.Type }
@@ -206,7 +206,7 @@ function layouts.misplaced_field(a, b)
   end
 end
 
----Whether a kernel that sees `wanted` finds in a buffer of `element`s the same numbers that Lua does.
+---Whether a buffer of `element`s has the same scalars, at the same offsets, as the kernel's `wanted` layout.
 ---@param element cs.Layout
 ---@param stride integer
 ---@param length integer
@@ -222,7 +222,7 @@ function layouts.fits(element, stride, length, wanted, signless)
   while given[i] and needed[j] do
     local a, b = given[i], needed[j]
     if a.scalar.kind == "opaque" or b.scalar.kind == "opaque" then
-      return true -- a union: there is no telling from here on
+      return true -- a union may hold anything, so the rest cannot be compared
     elseif signless and b.scalar.name == "int8" and a.offset >= b.offset + b.count then
       b.count = 0 -- padding, which the buffer has there too
     elseif a.offset ~= b.offset or not scalar_fits(a.scalar, b.scalar, signless) then

@@ -9,7 +9,7 @@ local ffi = rawget(_G, "jit") and require "ffi"
 local C_TYPES = { float = "float", double = "double", int = "int32_t", uint = "uint32_t", uint8 = "uint8_t" }
 -- Below this, compiling the loop costs more than it saves.
 local LEAST_LENGTH = 1000
--- LuaJIT's tables end here; Lua's would need 2 GiB.
+-- The longest list that LuaJIT can hold. In Lua 5.4 it would take 2 GiB.
 local LONGEST = 2 ^ 27 - 2
 
 ---@param cells cs.Cells
@@ -83,7 +83,7 @@ function lists.unpack(cells, count, fill)
     local value = numbers[i - 1]
     list[i] = value == value and value or 0 / 0 -- LuaJIT would take some NaNs for other types of value
   end
-  return block and list -- which keeps the block alive until here
+  return block and list -- using the block here keeps the collector from freeing it during the loop
 end
 
 return lists

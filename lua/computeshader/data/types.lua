@@ -1,4 +1,4 @@
--- The types of data, with no word on where their bytes lie: layouts.lua knows that.
+-- The types of data. Their sizes and offsets on a device are in layouts.lua.
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 
@@ -200,7 +200,7 @@ function types.scalar_of(data_type)
 end
 
 ---@param data_type cs.Type
----@return cs.TypeSpec spec what users see: the name where that says it all, else the Type
+---@return cs.TypeSpec spec what users see: the name if it parses back to this type, else the Type
 function types.spec(data_type)
   local inner = data_type
   while inner.kind == "array" and not inner.stride do

@@ -1,9 +1,9 @@
+local backends = require "computeshader.devices.backends"
 local buffer = require "computeshader.memory.buffer"
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local event = require "computeshader.commands.event"
 local expect = require "computeshader.base.expect"
-local formats = require "computeshader.data.formats"
 local image = require "computeshader.memory.image"
 local layouts = require "computeshader.data.layouts"
 local objects = require "computeshader.base.objects"
@@ -32,7 +32,7 @@ local device = {}
 ---@field vendor string
 ---@field type "gpu"|"accelerator"|"cpu"
 ---@field version string
----@field driver string its release, where `version` does not say
+---@field driver string the driver's release, where `version` does not include it
 ---@field shading_language "cl"|"glsl"
 ---@field limits cs.Limits
 ---@field extensions table<string, true>
@@ -42,34 +42,19 @@ local device = {}
 ---@field dialect cs.Dialect
 ---@field target cs.Target what the compiler must know of it
 ---@field queues table<cs.Queue, true> weak
----@field cache table for what the library works out once a device
+---@field cache table results that can be worked out again, such as what a probe of the driver found
 local Device = objects.class("Device", function(_, fields)
   return fields.backend .. ": " .. fields.name
 end)
 
----Sub-groups of 32 that Lua kernels can use: NVIDIA's, through PTX or through the Khronos extension.
----@param extensions table<string, true>
----@return any
-local function has_subgroups(extensions)
-  return extensions.cl_nv_device_attribute_query
-    or extensions.GL_KHR_shader_subgroup and extensions.GL_NV_shader_thread_group
-end
-
 ---@param gpu cs.Device
+---@param backend cs.Backend
 ---@return cs.Target
-local function target_of(gpu)
-  local is_opencl = gpu.shading_language == "cl"
-  return {
-    language = gpu.shading_language,
-    limits = gpu.limits,
-    ptx = is_opencl and gpu.features.subgroups,
-    subgroups = gpu.features.subgroups,
-    float_atomics = gpu.extensions.GL_NV_shader_atomic_float,
-    is_cpu = is_opencl and gpu.type == "cpu",
-    is_mesa = gpu.version:find("Mesa") ~= nil,
-    is_llvmpipe = gpu.features.loop_limit,
-    writes_3d_images = not is_opencl or gpu.extensions.cl_khr_3d_image_writes,
-  }
+local function target_of(gpu, backend)
+  local target = backend.target(gpu)
+  target.language, target.limits, target.subgroups = gpu.shading_language, gpu.limits, gpu.features.subgroups
+  target.is_mesa, target.is_llvmpipe = gpu.version:find("Mesa") ~= nil, gpu.features.loop_limit
+  return target
 end
 
 ---Gives a Device fresh from the core its fields and its main queue.
@@ -80,25 +65,19 @@ function device.adopt(gpu)
   for _, key in ipairs({ "extensions", "features" }) do
     facts[key] = set_of(facts[key])
   end
-  facts.features.subgroups = has_subgroups(facts.extensions)
-  facts.dialect = require("computeshader.sources." .. facts.shading_language)
-  facts.target = target_of(facts)
+  local backend = backends.by_name[facts.backend]
+  facts.features.subgroups = backend.has_subgroups(facts.extensions)
+  facts.dialect, facts.target = backend.dialect(), target_of(facts, backend)
   facts.queues, facts.cache = setmetatable({}, { __mode = "k" }), {}
   objects.adopt(gpu, facts)
   return objects.adopt(gpu, { main_queue = objects.own(gpu, queue.new(gpu)) })
 end
 
----@param instance cs.Instance
----@param index integer
----@return cs.Device
-function device.open(instance, index)
-  return device.adopt((errors.check(core.open_device(instance, index))))
-end
-
 Device.queue = queue.new
 Device.buffer = buffer.new
 Device.image = image.new
-Device.image_formats = formats.list
+Device.image_formats = image.list_formats
+Device.load_image = image.load
 Device.sampler = sampler.new
 Device.program = program.new
 Device.load = program.load
@@ -112,81 +91,6 @@ Device.user_event = event.user
 ---@return cs.Kernel
 function Device:kernel(parameter_types, fn, options)
   return require("computeshader.programs.lua_kernel").new(self, parameter_types, fn, options)
-end
-
----Loads a PNG file as `rgba8`, or as `rgba16` if it has 16-bit samples.
----@param path string
----@param options? { format?: cs.FormatName, access?: cs.Access }
----@return cs.Image
-function Device:load_image(path, options)
-  return require("computeshader.memory.image_file").load(self, path, options)
-end
-
----An Image over a GL texture that stays the caller's.
----@param name integer
----@return cs.Image
-function Device:wrap_texture(name)
-  return require("computeshader.graphics.sharing").wrap_texture(self, name)
-end
-
----An Image over a GL renderbuffer that stays the caller's.
----@param name integer
----@return cs.Image
-function Device:wrap_renderbuffer(name)
-  return require("computeshader.graphics.sharing").wrap_renderbuffer(self, name)
-end
-
----A Buffer over a GL buffer that stays the caller's.
----@param name integer
----@param spec cs.TypeSpec
----@return cs.Buffer
-function Device:wrap_buffer(name, spec)
-  return require("computeshader.graphics.sharing").wrap_buffer(self, name, spec)
-end
-
----An OpenCL query of the device, by its name in lower case: "max_compute_units".
----@param name string
----@return any
-function Device:info(name)
-  return require("computeshader.opencl.info").device(self, name)
-end
-
----An OpenCL query of the device's platform.
----@param name string
----@return any
-function Device:platform_info(name)
-  return require("computeshader.opencl.info").platform(self, name)
-end
-
----Splits an OpenCL device into sub-devices.
----@param how { equally?: integer, counts?: integer[], affinity?: string }
----@return cs.Device[]
-function Device:partition(how)
-  return require("computeshader.opencl.partition")(self, how, device.adopt)
-end
-
----Compiles OpenCL C without linking it.
----@param source string
----@param options? cs.CompileOptions
----@return cs.Program object
-function Device:compile(source, options)
-  return require("computeshader.opencl.programs").compile(self, source, options)
-end
-
----Links what `compile` gave into a Program.
----@param compiled cs.Program[]
----@param options? { options?: string, name?: string }
----@return cs.Program
-function Device:link(compiled, options)
-  return require("computeshader.opencl.programs").link(self, compiled, options)
-end
-
----An OpenCL pipe with room for that many values.
----@param spec cs.TypeSpec
----@param packets integer
----@return cs.Pipe
-function Device:pipe(spec, packets)
-  return require("computeshader.opencl.pipe")(self, spec, packets)
 end
 
 ---Waits for every queue.

@@ -1,28 +1,23 @@
+-- The report of cs.doctor().
+local backends = require "computeshader.devices.backends"
 local instance = require "computeshader.devices.instance"
 
-local TITLES = { cl = "OpenCL", gl = "OpenGL" }
-local ADVICE = {
-  cl = "install ocl-icd-libopencl1 and a driver: nvidia-opencl-icd, mesa-opencl-icd (AMD), "
-    .. "intel-opencl-icd, or pocl-opencl-icd for the CPU",
-  gl = "install libepoxy0, libegl1, libopengl0 and a driver: NVIDIA's, or libegl-mesa0 with libgl1-mesa-dri",
-}
-
+---@param version string
 ---@return string report
-return function()
+return function(version)
   local jit = rawget(_G, "jit")
-  local lines =
-    { ("computeshader %s on %s"):format(require("computeshader")._VERSION, jit and jit.version or _VERSION) }
+  local lines = { ("computeshader %s on %s"):format(version, jit and jit.version or _VERSION) }
   local has_gpu = false
-  for _, backend in ipairs(instance.BACKENDS) do
+  for _, backend in ipairs(backends.list) do
     local devices, reason = instance.probe(backend)
-    lines[#lines + 1] = ("%s (%s):"):format(TITLES[backend], backend)
+    lines[#lines + 1] = ("%s (%s):"):format(backend.title, backend.name)
     for _, info in ipairs(devices) do
       lines[#lines + 1] = ("  %s: %s, %s"):format(info.type, info.name, info.version)
       has_gpu = has_gpu or info.type == "gpu"
     end
     if #devices == 0 then
       lines[#lines + 1] = "  no device: " .. reason
-      lines[#lines + 1] = "  on Debian or Ubuntu, " .. ADVICE[backend]
+      lines[#lines + 1] = "  on Debian or Ubuntu, " .. backend.advice
     end
   end
   if not has_gpu then

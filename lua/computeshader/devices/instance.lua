@@ -1,7 +1,9 @@
 -- Finding devices and choosing one.
+local backends = require "computeshader.devices.backends"
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local modules = require "computeshader.base.modules"
 local objects = require "computeshader.base.objects"
 
 local instance = {}
@@ -22,9 +24,9 @@ local instance = {}
 
 ---@alias cs.Which "cl"|"gl"|cs.DeviceInfo|cs.Choice
 
-instance.BACKENDS = { "cl", "gl" }
-
-local BACKENDS = expect.set("cl", "gl")
+local BACKENDS = backends.by_name
+-- The index of a device that its backend can open but does not list.
+local UNLISTED = -1
 local TYPE_RANKS = { gpu = 1, accelerator = 2, cpu = 3 }
 local CHOICE_KEYS = expect.set("backend", "name", "vendor", "type", "version", "index", "context", "window")
 
@@ -35,35 +37,22 @@ local Instance = objects.class("Instance", function(_, fields)
   return fields.backend
 end)
 
----Loads one of our C modules, which fails where a library that it links is missing.
----@param name string
----@return any module
----@return string? reason
-function instance.load_module(name)
-  local ok, result = pcall(require, "computeshader." .. name)
-  if ok then
-    return result
-  end
-  return nil, (tostring(result):gsub(":?\n\tno .*", ""):gsub("%s*\n%s*", " "))
-end
-
----@param backend string
+---@param backend cs.Backend
 ---@return cs.Instance?
 ---@return string? reason
 local function try_instance(backend)
-  expect.choice(backend, BACKENDS, "backend")
-  local vtable, reason = instance.load_module(backend)
+  local vtable, reason = modules.optional(backend.load())
   if not vtable then
     return nil, reason
   end
   local object, shading_language = errors.check(core.instance(vtable))
-  return objects.adopt(object, { backend = backend, shading_language = shading_language })
+  return objects.adopt(object, { backend = backend.name, shading_language = shading_language })
 end
 
----@param backend "cl"|"gl"
+---@param name "cl"|"gl"
 ---@return cs.Instance
-function instance.new(backend)
-  local object, reason = try_instance(backend)
+function instance.new(name)
+  local object, reason = try_instance(expect.choice(name, BACKENDS, "backend"))
   return object or errors.raise("device", "%s; cs.doctor() says what to install", reason) --[[@as cs.Instance]]
 end
 
@@ -74,13 +63,31 @@ local function is_better(a, b)
   if a.type ~= b.type then
     return TYPE_RANKS[a.type] < TYPE_RANKS[b.type]
   elseif a.backend ~= b.backend then
-    return a.backend == "cl"
+    return BACKENDS[a.backend].rank < BACKENDS[b.backend].rank
   end
   return a.index < b.index
 end
 
+---@param backend cs.Backend
+---@param object cs.Instance
+---@param why string why the backend lists no device
+---@return cs.DeviceInfo[]? devices
+---@return string? reason
+local function unlisted_devices(backend, object, why)
+  local gpu, _, reason = backend.open_unlisted(object)
+  if not gpu then
+    return nil, reason == why and reason or why .. ", and " .. reason
+  end
+  local facts, info = core.describe_device(gpu), { index = UNLISTED }
+  core.release(gpu)
+  for _, key in ipairs({ "backend", "name", "vendor", "type", "version" }) do
+    info[key] = facts[key]
+  end
+  return { info }
+end
+
 ---A backend's devices, best first.
----@param backend string
+---@param backend cs.Backend
 ---@return cs.DeviceInfo[]
 ---@return string? reason why there are none
 function instance.probe(backend)
@@ -89,21 +96,27 @@ function instance.probe(backend)
     return {}, reason
   end
   local list, _, why = core.list_devices(object)
-  if not list and backend == "gl" then
-    list, why = require("computeshader.graphics.hidden_window").devices(object, why)
+  if not list and backend.open_unlisted then
+    list, why = unlisted_devices(backend, object, why)
   end
   object:release()
   table.sort(list or {}, is_better)
   return list or {}, why
 end
 
+---@param name any
+---@return cs.Backend[] backends the one of that name, or all for nil
+local function backends_named(name)
+  return name == nil and backends.list or { expect.choice(name, BACKENDS, "backend") }
+end
+
 ---Every device, or those of one backend, best first.
----@param backend? "cl"|"gl"
+---@param name? "cl"|"gl"
 ---@return cs.DeviceInfo[]
-function instance.all_devices(backend)
+function instance.all_devices(name)
   local all = {}
-  for _, name in ipairs(backend ~= nil and { backend } or instance.BACKENDS) do
-    for _, info in ipairs((instance.probe(name))) do
+  for _, backend in ipairs(backends_named(name)) do
+    for _, info in ipairs((instance.probe(backend))) do
       all[#all + 1] = info
     end
   end
@@ -122,9 +135,7 @@ local function parse_choice(which)
   end
   local choice = expect.options(which, CHOICE_KEYS)
   expect.optional(choice.name, "string", "the device's name")
-  if choice.backend ~= nil then
-    expect.choice(choice.backend, BACKENDS, "backend")
-  end
+  backends_named(choice.backend) -- which raises for an unknown name
   if choice.context ~= nil then
     expect.choice(choice.context, { current = true }, "context")
     if choice.window ~= nil then
@@ -152,14 +163,14 @@ end
 local function find_best(choice, origin)
   local best
   local notes = {}
-  for _, backend in ipairs(choice.backend and { choice.backend } or instance.BACKENDS) do
+  for _, backend in ipairs(backends_named(choice.backend)) do
     if best and best.type == "gpu" then
       break -- nothing can beat it, so the next driver need not load
     end
     local list, reason = instance.probe(backend)
-    notes[#notes + 1] = reason and backend .. ": " .. reason
+    notes[#notes + 1] = reason and backend.name .. ": " .. reason
     for _, info in ipairs(list) do
-      notes[#notes + 1] = backend .. " has " .. info.name
+      notes[#notes + 1] = backend.name .. " has " .. info.name
       if matches(info, choice) and (not best or is_better(info, best)) then
         best = info
       end
@@ -179,37 +190,31 @@ local function find_best(choice, origin)
   return best
 end
 
----The context's own device if that matches the choice, else the best that does, which then copies.
+---Opens the graphics context's own device if that matches the choice. Otherwise it opens the best device that
+---does, which will copy shared objects in and out.
 ---@param choice table
 ---@param origin string
----@return cs.Device
+---@return cs.Device gpu fresh from the core
 local function open_in_context(choice, origin)
-  local sharing, gl = require "computeshader.graphics.sharing", instance.new("gl")
-  local surface = choice.window ~= nil
-      and require("computeshader.graphics.windows").surface(choice.window, "`window`")
-    or nil
-  local backend = choice.backend == "cl" and instance.new("cl") or gl
-  local gpu, reason = sharing.open(backend, nil, gl, surface)
-  if
-    gpu
-    and matches(
-      gpu --[[@as cs.DeviceInfo]],
-      { name = choice.name, vendor = choice.vendor, type = choice.type }
-    )
-  then
-    return gpu
-  elseif gpu then
-    gpu:release()
+  local graphics, surface = instance.new(backends.graphics.name), nil
+  if choice.window ~= nil then
+    surface = require("computeshader.devices.glfw").surface(choice.window, "`window`")
+  end
+  local owner = choice.backend and instance.new(choice.backend) or graphics
+  local gpu, kind, reason = core.open_in_context(owner, nil, graphics, surface)
+  if kind ~= "unsupported" then
+    local facts = errors.check(core.describe_device(errors.check(gpu, kind, reason)))
+    if matches(facts, { name = choice.name, vendor = choice.vendor, type = choice.type }) then
+      return gpu
+    end
+    core.release(gpu)
   end
   local info = find_best(choice, origin)
-  if info.index < 0 then
-    errors.raise(
-      "device",
-      '%s, and EGL gives no other; use backend = "cl"',
-      reason or "the context's device is not the chosen one"
-    )
+  if info.index == UNLISTED then
+    reason = reason or "the context's device is not the chosen one"
+    errors.raise("device", '%s, and EGL gives no other; use backend = "cl"', reason)
   end
-  return sharing.open(instance.new(info.backend), info.index, gl, surface) --[[@as cs.Device]]
+  return (errors.check(core.open_in_context(instance.new(info.backend), info.index, graphics, surface)))
 end
 
 ---@param which? cs.Which
@@ -230,17 +235,13 @@ end
 function instance.open(which)
   local choice, origin = instance.choose(which)
   local device = require "computeshader.devices.device"
-  collectgarbage() -- a dropped device holds far more than the collector can see
+  collectgarbage() -- a device that was dropped holds far more memory than the collector counts
   if choice.context or choice.window ~= nil then
-    return open_in_context(choice, origin)
+    return device.adopt(open_in_context(choice, origin))
   end
   local info = find_best(choice, origin)
-  if info.index < 0 then
-    return device.adopt(
-      (errors.check(require("computeshader.graphics.hidden_window").open(instance.new("gl"))))
-    )
-  end
-  return device.open(instance.new(info.backend), info.index)
+  local open = info.index == UNLISTED and BACKENDS[info.backend].open_unlisted or core.open_device
+  return device.adopt((errors.check(open(instance.new(info.backend), info.index))))
 end
 
 ---@return cs.DeviceInfo[]

@@ -1,7 +1,6 @@
--- Devices in an OpenGL context, and Images and Buffers over the caller's objects there.
+-- Images and Buffers over the objects of the caller's OpenGL context.
 local buffer = require "computeshader.memory.buffer"
 local core = require "computeshader.core"
-local device = require "computeshader.devices.device"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local formats = require "computeshader.data.formats"
@@ -9,20 +8,6 @@ local image = require "computeshader.memory.image"
 local objects = require "computeshader.base.objects"
 
 local sharing = {}
-
----@param backend cs.Instance
----@param index? integer by default the context's own device
----@param gl cs.Instance
----@param surface? userdata by default the current context
----@return cs.Device? gpu nil if the context has no device of its own on that backend
----@return string? reason
-function sharing.open(backend, index, gl, surface)
-  local gpu, kind, message = core.open_in_context(backend, index, gl, surface)
-  if kind == "unsupported" and not index then
-    return nil, message
-  end
-  return device.adopt((errors.check(gpu, kind, message)))
-end
 
 ---@param name any
 ---@param kind string
@@ -61,7 +46,7 @@ local function wrap_image(gpu, kind, name)
       )
     end
   end
-  local known = table.concat(formats.list(gpu), ", ")
+  local known = table.concat(image.list_formats(gpu), ", ")
   return errors.raise("unsupported", "%sits format is none of this device's: %s", prefix, known) --[[@as cs.Image]]
 end
 

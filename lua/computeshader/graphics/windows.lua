@@ -1,7 +1,9 @@
 -- Windows that show any device's images.
+local backends = require "computeshader.devices.backends"
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local glfw = require "computeshader.devices.glfw"
 local instance = require "computeshader.devices.instance"
 local objects = require "computeshader.base.objects"
 local queue = require "computeshader.commands.queue"
@@ -21,8 +23,8 @@ local ONE_CHARACTER = "^[!-@[-~\194-\244][\128-\191]*$" -- but no capital: keys 
 
 ---@class cs.Window
 ---@field title string
----@field package glfw table
----@field package surface? userdata nil once closed
+---@field package module table computeshader.window
+---@field surface? userdata nil once closed
 ---@field package opened number
 ---@field package input table as of the last poll
 ---@field package view { x: number, y: number, scale: number } where the last image was shown
@@ -36,66 +38,52 @@ function windows.new(options)
   local title = options.title == nil and "computeshader" or expect.text(options.title, "the title")
   local width = options.width == nil and 800 or expect.whole(options.width, "the width", 1, LONGEST_SIDE)
   local height = options.height == nil and 600 or expect.whole(options.height, "the height", 1, LONGEST_SIDE)
-  local glfw, reason = instance.load_module("window")
-  if not glfw then
+  local module, reason = glfw.load()
+  if not module then
     errors.raise("unsupported", "windows need GLFW; install libglfw3 (%s)", reason)
   end
-  local surface, kind, message =
-    glfw.open(errors.check(core.graphics(instance.new("gl"))), title, width, height, false)
+  local surface, kind, message = module.open(
+    errors.check(core.graphics(instance.new(backends.graphics.name))),
+    title,
+    width,
+    height,
+    false
+  )
   if not surface then
     errors.raise(kind, "%s; with no display, use image:save or image:preview", message)
   end
   local view = { x = 0, y = 0, scale = 1 }
   return setmetatable(
-    { title = title, glfw = glfw, surface = surface, opened = core.now(), input = NO_INPUT, view = view },
+    { title = title, module = module, surface = surface, opened = core.now(), input = NO_INPUT, view = view },
     metatable
   )
-end
-
----@param value any
----@param what? string how the user knows it; by default it is `self`
-local function check_window(value, what)
-  if getmetatable(value) ~= metatable then
-    local hint = what and "" or "; call methods with a colon"
-    errors.raise("argument", "%s must be a Window, not %s%s", what or "self", errors.describe(value), hint)
-  end
-end
-
----@param window any
----@param what? string
----@return userdata surface that of an open Window. Anything else raises.
-function windows.surface(window, what)
-  check_window(window, what)
-  if not window.surface then
-    errors.raise("lifetime", "the Window was closed; open another with cs.window")
-  end
-  return window.surface
 end
 
 ---Shows an image as large as fits, at the display's next refresh.
 ---@param picture cs.Image
 ---@param options? { queue?: cs.Queue, after?: cs.SyncEvent[] }
 function Window:show(picture, options)
-  local surface, fields = windows.surface(self), objects.fields(picture, "Image", "what a window shows")
+  local surface, fields = glfw.surface(self), objects.fields(picture, "Image", "what a window shows")
   local on = queue.choose(fields.device, expect.options(options, SHOW_KEYS))
-  local across, down = errors.check(self.glfw.size(surface))
-  local scale = math.min(math.max(across, 1) / fields.width, math.max(down, 1) / fields.height)
+  local screen_width, screen_height = errors.check(self.module.size(surface))
+  local scale = math.min(math.max(screen_width, 1) / fields.width, math.max(screen_height, 1) / fields.height)
   local width, height = math.ceil(fields.width * scale - 0.25), math.ceil(fields.height * scale - 0.25)
   width, height = math.max(width, 1), math.max(height, 1)
-  local x, y = math.max(0, math.floor((across - width) / 2)), math.max(0, math.floor((down - height) / 2))
-  self.view.x, self.view.y, self.view.scale = x, down - height - y, scale
+  local x, y =
+    math.max(0, math.floor((screen_width - width) / 2)), math.max(0, math.floor((screen_height - height) / 2))
+  self.view.x, self.view.y, self.view.scale = x, screen_height - height - y, scale
   errors.check(core.present(on, picture, surface, x, y, width, height))
-  errors.check(self.glfw.swap(surface))
+  errors.check(self.module.swap(surface))
 end
 
 ---Takes in keys, the mouse and the close button. Call it once a frame.
 ---@param seconds? number waits so long for something to happen; 0 by default
 ---@return boolean open
 function Window:poll(seconds)
-  check_window(self)
+  objects.check_class(self, "Window")
   local wait = expect.optional(seconds, "number", "the seconds to wait") or 0
   if self.surface then
-    self.input = errors.check(self.glfw.poll(self.surface, math.min(wait, 86400)))
+    self.input = errors.check(self.module.poll(self.surface, math.min(wait, 86400)))
     if not self.input.is_open then
       self:close()
     end
@@ -107,12 +95,12 @@ end
 ---@param name any
 ---@return table input
 local function input_for_key(self, name)
-  check_window(self)
-  if type(name) ~= "string" or not (self.glfw.key_names[name] or name:find(ONE_CHARACTER)) then
+  objects.check_class(self, "Window")
+  if type(name) ~= "string" or not (self.module.key_names[name] or name:find(ONE_CHARACTER)) then
     if type(name) == "string" and name:find("^%u$") then
       errors.raise("argument", 'keys are named in lower case: "%s", not "%s"', name:lower(), name)
     end
-    errors.unknown("key", name, self.glfw.key_names)
+    errors.unknown("key", name, self.module.key_names)
   end
   return self.input
 end
@@ -136,7 +124,7 @@ end
 ---@return number y
 ---@return boolean down the left button
 function Window:mouse()
-  check_window(self)
+  objects.check_class(self, "Window")
   local input, view = self.input, self.view
   return (input.x - view.x) / view.scale, (input.y - view.y) / view.scale, input.button
 end
@@ -144,15 +132,15 @@ end
 ---Lua has no clock that is fine enough for animation.
 ---@return number seconds since the window opened
 function Window:time()
-  check_window(self)
+  objects.check_class(self, "Window")
   return core.now() - self.opened
 end
 
 ---Repeating it is harmless. Devices that were opened in the window go on working.
 function Window:close()
-  check_window(self)
+  objects.check_class(self, "Window")
   if self.surface then
-    self.glfw.close(self.surface)
+    self.module.close(self.surface)
     self.surface, self.input = nil, NO_INPUT
   end
 end

@@ -1,4 +1,4 @@
--- Whether a type lies in memory as a vertex of a LÖVE Mesh does. Attributes are whole 4-byte words.
+-- Checks that a type has the layout of a LÖVE Mesh's vertex. Attributes are whole 4-byte words.
 local errors = require "computeshader.base.errors"
 
 local vertices = {}

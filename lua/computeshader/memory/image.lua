@@ -11,7 +11,7 @@ local transfer = require "computeshader.memory.transfer"
 local image = {}
 
 local unpack = table.unpack or unpack
-local NEW_KEYS = expect.set("data", "access")
+local NEW_KEYS, LOAD_KEYS = expect.set("data", "access"), expect.set("format", "access")
 
 ---@param fields any
 ---@return string
@@ -105,6 +105,49 @@ function image.allocate(gpu, format, extent, memory, access)
   return image.adopt(object, gpu, format, extent, access)
 end
 
+---PoCL lists half-float formats but loses writes to them, so each is tried once.
+---@param gpu cs.Device
+---@param format cs.Format
+---@return boolean
+local function keeps_writes(gpu, format)
+  local probe = gpu.dialect.half_image_probe
+  if not probe or format.scalar ~= "half" then
+    return true
+  end
+  local key = "keeps " .. format.name
+  if gpu.cache[key] == nil then
+    local picture = image.allocate(gpu, format, { 1, 1 }, nil, "write")
+    local program, own_queue = gpu:program(probe), gpu:queue()
+    program:run(1, { picture }, { queue = own_queue })
+    gpu.cache[key] = picture:get(0, 0, { queue = own_queue }) == 0.5
+    for _, object in ipairs({ picture, program, own_queue }) do
+      object:release()
+    end
+  end
+  return gpu.cache[key]
+end
+
+---@param gpu cs.Device
+---@param format cs.Format
+---@param dimensions integer
+---@return boolean
+local function is_supported(gpu, format, dimensions)
+  local listed = errors.check(core.image_supported(gpu, format.scalar, format.channels, dimensions))
+  return listed and keeps_writes(gpu, format)
+end
+
+---The image formats that work on this device.
+---@param gpu cs.Device
+---@return cs.FormatName[]
+function image.list_formats(gpu)
+  objects.fields(gpu, "Device")
+  local list = {}
+  for _, name in ipairs(formats.names) do
+    list[#list + 1] = is_supported(gpu, formats.by_name[name], 2) and name or nil
+  end
+  return list
+end
+
 ---Raises unless the device can have such an image.
 ---@param gpu cs.Device
 ---@param format cs.Format
@@ -113,8 +156,8 @@ end
 function image.check(gpu, format, extent, prefix)
   local limit_name = #extent == 3 and "image_size_3d" or "image_size"
   local limit, size = gpu.limits[limit_name], format.cells.stride * 1.0
-  if not formats.works(gpu, format, #extent) then
-    local others = table.concat(formats.list(gpu), ", ")
+  if not is_supported(gpu, format, #extent) then
+    local others = table.concat(image.list_formats(gpu), ", ")
     errors.raise(
       "unsupported",
       "%sthis device has no %dD %s images; it has: %s",
@@ -167,6 +210,22 @@ function image.new(gpu, format_name, size, options)
   return image.allocate(gpu, format, extent, memory, access)
 end
 
+---Loads a PNG file as `rgba8`, or as `rgba16` if it has 16-bit samples.
+---@param gpu cs.Device
+---@param path string
+---@param options? { format?: cs.FormatName, access?: cs.Access }
+---@return cs.Image
+function image.load(gpu, path, options)
+  objects.fields(gpu, "Device")
+  expect.text(path, "the path")
+  local checked, image_file = expect.options(options, LOAD_KEYS), require "computeshader.memory.image_file"
+  local access = transfer.access(checked.access)
+  local format, extent, pixels = image_file.load(path, checked.format, function(format, extent)
+    image.check(gpu, format, extent, path .. ": ")
+  end)
+  return image.allocate(gpu, format, extent, pixels, access)
+end
+
 ---The channels of one pixel.
 ---@param x integer from 0
 ---@param y integer from 0, at the top
@@ -216,17 +275,6 @@ end
 ---@return cs.ProfileEvent? profile
 function Image:save(path, options)
   return require("computeshader.memory.image_file").save(self, path, options)
-end
-
----Shows it in a window until Escape or the close button.
-function Image:show()
-  require("computeshader.graphics.windows").view(self)
-end
-
----From now on that fresh `GL_TEXTURE_2D` name shows the image's contents. The texture stays the caller's.
----@param texture_name integer
-function Image:bind_to(texture_name)
-  require("computeshader.graphics.sharing").bind_to(self, texture_name)
 end
 
 ---The picture as coloured half blocks, to print in a terminal.

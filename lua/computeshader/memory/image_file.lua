@@ -4,22 +4,20 @@ local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local files = require "computeshader.base.files"
 local formats = require "computeshader.data.formats"
-local image = require "computeshader.memory.image"
-local instance = require "computeshader.devices.instance"
+local modules = require "computeshader.base.modules"
 local objects = require "computeshader.base.objects"
 local transfer = require "computeshader.memory.transfer"
 
 local image_file = {}
 
-local LOAD_KEYS = expect.set("format", "access")
 local HEADER_BYTES = 64
 local END_MARK = "IEND\174B`\130"
--- Deflate shrinks nothing further than this.
+-- The highest ratio that deflate can reach. A smaller file cannot hold the pixels that it claims.
 local BEST_COMPRESSION = 1032
 
 ---@return table
 local function png()
-  local module, reason = instance.load_module("png")
+  local module, reason = modules.optional(pcall(require, "computeshader.png"))
   return module or errors.raise("unsupported", "PNG files need libspng (%s)", reason) --[[@as table]]
 end
 
@@ -42,23 +40,21 @@ local function decoded(path, result, ...)
   return result, ...
 end
 
----@param gpu cs.Device
 ---@param path string
----@param options any
----@return cs.Image
-function image_file.load(gpu, path, options)
-  objects.fields(gpu, "Device")
-  expect.text(path, "the path")
-  options = expect.options(options, LOAD_KEYS)
-  local access = transfer.access(options.access)
+---@param format_name any
+---@param check fun(format: cs.Format, extent: integer[]) raises if the image is too large; called before decoding
+---@return cs.Format format
+---@return integer[] extent
+---@return any pixels
+function image_file.load(path, format_name, check)
   local width, height, file_bits = decoded(path, png().header(read(path, HEADER_BYTES)))
   local bits = math.max(file_bits, 8)
   local format =
-    expect.choice(options.format == nil and "rgba" .. bits or options.format, formats.by_name, "image format")
+    expect.choice(format_name == nil and "rgba" .. bits or format_name, formats.by_name, "image format")
   if format.scalar == "uint8" and bits == 16 then
     errors.raise("argument", "%s has 16-bit samples, which %s cannot hold", path, format.name)
   end
-  image.check(gpu, format, { width, height }, path .. ": ")
+  check(format, { width, height })
 
   local contents = read(path)
   if
@@ -71,7 +67,7 @@ function image_file.load(gpu, path, options)
   if scalar ~= format.scalar or format.channels ~= 4 then
     pixels = core.convert_pixels(pixels, scalar, 4, format.scalar, format.channels)
   end
-  return image.allocate(gpu, format, { width, height }, pixels, access)
+  return format, { width, height }, pixels
 end
 
 ---@param picture cs.Image

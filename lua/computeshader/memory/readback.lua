@@ -1,4 +1,4 @@
--- A read that is under way.
+-- The result of read_async: a copy to the host that may not have finished yet.
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local event = require "computeshader.commands.event"
@@ -28,28 +28,17 @@ function readback.start(queue, region, cells, count)
   return setmetatable({ staging = staging, cells = cells, count = count }, Readback)
 end
 
----@param self any
-local function check_self(self)
-  if getmetatable(self) ~= Readback then
-    errors.raise(
-      "argument",
-      "self must be a Readback, not %s; call methods with a colon",
-      errors.describe(self)
-    )
-  end
-end
-
 ---Whether `read` would return without waiting.
 ---@return boolean
 function Readback:ready()
-  check_self(self)
+  objects.check_class(self, "Readback")
   return self.bytes ~= nil or (errors.check(core.event_wait(self.staging, 0)))
 end
 
 ---Waits if it must.
 ---@return string
 function Readback:read()
-  check_self(self)
+  objects.check_class(self, "Readback")
   if not self.bytes then
     local staging = self.staging
     event.wait(staging)
@@ -62,13 +51,13 @@ end
 
 ---@return any[]
 function Readback:totable()
-  check_self(self)
+  objects.check_class(self, "Readback")
   lists.check_length(self.count)
   return core.unpack_elements(self.cells.layout.codec, self.cells.stride, self:read())
 end
 
 function Readback:release()
-  check_self(self)
+  objects.check_class(self, "Readback")
   self.bytes = nil
   core.release(self.staging)
 end

@@ -37,7 +37,7 @@ function transfer.access(access)
   return access or "readwrite"
 end
 
----A core function as the work of a command that has no result.
+---Wraps a core function so that it raises on failure and returns nothing.
 ---@param call function
 ---@return function
 local function without_result(call)
@@ -85,7 +85,7 @@ end
 ---@field access cs.Access what kernels may do with it
 ---@field cells cs.Cells
 ---@field shape cs.Shape
----@field before_use? fun() readies the host's object that it stands for; every command calls it
+---@field before_use? fun() prepares the LÖVE object that it wraps; every command calls it
 local Memory = {}
 
 ---@param object any

@@ -3,7 +3,6 @@ local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local objects = require "computeshader.base.objects"
-local opencl = require "computeshader.opencl.require"
 local queries = require "computeshader.opencl.queries"
 local set_of = require "computeshader.base.word_set"
 
@@ -67,7 +66,7 @@ info.DOMAINS = { "numa", "l4_cache", "l3_cache", "l2_cache", "l1_cache", "next_p
 
 ---Each takes the driver's bytes and the Device.
 ---@type table<string, function>
-local forms = {
+local decoders = {
   text = text,
   sizes = list_of(SIZE_BYTES, number),
   device_types = flags("default cpu gpu accelerator custom"),
@@ -86,15 +85,15 @@ local forms = {
   local_memory = one_of("none", "local", "global"),
 }
 
-function forms.boolean(bytes)
+function decoders.boolean(bytes)
   return number(bytes) ~= 0
 end
 
-function forms.word_set(bytes)
+function decoders.word_set(bytes)
   return set_of(text(bytes))
 end
 
-function forms.words(bytes)
+function decoders.words(bytes)
   local list = {}
   for word in text(bytes):gmatch("[^%s;]+") do
     list[#list + 1] = word
@@ -102,18 +101,18 @@ function forms.words(bytes)
   return list
 end
 
-function forms.version(bytes)
+function decoders.version(bytes)
   local packed = number(bytes)
   return ("%d.%d.%d"):format(math.floor(packed / 2 ^ 22), math.floor(packed / 2 ^ 12) % 1024, packed % 4096)
 end
 
-forms.versions = list_of(4 + NAME_BYTES, function(bytes)
-  return { name = text(bytes:sub(5)), version = forms.version(bytes:sub(1, 4)) }
+decoders.versions = list_of(4 + NAME_BYTES, function(bytes)
+  return { name = text(bytes:sub(5)), version = decoders.version(bytes:sub(1, 4)) }
 end)
 
-function forms.partitions(bytes)
+function decoders.partitions(bytes)
   local set = {}
-  for _, code in ipairs(forms.sizes(bytes)) do
+  for _, code in ipairs(decoders.sizes(bytes)) do
     for key, known in pairs(info.PARTITIONS) do
       set[key] = set[key] or code == known or nil
     end
@@ -122,8 +121,8 @@ function forms.partitions(bytes)
 end
 
 ---The table that gpu:partition was given; an empty one for a whole device.
-function forms.partition(bytes)
-  local list = forms.sizes(bytes)
+function decoders.partition(bytes)
+  local list = decoders.sizes(bytes)
   local code = table.remove(list, 1)
   while list[#list] == 0 do
     list[#list] = nil
@@ -131,21 +130,21 @@ function forms.partition(bytes)
   return {
     equally = code == info.PARTITIONS.equally and list[1] or nil,
     counts = code == info.PARTITIONS.counts and list or nil,
-    affinity = code == info.PARTITIONS.affinity and next(forms.domains(bytes:sub(SIZE_BYTES + 1))) or nil,
+    affinity = code == info.PARTITIONS.affinity and next(decoders.domains(bytes:sub(SIZE_BYTES + 1))) or nil,
   }
 end
 
-function forms.topology(bytes)
+function decoders.topology(bytes)
   local bus, device, part = bytes:byte(22, 24)
   return number(bytes:sub(1, 4)) == 1 and { bus = bus, device = device, ["function"] = part } or {}
 end
 
 -- These two are the driver's handles, which are of no use in Lua.
-function forms.platform(_, gpu)
+function decoders.platform(_, gpu)
   return info.platform(gpu, "name")
 end
 
-function forms.parent(_, gpu)
+function decoders.parent(_, gpu)
   return gpu.parent
 end
 
@@ -157,7 +156,7 @@ local function index(...)
     for needs, group in pairs(queries[subject]) do
       for name, query in pairs(group) do
         by_name[name] =
-          { subject = subject, needs = needs, code = query[1], decode = forms[query[2]] or number }
+          { subject = subject, needs = needs, code = query[1], decode = decoders[query[2]] or number }
       end
     end
   end
@@ -199,7 +198,7 @@ end
 ---@param name any
 ---@return any
 local function ask(gpu, object, known, name)
-  opencl.fields(gpu, "a query")
+  objects.opencl_fields(gpu, "a query")
   local query = expect.choice(name, known, "query")
   if query.needs ~= "1.2" then
     check_needs(gpu, name, query)

@@ -1,10 +1,10 @@
 -- Sub-devices.
 local core = require "computeshader.core"
+local device = require "computeshader.devices.device"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local info = require "computeshader.opencl.info"
 local objects = require "computeshader.base.objects"
-local opencl = require "computeshader.opencl.require"
 
 ---@param gpu cs.Device
 ---@param query string that gives a set
@@ -24,15 +24,15 @@ local function check_offered(gpu, query, name)
   end
 end
 
----For each way, what follows its code among OpenCL's properties.
+---For each scheme, the values that follow its code in OpenCL's list of properties.
 ---@type table<string, fun(gpu: cs.Device, value: any, units: integer): integer[]>
-local ways = {}
+local schemes = {}
 
-function ways.equally(_, each, units)
+function schemes.equally(_, each, units)
   return { expect.whole(each, "`equally`, the compute units of each part,", 1, units) }
 end
 
-function ways.counts(gpu, counts, units)
+function schemes.counts(gpu, counts, units)
   local list, total, most = {}, 0, info.device(gpu, "partition_max_sub_devices")
   for i = 1, expect.list(counts, "`counts`") do
     list[i] = expect.whole(counts[i], "an entry of `counts`", 1, units)
@@ -55,7 +55,7 @@ for i, name in ipairs(info.DOMAINS) do
   DOMAIN_BITS[name] = 2 ^ (i - 1)
 end
 
-function ways.affinity(gpu, domain)
+function schemes.affinity(gpu, domain)
   local bit = expect.choice(domain, DOMAIN_BITS, "affinity")
   check_offered(gpu, "partition_affinity_domain", domain)
   return { bit }
@@ -63,25 +63,24 @@ end
 
 ---@param gpu cs.Device
 ---@param how any
----@param adopt fun(part: cs.Device): cs.Device
 ---@return cs.Device[]
-return function(gpu, how, adopt)
-  opencl.fields(gpu, "partitioning")
-  local keys = errors.names(expect.options(how, ways))
+return function(gpu, how)
+  objects.opencl_fields(gpu, "partitioning")
+  local keys = errors.names(expect.options(how, schemes))
   if #keys ~= 1 then
     errors.raise(
       "argument",
       "a partition takes one of `equally`, `counts` and `affinity`, like { equally = 1 }"
     )
   end
-  local way = keys[1]
-  local properties = ways[way](gpu, how[way], info.device(gpu, "max_compute_units"))
-  check_offered(gpu, "partition_properties", way)
-  table.insert(properties, 1, info.PARTITIONS[way])
+  local scheme = keys[1]
+  local properties = schemes[scheme](gpu, how[scheme], info.device(gpu, "max_compute_units"))
+  check_offered(gpu, "partition_properties", scheme)
+  table.insert(properties, 1, info.PARTITIONS[scheme])
   collectgarbage() -- dropped parts may still hold the compute units
   local parts = errors.check(core.partition(gpu, properties))
   for _, part in ipairs(parts) do
-    objects.adopt(adopt(part), { parent = gpu })
+    objects.adopt(device.adopt(part), { parent = gpu })
   end
   return parts
 end

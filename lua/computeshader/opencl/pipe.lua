@@ -4,7 +4,6 @@ local expect = require "computeshader.base.expect"
 local info = require "computeshader.opencl.info"
 local layouts = require "computeshader.data.layouts"
 local objects = require "computeshader.base.objects"
-local opencl = require "computeshader.opencl.require"
 local types = require "computeshader.data.types"
 
 ---Values on their way from one kernel to another, first in and first out. The host cannot see into it.
@@ -22,7 +21,7 @@ end)
 ---@param packets integer
 ---@return cs.Pipe
 return function(gpu, spec, packets)
-  if not opencl.fields(gpu, "a pipe").features.pipes then
+  if not objects.opencl_fields(gpu, "a pipe").features.pipes then
     errors.raise(
       "unsupported",
       "%s has no pipes; they need OpenCL 2, or OpenCL 3 with pipe_support",

@@ -1,5 +1,5 @@
--- OpenCL's queries. Each group needs one of the versions and extensions that head it.
--- A query is its number and, unless it gives a number, the form that info.lua decodes.
+-- OpenCL's queries. The key of each group lists the versions and extensions that provide it.
+-- A query is its number and, unless it gives a number, the name of its decoder in info.lua.
 local queries = {}
 
 queries.platform = {

@@ -1,0 +1,69 @@
+-- One description for each backend. Whatever differs between them above the C modules is stated here.
+local backends = {}
+
+---@class cs.Backend
+---@field name "cl"|"gl"
+---@field title string
+---@field rank integer between devices of one type, the lowest is preferred
+---@field advice string what to install where it finds no device
+---@field load fun(): boolean, any the results of `pcall(require, its C module)`
+---@field dialect fun(): cs.Dialect
+---@field has_subgroups fun(extensions: table<string, true>): any of 32 items, which Lua kernels can use
+---@field target fun(gpu: cs.Device): table the fields of cs.Target that depend on the backend
+---@field open_unlisted? fun(instance: cs.Instance): cs.Device?, cs.ErrorKind?, string? tried where it lists no device
+
+---@type cs.Backend
+local opencl = {
+  name = "cl",
+  title = "OpenCL",
+  rank = 1,
+  advice = "install ocl-icd-libopencl1 and a driver: nvidia-opencl-icd, mesa-opencl-icd (AMD), "
+    .. "intel-opencl-icd, or pocl-opencl-icd for the CPU",
+  load = function()
+    return pcall(require, "computeshader.cl")
+  end,
+  dialect = function()
+    return require "computeshader.sources.cl"
+  end,
+  has_subgroups = function(extensions)
+    return extensions.cl_nv_device_attribute_query -- through inline PTX
+  end,
+  target = function(gpu)
+    return {
+      ptx = gpu.features.subgroups,
+      is_cpu = gpu.type == "cpu",
+      writes_3d_images = gpu.extensions.cl_khr_3d_image_writes,
+    }
+  end,
+}
+
+---@type cs.Backend
+local opengl = {
+  name = "gl",
+  title = "OpenGL",
+  rank = 2,
+  advice = "install libepoxy0, libegl1, libopengl0 and a driver: NVIDIA's, or libegl-mesa0 with libgl1-mesa-dri",
+  load = function()
+    return pcall(require, "computeshader.gl")
+  end,
+  dialect = function()
+    return require "computeshader.sources.glsl"
+  end,
+  has_subgroups = function(extensions)
+    return extensions.GL_KHR_shader_subgroup and extensions.GL_NV_shader_thread_group
+  end,
+  target = function(gpu)
+    local float_atomics = gpu.extensions.GL_NV_shader_atomic_float
+    return { ptx = false, is_cpu = false, writes_3d_images = true, float_atomics = float_atomics }
+  end,
+  open_unlisted = function(instance)
+    return require("computeshader.devices.glfw").open_hidden(instance)
+  end,
+}
+
+backends.list = { opencl, opengl }
+backends.by_name = { cl = opencl, gl = opengl }
+---The backend that owns windows and graphics contexts.
+backends.graphics = opengl
+
+return backends
