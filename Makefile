@@ -11,6 +11,7 @@ BUILD := $(BUILD_ROOT)/$(LUA_PACKAGE)
 WITH_LUA := BUILD_ROOT=$(BUILD_ROOT) scripts/with $(LUA)
 ARGUMENTS ?=
 
+SYSTEM := linux
 MODULES := core cl gl png window
 core_SOURCES := $(wildcard src/core/*.c src/binding/*.c)
 cl_SOURCES := $(wildcard src/cl/*.c)
@@ -40,7 +41,7 @@ $(BUILD)/objects/%.o: src/%.c
 	@$(CC) $(C_FLAGS) $(CFLAGS) -fPIC -fno-plt -MMD -MP -c $< -o $@
 
 define module
-$(BUILD)/computeshader/$(1).so: $($(1)_SOURCES:src/%.c=$(BUILD)/objects/%.o)
+$(BUILD)/computeshader/$(1).so: $($(1)_SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/os/$(SYSTEM).o
 	@mkdir -p $$(@D)
 	@echo "linking $$@"
 	@$$(CC) $$(CFLAGS) $$(LDFLAGS) -shared -pthread $$^ $($(1)_LIBRARIES) -ldl -o $$@

@@ -35,7 +35,7 @@ build = {
         "src/binding/codec.c", "src/binding/device.c", "src/binding/event.c", "src/binding/image.c",
         "src/binding/kernel.c", "src/binding/module.c", "src/binding/opencl.c", "src/binding/pack.c",
         "src/binding/program.c", "src/binding/queue.c", "src/binding/sharing.c", "src/binding/transfer.c",
-        "src/binding/unpack.c",
+        "src/binding/unpack.c", "src/os/linux.c",
       },
       libraries = { "m", "pthread", "dl" },
     },
@@ -43,7 +43,7 @@ build = {
       sources = {
         "src/cl/buffer.c", "src/cl/device.c", "src/cl/event.c", "src/cl/extras.c", "src/cl/image.c",
         "src/cl/kernel.c", "src/cl/module.c", "src/cl/program.c", "src/cl/queue.c", "src/cl/sharing.c",
-        "src/cl/status.c", "src/cl/transfer.c",
+        "src/cl/status.c", "src/cl/transfer.c", "src/os/linux.c",
       },
       libraries = { "OpenCL", "pthread", "dl" },
       incdirs = { "$(OPENCL_INCDIR)" },
@@ -51,10 +51,11 @@ build = {
     },
     ["computeshader.gl"] = {
       sources = {
-        "src/gl/buffer.c", "src/gl/context.c", "src/gl/device.c", "src/gl/event.c", "src/gl/foreign.c",
-        "src/gl/image.c", "src/gl/kernel.c", "src/gl/mirror.c", "src/gl/module.c", "src/gl/mover.c",
-        "src/gl/platform.c", "src/gl/program.c", "src/gl/queue.c", "src/gl/reflect.c", "src/gl/screen.c",
-        "src/gl/sharing.c", "src/gl/state.c", "src/gl/transfer.c", "src/gl/uniform.c",
+        "src/gl/blit.c", "src/gl/buffer.c", "src/gl/context.c", "src/gl/device.c", "src/gl/egl.c",
+        "src/gl/event.c", "src/gl/foreign.c", "src/gl/glx.c", "src/gl/image.c", "src/gl/kernel.c",
+        "src/gl/mirror.c", "src/gl/module.c", "src/gl/platform.c", "src/gl/program.c", "src/gl/queue.c",
+        "src/gl/reflect.c", "src/gl/screen.c", "src/gl/sharing.c", "src/gl/state.c", "src/gl/transfer.c",
+        "src/gl/uniform.c", "src/os/linux.c",
       },
       libraries = { "epoxy", "pthread", "dl" },
       incdirs = { "$(EPOXY_INCDIR)" },
@@ -62,7 +63,7 @@ build = {
     },
     ["computeshader.png"] = {
       sources = {
-        "src/png/module.c",
+        "src/png/module.c", "src/os/linux.c",
       },
       libraries = { "spng", "pthread", "dl" },
       incdirs = { "$(SPNG_INCDIR)" },
@@ -70,7 +71,7 @@ build = {
     },
     ["computeshader.window"] = {
       sources = {
-        "src/window/keys.c", "src/window/module.c", "src/window/window.c",
+        "src/window/keys.c", "src/window/module.c", "src/window/window.c", "src/os/linux.c",
       },
       libraries = { "glfw", "pthread", "dl" },
       incdirs = { "$(GLFW_INCDIR)" },

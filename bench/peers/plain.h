@@ -1,5 +1,5 @@
 // The jobs of basics.lua in plain C. plain_cl.c and plain_gl.c each give the calls below.
-#include "../../src/core/clock.h"
+#include "../../src/os/os.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -29,12 +29,12 @@ static const char *read_source(const char *path) {
 static double best(int rounds, int runs, size_t count, void *target) {
   double least = 1e9;
   for (int round = 0; round <= rounds; round++) {
-    uint64_t start = cs_nanoseconds();
+    uint64_t start = os_nanoseconds();
     for (int i = 1; i <= runs; i++)
       run_saxpy(count, (float)i);
     if (target) read_y(target, count * sizeof(float));
     finish();
-    double seconds = (double)(cs_nanoseconds() - start) * 1e-9;
+    double seconds = (double)(os_nanoseconds() - start) * 1e-9;
     if (round > 0 && seconds < least) least = seconds;
   }
   return least;

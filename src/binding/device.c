@@ -1,5 +1,4 @@
 // Instances and Devices.
-#include "../core/clock.h"
 #include "binding.h"
 
 // (the value of a backend's module) -> Instance, shading language
@@ -30,7 +29,7 @@ static void push_info(lua_State *L, const cs_backend *backend, const cs_device_i
   cs_set_string(L, "version", info->version);
 }
 
-// (instance) -> a list that is not empty, or the reason why it would be
+// (instance) -> its devices; it fails, with the reason, if there are none
 static int list_devices(lua_State *L) {
   cs_error error;
   const cs_instance *owner = cs_to_object(L, 1, CS_ONLY(CS_INSTANCE), &error);
@@ -57,7 +56,7 @@ static int open_device(lua_State *L) {
   return cs_box_fill(L, box, owner ? cs_device_open(owner->backend, &choice, &error) : NULL, &error);
 }
 
-// (device) -> its facts; only for a device that was just opened, which no finalizer can know of
+// (device) -> its properties. Call it only just after opening, when no finalizer can release the device.
 static int describe_device(lua_State *L) {
   cs_error error;
   const cs_device *device = cs_to_object(L, 1, CS_ONLY(CS_DEVICE), &error);
@@ -94,7 +93,7 @@ static int stats(lua_State *L) {
   return 2;
 }
 
-// (device, free what is spare) -> every byte that it holds, the library's own too
+// (device, whether to empty the pools first) -> the bytes that it holds, including the library's own
 static int held_bytes(lua_State *L) {
   cs_error error;
   cs_device *device = cs_to_object(L, 1, CS_ONLY(CS_DEVICE), &error);
@@ -106,7 +105,7 @@ static int held_bytes(lua_State *L) {
 
 // () -> seconds on a clock that never goes back
 static int now(lua_State *L) {
-  lua_pushnumber(L, (lua_Number)cs_nanoseconds() * 1e-9);
+  lua_pushnumber(L, (lua_Number)os_nanoseconds() * 1e-9);
   return 1;
 }
 

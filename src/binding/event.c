@@ -69,11 +69,11 @@ static int was_dropped(lua_State *L) {
   cs_error ignored;
   const cs_object *readback = cs_to_object(L, 1, CS_ONLY(CS_READBACK), &ignored);
   lua_pushboolean(L,
-                  readback && readback->parent && ((cs_event *)readback->parent)->stage == CS_EVENT_FAILED);
+                  readback && readback->parent && ((cs_event *)readback->parent)->status == CS_EVENT_FAILED);
   return 1;
 }
 
-// (event) -> another userdata for it, which outlives its release
+// (event) -> a second userdata for the same event, which stays valid when the first is released
 static int event_alias(lua_State *L) {
   cs_box *box = cs_box_push(L, CS_SYNC_EVENT);
   cs_error error;

@@ -1,4 +1,3 @@
-#define _GNU_SOURCE
 #include "binding.h"
 
 static const luaL_Reg *const files[] = {
@@ -9,7 +8,7 @@ static const luaL_Reg *const files[] = {
 };
 
 int luaopen_computeshader_core(lua_State *L) {
-  cs_keep_loaded(files);
+  os_pin_module();
   lua_newtable(L);
   for (size_t i = 0; files[i]; i++)
     luaL_setfuncs(L, files[i], 0);

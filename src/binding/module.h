@@ -3,18 +3,8 @@
 #define CS_MODULE_H
 
 #include "../core/error.h"
+#include "../os/os.h"
 #include "compat.h"
-
-#include <dlfcn.h>
-
-// Driver threads and exit handlers outlive lua_close, so a module that has any must stay loaded.
-// The including file defines _GNU_SOURCE, for dladdr.
-#ifdef _GNU_SOURCE
-static inline void cs_keep_loaded(const void *symbol) {
-  Dl_info module;
-  if (dladdr(symbol, &module)) dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-}
-#endif
 
 // Returns `nil, kind, message`; the Lua layer raises.
 static inline int cs_push_failure(lua_State *L, const cs_error *error) {

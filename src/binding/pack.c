@@ -12,13 +12,13 @@ enum { LUAJIT_CDATA = 10, BATCH = 64 };
 typedef struct {
   lua_State *L;
   bool takes_booleans; // for integers, since OpenCL has no bool parameters
-  bool has_path;       // the message begins with where the fault is
+  bool has_path;       // the message begins with the path to the bad value
   cs_error *error;
 } packer;
 
 static bool pack(packer *p, const cs_codec *codec, char *target, int type);
 
-// Puts one step of the way to the fault before the message.
+// Prefixes the message with one step of the path to the bad value.
 __attribute__((format(printf, 2, 3))) static bool fail_inside(packer *p, const char *format, ...) {
   char step[128];
   va_list values;

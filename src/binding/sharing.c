@@ -25,7 +25,7 @@ static int open_in_context(lua_State *L) {
   lua_settop(L, 5);
   cs_choice choice = {.drives_context = lua_isnil(L, 2),
                       .index = lua_isnil(L, 2) ? 0 : cs_check_size(L, 2),
-                      .is_alone = lua_toboolean(L, 5)};
+                      .is_private = lua_toboolean(L, 5)};
   cs_box *box = cs_box_push(L, CS_DEVICE);
   cs_error error;
   const cs_instance *owner = cs_to_object(L, 1, CS_ONLY(CS_INSTANCE), &error);
@@ -53,7 +53,7 @@ static unsigned check_name(lua_State *L, int index) {
   return (unsigned)name;
 }
 
-// (device, kind, name) -> its facts
+// (device, kind, name) -> its properties
 static int describe_shared(lua_State *L) {
   cs_shared object = {.kind = check_kind(L, 2), .name = check_name(L, 3)};
   cs_error error;

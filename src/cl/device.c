@@ -1,52 +1,49 @@
-#define _GNU_SOURCE
 #include "sharing.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
 #include <string.h>
 
-enum { VERSION_ROOM = 1024 };
+enum { VERSION_SIZE = 1024 };
 
 // Found once a process: PoCL's start-up is not safe from two threads at a time.
 static cl_device_id found[CS_MAX_DEVICES];
 static size_t found_count;
 static cl_uint platform_count;
 
-// Many questions to one device, and the status of the last that it did not answer.
+// A series of queries to one device, with the status of the last one that failed.
 typedef struct {
   cl_device_id id;
   cl_int status;
-} interview;
+} device_query;
 
-static size_t get(interview *asked, cl_device_info query, size_t room, void *answer) {
+static size_t get(device_query *query, cl_device_info name, size_t room, void *answer) {
   size_t size = 0;
-  cl_int status = clGetDeviceInfo(asked->id, query, room, answer, &size);
-  if (status) asked->status = status;
+  cl_int status = clGetDeviceInfo(query->id, name, room, answer, &size);
+  if (status) query->status = status;
   return size;
 }
 
 // For a query of any width up to 64 bits.
-static uint64_t get_number(interview *asked, cl_device_info query) {
+static uint64_t get_number(device_query *query, cl_device_info name) {
   union {
     cl_uint narrow;
     cl_ulong wide;
   } value = {.wide = 0};
-  return get(asked, query, sizeof value, &value) == sizeof value.narrow ? value.narrow : value.wide;
+  return get(query, name, sizeof value, &value) == sizeof value.narrow ? value.narrow : value.wide;
 }
 
-static void copy_text(interview *asked, cl_device_info query, char *target, size_t size) {
+static void copy_text(device_query *query, cl_device_info name, char *target, size_t size) {
   char *text;
-  CL_GET_TEXT(text, clGetDeviceInfo, asked->id, query);
-  if (!text) asked->status = CL_OUT_OF_HOST_MEMORY;
+  CL_GET_TEXT(text, clGetDeviceInfo, query->id, name);
+  if (!text) query->status = CL_OUT_OF_HOST_MEMORY;
   (void)snprintf(target, size, "%s", text ? text : "");
   free(text);
 }
 
 static bool is_usable(cl_device_id id) {
-  interview asked = {.id = id};
+  device_query query = {.id = id};
   char version[128];
-  copy_text(&asked, CL_DEVICE_VERSION, version, sizeof version);
-  return get_number(&asked, CL_DEVICE_AVAILABLE) && strncmp(version, "OpenCL 1.2", strlen("OpenCL 1.2")) >= 0;
+  copy_text(&query, CL_DEVICE_VERSION, version, sizeof version);
+  return get_number(&query, CL_DEVICE_AVAILABLE) && strncmp(version, "OpenCL 1.2", strlen("OpenCL 1.2")) >= 0;
 }
 
 static void find_devices(void) {
@@ -63,42 +60,42 @@ static void find_devices(void) {
 }
 
 static bool any_found(cs_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, find_devices);
+  static os_once_flag once;
+  os_once(&once, find_devices);
   return found_count || cs_fail(error, CS_ERROR_DEVICE, "%s",
                                 platform_count ? "no OpenCL driver has a device of version 1.2 or later"
                                                : "the OpenCL loader found no driver");
 }
 
-static void describe(interview *asked, cs_device_info *info) {
-  cl_device_type type = get_number(asked, CL_DEVICE_TYPE);
+static void describe(device_query *query, cs_device_info *info) {
+  cl_device_type type = get_number(query, CL_DEVICE_TYPE);
   info->type = type & CL_DEVICE_TYPE_GPU ? "gpu" : type & CL_DEVICE_TYPE_CPU ? "cpu" : "accelerator";
-  copy_text(asked, CL_DEVICE_NAME, info->name, sizeof info->name);
-  copy_text(asked, CL_DEVICE_VENDOR, info->vendor, sizeof info->vendor);
-  copy_text(asked, CL_DEVICE_VERSION, info->version, sizeof info->version);
+  copy_text(query, CL_DEVICE_NAME, info->name, sizeof info->name);
+  copy_text(query, CL_DEVICE_VENDOR, info->vendor, sizeof info->vendor);
+  copy_text(query, CL_DEVICE_VERSION, info->version, sizeof info->version);
 }
 
 size_t cl_list_devices(cs_device_info *devices, cs_error *error) {
   if (!any_found(error)) return 0;
   for (size_t i = 0; i < found_count; i++) {
-    interview asked = {.id = found[i]};
-    describe(&asked, &devices[i]);
-    if (!cl_check(asked.status, "describe a device", error)) return 0;
+    device_query query = {.id = found[i]};
+    describe(&query, &devices[i]);
+    if (!cl_check(query.status, "describe a device", error)) return 0;
   }
   return found_count;
 }
 
-static void read_limits(interview *asked, cs_limits *limits) {
+static void read_limits(device_query *query, cs_limits *limits) {
   size_t extent[16] = {0};
-  get(asked, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof extent, extent);
+  get(query, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof extent, extent);
   for (int axis = 0; axis < 3; axis++) {
     limits->group_extent[axis] = extent[axis];
     limits->group_count[axis] = INT32_MAX; // OpenCL states none
   }
-  limits->buffer_size = get_number(asked, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-  limits->group_size = get_number(asked, CL_DEVICE_MAX_WORK_GROUP_SIZE);
-  limits->local_memory = get_number(asked, CL_DEVICE_LOCAL_MEM_SIZE);
-  uint64_t alignment_bits = get_number(asked, CL_DEVICE_MEM_BASE_ADDR_ALIGN);
+  limits->buffer_size = get_number(query, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  limits->group_size = get_number(query, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  limits->local_memory = get_number(query, CL_DEVICE_LOCAL_MEM_SIZE);
+  uint64_t alignment_bits = get_number(query, CL_DEVICE_MEM_BASE_ADDR_ALIGN);
   limits->slice_alignment = alignment_bits < 8 ? 1 : alignment_bits / 8;
   static const cl_device_info sides[] = {CL_DEVICE_IMAGE2D_MAX_WIDTH, CL_DEVICE_IMAGE2D_MAX_HEIGHT,
                                          CL_DEVICE_IMAGE3D_MAX_WIDTH, CL_DEVICE_IMAGE3D_MAX_HEIGHT,
@@ -106,46 +103,46 @@ static void read_limits(interview *asked, cs_limits *limits) {
   limits->image_size = limits->image_size_3d = UINT32_MAX;
   for (size_t i = 0; i < sizeof sides / sizeof *sides; i++) {
     uint64_t *limit = i < 2 ? &limits->image_size : &limits->image_size_3d;
-    uint64_t side = get_number(asked, sides[i]);
+    uint64_t side = get_number(query, sides[i]);
     if (side < *limit) *limit = side;
   }
 }
 
 // Returns the older of the platform's version and the device's.
-static const char *name_driver(interview *asked, cs_device *device, char platform[VERSION_ROOM]) {
+static const char *read_driver_version(device_query *query, cs_device *device, char platform[VERSION_SIZE]) {
   cl_device_state *state = device->object.state;
   char release[128];
-  copy_text(asked, CL_DRIVER_VERSION, release, sizeof release);
-  get(asked, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &state->platform);
-  if (!asked->status)
-    asked->status = clGetPlatformInfo(state->platform, CL_PLATFORM_VERSION, VERSION_ROOM - 1, platform, NULL);
+  copy_text(query, CL_DRIVER_VERSION, release, sizeof release);
+  get(query, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &state->platform);
+  if (!query->status)
+    query->status = clGetPlatformInfo(state->platform, CL_PLATFORM_VERSION, VERSION_SIZE - 1, platform, NULL);
   (void)snprintf(device->driver, sizeof device->driver, "%s, %.250s", release, platform);
   return strcmp(platform, device->info.version) < 0 ? platform : device->info.version;
 }
 
-// They are looked up by name, so that the module loads with any loader. The loader jumps through a platform's
-// table without checking its length, so the version comes first.
-static void find_newer_calls(interview *asked, cs_device *device, const char *version) {
+// Calls newer than 1.2 are looked up by name, so that the module loads with any loader. The loader jumps
+// through a platform's table without checking its length, so the version is checked first.
+static void find_newer_calls(device_query *query, cs_device *device, const char *version) {
   enum { DEVICE_MAX_PIPE_ARGS = 0x1055, DEVICE_IL_VERSION = 0x105B };
   cl_device_state *state = device->object.state;
-  if (strcmp(version, "OpenCL 2.0") >= 0 && get_number(asked, DEVICE_MAX_PIPE_ARGS))
-    state->create_pipe = dlsym(RTLD_DEFAULT, "clCreatePipe");
+  if (strcmp(version, "OpenCL 2.0") >= 0 && get_number(query, DEVICE_MAX_PIPE_ARGS))
+    state->create_pipe = os_find_symbol(NULL, "clCreatePipe");
 
-  void *create = strcmp(version, "OpenCL 2.1") >= 0 ? dlsym(RTLD_DEFAULT, "clCreateProgramWithIL") : NULL;
+  void *create = strcmp(version, "OpenCL 2.1") >= 0 ? os_find_symbol(NULL, "clCreateProgramWithIL") : NULL;
   if (!create && strstr(device->extensions, "cl_khr_il_program")) {
     create = clGetExtensionFunctionAddressForPlatform(state->platform, "clCreateProgramWithILKHR");
   }
-  char languages[VERSION_ROOM] = "";
-  if (create) copy_text(asked, DEVICE_IL_VERSION, languages, sizeof languages);
+  char languages[VERSION_SIZE] = "";
+  if (create) copy_text(query, DEVICE_IL_VERSION, languages, sizeof languages);
   if (strstr(languages, "SPIR-V")) state->create_with_il = create;
 }
 
-static bool add_spirv_extensions(interview *asked, cs_device *device, cs_error *error) {
-  enum { DEVICE_SPIRV_EXTENSIONS = 0x12BA, MOST = 512 };
-  const char *names[MOST];
+static bool add_spirv_extensions(device_query *query, cs_device *device, cs_error *error) {
+  enum { DEVICE_SPIRV_EXTENSIONS = 0x12BA, MAX_COUNT = 512 };
+  const char *names[MAX_COUNT];
   bool lists_them = strstr(device->extensions, "cl_khr_spirv_queries");
-  size_t count = lists_them ? get(asked, DEVICE_SPIRV_EXTENSIONS, sizeof names, names) / sizeof *names : 0;
-  for (size_t i = 0; i < count && !asked->status; i++) {
+  size_t count = lists_them ? get(query, DEVICE_SPIRV_EXTENSIONS, sizeof names, names) / sizeof *names : 0;
+  for (size_t i = 0; i < count && !query->status; i++) {
     size_t used = strlen(device->extensions);
     size_t added = strlen(names[i]) + sizeof " ";
     char *longer = realloc(device->extensions, used + added);
@@ -158,22 +155,22 @@ static bool add_spirv_extensions(interview *asked, cs_device *device, cs_error *
 
 static bool inspect(cs_device *device, bool shares, cs_error *error) {
   cl_device_state *state = device->object.state;
-  interview *asked = &(interview){.id = state->id};
-  char platform[VERSION_ROOM] = "";
+  device_query *query = &(device_query){.id = state->id};
+  char platform[VERSION_SIZE] = "";
   CL_GET_TEXT(device->extensions, clGetDeviceInfo, state->id, CL_DEVICE_EXTENSIONS);
   if (!device->extensions) return cs_out_of_memory(error);
-  if (!add_spirv_extensions(asked, device, error)) return false;
-  describe(asked, &device->info);
-  find_newer_calls(asked, device, name_driver(asked, device, platform));
-  read_limits(asked, &device->limits);
-  state->has_images = get_number(asked, CL_DEVICE_IMAGE_SUPPORT);
-  state->constant_size = get_number(asked, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
-  device->staged = !cs_is_cpu(device) && !get_number(asked, CL_DEVICE_HOST_UNIFIED_MEMORY);
-  bool has_double = get_number(asked, CL_DEVICE_DOUBLE_FP_CONFIG);
+  if (!add_spirv_extensions(query, device, error)) return false;
+  describe(query, &device->info);
+  find_newer_calls(query, device, read_driver_version(query, device, platform));
+  read_limits(query, &device->limits);
+  state->has_images = get_number(query, CL_DEVICE_IMAGE_SUPPORT);
+  state->constant_size = get_number(query, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+  device->staged = !cs_is_cpu(device) && !get_number(query, CL_DEVICE_HOST_UNIFIED_MEMORY);
+  bool has_double = get_number(query, CL_DEVICE_DOUBLE_FP_CONFIG);
   (void)snprintf(device->features, sizeof device->features, "opencl global_offset binaries %s %s %s %s %s",
                  shares ? "zero_copy" : "", state->has_images ? "images" : "", has_double ? "double" : "",
                  state->create_with_il ? "spirv" : "", state->create_pipe ? "pipes" : "");
-  return cl_check(asked->status, "describe the device", error);
+  return cl_check(query->status, "describe the device", error);
 }
 
 bool cl_open_id(cs_device *device, cl_device_id id, const cl_context_properties *sharing, cs_error *error) {

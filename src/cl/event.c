@@ -1,8 +1,7 @@
 // A profile keeps the event of its first command in `start`, and that of its last in `state`.
-#include "../core/clock.h"
 #include "cl.h"
 
-enum { LONGEST_SLEEP_NANOSECONDS = 1000000 };
+enum { MAX_SLEEP_NANOSECONDS = 1000000 };
 
 cl_event *cl_next_event(cs_queue *queue) {
   cs_event *profile = queue->profile;
@@ -24,19 +23,19 @@ static cl_event last_event(const cs_event *event) {
 
 // OpenCL has no wait with a time-out, so this polls.
 bool cl_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error) {
-  for (uint64_t start = cs_nanoseconds();;) {
+  for (uint64_t start = os_nanoseconds();;) {
     cl_int state = CL_COMPLETE;
     cl_int status =
         clGetEventInfo(last_event(event), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
     if (!cl_check(status, "wait", error)) return false;
     if (state < 0) return cs_fail(error, CS_ERROR_LOST, "a command failed (status %d)" CS_LOST_ADVICE, state);
-    uint64_t waited = cs_nanoseconds() - start;
+    uint64_t waited = os_nanoseconds() - start;
     *done = state == CL_COMPLETE;
     // Only a real wait promises that the host sees what the commands wrote.
     if (*done) return cl_check(clWaitForEvents(1, (cl_event[]){last_event(event)}), "wait", error);
     if (waited >= nanoseconds) return true;
-    uint64_t sleep = waited / 64 < LONGEST_SLEEP_NANOSECONDS ? waited / 64 : LONGEST_SLEEP_NANOSECONDS;
-    nanosleep(&(struct timespec){0, (long)sleep}, NULL);
+    uint64_t sleep = waited / 64 < MAX_SLEEP_NANOSECONDS ? waited / 64 : MAX_SLEEP_NANOSECONDS;
+    os_sleep(sleep);
   }
 }
 

@@ -15,16 +15,16 @@ static cl_mem_object_type type_of(unsigned dimensions) {
 }
 
 bool cl_image_supported(cs_device *device, cs_format format, unsigned dimensions) {
-  enum { MOST = 512 };
+  enum { MAX_COUNT = 512 };
   const cl_device_state *state = device->object.state;
   cl_image_format wanted = format_of(format);
-  cl_image_format listed[MOST];
+  cl_image_format listed[MAX_COUNT];
   cl_uint count = 0;
   if (!state->has_images || clGetSupportedImageFormats(state->context, CL_MEM_READ_WRITE, type_of(dimensions),
-                                                       MOST, listed, &count) != CL_SUCCESS) {
+                                                       MAX_COUNT, listed, &count) != CL_SUCCESS) {
     return false;
   }
-  for (cl_uint i = 0; i < count && i < MOST; i++) {
+  for (cl_uint i = 0; i < count && i < MAX_COUNT; i++) {
     if (listed[i].image_channel_order == wanted.image_channel_order &&
         listed[i].image_channel_data_type == wanted.image_channel_data_type) {
       return true;

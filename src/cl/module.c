@@ -1,4 +1,3 @@
-#define _GNU_SOURCE
 #include "../binding/module.h"
 #include "sharing.h"
 
@@ -63,7 +62,7 @@ static const cs_backend backend = {
 };
 
 int luaopen_computeshader_cl(lua_State *L) {
-  cs_keep_loaded(&backend);
+  os_pin_module();
   lua_pushlightuserdata(L, (void *)&backend);
   return 1;
 }

@@ -1,52 +1,45 @@
 #include "cl.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
 // PoCL compiles a kernel on its own threads, and crashes if the process exits meanwhile. So each thread's
-// queues are finished when it ends. exit() runs these destructors before any atexit handler, LLVM's among
-// them.
-extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *); // NOLINT(bugprone-reserved-identifier)
-
+// queues are finished when it ends, before any atexit handler runs, LLVM's among them.
 typedef struct open_queue {
   cl_command_queue handle;
-  pthread_t thread;
-  pid_t process;
+  const void *thread; // the address of one of its thread-local variables
+  uint64_t process;
   struct open_queue *next;
 } open_queue;
 
 static open_queue *open_queues;
-static pthread_mutex_t open_queues_lock = PTHREAD_MUTEX_INITIALIZER;
+static os_mutex open_queues_lock;
 
-static void finish_at_exit(void *unused) {
-  (void)unused;
-  pthread_mutex_lock(&open_queues_lock);
+static void finish_at_exit(void *thread) {
+  os_lock(&open_queues_lock);
   for (const open_queue *queue = open_queues; queue; queue = queue->next) {
-    if (pthread_equal(queue->thread, pthread_self()) && queue->process == getpid()) clFinish(queue->handle);
+    if (queue->thread == thread && queue->process == os_process_id()) clFinish(queue->handle);
   }
-  pthread_mutex_unlock(&open_queues_lock);
+  os_unlock(&open_queues_lock);
 }
 
-static bool remember(cl_command_queue handle, cs_error *error) {
+static bool register_queue(cl_command_queue handle, cs_error *error) {
   static _Thread_local bool watching;
   open_queue *queue = malloc(sizeof *queue);
   if (!queue) return cs_out_of_memory(error);
-  if (!watching) watching = __cxa_thread_atexit_impl(finish_at_exit, NULL, &open_queues) == 0;
-  pthread_mutex_lock(&open_queues_lock);
-  *queue = (open_queue){handle, pthread_self(), getpid(), open_queues};
+  if (!watching) watching = os_at_thread_exit(finish_at_exit, &watching);
+  os_lock(&open_queues_lock);
+  *queue = (open_queue){handle, &watching, os_process_id(), open_queues};
   open_queues = queue;
-  pthread_mutex_unlock(&open_queues_lock);
+  os_unlock(&open_queues_lock);
   return true;
 }
 
-static void forget(cl_command_queue handle) {
-  pthread_mutex_lock(&open_queues_lock);
+static void unregister_queue(cl_command_queue handle) {
+  os_lock(&open_queues_lock);
   open_queue **link = &open_queues;
   while (*link && (*link)->handle != handle)
     link = &(*link)->next;
   open_queue *queue = *link;
   if (queue) *link = queue->next;
-  pthread_mutex_unlock(&open_queues_lock);
+  os_unlock(&open_queues_lock);
   free(queue);
 }
 
@@ -56,13 +49,13 @@ static cl_command_queue create(const cs_queue *queue, cl_command_queue_propertie
   cl_int status;
   cl_command_queue handle = clCreateCommandQueue(state->context, state->id, properties, &status);
   if (!cl_check(status, "make a queue", error)) return NULL;
-  if (remember(handle, error)) return handle;
+  if (register_queue(handle, error)) return handle;
   clReleaseCommandQueue(handle);
   return NULL;
 }
 
 static void discard(cl_command_queue handle) {
-  forget(handle);
+  unregister_queue(handle);
   clReleaseCommandQueue(handle);
 }
 
@@ -70,21 +63,21 @@ bool cl_queue_create(cs_queue *queue, cs_error *error) {
   return (queue->object.state = create(queue, 0, error));
 }
 
-// A queue that can profile makes every dispatch dearer, so one takes over only at the first profile.
+// Profiling slows every dispatch, so a queue is replaced by one that can profile only when it first must.
 bool cl_profile_begin(cs_event *event, cs_error *error) {
   cs_queue *queue = (cs_queue *)event->object.parent;
   cl_command_queue_properties properties = 0;
   clGetCommandQueueInfo(queue->object.state, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
   if (properties & CL_QUEUE_PROFILING_ENABLE) return true;
-  cl_command_queue successor = create(queue, CL_QUEUE_PROFILING_ENABLE, error);
-  if (!successor) return false;
+  cl_command_queue replacement = create(queue, CL_QUEUE_PROFILING_ENABLE, error);
+  if (!replacement) return false;
   cl_event last = NULL;
   cl_int status = clEnqueueMarkerWithWaitList(queue->object.state, 0, NULL, &last);
   if (!status) status = clFlush(queue->object.state);
-  if (!status) status = clEnqueueBarrierWithWaitList(successor, 1, &last, NULL);
+  if (!status) status = clEnqueueBarrierWithWaitList(replacement, 1, &last, NULL);
   if (last) clReleaseEvent(last);
-  discard(status ? successor : queue->object.state);
-  if (!status) queue->object.state = successor;
+  discard(status ? replacement : queue->object.state);
+  if (!status) queue->object.state = replacement;
   return cl_check(status, "start profiling", error);
 }
 

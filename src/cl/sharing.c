@@ -18,7 +18,7 @@ static bool has_extension(cl_device_id id, const char *name) {
 }
 
 // The extension is asked for first: PoCL takes a context's properties without having it.
-static bool drives(cl_device_id id, cl_context_properties *properties) {
+static bool drives_context(cl_device_id id, cl_context_properties *properties) {
   if (!has_extension(id, "cl_khr_gl_sharing")) return false;
   cl_platform_id platform = NULL;
   clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
@@ -33,9 +33,9 @@ static bool drives(cl_device_id id, cl_context_properties *properties) {
 }
 
 // Some platforms offer these only through the loader, which sends each call to its object's platform.
-static void *entry_point(cl_platform_id platform, const char *name, void *loaders) {
+static void *entry_point(cl_platform_id platform, const char *name, void *from_loader) {
   void *own = clGetExtensionFunctionAddressForPlatform(platform, name);
-  return own ? own : loaders;
+  return own ? own : from_loader;
 }
 
 #define ENTRY_POINT(state, name) entry_point((state)->device.platform, #name, (void *)name)
@@ -55,11 +55,11 @@ static bool open_driver(cs_device *device, const cl_device_id *ids, size_t count
                                         0,
                                         CL_GL_CONTEXT_KHR,
                                         (cl_context_properties)native.handle,
-                                        native.is_egl ? CL_EGL_DISPLAY_KHR : CL_GLX_DISPLAY_KHR,
+                                        native.platform == CS_EGL ? CL_EGL_DISPLAY_KHR : CL_GLX_DISPLAY_KHR,
                                         (cl_context_properties)native.display,
                                         0};
   for (size_t i = 0; i < count; i++) {
-    if (!drives(ids[i], properties)) continue;
+    if (!drives_context(ids[i], properties)) continue;
     if (!cl_open_id(device, ids[i], properties + 2, error)) break;
     find_entry_points(device->object.state);
     return true;

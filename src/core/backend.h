@@ -12,7 +12,7 @@ typedef struct {
   const cs_graphics *graphics;
   cs_context *shared_context; // whose objects the device is to share, or null
   bool drives_context;        // in place of the index: that context's own device
-  bool is_alone;              // nobody else has that context, so there is nothing to share
+  bool is_private;            // nobody else has that context, so there is nothing to share
 } cs_choice;
 
 typedef enum {
@@ -20,7 +20,7 @@ typedef enum {
   CS_SOURCE_BINARY,
   CS_SOURCE_SPIRV,
   // The rest are OpenCL's.
-  CS_SOURCE_BUILTIN, // names, parted by semicolons
+  CS_SOURCE_BUILTIN, // names, separated by semicolons
   CS_SOURCE_UNIT,    // text, to be compiled and not linked
   CS_SOURCE_OBJECTS, // `size` compiled programs, to be linked
 } cs_source_kind;

@@ -13,15 +13,15 @@ void *cs_object_new(cs_device *device, cs_kind kind, size_t size, cs_error *erro
 void cs_object_set_bytes(cs_object *object, uint64_t bytes);
 void cs_object_set_parent(cs_object *object, cs_object *parent);
 void cs_release(void *object);
-// Returns the object, or releases it and returns null.
+// Returns the object if it was `made`; otherwise releases it and returns null.
 void *cs_keep_if(bool made, void *object);
-void cs_destroy_buried(cs_device *device);
+void cs_free_pending(cs_device *device);
 void cs_destroy_all(cs_device *device);
 long cs_live_objects(void);
 
 // device.c
 
-// Comes before a call into a driver that no device covers. It fails in a forked child.
+// Must precede any call into a driver that is made without a device. It fails in a forked child.
 bool cs_start_drivers(cs_error *error);
 size_t cs_list_devices(const cs_backend *backend, cs_device_info *devices, cs_error *error);
 cs_device *cs_device_open(const cs_backend *backend, const cs_choice *choice, cs_error *error);
@@ -31,7 +31,7 @@ void cs_device_stats(cs_device *device, uint64_t *objects, uint64_t *bytes);
 
 // Backend calls go between these two, which nest. No Lua may run there.
 bool cs_enter(cs_device *device, cs_error *error);
-// Returns `ok`, unless leaving brings a failure to light.
+// Returns `ok`, or false if the backend reports a failure on leaving.
 bool cs_leave(cs_device *device, bool ok, cs_error *error);
 // As cs_enter, for freeing what a lost device still holds.
 bool cs_enter_to_free(cs_device *device, cs_error *error);
@@ -69,7 +69,7 @@ typedef enum {
   CS_FILL
 } cs_command_kind;
 
-// A call that has passed its checks, to be made again once its queue is no longer held.
+// A call that has passed its checks, and is repeated once its queue is no longer blocked.
 struct cs_command {
   cs_command_kind kind;
   cs_queue *queue;
@@ -86,12 +86,12 @@ struct cs_command {
 // Keeps a copy of the command, with its bytes, its kernel's arguments and a reference to each of its objects.
 bool cs_defer(cs_command command, cs_error *error);
 cs_event *cs_user_event_new(cs_device *device, cs_error *error);
-// Sends the commands behind an open event to the driver, or drops them.
+// Submits the commands that wait for an open event, or drops them if it failed.
 bool cs_user_event_end(cs_event *event, bool completed, cs_error *error);
 // Fails an open event that nobody holds any more.
 void cs_user_event_abandon(cs_event *event);
-void cs_drop_held(cs_device *device);
-// Whether a wait for the queue's commands could end, and would mean that they ran.
+void cs_drop_deferred(cs_device *device);
+// Fails if a wait for the queue would never end, or if some of its commands were dropped.
 bool cs_can_wait(cs_queue *queue, cs_error *error);
 bool cs_refuse_wait(cs_error *error);
 
@@ -150,12 +150,12 @@ bool cs_can_share(const cs_device *device, cs_error *error);
 bool cs_shared_describe(cs_device *device, cs_shared *object, cs_error *error);
 bool cs_shared_bound(cs_device *device, cs_shared_kind kind, unsigned *name, cs_error *error);
 cs_memory *cs_wrap_shared(cs_device *device, cs_shared object, cs_error *error);
-// From now on the image stands for that texture, which is given storage and the image's contents.
+// From now on the image wraps that texture, which is given storage and the image's contents.
 bool cs_bind_to_texture(cs_queue *queue, cs_memory *image, unsigned name, cs_error *error);
 void cs_share_clear(cs_memory *memory);
 
 // A command uses a buffer or an image between these two, which nest, inside cs_enter. They do nothing unless
-// it stands for a caller's object. Letting go returns `ok`, unless it fails.
+// it wraps a caller's object. The second returns `ok`, or false if it fails itself.
 bool cs_hold(cs_queue *queue, cs_memory *memory, bool writes, cs_error *error);
 bool cs_let_go(cs_queue *queue, cs_memory *memory, bool ok, cs_error *error);
 

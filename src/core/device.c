@@ -1,27 +1,17 @@
-// Opening and closing devices, and the bracket around every backend call.
+// Opening and closing devices, and entering and leaving one around every backend call.
 #include "core.h"
 
-#include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 // A child has the driver's state but none of its threads, so any call into it could hang.
 static bool forked;
 
-// In a child, NVIDIA's exit handlers destroy the parent's OpenGL contexts. This one comes before them.
-static void exit_at_once(int status, void *unused) {
-  (void)unused;
-  (void)fflush(NULL);
-  _exit(status);
-}
-
 static void note_fork(void) {
   forked = true;
-  on_exit(exit_at_once, NULL);
 }
 
 static void watch_for_forks(void) {
-  pthread_atfork(NULL, NULL, note_fork);
+  os_watch_forks(note_fork);
 }
 
 static bool drivers_usable(cs_error *error) {
@@ -30,8 +20,8 @@ static bool drivers_usable(cs_error *error) {
 }
 
 bool cs_start_drivers(cs_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_for_forks);
+  static os_once_flag once;
+  os_once(&once, watch_for_forks);
   return drivers_usable(error);
 }
 
@@ -49,7 +39,7 @@ cs_device *cs_device_open(const cs_backend *backend, const cs_choice *choice, cs
   cs_device *device = cs_start_drivers(error) ? cs_object_new(NULL, CS_DEVICE, sizeof *device, error) : NULL;
   if (!device) return NULL;
   device->backend = backend;
-  if (choice->shared_context && !choice->is_alone) {
+  if (choice->shared_context && !choice->is_private) {
     device->graphics = choice->graphics;
     device->context = choice->shared_context;
     device->drives_context = choice->drives_context;
@@ -73,7 +63,7 @@ bool cs_enter_to_free(cs_device *device, cs_error *error) {
   if (!drivers_usable(error)) return false;
   if (device->depth == 0 && device->backend->enter && !device->backend->enter(device, error)) return false;
   device->depth++;
-  if (device->graveyard) cs_destroy_buried(device);
+  if (device->pending_free) cs_free_pending(device);
   return true;
 }
 
@@ -85,10 +75,11 @@ static bool note_failure(cs_device *device, const cs_error *error) {
   return false;
 }
 
-// A device opened in a context works only there, on every backend. One that lives in it checks as it enters.
+// On every backend, a device that was opened in a context works only while that context can be reached.
+// The context's own OpenGL device makes this check when it enters.
 static bool context_usable(cs_device *device, cs_error *error) {
-  bool lives_there = device->drives_context && device->backend->graphics;
-  return !device->context || lives_there || device->depth > 0 ||
+  bool checks_itself = device->drives_context && device->backend->graphics;
+  return !device->context || checks_itself || device->depth > 0 ||
          device->graphics->reachable(device->context, error);
 }
 
@@ -127,7 +118,7 @@ void cs_device_close(cs_device *device) {
   } else {
     device->depth++; // so that releases below do not try the context again
   }
-  cs_drop_held(device);
+  cs_drop_deferred(device);
   cs_destroy_all(device);
   if (entered) leave_backend(device, &ignored);
   close_backend(device);

@@ -1,4 +1,4 @@
-// What the OpenGL module does in a context for others: windows, and devices that share objects with it.
+// The OpenGL module's services to other modules: windows, and devices that share objects with a context.
 #ifndef CS_GRAPHICS_H
 #define CS_GRAPHICS_H
 
@@ -13,9 +13,11 @@ typedef struct {
   int viewport[4];
 } cs_picture;
 
-// A context as OpenCL wants it named.
+typedef enum { CS_EGL, CS_GLX } cs_gl_platform;
+
+// The handles by which OpenCL identifies a context.
 typedef struct {
-  bool is_egl;
+  cs_gl_platform platform;
   void *display, *handle;
 } cs_native_context;
 

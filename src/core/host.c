@@ -1,60 +1,47 @@
 // Large copies on the host. One core moves about a fifth of what the bus to a GPU does, so several share the
 // work.
-#define _GNU_SOURCE
 #include "core.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <string.h>
-#include <sys/mman.h>
-
-enum { MOST_THREADS = 8, PAGE = 4096, HUGE_PAGE = 2 << 20 };
+enum { MAX_THREADS = 8, MIN_CHUNK_SIZE = 2 << 20 };
 
 typedef struct {
   char *target;
   const char *source; // null to touch each page instead
   size_t size;
-} share;
+} chunk;
 
-static void *work(void *argument) {
-  const share *part = argument;
-  if (part->source) return memcpy(part->target, part->source, part->size);
-  for (size_t at = 0; at < part->size; at += PAGE)
+static void work(void *argument) {
+  const chunk *part = argument;
+  if (part->source) memcpy(part->target, part->source, part->size);
+  for (size_t at = 0; !part->source && at < part->size; at += OS_PAGE_SIZE)
     part->target[at] = 0;
-  return NULL;
 }
 
-static size_t thread_count(size_t size) {
-  cpu_set_t cores;
-  if (size < CS_LARGE_SIZE || sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-  size_t count = (size_t)CPU_COUNT(&cores);
-  if (count > size / HUGE_PAGE) count = size / HUGE_PAGE;
-  return count < MOST_THREADS ? count : MOST_THREADS;
-}
-
-static void divide(share whole) {
-  size_t count = thread_count(whole.size);
-  size_t each = whole.size / count / PAGE * PAGE;
-  pthread_t threads[MOST_THREADS];
-  share parts[MOST_THREADS];
+static void work_in_parallel(chunk rest) {
+  size_t count = rest.size < CS_LARGE_SIZE ? 1 : os_core_count();
+  if (count > 1 && count > rest.size / MIN_CHUNK_SIZE) count = rest.size / MIN_CHUNK_SIZE;
+  if (count > MAX_THREADS) count = MAX_THREADS;
+  size_t each = rest.size / count / OS_PAGE_SIZE * OS_PAGE_SIZE;
+  os_thread threads[MAX_THREADS];
+  chunk parts[MAX_THREADS];
   size_t started = 0;
   for (; started + 1 < count; started++) {
-    parts[started] = (share){whole.target, whole.source, each};
-    if (pthread_create(&threads[started], NULL, work, &parts[started]) != 0) break;
-    whole = (share){whole.target + each, whole.source ? whole.source + each : NULL, whole.size - each};
+    parts[started] = (chunk){rest.target, rest.source, each};
+    threads[started] = (os_thread){.work = work, .argument = &parts[started]};
+    if (!os_thread_start(&threads[started])) break;
+    rest = (chunk){rest.target + each, rest.source ? rest.source + each : NULL, rest.size - each};
   }
-  work(&whole);
+  work(&rest);
   while (started > 0)
-    pthread_join(threads[--started], NULL);
+    os_thread_join(&threads[--started]);
 }
 
 void cs_host_copy(void *target, const void *source, size_t size) {
-  divide((share){target, source, size});
+  work_in_parallel((chunk){target, source, size});
 }
 
 void cs_host_prepare(void *memory, size_t size) {
   if (size < CS_LARGE_SIZE) return;
-  size_t skipped = -(uintptr_t)memory % PAGE;
-  madvise((char *)memory + skipped, (size - skipped) / PAGE * PAGE, MADV_HUGEPAGE);
-  divide((share){memory, NULL, size});
+  os_prefer_huge_pages(memory, size);
+  work_in_parallel((chunk){memory, NULL, size});
 }

@@ -1,7 +1,6 @@
-// Counted objects on their device's list.
+// Reference-counted objects, each on its device's list.
 #include "core.h"
 
-#include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -47,11 +46,11 @@ static void unlist(cs_object *object) {
 }
 
 // A CPU driver's buffers are aligned blocks of the heap, which glibc is slow to use again or to give back.
-static void note_dropped(cs_device *device, uint64_t bytes) {
+static void count_freed(cs_device *device, uint64_t bytes) {
   enum { TRIM_BYTES = 64 << 20 };
-  uint64_t trims = device->bytes_dropped / TRIM_BYTES;
-  device->bytes_dropped += bytes;
-  if (device->bytes_dropped / TRIM_BYTES > trims && cs_is_cpu(device)) malloc_trim(0);
+  uint64_t trims = device->bytes_freed / TRIM_BYTES;
+  device->bytes_freed += bytes;
+  if (device->bytes_freed / TRIM_BYTES > trims && cs_is_cpu(device)) os_trim_heap();
 }
 
 static void destroy(cs_object *object) {
@@ -61,7 +60,7 @@ static void destroy(cs_object *object) {
     if (queue->profile == (cs_event *)object) queue->profile = NULL;
   }
   device->backend->destroy(object);
-  note_dropped(device, object->bytes);
+  count_freed(device, object->bytes);
   cs_object_set_bytes(object, 0);
   object->alive = false;
 }
@@ -70,7 +69,7 @@ static void free_object(cs_object *object) {
   if (object->kind == CS_KERNEL) cs_kernel_clear((cs_kernel *)object);
   if (object->kind == CS_PROGRAM) cs_program_clear((cs_program *)object);
   if (object->kind == CS_BUFFER || object->kind == CS_IMAGE) cs_share_clear((cs_memory *)object);
-  if (object->kind == CS_QUEUE) cs_release(((cs_queue *)object)->milestone);
+  if (object->kind == CS_QUEUE) cs_release(((cs_queue *)object)->throttle_event);
   if (object->kind == CS_DEVICE) free(((cs_device *)object)->extensions);
   cs_release(object->parent);
   cs_release(object->device);
@@ -78,18 +77,18 @@ static void free_object(cs_object *object) {
   live_objects--;
 }
 
-void cs_destroy_buried(cs_device *device) {
-  while (device->graveyard) {
-    cs_object *object = device->graveyard;
-    device->graveyard = object->next;
+void cs_free_pending(cs_device *device) {
+  while (device->pending_free) {
+    cs_object *object = device->pending_free;
+    device->pending_free = object->next;
     destroy(object);
     free_object(object);
   }
 }
 
-// Newest first, so that nothing goes before what was made from it.
+// Newest first, so that an object is destroyed before those it depends on.
 void cs_destroy_all(cs_device *device) {
-  cs_destroy_buried(device);
+  cs_free_pending(device);
   while (device->objects) {
     cs_object *object = device->objects;
     unlist(object);
@@ -107,8 +106,8 @@ void cs_release(void *released) {
   }
   // A finalizer may run while the device's context is out of reach. Its next call then destroys the object.
   unlist(object);
-  object->next = device->graveyard;
-  device->graveyard = object;
+  object->next = device->pending_free;
+  device->pending_free = object;
   cs_error ignored;
   if (cs_enter_to_free(device, &ignored)) cs_leave(device, true, &ignored);
 }

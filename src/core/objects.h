@@ -2,6 +2,7 @@
 #ifndef CS_OBJECTS_H
 #define CS_OBJECTS_H
 
+#include "../os/os.h"
 #include "error.h"
 #include "scalar.h"
 
@@ -36,13 +37,13 @@ struct cs_object {
   cs_kind kind;
   int references;
   bool alive;    // false once its device is closed
-  bool internal; // the library's own: left out of the statistics
+  bool internal; // made by the library for itself, and left out of gpu:stats()
   cs_device *device;
   cs_object *parent; // counted: a slice's buffer, a kernel's program, a readback's event, a profile's queue
   cs_object *previous, *next;
   uint64_t bytes;
-  void *state;   // the backend's
-  unsigned name; // the backend's, where a number is all it needs
+  void *state;   // the backend's handle or data
+  unsigned name; // the backend's handle, where that is a number
 };
 
 typedef struct {
@@ -51,31 +52,32 @@ typedef struct {
 } cs_instance;
 
 typedef enum {
-  CS_EVENT_SENT,   // the driver has it
-  CS_EVENT_OPEN,   // a user event, which only the host can complete
-  CS_EVENT_HELD,   // it is behind an open one
-  CS_EVENT_DONE,   // a user event that was completed, or a readback's that was seen to be
-  CS_EVENT_FAILED, // one that was failed, or an event that was behind it
-} cs_event_stage;
+  CS_EVENT_SUBMITTED, // the driver has it
+  CS_EVENT_OPEN,      // a user event that the host has not yet completed or failed
+  CS_EVENT_DEFERRED,  // it waits for an open user event
+  CS_EVENT_DONE,      // a completed user event, or a readback's event that was seen to be complete
+  CS_EVENT_FAILED,    // a failed user event, or an event that waited for one
+} cs_event_status;
 
 // A SyncEvent or a ProfileEvent.
 typedef struct {
   cs_object object;
   void *start;         // the backend's: where a profile begins
   unsigned queries[2]; // likewise
-  cs_event_stage stage;
+  cs_event_status status;
 } cs_event;
 
 typedef struct {
   cs_object object;
-  bool busy;           // it has had a command since it was last seen empty
-  cs_event *profile;   // the event that is timing its commands; not counted
-  bool held;           // it is behind an open user event, so its commands are kept from the driver
-  bool dropping;       // while held commands are sorted out: the rest of its own are behind a failure
-  bool bereft;         // the collector failed a user event before its commands, and no wait has said so yet
-  cs_event *milestone; // counted: how far the device must get before the host goes much further
-  unsigned commands;   // since that
-  uint64_t bytes_dropped; // by the device, as of that
+  bool busy;         // it has had a command since it was last seen empty
+  cs_event *profile; // the event that is timing its commands; not counted
+  bool held;         // it waits for an open user event, so its commands are deferred
+  bool dropping;     // while deferred commands are resolved: one has failed, so the rest are dropped
+  bool
+      lost_commands; // commands were dropped because their user event was collected; the next wait reports it
+  cs_event *throttle_event; // counted: the device must reach it before the host gets much further ahead
+  unsigned commands;        // enqueued since that event
+  uint64_t bytes_freed;     // the device's count at that event
 } cs_queue;
 
 typedef struct {
@@ -92,16 +94,16 @@ typedef struct {
   uint64_t extent[3];
   cs_format format;
   unsigned internal_format; // OpenGL's name for it
-  bool is_fixed;            // a texture with immutable storage, or a buffer that the host cannot write
+  bool is_immutable;        // a texture with immutable storage, or a buffer that the host cannot write
   bool is_complete;         // a texture or renderbuffer that shaders and copies on the device can use
 } cs_shared;
 
-// How a buffer or an image stands for a caller's object.
+// The state of a buffer or an image that wraps a caller's object.
 typedef struct {
   cs_shared object;
-  void *mirror; // where the backend cannot share it: the host memory through which it is copied
-  int holds;    // by the command in progress
-  bool written; // likewise
+  void *mirror;     // where the backend cannot share it: the host memory through which it is copied
+  int acquisitions; // how often the command in progress has acquired it
+  bool written;     // whether that command writes it
 } cs_share;
 
 // A buffer, an image or a readback. A buffer is a single row of one-byte cells.
@@ -113,7 +115,7 @@ typedef struct {
   cs_format format;
   uint64_t offset; // of a slice in its parent
   void *host;      // a readback's bytes, where the driver can keep them mapped
-  cs_share *share; // from malloc; null unless it stands for a caller's object
+  cs_share *share; // from malloc; null unless it wraps a caller's object
 } cs_memory;
 
 typedef struct {
@@ -136,7 +138,7 @@ typedef enum {
   CS_SLOT_COUNTER,
   CS_SLOT_LOCAL,
   CS_SLOT_IMAGE,
-  CS_SLOT_TEXTURE, // an image and, at will, a sampler
+  CS_SLOT_TEXTURE, // an image, with an optional sampler
   CS_SLOT_SAMPLER,
   CS_SLOT_PIPE,
   CS_SLOT_OTHER, // nothing that we can bind
@@ -168,10 +170,10 @@ typedef struct {
 typedef struct {
   cs_object object;
   char *log;          // the compiler's, from malloc
-  char *kernel_names; // parted by semicolons, from malloc
+  char *kernel_names; // separated by semicolons, from malloc
   cs_slot *slots;     // where a program has one kernel, whose slots every Kernel shares
   size_t slot_count;
-  bool is_spirv; // so the driver may know no names, and every kernel comes with its slots
+  bool is_spirv; // if so, the driver may know no names, and the caller gives each kernel's slots
 } cs_program;
 
 enum { CS_INLINE_VALUE_SIZE = 128 };
@@ -223,24 +225,25 @@ struct cs_device {
   // The backend sets these when it opens the device.
   cs_device_info info;
   cs_limits limits;
-  char *extensions;   // parted by spaces, from malloc
-  char features[256]; // parted by spaces
+  char *extensions;   // separated by spaces, from malloc
+  char features[256]; // separated by spaces
   char driver[512];   // its release, where `info` does not say
   bool one_stream;    // all queues are one, so none can overtake another
   bool staged;        // transfers are faster through a readback's pinned memory
 
-  cs_object *objects, *graveyard;
-  cs_queue *setup_queue; // fills new objects, so that every queue finds them ready
-  uint64_t bytes, bytes_dropped;
+  cs_object *objects;
+  cs_object *pending_free; // released, and to be destroyed when the device is next entered
+  cs_queue *setup_queue;   // fills new objects, so that every queue finds them ready
+  uint64_t bytes, bytes_freed;
   int depth;        // of cs_enter calls
-  int pins;         // while there are any, closing waits
-  bool closing;     // it is waiting
+  int pins;         // uses of its memory by Lua's allocator; closing is put off until there are none
+  bool closing;     // closing has been asked for
   bool unreachable; // its context is gone: free host memory and call no driver
   bool lost;
   cs_error loss;
   cs_memory **readbacks; // each holds a reference
   size_t readback_count;
-  cs_command *first_held, *last_held; // of all its queues, in order
+  cs_command *first_deferred, *last_deferred; // the deferred commands of all its queues, in order
 };
 
 static inline bool cs_is_cpu(const cs_device *device) {

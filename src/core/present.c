@@ -1,4 +1,4 @@
-// An image on its way to a window.
+// Showing an image in a window.
 #include "core.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { GRAIN = 64 << 10 };
+enum { SIZE_STEP = 64 << 10 };
 
 bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_error *error) {
   cs_device *device = readback->object.device;
@@ -12,7 +12,7 @@ bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_
   *done = true;
   if (!cs_enter(device, error)) return false; // its memory is gone if the context is
   bool ok = !event || cs_event_wait(event, nanoseconds, done, error);
-  if (event && ok && *done) event->stage = CS_EVENT_DONE; // so that the driver is asked no more
+  if (event && ok && *done) event->status = CS_EVENT_DONE; // so that the driver is asked no more
   return cs_leave(device, ok, error);
 }
 
@@ -46,7 +46,7 @@ static cs_memory *readback_new(cs_device *device, uint64_t size, cs_error *error
   }
   device->readbacks = grown;
   cs_memory *readback = cs_buffer_describe(device, CS_READBACK, size, error);
-  // What is too large to keep would be pinned anew each time, so it waits on the device instead.
+  // A readback too large for the pool would be pinned anew each time, so it uses device memory instead.
   bool made = readback && (size > CS_READBACK_BYTES_KEPT ? CS_CALL(device, error, buffer_create, readback)
                                                          : CS_CALL(device, error, readback_create, readback));
   readback = cs_keep_if(made, readback);
@@ -58,7 +58,7 @@ static cs_memory *readback_new(cs_device *device, uint64_t size, cs_error *error
 }
 
 cs_memory *cs_readback_take(cs_device *device, uint64_t size, cs_error *error) {
-  size = size ? (size + GRAIN - 1) / GRAIN * GRAIN : GRAIN;
+  size = size ? (size + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP : SIZE_STEP;
   cs_memory *found = NULL;
   for (size_t i = device->readback_count; !found && i-- > 0;) {
     cs_memory *readback = device->readbacks[i];

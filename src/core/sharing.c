@@ -1,4 +1,4 @@
-// Buffers and images that stand for a caller's OpenGL objects. Where the backend cannot share one, the device
+// Buffers and images that wrap a caller's OpenGL objects. Where the backend cannot share one, the device
 // has memory of its own, which is copied in before each command and out after each that writes.
 #include "core.h"
 
@@ -43,15 +43,15 @@ static cs_region whole(cs_memory *memory) {
 
 static bool shares_directly(cs_memory *memory) {
   cs_device *device = memory->object.device;
-  cs_error ignored; // the copies will meet it again
+  cs_error ignored; // the fallback, which copies, will report it
   if (!device->drives_context || !device->graphics->enter(device->context, &ignored)) return false;
   bool shared = device->backend->share(memory);
   device->graphics->leave(device->context, &ignored);
   return shared;
 }
 
-// Gives memory that was only described its storage.
-static bool stand_for(cs_memory *memory, const cs_shared *object, cs_error *error) {
+// Gives storage to memory that has only been described: the caller's object itself, or a mirror of it.
+static bool attach_shared(cs_memory *memory, const cs_shared *object, cs_error *error) {
   const cs_backend *backend = memory->object.device->backend;
   cs_region region = whole(memory);
   memory->share = calloc(1, sizeof *memory->share);
@@ -72,7 +72,7 @@ cs_memory *cs_wrap_shared(cs_device *device, cs_shared object, cs_error *error) 
                           ? cs_buffer_describe(device, CS_BUFFER, object.extent[0], error)
                           : cs_image_describe(device, object.format, object.dimensions, object.extent, error);
   return cs_keep_if(memory && cs_enter(device, error) &&
-                        cs_leave(device, stand_for(memory, &object, error), error),
+                        cs_leave(device, attach_shared(memory, &object, error), error),
                     memory);
 }
 
@@ -118,7 +118,7 @@ static bool is_unchanged(cs_device *device, const cs_shared *object, cs_error *e
   cs_error why;
   bool described = device->graphics->describe(device->context, &now, &why);
   if (described && memcmp(now.extent, object->extent, sizeof now.extent) == 0 &&
-      now.internal_format == object->internal_format && now.is_fixed == object->is_fixed &&
+      now.internal_format == object->internal_format && now.is_immutable == object->is_immutable &&
       now.is_complete >= object->is_complete) {
     return true;
   }
@@ -142,9 +142,9 @@ static bool fetch(cs_queue *queue, cs_memory *memory, cs_error *error) {
 bool cs_hold(cs_queue *queue, cs_memory *memory, bool writes, cs_error *error) {
   cs_share *share = memory ? memory->share : NULL;
   if (!share) return true;
-  if (share->holds == 0 && !fetch(queue, memory, error)) return false;
-  share->written = writes || (share->holds > 0 && share->written);
-  share->holds++;
+  if (share->acquisitions == 0 && !fetch(queue, memory, error)) return false;
+  share->written = writes || (share->acquisitions > 0 && share->written);
+  share->acquisitions++;
   queue->busy = true;
   return true;
 }
@@ -163,7 +163,7 @@ static bool hand_back(cs_queue *queue, cs_memory *memory, cs_error *error) {
 
 bool cs_let_go(cs_queue *queue, cs_memory *memory, bool ok, cs_error *error) {
   cs_share *share = memory ? memory->share : NULL;
-  if (!share || --share->holds > 0) return ok;
+  if (!share || --share->acquisitions > 0) return ok;
   cs_error later;
   share->written = share->written && ok;
   return hand_back(queue, memory, ok ? error : &later) && ok;

@@ -2,7 +2,7 @@
 #include "core.h"
 
 // Below this, the driver's own path is as quick as ours through pinned memory.
-enum { LEAST_STAGED_SIZE = 256 << 10 };
+enum { MIN_STAGED_SIZE = 256 << 10 };
 
 // Two readbacks used in turn, so that the device moves one piece while the host copies the other.
 typedef struct {
@@ -13,7 +13,7 @@ static bool pipeline_open(pipeline *line, const cs_queue *queue, const cs_region
   cs_device *device = region->memory->object.device;
   uint64_t size = cs_region_bytes(region);
   *line = (pipeline){0};
-  if (!device->staged || size < LEAST_STAGED_SIZE || region->memory->host || queue->held) return false;
+  if (!device->staged || size < MIN_STAGED_SIZE || region->memory->host || queue->held) return false;
   cs_error ignored; // without pinned memory the plain path still works
   bool single = size <= CS_PIECE_SIZE;
   line->stages[0] = cs_readback_take(device, single ? size : CS_PIECE_SIZE, &ignored);
@@ -66,7 +66,7 @@ static bool write_staged(cs_queue *queue, pipeline *line, const cs_region *targe
   return true;
 }
 
-// The bracket around a command on one region.
+// A command on a region comes between `begin` and `end`.
 static bool begin(cs_queue *queue, const cs_region *region, bool writes, cs_error *error) {
   cs_device *device = queue->object.device;
   if (writes && region->memory->object.kind != CS_READBACK) cs_queue_pace(queue);

@@ -1,4 +1,4 @@
-// Events that the host completes, and the commands behind them.
+// User events, which the host completes, and the commands that are deferred until then.
 //
 // The driver never sees such an event. Failing one aborts PoCL, and OpenCL lets it ruin the queue and the
 // context; leaving one open hangs clFinish and the exit. So the commands wait here, and are sent or dropped
@@ -32,11 +32,11 @@ static void each_object(const cs_command *command, void (*visit)(void *object)) 
 static void append(cs_device *device, cs_command *command) {
   command->next = NULL;
   command->queue->held = true;
-  *(device->first_held ? &device->last_held->next : &device->first_held) = command;
-  device->last_held = command;
+  *(device->first_deferred ? &device->last_deferred->next : &device->first_deferred) = command;
+  device->last_deferred = command;
 }
 
-// Points `bytes` at a copy in `room`, and returns what follows that.
+// Copies the bytes to `room`, points `bytes` at the copy, and returns the address after it.
 static char *keep_bytes(const void **bytes, size_t size, char *room) {
   if (!*bytes) return room;
   *bytes = memcpy(room, *bytes, size);
@@ -94,27 +94,28 @@ static void discard(cs_command *command) {
 static void drop(const cs_command *command) {
   cs_queue *queue = command->queue;
   queue->dropping = true;
-  if (command->event && command->kind != CS_FOLLOW) command->event->stage = CS_EVENT_FAILED;
+  if (command->event && command->kind != CS_FOLLOW) command->event->status = CS_EVENT_FAILED;
   if (queue->profile == command->event) queue->profile = NULL;
 }
 
-// An event comes before whatever follows it, so one pass in order settles every queue. A command that the
-// driver refuses counts as a failure before the rest of its queue; the first such error is returned.
-static bool sort_out(cs_device *device, bool is_abandoned, cs_error *error) {
-  cs_command *next = device->first_held;
+// Submits or drops each deferred command whose events have ended. An event is always recorded before the
+// commands that wait for it, so one pass in order is enough. If the driver refuses a command, the rest of its
+// queue is dropped, and the first such error is returned.
+static bool resolve_deferred(cs_device *device, bool is_abandoned, cs_error *error) {
+  cs_command *next = device->first_deferred;
   for (const cs_command *command = next; command; command = command->next)
     command->queue->held = command->queue->dropping = false;
-  device->first_held = NULL;
+  device->first_deferred = NULL;
   cs_error later;
   bool ok = true;
   for (cs_command *command = next; command; command = next) {
     next = command->next;
     cs_queue *queue = command->queue;
-    cs_event_stage awaited = command->kind == CS_FOLLOW ? command->event->stage : CS_EVENT_DONE;
+    cs_event_status awaited = command->kind == CS_FOLLOW ? command->event->status : CS_EVENT_DONE;
     if (queue->dropping || awaited == CS_EVENT_FAILED) {
       drop(command);
-      queue->bereft = queue->bereft || is_abandoned;
-    } else if (queue->held || awaited == CS_EVENT_OPEN || awaited == CS_EVENT_HELD) {
+      queue->lost_commands = queue->lost_commands || is_abandoned;
+    } else if (queue->held || awaited == CS_EVENT_OPEN || awaited == CS_EVENT_DEFERRED) {
       append(device, command);
       continue;
     } else if (!perform(command, ok ? error : &later)) {
@@ -128,30 +129,30 @@ static bool sort_out(cs_device *device, bool is_abandoned, cs_error *error) {
 
 cs_event *cs_user_event_new(cs_device *device, cs_error *error) {
   cs_event *event = cs_object_new(device, CS_SYNC_EVENT, sizeof *event, error);
-  if (event) event->stage = CS_EVENT_OPEN;
+  if (event) event->status = CS_EVENT_OPEN;
   return event;
 }
 
 bool cs_user_event_end(cs_event *event, bool completed, cs_error *error) {
-  if (event->stage != CS_EVENT_OPEN) {
+  if (event->status != CS_EVENT_OPEN) {
     return cs_fail(error, CS_ERROR_ARGUMENT, "the user event has %s already; make a new one",
-                   event->stage == CS_EVENT_DONE ? "completed" : "failed");
+                   event->status == CS_EVENT_DONE ? "completed" : "failed");
   }
-  event->stage = completed ? CS_EVENT_DONE : CS_EVENT_FAILED;
-  return sort_out(event->object.device, false, error);
+  event->status = completed ? CS_EVENT_DONE : CS_EVENT_FAILED;
+  return resolve_deferred(event->object.device, false, error);
 }
 
 void cs_user_event_abandon(cs_event *event) {
-  if (event->stage != CS_EVENT_OPEN) return;
-  event->stage = CS_EVENT_FAILED;
-  cs_error ignored; // a failure lets nothing run
-  sort_out(event->object.device, true, &ignored);
+  if (event->status != CS_EVENT_OPEN) return;
+  event->status = CS_EVENT_FAILED;
+  cs_error ignored; // no command is submitted, so none can fail
+  resolve_deferred(event->object.device, true, &ignored);
 }
 
-void cs_drop_held(cs_device *device) {
-  while (device->first_held) {
-    cs_command *command = device->first_held;
-    device->first_held = command->next;
+void cs_drop_deferred(cs_device *device) {
+  while (device->first_deferred) {
+    cs_command *command = device->first_deferred;
+    device->first_deferred = command->next;
     discard(command);
   }
 }
@@ -164,8 +165,8 @@ bool cs_refuse_wait(cs_error *error) {
 
 bool cs_can_wait(cs_queue *queue, cs_error *error) {
   if (queue->held) return cs_refuse_wait(error);
-  if (!queue->bereft) return true;
-  queue->bereft = false;
+  if (!queue->lost_commands) return true;
+  queue->lost_commands = false;
   return cs_fail(error, CS_ERROR_LIFETIME,
                  "a user event was collected before it was complete, so the commands behind it never ran; "
                  "keep it until then");

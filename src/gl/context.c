@@ -1,10 +1,8 @@
 // The life of a context, and entering and leaving it.
-#include "../core/clock.h"
 #include "gl.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #define REOPEN_ADVICE "open a new device in the current one"
 
@@ -28,7 +26,7 @@ static bool take_context(gl_device_state *state, cs_error *error) {
   return true;
 }
 
-static void put_back_context(gl_device_state *state) {
+static void restore_context(gl_device_state *state) {
   if (!state->displaced.platform) return;
   gl_context_switch(&state->context, &state->displaced);
   state->displaced = (gl_context){0};
@@ -36,7 +34,7 @@ static void put_back_context(gl_device_state *state) {
 }
 
 // A lost context may report an error for ever.
-static void forget_errors(void) {
+static void clear_errors(void) {
   for (int i = 0; i < 8 && glGetError() != GL_NO_ERROR; i++)
     continue;
 }
@@ -62,7 +60,7 @@ static bool reach_borrowed(gl_device_state *state, cs_error *error) {
   }
   state->is_gone = state->is_gone || !has_sentinel(state);
   if (!state->is_gone) return true;
-  put_back_context(state);
+  restore_context(state);
   return cs_fail(
       error, CS_ERROR_LOST,
       "the OpenGL context that this device was opened in was replaced (as by love.window.setMode); "
@@ -72,14 +70,14 @@ static bool reach_borrowed(gl_device_state *state, cs_error *error) {
 bool gl_reachable(gl_device_state *state, cs_error *error) {
   if (!state->is_borrowed || state->depth > 0) return true;
   if (!reach_borrowed(state, error)) return false;
-  put_back_context(state);
+  restore_context(state);
   return true;
 }
 
 bool gl_enter(gl_device_state *state, cs_error *error) {
   if (state->depth == 0 && state->is_borrowed) {
     if (!reach_borrowed(state, error)) return false;
-    forget_errors();
+    clear_errors();
   } else if (state->depth == 0 && !gl_context_is_current(&state->context) && !take_context(state, error)) {
     return false;
   }
@@ -90,7 +88,7 @@ bool gl_enter(gl_device_state *state, cs_error *error) {
 bool gl_check(const char *doing, cs_error *error) {
   GLenum code = glGetError();
   if (code == GL_NO_ERROR) return true;
-  forget_errors();
+  clear_errors();
   if (code == GL_OUT_OF_MEMORY) return cs_fail(error, CS_ERROR_MEMORY, "OpenGL has no memory to %s", doing);
   if (code == GL_CONTEXT_LOST)
     return cs_fail(error, CS_ERROR_LOST, "the OpenGL context was lost" CS_LOST_ADVICE);
@@ -101,7 +99,7 @@ bool gl_leave(gl_device_state *state, cs_error *error) {
   if (--state->depth > 0) return true;
   if (state->saved_count) gl_restore(state);
   bool ok = gl_check("carry out the command", error);
-  put_back_context(state);
+  restore_context(state);
   if (left_current == state->context.handle && gl_host_may_open_window()) {
     gl_context_switch(&state->context, &(gl_context){0});
     left_current = NULL;
@@ -117,11 +115,11 @@ static gl_device_state *state_new(gl_context context, cs_error *error) {
   }
   state->context = context;
   state->references = 1;
-  state->process = getpid();
+  state->process = os_process_id();
   return state;
 }
 
-static void read_abilities(gl_device_state *state) {
+static void read_capabilities(gl_device_state *state) {
   state->is_es = !epoxy_is_desktop_gl();
   state->version = epoxy_gl_version();
   state->has_buffer_storage =
@@ -134,7 +132,7 @@ gl_device_state *gl_headless_new(void *display, cs_error *error) {
   gl_device_state *state = state_new((gl_context){0}, error);
   if (!state) return NULL;
   if (gl_context_create(&state->context, display, error) && gl_enter(state, error)) {
-    read_abilities(state);
+    read_capabilities(state);
     if (gl_leave(state, error)) return state;
   }
   gl_release(state);
@@ -145,7 +143,7 @@ static bool borrow(gl_device_state *state, cs_error *error) {
   if (state->version < (state->is_es ? 20 : 21)) {
     return cs_fail(error, CS_ERROR_DEVICE, "the current context is older than OpenGL 2.1 and OpenGL ES 2");
   }
-  (void)snprintf(state->mark, sizeof state->mark, "// cs %" PRIx64, cs_nanoseconds());
+  (void)snprintf(state->mark, sizeof state->mark, "// cs %" PRIx64, os_nanoseconds());
   state->is_borrowed = true;
   state->sentinel = glCreateShader(GL_VERTEX_SHADER);
   glShaderSource(state->sentinel, 1, (const GLchar *[]){state->mark}, NULL);
@@ -165,7 +163,7 @@ gl_device_state *gl_attach(void (*dispose)(void *owner), void *owner, cs_error *
   if (!state) return NULL;
   state->dispose = dispose;
   state->owner = owner;
-  read_abilities(state);
+  read_capabilities(state);
   if (dispose || borrow(state, error)) return state;
   free(state);
   return NULL;
@@ -180,7 +178,7 @@ static void destroy(gl_device_state *state) {
   if (state->is_borrowed) {
     if (!gl_enter(state, &ignored)) return;
     glDeleteShader(state->sentinel);
-    glDeleteProgram(state->mover);
+    glDeleteProgram(state->blit_program);
     gl_leave(state, &ignored);
     return;
   }
@@ -195,7 +193,7 @@ static void destroy(gl_device_state *state) {
 
 void gl_release(gl_device_state *state) {
   if (--state->references > 0) return;
-  if (state->context.platform && state->process == getpid()) destroy(state);
+  if (state->context.platform && state->process == os_process_id()) destroy(state);
   free(state);
 }
 

@@ -1,6 +1,5 @@
 #include "gl.h"
 
-#include <pthread.h>
 #include <string.h>
 
 // Found once a process, since naming a device takes a context.
@@ -46,8 +45,8 @@ static void find_devices(void) {
 }
 
 static bool any_found(cs_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, find_devices);
+  static os_once_flag once;
+  os_once(&once, find_devices);
   if (!found_count) *error = why_none;
   return found_count;
 }

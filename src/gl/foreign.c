@@ -1,4 +1,4 @@
-// What a caller's buffer, texture or renderbuffer is.
+// Describing and allocating a caller's buffers, textures and renderbuffers.
 #include "gl.h"
 
 static const char *const kind_names[] = {"buffer", "texture", "renderbuffer"};
@@ -14,25 +14,25 @@ unsigned gl_bound(gl_device_state *state, cs_shared_kind kind) {
   return (unsigned)name;
 }
 
-static GLint buffer_fact(GLenum query) {
+static GLint buffer_parameter(GLenum query) {
   GLint value = 0;
   glGetBufferParameteriv(GL_ARRAY_BUFFER, query, &value);
   return value;
 }
 
-static GLint texture_fact(GLenum target, GLenum query) {
+static GLint texture_parameter(GLenum target, GLenum query) {
   GLint value = 0;
   glGetTexParameteriv(target, query, &value);
   return value;
 }
 
-static GLint level_fact(GLenum target, GLenum query) {
+static GLint level_parameter(GLenum target, GLenum query) {
   GLint value = 0;
   glGetTexLevelParameteriv(target, 0, query, &value);
   return value;
 }
 
-static GLint renderbuffer_fact(GLenum query) {
+static GLint renderbuffer_parameter(GLenum query) {
   GLint value = 0;
   glGetRenderbufferParameteriv(GL_RENDERBUFFER, query, &value);
   return value;
@@ -42,26 +42,27 @@ static bool has_texture_storage(const gl_device_state *state) {
   return state->is_es || state->version >= 42;
 }
 
-static bool is_named(const cs_shared *object, bool exists, cs_error *error) {
+static bool check_exists(const cs_shared *object, bool exists, cs_error *error) {
   return exists || cs_fail(error, CS_ERROR_ARGUMENT, "%u is not the name of a %s in this OpenGL context",
                            object->name, kind_names[object->kind]);
 }
 
 static bool describe_buffer(gl_device_state *state, cs_shared *buffer, cs_error *error) {
-  if (!is_named(buffer, glIsBuffer(buffer->name), error)) return false;
+  if (!check_exists(buffer, glIsBuffer(buffer->name), error)) return false;
   gl_bind_buffer(state, GL_ARRAY_BUFFER, buffer->name);
   GLint64 size = 0;
   if (state->version >= 32) {
     glGetBufferParameteri64v(GL_ARRAY_BUFFER, GL_BUFFER_SIZE, &size);
   } else {
-    size = buffer_fact(GL_BUFFER_SIZE);
+    size = buffer_parameter(GL_BUFFER_SIZE);
   }
-  bool is_immutable = state->has_buffer_storage && buffer_fact(GL_BUFFER_IMMUTABLE_STORAGE);
-  buffer->is_fixed = is_immutable && !(buffer_fact(GL_BUFFER_STORAGE_FLAGS) & GL_DYNAMIC_STORAGE_BIT);
+  bool is_immutable = state->has_buffer_storage && buffer_parameter(GL_BUFFER_IMMUTABLE_STORAGE);
+  buffer->is_immutable =
+      is_immutable && !(buffer_parameter(GL_BUFFER_STORAGE_FLAGS) & GL_DYNAMIC_STORAGE_BIT);
   buffer->extent[0] = (uint64_t)size;
   buffer->extent[1] = buffer->dimensions = 1;
-  return !buffer_fact(GL_BUFFER_MAPPED) ||
-         (is_immutable && buffer_fact(GL_BUFFER_ACCESS_FLAGS) & GL_MAP_PERSISTENT_BIT) ||
+  return !buffer_parameter(GL_BUFFER_MAPPED) ||
+         (is_immutable && buffer_parameter(GL_BUFFER_ACCESS_FLAGS) & GL_MAP_PERSISTENT_BIT) ||
          cs_fail(error, CS_ERROR_ARGUMENT, "buffer %u is mapped; unmap it first", buffer->name);
 }
 
@@ -96,24 +97,25 @@ static bool bind_texture(gl_device_state *state, cs_shared *texture, cs_error *e
 
 // Without immutable storage, only filters that need no mipmaps make it sure that a texture is complete.
 static bool is_complete(const cs_shared *texture, GLenum target) {
-  if (texture->is_fixed) return true;
+  if (texture->is_immutable) return true;
   bool is_integer = cs_is_integer(texture->format.scalar);
-  GLint filter = texture_fact(target, GL_TEXTURE_MIN_FILTER);
-  return texture->internal_format != GL_RGBA && texture_fact(target, GL_TEXTURE_BASE_LEVEL) == 0 &&
+  GLint filter = texture_parameter(target, GL_TEXTURE_MIN_FILTER);
+  return texture->internal_format != GL_RGBA && texture_parameter(target, GL_TEXTURE_BASE_LEVEL) == 0 &&
          (filter == GL_NEAREST || (filter == GL_LINEAR && !is_integer)) &&
-         (!is_integer || texture_fact(target, GL_TEXTURE_MAG_FILTER) == GL_NEAREST);
+         (!is_integer || texture_parameter(target, GL_TEXTURE_MAG_FILTER) == GL_NEAREST);
 }
 
 static bool describe_texture(gl_device_state *state, cs_shared *texture, cs_error *error) {
-  if (!is_named(texture, glIsTexture(texture->name), error) || !bind_texture(state, texture, error))
+  if (!check_exists(texture, glIsTexture(texture->name), error) || !bind_texture(state, texture, error))
     return false;
   GLenum target = gl_shared_target(texture);
-  texture->extent[0] = (uint64_t)level_fact(target, GL_TEXTURE_WIDTH);
-  texture->extent[1] = (uint64_t)level_fact(target, GL_TEXTURE_HEIGHT);
-  if (texture->dimensions == 3) texture->extent[2] = (uint64_t)level_fact(target, GL_TEXTURE_DEPTH);
+  texture->extent[0] = (uint64_t)level_parameter(target, GL_TEXTURE_WIDTH);
+  texture->extent[1] = (uint64_t)level_parameter(target, GL_TEXTURE_HEIGHT);
+  if (texture->dimensions == 3) texture->extent[2] = (uint64_t)level_parameter(target, GL_TEXTURE_DEPTH);
   if (!texture->extent[0]) return true;
-  texture->is_fixed = has_texture_storage(state) && texture_fact(target, GL_TEXTURE_IMMUTABLE_FORMAT);
-  if (!find_format(texture, (GLenum)level_fact(target, GL_TEXTURE_INTERNAL_FORMAT), error)) return false;
+  texture->is_immutable =
+      has_texture_storage(state) && texture_parameter(target, GL_TEXTURE_IMMUTABLE_FORMAT);
+  if (!find_format(texture, (GLenum)level_parameter(target, GL_TEXTURE_INTERNAL_FORMAT), error)) return false;
   texture->is_complete = is_complete(texture, target);
   return true;
 }
@@ -123,19 +125,19 @@ static bool describe_renderbuffer(gl_device_state *state, cs_shared *object, cs_
     return cs_fail(error, CS_ERROR_UNSUPPORTED,
                    "sharing a renderbuffer needs OpenGL 4.3 or OpenGL ES 3.2; render to a texture");
   }
-  if (!is_named(object, glIsRenderbuffer(object->name), error)) return false;
+  if (!check_exists(object, glIsRenderbuffer(object->name), error)) return false;
   gl_bind_renderbuffer(state, object->name);
-  if (renderbuffer_fact(GL_RENDERBUFFER_SAMPLES) > 0) {
+  if (renderbuffer_parameter(GL_RENDERBUFFER_SAMPLES) > 0) {
     return cs_fail(error, CS_ERROR_ARGUMENT,
                    "renderbuffer %u is multisampled; resolve it into one that is not, and wrap that",
                    object->name);
   }
   object->dimensions = 2;
   object->is_complete = true;
-  object->extent[0] = (uint64_t)renderbuffer_fact(GL_RENDERBUFFER_WIDTH);
-  object->extent[1] = (uint64_t)renderbuffer_fact(GL_RENDERBUFFER_HEIGHT);
+  object->extent[0] = (uint64_t)renderbuffer_parameter(GL_RENDERBUFFER_WIDTH);
+  object->extent[1] = (uint64_t)renderbuffer_parameter(GL_RENDERBUFFER_HEIGHT);
   return !object->extent[0] ||
-         find_format(object, (GLenum)renderbuffer_fact(GL_RENDERBUFFER_INTERNAL_FORMAT), error);
+         find_format(object, (GLenum)renderbuffer_parameter(GL_RENDERBUFFER_INTERNAL_FORMAT), error);
 }
 
 static bool can_describe(const gl_device_state *state, cs_error *error) {
@@ -158,7 +160,7 @@ bool gl_describe(gl_device_state *state, cs_shared *object, cs_error *error) {
 bool gl_allocate(gl_device_state *state, const cs_shared *texture, cs_error *error) {
   if (!can_describe(state, error)) return false;
   gl_bind_texture(state, 0, GL_TEXTURE_2D, texture->name);
-  if (glGetError() != GL_NO_ERROR || level_fact(GL_TEXTURE_2D, GL_TEXTURE_WIDTH)) {
+  if (glGetError() != GL_NO_ERROR || level_parameter(GL_TEXTURE_2D, GL_TEXTURE_WIDTH)) {
     return cs_fail(error, CS_ERROR_ARGUMENT,
                    "%u is not a fresh texture name; give one from glGenTextures, or use gpu:wrap_texture",
                    texture->name);

@@ -7,7 +7,6 @@
 
 #include <epoxy/gl.h>
 #include <stdlib.h>
-#include <sys/types.h>
 
 #pragma GCC visibility push(hidden)
 
@@ -19,31 +18,31 @@ typedef struct {
   GLint64 values[6];
 } gl_saved;
 
-enum { GL_MOST_SAVED = 1024 };
+enum { GL_MAX_SAVED = 1024 };
 
-// A context and what we keep about it. Its devices and its window each hold a reference.
+// A context and its cached state. Its devices and its window each hold a reference.
 typedef struct cs_context {
   gl_context context;
   bool is_borrowed; // it is the caller's, so every change to its state is undone
   int references, depth;
-  pid_t process;                // that made it; a forked child must leave it alone
+  uint64_t process;             // that made it; a forked child must leave it alone
   void (*dispose)(void *owner); // destroys a window's context
   void *owner;
   gl_context displaced; // the caller's, to be put back on leaving
-  GLuint sentinel;      // a shader whose source is `mark`, which tells a borrowed context from its successor
+  GLuint sentinel;      // a shader with the source `mark`; a new context at the same address lacks it
   char mark[32];
   bool is_gone;
   bool is_es;
   int version; // 43 for 4.3
   bool has_buffer_storage, has_query_buffer, has_reset_status;
-  GLuint program; // in use, in a context of our own
-  GLuint mover;   // the program that fills and copies
+  GLuint program;      // in use, in a context of our own
+  GLuint blit_program; // the program that fills and copies
   struct {
     GLuint program, vertex_array, sampler, texture;
-    cs_picture held; // what the texture has room for
+    cs_picture allocated; // the texture's format and extent
   } screen;
   size_t saved_count;
-  gl_saved saved[GL_MOST_SAVED];
+  gl_saved saved[GL_MAX_SAVED];
 } gl_device_state;
 
 static inline gl_device_state *gl_state_of(const cs_object *object) {
@@ -116,7 +115,7 @@ static inline GLenum gl_target_of(const cs_memory *image) {
 }
 
 bool gl_image_supported(cs_device *device, cs_format format, unsigned dimensions);
-// Left bound on unit 0.
+// The new texture is left bound on unit 0.
 GLuint gl_texture_new(gl_device_state *state, GLenum target, GLenum internal_format,
                       const uint64_t extent[3]);
 // Makes the bound texture complete with one level.
@@ -127,10 +126,11 @@ bool gl_sampler_create(cs_sampler *sampler, cs_error *error);
 // transfer.c
 #define GL_XYZ(values) (GLint)(values)[0], (GLint)(values)[1], (GLint)(values)[2]
 
-// Into the bound texture.
+// Writes into the bound texture.
 void gl_put_pixels(GLenum target, cs_format format, const uint64_t origin[3], const uint64_t size[3],
                    const void *source);
-// Into the buffer that is bound to `target`. A copy on the device reaches storage that is closed to the host.
+// Writes into the buffer that is bound to `target`. `by_copy` also reaches storage that the host cannot
+// write.
 void gl_put_bytes(gl_device_state *state, GLenum target, bool by_copy, uint64_t offset, uint64_t size,
                   const void *source);
 bool gl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *error);
@@ -138,7 +138,7 @@ bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_e
 bool gl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error);
 bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error);
 
-// mover.c: each does nothing, and returns false, where the driver's own way is as good.
+// blit.c: each does nothing, and returns false, where the driver's own command is as fast.
 bool gl_copied_by_shader(const cs_region *target, const cs_region *source);
 bool gl_filled_by_shader(const cs_region *target, const void *pattern, size_t size);
 
@@ -148,8 +148,8 @@ unsigned gl_bound(gl_device_state *state, cs_shared_kind kind);
 bool gl_describe(gl_device_state *state, cs_shared *object, cs_error *error);
 bool gl_allocate(gl_device_state *state, const cs_shared *texture, cs_error *error);
 
-// mirror.c: likewise.
-// Between a whole texture or renderbuffer of the caller's and a texture of ours.
+// mirror.c: copies of the caller's objects, in the same range of contexts.
+// Copies between a whole texture or renderbuffer of the caller's and a texture of ours.
 void gl_copy_shared(const cs_shared *object, GLuint texture, bool to_caller);
 bool gl_download(gl_device_state *state, const cs_shared *object, void *target, cs_error *error);
 bool gl_upload(gl_device_state *state, const cs_shared *object, const void *source, cs_error *error);
@@ -158,8 +158,8 @@ bool gl_upload(gl_device_state *state, const cs_shared *object, const void *sour
 bool gl_share(cs_memory *memory);
 bool gl_acquire(cs_queue *queue, cs_memory *memory, cs_error *error);
 bool gl_hand_back(cs_queue *queue, cs_memory *memory, cs_error *error);
-// Whether its name is that of the caller's own object.
-bool gl_is_callers(const cs_memory *memory);
+// Whether its GL name is the caller's object itself, and not a view or a copy of it.
+bool gl_is_external(const cs_memory *memory);
 
 // screen.c
 bool gl_draw(gl_device_state *state, const cs_picture *picture, cs_error *error);
@@ -176,7 +176,7 @@ typedef struct {
 const gl_type *gl_type_of(GLenum type);
 size_t gl_type_size(const gl_type *type);
 void gl_get_uniform(GLuint program, GLint location, const gl_type *type, void *value);
-// Of the program in use.
+// Sets a uniform of the program in use.
 void gl_set_uniform(GLint location, const gl_type *type, GLsizei count, const void *value);
 
 // program.c
@@ -195,7 +195,7 @@ typedef struct {
 
 // Fills the slots and bindings of a program that was just linked.
 bool gl_reflect(cs_program *program, cs_error *error);
-// In its place for a SPIR-V program, which takes the slots of its first kernel.
+// Replaces gl_reflect for a SPIR-V program, which takes the slots of its first kernel.
 bool gl_adopt_slots(cs_program *program, const cs_kernel *kernel, cs_error *error);
 
 // kernel.c

@@ -11,7 +11,7 @@ void gl_copy_shared(const cs_shared *object, GLuint texture, bool to_caller) {
 }
 
 // Binds the texture. The host reaches a renderbuffer through a texture of ours, which is to be deleted.
-static GLuint bind_picture(gl_device_state *state, const cs_shared *object) {
+static GLuint bind_image(gl_device_state *state, const cs_shared *object) {
   if (object->kind == CS_SHARED_RENDERBUFFER)
     return gl_texture_new(state, GL_TEXTURE_2D, gl_format_of(object->format).internal, object->extent);
   gl_bind_texture(state, 0, gl_shared_target(object), object->name);
@@ -37,9 +37,9 @@ static void read_pixels(gl_device_state *state, const cs_shared *object, GLuint 
   glDeleteFramebuffers(1, &framebuffer);
 }
 
-static void download_picture(gl_device_state *state, const cs_shared *object, void *target) {
+static void download_image(gl_device_state *state, const cs_shared *object, void *target) {
   gl_format format = gl_format_of(object->format);
-  GLuint stage = bind_picture(state, object);
+  GLuint stage = bind_image(state, object);
   if (stage) gl_copy_shared(object, stage, false);
   gl_prepare_pixels(state, GL_PIXEL_PACK_BUFFER, 0);
   if (state->is_es) {
@@ -52,7 +52,7 @@ static void download_picture(gl_device_state *state, const cs_shared *object, vo
 
 bool gl_download(gl_device_state *state, const cs_shared *object, void *target, cs_error *error) {
   if (object->kind != CS_SHARED_BUFFER) {
-    download_picture(state, object, target);
+    download_image(state, object, target);
     return gl_check("read the shared image", error);
   }
   gl_bind_buffer(state, GL_ARRAY_BUFFER, object->name);
@@ -67,10 +67,10 @@ bool gl_download(gl_device_state *state, const cs_shared *object, void *target, 
 bool gl_upload(gl_device_state *state, const cs_shared *object, const void *source, cs_error *error) {
   if (object->kind == CS_SHARED_BUFFER) {
     gl_bind_buffer(state, GL_ARRAY_BUFFER, object->name);
-    gl_put_bytes(state, GL_ARRAY_BUFFER, object->is_fixed, 0, object->extent[0], source);
+    gl_put_bytes(state, GL_ARRAY_BUFFER, object->is_immutable, 0, object->extent[0], source);
     return gl_check("write the shared buffer", error);
   }
-  GLuint stage = bind_picture(state, object);
+  GLuint stage = bind_image(state, object);
   gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, 0);
   gl_put_pixels(gl_texture_target(object->dimensions), object->format, (uint64_t[3]){0}, object->extent,
                 source);

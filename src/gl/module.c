@@ -1,4 +1,3 @@
-#define _GNU_SOURCE
 #include "../binding/module.h"
 #include "gl.h"
 
@@ -12,10 +11,10 @@ static void destroy(cs_object *object) {
     break;
   case CS_BUFFER:
   case CS_READBACK:
-    if (!gl_is_callers((cs_memory *)object)) glDeleteBuffers(1, &object->name);
+    if (!gl_is_external((cs_memory *)object)) glDeleteBuffers(1, &object->name);
     break;
   case CS_IMAGE:
-    if (!gl_is_callers((cs_memory *)object)) glDeleteTextures(1, &object->name);
+    if (!gl_is_external((cs_memory *)object)) glDeleteTextures(1, &object->name);
     break;
   case CS_SAMPLER:
     glDeleteSamplers(1, &object->name);
@@ -35,7 +34,7 @@ static bool leave(cs_device *device, cs_error *error) {
 
 static cs_native_context native(const gl_device_state *state) {
   const gl_context *context = &state->context;
-  return (cs_native_context){context->platform == GL_PLATFORM_EGL, context->display, context->handle};
+  return (cs_native_context){context->platform->name, context->display, context->handle};
 }
 
 static void finish(void) {
@@ -99,7 +98,7 @@ static const cs_backend backend = {
 };
 
 int luaopen_computeshader_gl(lua_State *L) {
-  cs_keep_loaded(&backend);
+  os_pin_module();
   lua_pushlightuserdata(L, (void *)&backend);
   return 1;
 }

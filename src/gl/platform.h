@@ -1,31 +1,42 @@
-// Contexts. Only platform.c knows EGL and GLX.
+// Contexts. Only a platform's own file, such as egl.c or glx.c, calls that platform.
 #ifndef CS_GL_PLATFORM_H
 #define CS_GL_PLATFORM_H
 
-#include "../core/error.h"
-
-#include <stddef.h>
+#include "../core/graphics.h"
 
 #pragma GCC visibility push(hidden)
 
-// A context, with all it takes to make it current again. Zeros are no context.
+// A context, with all it takes to make it current again. All zeros means no context.
 typedef struct {
-  enum { GL_PLATFORM_NONE, GL_PLATFORM_EGL, GL_PLATFORM_GLX } platform;
+  const struct gl_platform *platform;
   void *display, *handle;
   size_t draw, read;
   unsigned api;
 } gl_context;
 
-// Whether GL can be called at all: libepoxy aborts on a function that it cannot find.
-bool gl_platform_ready(cs_error *error);
-// The headless displays that EGL offers, up to `most`. They belong to the process, and are never terminated.
+typedef struct gl_platform {
+  cs_gl_platform name;
+  gl_context (*current)(void);
+  bool (*is_current)(const gl_context *context);
+  bool (*make_current)(const gl_context *context); // a null handle releases the current context
+} gl_platform;
+
+extern const gl_platform gl_egl, gl_glx;
+
+// The file of the platform that gives headless contexts: egl.c
+
+// The headless displays, up to `most`. They belong to the process, and are never terminated.
 size_t gl_platform_displays(void **displays, size_t most, cs_error *error);
 bool gl_context_create(gl_context *context, void *display, cs_error *error);
 void gl_context_destroy(gl_context *context);
-
-gl_context gl_context_current(void);
 // As gl_platform_ready, for a caller's context, which is current.
 bool gl_context_callable(const gl_context *context, cs_error *error);
+
+// platform.c
+
+// Whether GL can be called at all: libepoxy aborts on a function that it cannot find.
+bool gl_platform_ready(cs_error *error);
+gl_context gl_context_current(void);
 // Whether the program may make a GLX context current on this thread. That ends the process if one of ours is.
 bool gl_host_may_open_window(void);
 bool gl_context_is_current(const gl_context *context);

@@ -23,12 +23,12 @@ static GLint property(const reflection *r, GLenum interface, GLint index, GLenum
   return value;
 }
 
-enum { INDEX_ROOM = sizeof "[2147483647]" };
+enum { INDEX_SIZE = sizeof "[2147483647]" };
 
 // From malloc, with room for an index.
 static char *name_of(const reflection *r, GLenum interface, GLint index) {
   GLint size = property(r, interface, index, GL_NAME_LENGTH) + 1;
-  char *name = calloc((size_t)size + INDEX_ROOM, 1);
+  char *name = calloc((size_t)size + INDEX_SIZE, 1);
   if (name) glGetProgramResourceName(r->program, interface, (GLuint)index, size, NULL, name);
   return name;
 }
@@ -94,7 +94,7 @@ static bool add_block(reflection *r, GLenum interface, GLint index) {
 // Turns an array's name into "a[element]", and returns that element's location.
 static GLint locate_element(const reflection *r, char *name, GLint element) {
   char *index = strrchr(name, '[');
-  if (index && name[strlen(name) - 1] == ']') (void)snprintf(index, INDEX_ROOM, "[%d]", element);
+  if (index && name[strlen(name) - 1] == ']') (void)snprintf(index, INDEX_SIZE, "[%d]", element);
   return glGetUniformLocation(r->program, name);
 }
 
@@ -132,7 +132,7 @@ static bool add_counter(reflection *r, GLint index, GLint count) {
 }
 
 // An array of images or textures has a slot for each element.
-static bool add_picture(reflection *r, GLint index, const gl_type *type, GLint element) {
+static bool add_image(reflection *r, GLint index, const gl_type *type, GLint element) {
   cs_slot *slot = add_slot(r, type->kind, GL_UNIFORM, index, type->name);
   if (!slot || type->kind == CS_SLOT_OTHER) return slot;
   GLint location = locate_element(r, slot->name, element);
@@ -151,7 +151,7 @@ static bool add_uniform(reflection *r, GLint index) {
   if (type->kind == CS_SLOT_VALUE) return add_value(r, index, type, count);
   bool ok = true;
   for (GLint element = 0; ok && element < count; element++)
-    ok = add_picture(r, index, type, element);
+    ok = add_image(r, index, type, element);
   return ok;
 }
 

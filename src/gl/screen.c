@@ -1,4 +1,4 @@
-// Drawing a picture in a window, with OpenGL 3.3. What is made for that goes with the window's context.
+// Drawing a picture in a window, with OpenGL 3.3. The objects for it are freed with the window's context.
 #include "gl.h"
 
 #include <string.h>
@@ -45,16 +45,16 @@ static void prepare(gl_device_state *state) {
   glSamplerParameteri(sampler, GL_TEXTURE_WRAP_T, GL_CLAMP_TO_EDGE);
 }
 
-// Into the bound texture, whose storage is kept while the pictures stay alike.
+// Uploads into the bound texture, whose storage is reused while the format and extent stay the same.
 static void upload(gl_device_state *state, const cs_picture *picture) {
-  const cs_picture *held = &state->screen.held;
+  const cs_picture *allocated = &state->screen.allocated;
   gl_format format = gl_format_of(picture->format);
   gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, 0);
-  if (gl_format_of(held->format).internal != format.internal ||
-      memcmp(held->extent, picture->extent, sizeof held->extent) != 0) {
+  if (gl_format_of(allocated->format).internal != format.internal ||
+      memcmp(allocated->extent, picture->extent, sizeof allocated->extent) != 0) {
     glTexImage2D(GL_TEXTURE_2D, 0, (GLint)format.internal, (GLsizei)picture->extent[0],
                  (GLsizei)picture->extent[1], 0, format.layout, format.type, NULL);
-    state->screen.held = *picture;
+    state->screen.allocated = *picture;
   }
   gl_put_pixels(GL_TEXTURE_2D, picture->format, (uint64_t[3]){0}, picture->extent, picture->pixels);
 }

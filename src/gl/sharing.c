@@ -3,15 +3,16 @@
 
 // Shaders cannot write a renderbuffer or sRGB, and only immutable storage can be viewed in another format.
 // Those are copied on the device, to and from a texture of ours.
-static bool needs_twin(const cs_shared *object) {
+static bool needs_proxy(const cs_shared *object) {
   return object->kind == CS_SHARED_RENDERBUFFER ||
-         (object->internal_format == GL_SRGB8_ALPHA8 && !object->is_fixed);
+         (object->internal_format == GL_SRGB8_ALPHA8 && !object->is_immutable);
 }
 
-bool gl_is_callers(const cs_memory *memory) {
+bool gl_is_external(const cs_memory *memory) {
   const cs_share *share = memory->share;
   return share && !share->mirror &&
-         (share->object.kind == CS_SHARED_BUFFER || (!needs_twin(&share->object) && !share->object.is_fixed));
+         (share->object.kind == CS_SHARED_BUFFER ||
+          (!needs_proxy(&share->object) && !share->object.is_immutable));
 }
 
 // A view has filters of its own, so it is complete whatever the caller sets.
@@ -29,12 +30,12 @@ bool gl_share(cs_memory *memory) {
   cs_error ignored;
   // GLSL reads and writes whole words.
   if (object->kind == CS_SHARED_BUFFER ? object->extent[0] % 4 != 0 : !object->is_complete) return false;
-  if (gl_is_callers(memory)) {
+  if (gl_is_external(memory)) {
     memory->object.name = object->name;
     return true;
   }
-  if (!needs_twin(object)) make_view(memory);
-  if (needs_twin(object) ? gl_image_create(memory, &ignored) : gl_check("view a texture", &ignored))
+  if (!needs_proxy(object)) make_view(memory);
+  if (needs_proxy(object) ? gl_image_create(memory, &ignored) : gl_check("view a texture", &ignored))
     return true;
   glDeleteTextures(1, &memory->object.name);
   memory->object.name = 0;
@@ -44,13 +45,14 @@ bool gl_share(cs_memory *memory) {
 bool gl_acquire(cs_queue *queue, cs_memory *memory, cs_error *error) {
   (void)queue, (void)error; // leaving the context checks for one
   const cs_share *share = memory->share;
-  if (needs_twin(&share->object)) gl_copy_shared(&share->object, memory->object.name, false);
+  if (needs_proxy(&share->object)) gl_copy_shared(&share->object, memory->object.name, false);
   return true;
 }
 
 bool gl_hand_back(cs_queue *queue, cs_memory *memory, cs_error *error) {
   (void)queue, (void)error;
   const cs_share *share = memory->share;
-  if (share->written && needs_twin(&share->object)) gl_copy_shared(&share->object, memory->object.name, true);
+  if (share->written && needs_proxy(&share->object))
+    gl_copy_shared(&share->object, memory->object.name, true);
   return true;
 }

@@ -3,7 +3,7 @@
 
 // Returns a new entry, or null if there is no need for one.
 static gl_saved *log_change(gl_device_state *state, GLenum what, GLenum target, GLuint index) {
-  if (!state->is_borrowed || state->saved_count == GL_MOST_SAVED) return NULL;
+  if (!state->is_borrowed || state->saved_count == GL_MAX_SAVED) return NULL;
   for (const gl_saved *saved = state->saved; saved < state->saved + state->saved_count; saved++) {
     if (saved->what == what && saved->target == target && saved->index == index) return NULL;
   }
@@ -58,18 +58,18 @@ static const GLenum *queries_of(GLenum target) {
   return &targets[i][1];
 }
 
-// Stands for a target's general binding, as against its numbered ones.
-#define GENERAL UINT32_MAX
+// The index that means a target's generic binding point, as opposed to its indexed ones.
+#define GENERIC UINT32_MAX
 
 void gl_bind_buffer(gl_device_state *state, GLenum target, GLuint buffer) {
-  save(state, queries_of(target)[0], target, GENERAL);
+  save(state, queries_of(target)[0], target, GENERIC);
   glBindBuffer(target, buffer);
 }
 
 void gl_bind_range(gl_device_state *state, GLenum target, GLuint index, GLuint buffer, GLintptr offset,
                    GLsizeiptr size) {
   if (state->is_borrowed) {
-    save(state, queries_of(target)[0], target, GENERAL); // which glBindBufferRange sets too
+    save(state, queries_of(target)[0], target, GENERIC); // which glBindBufferRange sets too
     save_indexed(state, queries_of(target), 3, target, index);
   }
   glBindBufferRange(target, index, buffer, offset, size);
@@ -127,7 +127,7 @@ void gl_prepare_pixels(gl_device_state *state, GLenum target, GLuint buffer) {
 
 static void restore_buffer(const gl_saved *saved) {
   GLuint buffer = (GLuint)saved->values[0];
-  if (saved->index == GENERAL) {
+  if (saved->index == GENERIC) {
     glBindBuffer(saved->target, buffer);
   } else if (buffer && saved->values[2]) {
     glBindBufferRange(saved->target, saved->index, buffer, saved->values[1], saved->values[2]);
@@ -136,7 +136,7 @@ static void restore_buffer(const gl_saved *saved) {
   }
 }
 
-// Last change first, so that the active unit and the general bindings end up as they began.
+// Last change first, so that the active unit and the generic bindings end up as they began.
 void gl_restore(gl_device_state *state) {
   while (state->saved_count) {
     const gl_saved *saved = &state->saved[--state->saved_count];

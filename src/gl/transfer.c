@@ -15,8 +15,8 @@ static void *offset_of(const cs_region *region) {
   return (void *)(uintptr_t)region->origin[0]; // NOLINT(performance-no-int-to-ptr)
 }
 
-// OpenGL 4.3 reads only whole textures, so a part goes through a texture of its own. The state decides how
-// many bytes are written, so it must be known to be right.
+// OpenGL 4.3 reads only whole textures, so a part goes through a texture of its own. The pixel-store state
+// decides how many bytes are written, so nothing is read if setting it failed.
 static bool get_pixels(gl_device_state *state, const cs_region *source, GLuint buffer, void *target,
                        cs_error *error) {
   const cs_memory *image = source->memory;
@@ -58,7 +58,8 @@ static bool set_pixels(gl_device_state *state, const cs_region *target, GLuint b
   return true;
 }
 
-// A buffer, left bound for reading, whose bytes `unstage` then copies on the device.
+// Makes a staging buffer and leaves it bound for reading. `unstage` copies from it on the device, and frees
+// it.
 static GLuint stage(gl_device_state *state, uint64_t size, const void *source) {
   GLuint name = 0;
   glGenBuffers(1, &name);
@@ -98,9 +99,9 @@ bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_e
     if (!set_pixels(state, target, 0, source, error)) return false;
   } else {
     gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
-    bool is_closed = gl_is_callers(target->memory) && target->memory->share->object.is_fixed;
+    bool is_immutable = gl_is_external(target->memory) && target->memory->share->object.is_immutable;
     // NVIDIA's glBufferSubData does not wait for an earlier clear, whatever barrier lies between.
-    bool by_copy = is_closed || !cs_is_cpu(queue->object.device);
+    bool by_copy = is_immutable || !cs_is_cpu(queue->object.device);
     gl_put_bytes(state, GL_COPY_WRITE_BUFFER, by_copy, target->origin[0], target->size[0], source);
   }
   return gl_check("write to the device", error);
@@ -131,7 +132,7 @@ bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size
   gl_format format = gl_format_of(size < 4 ? (cs_format){CS_UINT8, size} : (cs_format){CS_UINT, size / 4});
   gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
   gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, 0); // Mesa reads the pattern as a pixel
-  if (gl_is_callers(target->memory)) {                 // whose own glBufferSubData could overtake a clear
+  if (gl_is_external(target->memory)) {                // the caller's glBufferSubData could overtake a clear
     GLuint name = stage(state, target->size[0], NULL);
     glClearBufferData(GL_COPY_READ_BUFFER, format.internal, format.layout, format.type, pattern);
     unstage(name, GL_COPY_WRITE_BUFFER, target->origin[0], target->size[0]);

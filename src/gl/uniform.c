@@ -9,7 +9,7 @@
 #define MATRIX(shape, rows, columns)                                                                         \
   VALUE(GL_FLOAT_MAT##shape, "mat" #shape, CS_FLOAT, rows, columns),                                         \
       VALUE(GL_DOUBLE_MAT##shape, "dmat" #shape, CS_DOUBLE, rows, columns)
-#define PICTURES(type, name, kind, dimensions)                                                               \
+#define IMAGES(type, name, kind, dimensions)                                                                 \
   {GL_##type, name, kind, CS_FLOAT, dimensions, 1}, {GL_INT_##type, "i" name, kind, CS_INT, dimensions, 1},  \
   {                                                                                                          \
     GL_UNSIGNED_INT_##type, "u" name, kind, CS_UINT, dimensions, 1                                           \
@@ -35,10 +35,10 @@ static const gl_type types[] = {
     MATRIX(3x4, 4, 3),
     MATRIX(4x2, 2, 4),
     MATRIX(4x3, 3, 4),
-    PICTURES(IMAGE_2D, "image2D", CS_SLOT_IMAGE, 2),
-    PICTURES(IMAGE_3D, "image3D", CS_SLOT_IMAGE, 3),
-    PICTURES(SAMPLER_2D, "sampler2D", CS_SLOT_TEXTURE, 2),
-    PICTURES(SAMPLER_3D, "sampler3D", CS_SLOT_TEXTURE, 3),
+    IMAGES(IMAGE_2D, "image2D", CS_SLOT_IMAGE, 2),
+    IMAGES(IMAGE_3D, "image3D", CS_SLOT_IMAGE, 3),
+    IMAGES(SAMPLER_2D, "sampler2D", CS_SLOT_TEXTURE, 2),
+    IMAGES(SAMPLER_3D, "sampler3D", CS_SLOT_TEXTURE, 3),
     {GL_UNSIGNED_INT_ATOMIC_COUNTER, "atomic_uint", CS_SLOT_COUNTER, CS_UINT, 1, 1},
 };
 

@@ -1,5 +1,4 @@
 // computeshader.window: flat functions on a surface, as in computeshader.core.
-#define _GNU_SOURCE
 #include "../binding/module.h"
 #include "../binding/surface.h"
 #include "window.h"
@@ -7,17 +6,17 @@
 // (graphics, title, width, height, hidden) -> surface
 static int open_window(lua_State *L) {
   luaL_checktype(L, 1, LUA_TLIGHTUSERDATA);
-  window_wish wish = {luaL_checkstring(L, 2), (int)cs_check_size(L, 3), (int)cs_check_size(L, 4),
-                      lua_toboolean(L, 5)};
+  window_options options = {luaL_checkstring(L, 2), (int)cs_check_size(L, 3), (int)cs_check_size(L, 4),
+                            lua_toboolean(L, 5)};
   cs_surface *surface = lua_newuserdata(L, sizeof *surface);
   *surface = (cs_surface){.graphics = lua_touserdata(L, 1)};
   luaL_setmetatable(L, CS_SURFACE);
   cs_error error;
-  surface->context = window_open(surface->graphics, &wish, &surface->window, &error);
+  surface->context = window_open(surface->graphics, &options, &surface->window, &error);
   return surface->context ? 1 : cs_push_failure(L, &error);
 }
 
-// (surface), and __gc. Devices that were opened in it keep its context, so it may only be hidden for now.
+// (surface), and __gc. The window is hidden now, and destroyed once no device uses its context.
 static int close_window(lua_State *L) {
   cs_error closed;
   cs_surface *surface = cs_to_surface(L, 1, &closed);
@@ -79,7 +78,7 @@ static const luaL_Reg functions[] = {{"open", open_window}, {"close", close_wind
                                      {"size", size},        {"poll", poll_input},    {NULL, NULL}};
 
 int luaopen_computeshader_window(lua_State *L) {
-  cs_keep_loaded(functions);
+  os_pin_module();
   luaL_newmetatable(L, CS_SURFACE);
   luaL_setfuncs(L, (const luaL_Reg[]){{"__gc", close_window}, {NULL, NULL}}, 0);
   lua_newtable(L);

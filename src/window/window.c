@@ -1,25 +1,24 @@
 #include "window.h"
 
 #include <locale.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 // GLFW is not safe from two threads at a time. It is never terminated, since the caller may use it too.
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static os_mutex lock;
 static GLFWwindow *callers_window;
 
 // GLFW knows only its own contexts, and ends the process if it meets another. So the thread's is put aside.
 static bool begin_switching(const cs_graphics *graphics, cs_error *error) {
   if (!graphics->suspend(error)) return false;
-  pthread_mutex_lock(&lock);
+  os_lock(&lock);
   callers_window = glfwGetCurrentContext();
   return true;
 }
 
 static void end_switching(const cs_graphics *graphics) {
   glfwMakeContextCurrent(callers_window);
-  pthread_mutex_unlock(&lock);
+  os_unlock(&lock);
   graphics->resume();
 }
 
@@ -52,17 +51,17 @@ static void note_button(GLFWwindow *handle, int button, int action, int modifier
 }
 
 // Compute needs OpenGL 4.3, and showing an image only 3.3.
-static GLFWwindow *create(const window_wish *wish) {
+static GLFWwindow *create(const window_options *options) {
   GLFWwindow *handle = NULL;
   for (int major = 4; !handle && major >= 3; major--) {
     glfwDefaultWindowHints();
-    glfwWindowHint(GLFW_VISIBLE, !wish->is_hidden);
+    glfwWindowHint(GLFW_VISIBLE, !options->is_hidden);
     glfwWindowHint(GLFW_DEPTH_BITS, 0);
     glfwWindowHint(GLFW_STENCIL_BITS, 0);
     glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, major);
     glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 3);
     glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
-    handle = glfwCreateWindow(wish->width, wish->height, wish->title, NULL, NULL);
+    handle = glfwCreateWindow(options->width, options->height, options->title, NULL, NULL);
   }
   glfwDefaultWindowHints();
   return handle;
@@ -70,13 +69,13 @@ static GLFWwindow *create(const window_wish *wish) {
 
 static void dispose(void *owner) {
   cs_window *window = owner;
-  pthread_mutex_lock(&lock);
+  os_lock(&lock);
   if (window->handle) glfwDestroyWindow(window->handle);
-  pthread_mutex_unlock(&lock);
+  os_unlock(&lock);
   free(window);
 }
 
-cs_context *window_open(const cs_graphics *graphics, const window_wish *wish, cs_window **window,
+cs_context *window_open(const cs_graphics *graphics, const window_options *options, cs_window **window,
                         cs_error *error) {
   cs_window *made = calloc(1, sizeof *made);
   if (!(made || cs_out_of_memory(error)) || !begin_switching(graphics, error)) {
@@ -84,7 +83,7 @@ cs_context *window_open(const cs_graphics *graphics, const window_wish *wish, cs
     return NULL;
   }
   cs_context *context = NULL;
-  made->handle = start_glfw() ? create(wish) : NULL;
+  made->handle = start_glfw() ? create(options) : NULL;
   if (made->handle || glfw_failure(error)) {
     glfwSetWindowUserPointer(made->handle, made);
     glfwSetKeyCallback(made->handle, note_key);
@@ -100,9 +99,9 @@ cs_context *window_open(const cs_graphics *graphics, const window_wish *wish, cs
 }
 
 void window_hide(cs_window *window) {
-  pthread_mutex_lock(&lock);
+  os_lock(&lock);
   glfwHideWindow(window->handle);
-  pthread_mutex_unlock(&lock);
+  os_unlock(&lock);
 }
 
 bool window_swap(const cs_graphics *graphics, cs_window *window, cs_error *error) {
@@ -114,9 +113,9 @@ bool window_swap(const cs_graphics *graphics, cs_window *window, cs_error *error
 }
 
 void window_size(cs_window *window, int size[2]) {
-  pthread_mutex_lock(&lock);
+  os_lock(&lock);
   glfwGetFramebufferSize(window->handle, &size[0], &size[1]);
-  pthread_mutex_unlock(&lock);
+  os_unlock(&lock);
 }
 
 static void take_keys(cs_window *window, window_input *input) {
@@ -133,7 +132,7 @@ static void take_keys(cs_window *window, window_input *input) {
 
 void window_poll(cs_window *window, double seconds, window_input *input) {
   int points[2]; // which differ from pixels on a scaled display
-  pthread_mutex_lock(&lock);
+  os_lock(&lock);
   if (seconds > 0) {
     glfwWaitEventsTimeout(seconds);
   } else {
@@ -144,7 +143,7 @@ void window_poll(cs_window *window, double seconds, window_input *input) {
   glfwGetWindowSize(window->handle, &points[0], &points[1]);
   glfwGetFramebufferSize(window->handle, &input->size[0], &input->size[1]);
   take_keys(window, input);
-  pthread_mutex_unlock(&lock);
+  os_unlock(&lock);
   for (int axis = 0; axis < 2; axis++) {
     if (points[axis] > 0) input->mouse[axis] *= (double)input->size[axis] / points[axis];
   }

@@ -22,7 +22,7 @@ typedef struct {
   const char *title;
   int width, height;
   bool is_hidden;
-} window_wish;
+} window_options;
 
 typedef struct {
   bool is_open, button;
@@ -38,7 +38,7 @@ typedef struct {
 // window.c
 
 // The window lasts until the last reference to its context is released.
-cs_context *window_open(const cs_graphics *graphics, const window_wish *wish, cs_window **window,
+cs_context *window_open(const cs_graphics *graphics, const window_options *options, cs_window **window,
                         cs_error *error);
 void window_hide(cs_window *window);
 bool window_swap(const cs_graphics *graphics, cs_window *window, cs_error *error);

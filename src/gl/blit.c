@@ -3,7 +3,14 @@
 
 #include <string.h>
 
-enum { LEAST_SIZE = 1 << 20, WORDS_A_TURN = 1024, MOST_GROUPS = 1024, RANGE = 0, PATTERN = 1, COPIES = 2 };
+enum {
+  MIN_SIZE = 1 << 20,
+  WORDS_PER_ITERATION = 1024,
+  MAX_GROUPS = 1024,
+  RANGE = 0,
+  PATTERN = 1,
+  COPIES = 2
+};
 
 // A group takes one unbroken span, which is faster there than many short-lived groups.
 static const char *const text =
@@ -24,10 +31,10 @@ static const char *const text =
     "  }\n"
     "}\n";
 
-static bool suits(const cs_region *region) {
+static bool can_blit(const cs_region *region) {
   const cs_memory *memory = region->memory;
   const cs_device *device = memory->object.device;
-  return !cs_is_cpu(device) && memory->dimensions == 1 && !memory->host && region->size[0] >= LEAST_SIZE &&
+  return !cs_is_cpu(device) && memory->dimensions == 1 && !memory->host && region->size[0] >= MIN_SIZE &&
          (region->origin[0] | region->size[0]) % 4 == 0 && memory->extent[0] <= device->limits.buffer_size;
 }
 
@@ -36,15 +43,15 @@ static void bind(gl_device_state *state, GLuint place, const cs_region *region) 
                 (GLsizeiptr)(region->origin[0] + region->size[0]));
 }
 
-static bool move(const cs_region *target, const cs_region *source, const GLuint pattern[4]) {
+static bool blit(const cs_region *target, const cs_region *source, const GLuint pattern[4]) {
   gl_device_state *state = gl_state_of(&target->memory->object);
   GLint linked = GL_FALSE;
-  if (!state->mover) state->mover = glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, &text);
-  if (state->mover) glGetProgramiv(state->mover, GL_LINK_STATUS, &linked);
+  if (!state->blit_program) state->blit_program = glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, &text);
+  if (state->blit_program) glGetProgramiv(state->blit_program, GL_LINK_STATUS, &linked);
   if (!linked) return false;
   GLuint count = (GLuint)(target->size[0] / 4);
-  GLuint span = (count / MOST_GROUPS / WORDS_A_TURN + 1) * WORDS_A_TURN;
-  gl_use_program(state, state->mover);
+  GLuint span = (count / MAX_GROUPS / WORDS_PER_ITERATION + 1) * WORDS_PER_ITERATION;
+  gl_use_program(state, state->blit_program);
   bind(state, 0, target);
   bind(state, 1, source);
   glUniform4ui(RANGE, (GLuint)(target->origin[0] / 4), (GLuint)(source->origin[0] / 4), count, span);
@@ -56,12 +63,12 @@ static bool move(const cs_region *target, const cs_region *source, const GLuint 
 }
 
 bool gl_copied_by_shader(const cs_region *target, const cs_region *source) {
-  return suits(target) && suits(source) && move(target, source, (GLuint[4]){0});
+  return can_blit(target) && can_blit(source) && blit(target, source, (GLuint[4]){0});
 }
 
 bool gl_filled_by_shader(const cs_region *target, const void *pattern, size_t size) {
   GLuint words[4];
   for (size_t at = 0; at < sizeof words; at += size)
     memcpy((char *)words + at, pattern, size);
-  return suits(target) && move(target, target, words);
+  return can_blit(target) && blit(target, target, words);
 }
