@@ -166,6 +166,21 @@ support.on_each_backend("a binary", function(gpu)
     assert_saxpy(gpu:program({ binary = assemble(sections) }))
   end)
 
+  it("loads and runs as release 0.1.0 saved it", function()
+    local saved = require("spec.programs.format_1")[gpu.backend]
+    local built = assert(core.program(gpu, saved.text, saved.flags))
+    local driver = table.concat({ gpu.backend, gpu.vendor, gpu.name, gpu.version, gpu.driver }, "\n")
+    local bytes = assemble({ driver, saved.name, saved.flags, saved.interfaces, core.program_binary(built) })
+    local program, result = gpu:program({ binary = bytes }), gpu:buffer("float", 4)
+    program:run(3, {
+      result = result,
+      table = gpu:buffer("int", { 100, 1000 }),
+      settings = { gain = 2, shift = { 0, 0, 10 }, steps = { 0, 2 } },
+      picture = gpu:image("r32ui", { 1, 1 }, { data = { 3 } }),
+    })
+    assert.same({ "painter", { 1116, 1116, 1116, 0 } }, { program.name, result:totable() })
+  end)
+
   it("is refused when truncated, lengthened or altered anywhere", function()
     local random = support.random(7)
     local function refused(bytes)

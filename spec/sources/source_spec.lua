@@ -103,10 +103,11 @@ support.on_each_backend("a source", function(gpu)
       gpu:program(OPENING .. "#error 100%s %d\n}")
     end)
     local warning = gpu.backend == "cl" and "#warning careful %s\n" or "#extension GL_careful_s : warn\n"
-    local program = gpu:program(HEAD .. warning .. START .. "v[0] = 1; }")
+    -- A driver keeps no log of a build that it has cached, so this one differs from every earlier one.
+    local unique = ("int unique_%s;"):format(support.shell("date +%s%N"):match("%d+"))
+    local program = gpu:program(HEAD .. warning .. START .. unique .. "v[0] = 1; }")
     assert.equal(1, result_of(program))
-    assert.is_string(program.log)
-    assert.is_true(program.log == "" or program.log:find("careful") ~= nil) -- a cached build has none
+    assert.matches(gpu.backend == "cl" and "careful %s" or "careful_s", program.log, 1, true)
   end)
 
   it("finds includes beside the file that names them, then in the given folders", function()

@@ -99,6 +99,17 @@ static int exchange(lua_State *L) {
   return 0;
 }
 
+// (object) -> another userdata for it, with fields of its own, which outlives its release
+static int alias(lua_State *L) {
+  const cs_box *original = cs_to_box(L, 1);
+  luaL_argcheck(L, original, 1, "not an object");
+  cs_box *box = cs_box_push(L, original->kind);
+  cs_error error;
+  cs_object *object = cs_to_object(L, 1, CS_ONLY(original->kind), &error);
+  if (object) object->references++;
+  return cs_box_fill(L, box, object, &error);
+}
+
 // (object): leaves one of the library's own objects out of gpu:stats().
 static int hide(lua_State *L) {
   const cs_box *box = cs_to_box(L, 1);
@@ -111,11 +122,8 @@ static int live_objects(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg cs_box_functions[] = {{"release", release},
-                                     {"exchange", exchange},
-                                     {"hide", hide},
-                                     {"live_objects", live_objects},
-                                     {NULL, NULL}};
+const luaL_Reg cs_box_functions[] = {{"release", release}, {"exchange", exchange},         {"alias", alias},
+                                     {"hide", hide},       {"live_objects", live_objects}, {NULL, NULL}};
 
 // Adds `metatables` and `methods`, by type name, for the Lua layer to fill.
 void cs_open_boxes(lua_State *L) {

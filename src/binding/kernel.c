@@ -89,17 +89,8 @@ static int kernel_new(lua_State *L) {
 }
 
 // The arguments of `run`.
-enum {
-  KERNEL = 1,
-  QUEUE,
-  VALUES,
-  CODECS,
-  DIMENSIONS,
-  GROUPS,
-  GROUP_SIZE = GROUPS + 3,
-  OFFSET = GROUP_SIZE + 3
-};
-enum { INDIRECT = OFFSET + 3 };
+enum { KERNEL = 1, QUEUE, VALUES, CODECS, DIMENSIONS, GROUPS, GROUP_SIZE = GROUPS + 3 };
+enum { INDIRECT = GROUP_SIZE + 3, OFFSET };
 
 static bool take_value(lua_State *L, size_t slot, int type, cs_argument *argument, cs_error *error) {
   cs_push_entry(L, CODECS, slot);
@@ -143,19 +134,22 @@ static bool take_argument(lua_State *L, cs_kernel *kernel, size_t i, int type, c
 }
 
 static bool take_launch(lua_State *L, cs_launch *launch, cs_error *error) {
-  int given = lua_gettop(L);
   *launch = (cs_launch){.dimensions = cs_check_size(L, DIMENSIONS)};
   luaL_argcheck(L, launch->dimensions >= 1 && launch->dimensions <= 3, DIMENSIONS, "not 1 to 3");
   for (int axis = 0; axis < 3; axis++) {
     launch->groups[axis] = cs_check_size(L, GROUPS + axis);
     launch->group_size[axis] = cs_check_size(L, GROUP_SIZE + axis);
-    if (given >= OFFSET) launch->offset[axis] = cs_check_size(L, OFFSET + axis);
   }
-  if (given < INDIRECT || lua_isnil(L, INDIRECT)) return true;
+  for (size_t axis = 0; axis < 3 && lua_istable(L, OFFSET); axis++) {
+    cs_push_entry(L, OFFSET, axis + 1);
+    launch->offset[axis] = cs_check_size(L, -1);
+    lua_pop(L, 1);
+  }
+  if (lua_isnoneornil(L, INDIRECT)) return true;
   return (launch->indirect = cs_to_object(L, INDIRECT, CS_ONLY(CS_BUFFER), error));
 }
 
-// (kernel, queue, values, codecs, dimensions, groups x 3, group size x 3[, offset x 3[, indirect]])
+// (kernel, queue, values, codecs, dimensions, groups x 3, group size x 3[, indirect[, offset]])
 // `values` and `codecs` go by slot; a texture's sampler is at the slot count plus its slot. A value with no
 // codec is bytes. A failure's fourth result is the slot whose value is at fault.
 static int run(lua_State *L) {

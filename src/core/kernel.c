@@ -96,12 +96,6 @@ static bool check_argument(const cs_device *device, const cs_slot *slot, const c
     return cs_fail(error, CS_ERROR_ARGUMENT, "argument \"%s\" belongs to another device", slot->name);
   }
   if (!memory || memory->object.kind != CS_BUFFER) return true;
-  if (memory->offset && memory->offset % device->limits.slice_alignment) {
-    return cs_fail(error, CS_ERROR_ARGUMENT,
-                   "argument \"%s\" is a slice that starts at byte %" PRIu64
-                   "; start it on a multiple of limits.slice_alignment, %" PRIu64 " bytes",
-                   slot->name, memory->offset, device->limits.slice_alignment);
-  }
   return memory->extent[0] >= slot->least_size ||
          cs_fail(error, CS_ERROR_ARGUMENT,
                  "argument \"%s\" needs a buffer of %" PRIu64 " bytes, not %" PRIu64, slot->name,

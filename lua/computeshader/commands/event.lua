@@ -38,13 +38,23 @@ function event.wait(object, seconds)
   return done
 end
 
+---@param object cs.SyncEvent
+---@return string
+local function describe_event(object)
+  local done = core.event_wait(object, 0)
+  return done and "complete" or done == nil and "failed" or "pending"
+end
+
+---Releasing an open user event fails it. The core reports an error only if the collector does that.
+---@param object cs.SyncEvent
+local function fail_if_open(object)
+  core.user_event_end(object, false)
+end
+
 ---@class cs.SyncEvent: cs.Object
 ---@field device cs.Device
 ---@field is_user? boolean
-local SyncEvent = objects.class("SyncEvent", function(object)
-  local done = core.event_wait(object, 0)
-  return done and "complete" or done == nil and "failed" or "pending"
-end)
+local SyncEvent = objects.class("SyncEvent", describe_event, fail_if_open)
 
 ---@param queue cs.Queue
 ---@return cs.SyncEvent
@@ -73,27 +83,27 @@ end
 ---Has `gpu:poll()` call `callback(event)` once the event is complete, or `callback(event, message)` if it failed.
 ---@param callback fun(event: cs.SyncEvent, failure?: string)
 function SyncEvent:on_complete(callback)
-  local cache = objects.fields(self, "SyncEvent").device.cache
+  local device = core.inspect(objects.fields(self, "SyncEvent").device)
   expect.type(callback, "function", "the callback")
-  local entry = { event = self, callback = callback, alias = errors.check(core.event_alias(self)) }
-  cache.callbacks = cache.callbacks or {}
-  table.insert(cache.callbacks, entry)
+  local entry = { event = self, callback = callback, alias = errors.check(core.alias(self)) }
+  device.callbacks = device.callbacks or {}
+  table.insert(device.callbacks, entry)
 end
 
 ---Runs the callbacks that are due, oldest first. One that raises leaves the rest for the next call.
 ---@param gpu cs.Device
 ---@return integer count of those that ran
 function event.poll(gpu)
-  local cache = objects.fields(gpu, "Device").cache
+  local device = objects.fields(gpu, "Device")
   local waiting, due, count = {}, {}, 0
-  for _, entry in ipairs(cache.callbacks or {}) do
+  for _, entry in ipairs(device.callbacks or {}) do
     if entry.callback then
       local done, kind, message = core.event_wait(entry.alias, 0)
       entry.failure = kind and kind .. " error: " .. message
       waiting[#waiting + 1], due[#due + 1] = entry, done ~= false and entry or nil
     end
   end
-  cache.callbacks = waiting
+  device.callbacks = waiting
   reports.deliver(gpu)
   for _, entry in ipairs(due) do
     local callback = entry.callback -- gone if an earlier callback polled
@@ -111,7 +121,7 @@ end
 ---@param gpu cs.Device
 ---@return cs.SyncEvent
 function event.user(gpu)
-  require("computeshader.opencl.require").fields(gpu, "a user event")
+  objects.opencl_fields(gpu, "a user event")
   return objects.adopt(errors.check(core.user_event(gpu)), { device = gpu, is_user = true })
 end
 
@@ -133,16 +143,6 @@ end
 function SyncEvent:fail()
   end_user_event(self, false)
 end
-
-local release = SyncEvent.release
-
--- An open event is failed first, so that the core can tell the script's doing from the collector's.
-function SyncEvent:release()
-  core.user_event_end(self, false)
-  release(self)
-end
-
-core.metatables.SyncEvent.__close = SyncEvent.release
 
 ---@class cs.ProfileEvent: cs.Object
 ---@field device cs.Device

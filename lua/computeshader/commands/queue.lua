@@ -16,7 +16,11 @@ local queue = {}
 ---Commands on one queue run in order and see each other's writes.
 ---@class cs.Queue: cs.Object
 ---@field device cs.Device
-local Queue = objects.class("Queue")
+---@field package is_timed? boolean by a batch that is open
+local Queue = objects.class("Queue", nil, function(object)
+  -- What its kernels reported comes at the device's next wait. A failure here must not stop the release.
+  pcall(reports.fetch, object)
+end)
 
 ---@param gpu cs.Device
 ---@return cs.Queue
@@ -53,7 +57,9 @@ function queue.choose(gpu, options)
   else
     objects.fields_on(gpu, object, "Queue", "the queue")
   end
-  expect.optional(options.profile, "boolean", "`profile`")
+  if expect.optional(options.profile, "boolean", "`profile`") and object.is_timed then
+    errors.raise("argument", "a command inside a batch that has `profile` cannot have it too")
+  end
   if options.after ~= nil then
     for i = 1, expect.list(options.after, "`after`") do
       objects.fields_on(gpu, options.after[i], "SyncEvent", "an entry of `after`")
@@ -85,15 +91,37 @@ function queue.perform(object, options, work, ...)
   end
 end
 
-local release = Queue.release
+local BATCH_KEYS = queue.option_keys()
 
--- What its kernels reported is fetched first, and comes at the device's next wait.
-function Queue:release()
-  pcall(reports.fetch, self) -- it fails only where the queue or its device is gone already
-  release(self)
+---@param object cs.Queue
+---@param is_timed? boolean
+---@param work function
+---@param ... any
+---@return any result
+local function run_batch(object, is_timed, work, ...)
+  local fields = core.inspect(object)
+  local inbox, was_timed = reports.inbox(fields.device), fields.is_timed
+  inbox.open_batches, fields.is_timed = inbox.open_batches + 1, was_timed or is_timed
+  local ok, result = pcall(work, object, ...)
+  inbox.open_batches, fields.is_timed = inbox.open_batches - 1, was_timed
+  if not ok then
+    error(result, 0)
+  end
+  return result
 end
 
-core.metatables.Queue.__close = Queue.release
+---Calls `work(queue, ...)` as one command: no run in it raises the fault of an earlier kernel.
+---@param gpu cs.Device
+---@param work function
+---@param options? cs.CommandOptions
+---@param ... any
+---@return any ... its result if it has one, then a ProfileEvent if the options ask for it
+function queue.batch(gpu, work, options, ...)
+  objects.fields(gpu, "Device")
+  expect.type(work, "function", "the work of a batch")
+  options = expect.options(options, BATCH_KEYS)
+  return queue.perform(queue.choose(gpu, options), options, run_batch, options.profile, work, ...)
+end
 
 ---Sends the commands so far on their way, without waiting.
 function Queue:flush()

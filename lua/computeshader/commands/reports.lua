@@ -1,23 +1,34 @@
--- What running kernels tell the host: a fault, and what they print. Each queue has a buffer of words for it.
---
---   0       nonzero once an item has claimed the fault record
---   1       how many print records were begun
---   2..15   the fault record: origin, site, values
---   16..    print records of 16 words: origin, site, values
+-- What running kernels tell the host: a fault, and what they print. data/hidden.lua has the format.
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
+local hidden = require "computeshader.data.hidden"
 local objects = require "computeshader.base.objects"
 
 local reports = {}
 
----Turns a kernel's records into words for people. `words[at]` is the site, and its values follow.
+---Turns a kernel's records into words for people. The record starts at `words[at]`.
 ---@class cs.Reporter
 ---@field origin integer
 ---@field fault fun(words: integer[], at: integer): string
 ---@field print? fun(words: integer[], at: integer)
 
-local RECORD_WORDS, RECORDS = 16, 1024
+---A queue's report buffer.
+---@class cs.Channel
+---@field buffer cs.Buffer
+---@field reporters table<integer, cs.Reporter> by origin, of the kernels that have run since the last fetch
+---@field inbox cs.Inbox
+
+---A device's reports that have not been delivered yet.
+---@class cs.Inbox
+---@field device cs.Device
+---@field fetches table[] those that are on their way to the host, oldest first
+---@field unfetched table<cs.Queue, true> it keeps a dropped queue alive until its reports are fetched
+---@field polled number when
+---@field open_batches integer while there is one, runs do not poll
+
+local RECORD_WORDS, RECORDS = hidden.RECORD_WORDS, hidden.RECORDS
 local RECORD_BYTES = 4 * RECORD_WORDS
+local COUNTER_BYTES = 4 * hidden.FAULT.origin
 local WORD = core.scalar_codec("uint")
 -- How often a loop of runs looks at the reports.
 local POLL_SECONDS = 0.01
@@ -32,27 +43,38 @@ function reports.reporter(fault, print)
   return { origin = last_origin, fault = fault, print = print }
 end
 
+---@param gpu cs.Device
+---@return cs.Inbox
+function reports.inbox(gpu)
+  local fields = core.inspect(gpu)
+  fields.inbox = fields.inbox
+    or { device = gpu, fetches = {}, unfetched = {}, polled = core.now(), open_batches = 0 }
+  return fields.inbox
+end
+
 ---Forgets the fetches that a failed user event dropped. Their records are still there for the next one.
----@param batches? table[]
-local function reclaim(batches)
-  for i = batches and #batches or 0, 1, -1 do
-    ---@cast batches table[]
-    if core.was_dropped(batches[i].readback) then
-      local batch = table.remove(batches, i)
-      for origin, reporter in pairs(batch.reporters) do
-        batch.channel.reporters[origin] = reporter
+---@param inbox cs.Inbox
+---@return table[] fetches that are left
+local function forget_dropped(inbox)
+  local fetches = inbox.fetches
+  for i = #fetches, 1, -1 do
+    if core.was_dropped(fetches[i].readback) then
+      local fetch = table.remove(fetches, i)
+      for origin, reporter in pairs(fetch.reporters) do
+        fetch.channel.reporters[origin] = reporter
       end
-      core.release(batch.readback)
+      core.release(fetch.readback)
     end
   end
+  return fetches
 end
 
 ---Starts to bring the queue's reports to the host, if a kernel that makes any has run. It does not wait.
 ---@param queue cs.Queue
 ---@return any readback nil if there was nothing to fetch
 function reports.fetch(queue)
-  local channel = core.inspect(queue).reports
-  reclaim(channel and queue.device.cache.reports)
+  local channel = core.inspect(queue).channel
+  local fetches = channel and forget_dropped(channel.inbox)
   if not (channel and next(channel.reporters)) then
     return
   end
@@ -61,14 +83,12 @@ function reports.fetch(queue)
     size = reporter.print and RECORD_BYTES * RECORDS or size
   end
   local readback = errors.check(core.read_async(queue, { channel.buffer, 0, 0, 0, size, 1, 1 }))
-  local cache = queue.device.cache
-  cache.reports = cache.reports or {}
   table.insert(
-    cache.reports,
+    fetches,
     { readback = readback, size = size, reporters = channel.reporters, channel = channel }
   )
-  channel.reporters, channel.unfetched[queue] = {}, nil
-  errors.check(core.fill(queue, { channel.buffer, 0, 0, 0, 8, 1, 1 }, "\0\0\0\0"))
+  channel.reporters, channel.inbox.unfetched[queue] = {}, nil
+  errors.check(core.fill(queue, { channel.buffer, 0, 0, 0, COUNTER_BYTES, 1, 1 }, "\0\0\0\0"))
   return readback
 end
 
@@ -77,47 +97,45 @@ end
 ---@return any[]
 function reports.pending(gpu)
   local readbacks = {}
-  reclaim(gpu.cache.reports)
-  for i, batch in ipairs(gpu.cache.reports or {}) do
-    readbacks[i] = batch.readback
+  for i, fetch in ipairs(forget_dropped(reports.inbox(gpu))) do
+    readbacks[i] = fetch.readback
   end
   return readbacks
 end
 
 ---@param gpu cs.Device
----@param batch table
+---@param fetch table
 ---@return string? fault
-local function read_batch(gpu, batch)
-  local bytes = errors.check(core.read(gpu.main_queue, { batch.readback, 0, 0, 0, batch.size, 1, 1 }))
-  core.release(batch.readback)
+local function read_fetch(gpu, fetch)
+  local bytes = errors.check(core.read(gpu.main_queue, { fetch.readback, 0, 0, 0, fetch.size, 1, 1 }))
+  core.release(fetch.readback)
   local words = core.unpack_elements(WORD, 4, bytes)
-  local room = #words / RECORD_WORDS - 1
-  for record = 1, math.min(words[2], room) do
+  local room, prints = #words / RECORD_WORDS - 1, words[1 + hidden.PRINTS]
+  for record = 1, math.min(prints, room) do
     local at = record * RECORD_WORDS + 1
-    local reporter = batch.reporters[words[at]]
+    local reporter = fetch.reporters[words[at + hidden.PRINT.origin]]
     if reporter and reporter.print then
-      reporter.print(words, at + 1)
+      reporter.print(words, at)
     end
   end
-  if words[2] > room then
-    print(("(%.0f more lines from kernels were dropped)"):format(words[2] - room))
+  if prints > room then
+    print(("(%.0f more lines from kernels were dropped)"):format(prints - room))
   end
-  local reporter = words[1] ~= 0 and batch.reporters[words[3]]
-  return reporter and reporter.fault(words, 4) or nil
+  local reporter = words[1 + hidden.CLAIMED] ~= 0 and fetch.reporters[words[1 + hidden.FAULT.origin]]
+  return reporter and reporter.fault(words, 1) or nil
 end
 
 ---Prints what has arrived, and raises the first fault in it.
 ---@param gpu cs.Device
 function reports.deliver(gpu)
-  local batches, i, first_fault = gpu.cache.reports, 1, nil
-  reclaim(batches)
-  while batches and batches[i] do
-    local has_arrived, failure = core.event_wait(batches[i].readback, 0)
+  local fetches, i, first_fault = forget_dropped(reports.inbox(gpu)), 1, nil
+  while fetches[i] do
+    local has_arrived, failure = core.event_wait(fetches[i].readback, 0)
     if failure then
       -- It will never arrive. Whoever waits for the commands before it hears why.
-      core.release(table.remove(batches, i).readback)
+      core.release(table.remove(fetches, i).readback)
     elseif has_arrived then
-      local fault = read_batch(gpu, table.remove(batches, i))
+      local fault = read_fetch(gpu, table.remove(fetches, i))
       first_fault = first_fault or fault
     else
       i = i + 1
@@ -128,35 +146,31 @@ function reports.deliver(gpu)
   end
 end
 
----The buffer for a run that is about to be enqueued.
+---The channel for a run that is about to be enqueued.
 ---@param queue cs.Queue
 ---@param reporter cs.Reporter
----@return cs.Buffer
-function reports.buffer_for(queue, reporter)
+---@return cs.Channel
+function reports.channel_for(queue, reporter)
   local fields = core.inspect(queue)
-  local channel = fields.reports
+  local channel = fields.channel
   if not channel then
-    local cache = fields.device.cache
     local buffer = objects.own(queue, (errors.check(core.buffer(fields.device, RECORD_BYTES * RECORDS))))
-    cache.unfetched = cache.unfetched or {} -- it keeps a dropped queue alive until its reports are fetched
-    channel = { buffer = buffer, reporters = {}, unfetched = cache.unfetched }
-    fields.reports = channel
+    channel = { buffer = buffer, reporters = {}, inbox = reports.inbox(fields.device) }
+    fields.channel = channel
   end
-  channel.reporters[reporter.origin] = reporter
-  channel.unfetched[queue] = true
-  return channel.buffer
+  channel.reporters[reporter.origin], channel.inbox.unfetched[queue] = reporter, true
+  return channel
 end
 
----Now and then looks at earlier runs, with no stall. It comes after a run, which an old fault must not cost.
----@param gpu cs.Device
-function reports.poll(gpu)
-  local cache, now = gpu.cache, core.now()
-  cache.polled = cache.polled or now
-  if now - cache.polled > POLL_SECONDS then
-    cache.polled = now
-    reports.deliver(gpu)
-    for queue in pairs(cache.unfetched) do
-      cache.unfetched[queue] = nil
+---Now and then looks at earlier runs, with no stall. Call it after a run, so that an old fault cannot cancel that.
+---@param inbox cs.Inbox
+function reports.poll(inbox)
+  local now = core.now()
+  if now - inbox.polled > POLL_SECONDS and inbox.open_batches == 0 then
+    inbox.polled = now
+    reports.deliver(inbox.device)
+    for queue in pairs(inbox.unfetched) do
+      inbox.unfetched[queue] = nil
       if select(3, core.inspect(queue)) then
         reports.fetch(queue)
       end

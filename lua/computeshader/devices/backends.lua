@@ -23,7 +23,7 @@ local opencl = {
     return pcall(require, "computeshader.cl")
   end,
   dialect = function()
-    return require "computeshader.sources.cl"
+    return require "computeshader.programs.dialects.cl"
   end,
   has_subgroups = function(extensions)
     return extensions.cl_nv_device_attribute_query -- through inline PTX
@@ -47,7 +47,7 @@ local opengl = {
     return pcall(require, "computeshader.gl")
   end,
   dialect = function()
-    return require "computeshader.sources.glsl"
+    return require "computeshader.programs.dialects.glsl"
   end,
   has_subgroups = function(extensions)
     return extensions.GL_KHR_shader_subgroup and extensions.GL_NV_shader_thread_group

@@ -1,16 +1,11 @@
--- Separate compilation, and a device's built-in kernels.
+-- Separate compilation and linking.
 local build = require "computeshader.programs.build"
-local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local files = require "computeshader.base.files"
-local info = require "computeshader.opencl.info"
 local objects = require "computeshader.base.objects"
-local opencl = require "computeshader.opencl.require"
 local program = require "computeshader.programs.program"
-local prototype = require "computeshader.sources.cl_prototype"
-local scanner = require "computeshader.sources.scanner"
-local tokens = require "computeshader.sources.tokens"
+local source_text = require "computeshader.programs.text"
 
 local programs = {}
 
@@ -18,7 +13,7 @@ local programs = {}
 ---@field headers? table<string, string> the text for each name that #include may give
 
 local COMPILE_KEYS = expect.set("headers", "defines", "include", "options", "name")
-local LINK_KEYS, BUILTIN_KEYS = expect.set("options", "name"), expect.set("name")
+local LINK_KEYS = expect.set("options", "name")
 
 ---@param options any
 ---@return cs.BuildSettings settings
@@ -33,7 +28,7 @@ local function compile_settings(options)
     headers[path] = expect.type(text, "string", "the header " .. name)
   end
   rest.headers = nil
-  local settings = build.settings(rest)
+  local settings = source_text.settings(rest)
   settings.is_unit = true
   -- So that a header in a folder finds one that is in none.
   settings.folders[#settings.folders + 1] = next(headers) and "" or nil
@@ -45,23 +40,15 @@ end
 ---@param options? cs.CompileOptions
 ---@return cs.Program
 function programs.compile(gpu, source, options)
-  opencl.fields(gpu, "separate compilation")
+  objects.opencl_fields(gpu, "separate compilation")
   expect.type(source, "string", "the source")
   local settings, headers = compile_settings(options)
   local name = settings.name or "source"
   return program.from_recipe(function(read)
-    local prepared = build.prepare(gpu, source, name, "", settings, function(path)
+    local input = source_text.prepare(gpu, source, name, "", settings, function(path)
       return headers[path] or read(path)
     end)
-    objects.pace_collector(gpu, program.BYTES)
-    local object, log =
-      build.conclude(gpu, prepared, core.program(gpu, prepared.text, prepared.flags, "unit"))
-    local units = prepared.interfaces
-    return program.adopt(
-      gpu,
-      object,
-      { name = name, source = source, log = log, kernel_names = {}, units = units }
-    )
+    return objects.adopt(build(gpu, input), { kernel_names = {}, units = input.interfaces })
   end)
 end
 
@@ -70,7 +57,7 @@ end
 ---@param options? { options?: string, name?: string }
 ---@return cs.Program
 function programs.link(gpu, compiled, options)
-  opencl.fields(gpu, "linking")
+  objects.opencl_fields(gpu, "linking")
   options = expect.options(options, LINK_KEYS)
   local flags = options.options == nil and "" or expect.text(options.options, "`options`")
   local names, interfaces, owners = {}, {}, {}
@@ -98,60 +85,14 @@ function programs.link(gpu, compiled, options)
   end
   local name = expect.optional(options.name, "string", "`name`") or table.concat(names, " + ")
   return program.from_recipe(function()
-    local linked = program.from_driver(gpu, "objects", compiled, name, flags, interfaces)
-    -- A linker's options are none for loading the binary.
+    local linked =
+      build(gpu, { kind = "objects", code = compiled, name = name, flags = flags, interfaces = interfaces })
+    -- The linker's options are not valid when its binary is loaded.
     objects.adopt(linked, { flags = "" })
     return flags:find("-create-library", 1, true)
         and objects.adopt(linked, { units = interfaces, kernel_names = {} })
       or linked
   end)
-end
-
----The device's built-in kernels of those names. Each name may have its parameters after it.
----@param gpu cs.Device
----@param wanted any
----@param options? { name?: string }
----@return cs.Program
-function programs.load(gpu, wanted, options)
-  opencl.fields(gpu, "a built-in kernel")
-  local name = expect.optional(expect.options(options, BUILTIN_KEYS).name, "string", "`name`") or "built-in"
-  local offered, names = {}, {}
-  for _, each in ipairs(info.device(gpu, "built_in_kernels")) do
-    offered[each] = true
-  end
-  if not next(offered) then
-    errors.raise("unsupported", "%s has no built-in kernels", gpu.name)
-  end
-  wanted = type(wanted) == "string" and { wanted } or wanted
-  local interfaces, empty = {}, scanner.scan({}, "cl")
-  for i = 1, expect.list(wanted, "`builtin`, if not a string,") do
-    for entry in expect.text(wanted[i], "a built-in kernel"):gmatch("[^;%s][^;]*") do
-      local each, parameters = entry:match("^([^%s(]*)%s*(.*)$")
-      names[#names + 1] = expect.choice(each, offered, "built-in kernel") and each or nil
-      offered[each] = false
-      if parameters:find("^%b()%s*$") then
-        local scanned = scanner.scan(tokens.split(parameters), "cl")
-        interfaces[each] = gpu.dialect.declare(each, prototype(scanned, 1), scanned)
-      elseif parameters ~= "" then
-        errors.raise(
-          "argument",
-          "after %s must come its parameters in OpenCL C, in brackets, or nothing",
-          each
-        )
-      end
-    end
-  end
-  if #names == 0 then
-    errors.raise("argument", '`builtin` names no kernel; gpu:info("built_in_kernels") lists them')
-  end
-  return program.adopt(gpu, program.from_driver(gpu, "builtin", table.concat(names, ";"), name, ""), {
-    kernel_names = names,
-    interfaces = interfaces,
-    flags = false,
-    declare = function(kernel_name, slots)
-      return gpu.dialect.declare(kernel_name, slots, empty)
-    end,
-  })
 end
 
 return programs

@@ -3,12 +3,12 @@ local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local objects = require "computeshader.base.objects"
-local program = require "computeshader.programs.program"
 local values = require "computeshader.programs.binary_values"
 
 local binary = {}
 
-local MARK, VERSION = program.BINARY_MARK, 1
+local MARK, VERSION = "\137CSB\r\n\26\n", 1
+binary.MARK = MARK
 local HEADER_BYTES = #MARK + 8
 local SECTIONS = { "driver", "name", "flags", "interfaces", "code" }
 local KEYS = expect.set("name")
@@ -120,8 +120,8 @@ end
 ---@param bytes any
 ---@param options? { name?: string }
 ---@param path? string
----@return cs.Program
-function binary.load(gpu, bytes, options, path)
+---@return cs.BuildInput
+function binary.read(gpu, bytes, options, path)
   local name = expect.optional(expect.options(options, KEYS).name, "string", "`name`")
   local what, version = path or "the binary", word_at(expect.type(bytes, "string", "`binary`"), #MARK + 1)
   if bytes:sub(1, #MARK) ~= MARK then
@@ -144,14 +144,8 @@ function binary.load(gpu, bytes, options, path)
     errors.raise("unsupported", format, what, spell(sections.driver), spell(driver_of(gpu)))
   end
   check_device(gpu)
-  return program.from_driver(
-    gpu,
-    "binary",
-    sections.code,
-    name or sections.name,
-    sections.flags,
-    sections.interfaces
-  )
+  sections.kind, sections.name = "binary", name or sections.name
+  return sections
 end
 
 return binary

@@ -1,266 +1,104 @@
--- From a user's text to a built program, and from the driver's log back to the user's lines.
+-- The one way to have the driver build a program, whatever its source, and the cache of generated ones.
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
-local expect = require "computeshader.base.expect"
-local preprocessor = require "computeshader.sources.preprocessor"
-local scanner = require "computeshader.sources.scanner"
+local objects = require "computeshader.base.objects"
 
-local build = {}
-
----What differs between the two languages.
----@class cs.Dialect
----@field title string
----@field layout_rules cs.Rules
----@field options string with which the driver reflects a build
----@field unreflected? fun(scanned: cs.Scanner, is_unit?: boolean): cs.Interface[]? its kernels, if it must do without
----@field locations string[] patterns for a place in the log; each captures the line
----@field raw_location? string the same, for a driver that takes no heed of #line
----@field link_failures string[] patterns for a log that is the linker's
----@field packs_small_types? boolean it has no 8-bit or 16-bit types, so a `uint[]` takes buffers of them
----@field half_image_probe? string
----@field foreign fun(unit: cs.Unit, scanned: cs.Scanner): string? the backend to open, for text in the other language
----@field assemble fun(unit: cs.Unit, scanned: cs.Scanner, defines: string, gpu: cs.Device): string
----@field condition_probe fun(condition: string, version?: string): string its kernel's group is 2 wide if it holds
----@field declare fun(name: string, slots: table[], scanned: cs.Scanner): cs.Interface
----@field describe fun(interface: cs.Interface, slots: table[], gpu: cs.Device): cs.Signature
-
----What a kernel takes, as plain data. Binaries store it, so a change here is a new version of their format.
----@class cs.Interface
+---@class cs.BuildInput
+---@field kind "text"|"unit"|"objects"|"binary"|"spirv"|"builtin"
+---@field code string|cs.Program[]
 ---@field name string
----@field slots? table[] in place of those that the driver reflects
----@field declarations? cs.Declaration[] GLSL's
----@field whole_groups? boolean GLSL's
-
----@class cs.ProgramOptions
----@field defines? table<string, number|string|boolean>
----@field include? string|string[] folders
----@field options? string for the OpenCL compiler; -D and -I hold in GLSL too
----@field name? string what messages call the source
-
----In the fewest digits that give it back, and with a point whatever the locale has.
----@param value number
----@return string
-local function spell_number(value)
-  if value % 1 == 0 and math.abs(value) < 2 ^ 63 then
-    return ("%d"):format(value)
-  end
-  local digits = 14
-  local text
-  repeat
-    digits = digits + 1
-    text = ("%." .. digits .. "g"):format(value):gsub("[^%de+-]+", ".")
-  until digits == 17 or tonumber(text) == value
-  return text
-end
-
----@param name string
----@param value any
----@return string
-local function spell(name, value)
-  if type(value) == "number" and value - value == 0 then
-    return spell_number(value)
-  elseif
-    type(value) == "string" and not (value:find("[%z\r\n]") or value:find("/[/*]") or value:find("\\%s*$"))
-  then
-    return value
-  elseif value ~= true then
-    local expected = "a finite number, a boolean, or one line of text with no comment"
-    errors.raise("argument", "the define %s must be %s, not %s", name, expected, errors.describe(value))
-  end
-  return "1"
-end
-
----@class cs.BuildSettings
----@field defines string[] each what would follow "#define"
----@field folders string[]
----@field options string
----@field name? string
----@field is_unit? boolean it is to be linked later
-
-local KEYS = expect.set("defines", "include", "options", "name")
-
----Checks the options and copies them, so that a reload builds with the same.
----@param options any
----@return cs.BuildSettings
-function build.settings(options)
-  options = expect.options(options, KEYS)
-  local defines, folders, given = {}, {}, expect.optional(options.defines, "table", "`defines`") or {}
-  for name, value in pairs(given) do
-    if
-      type(name) ~= "string" or not (name:gsub("%([A-Za-z0-9_, ]*%)$", "")):find("^[A-Za-z_][A-Za-z0-9_]*$")
-    then
-      errors.raise("argument", "`defines` goes by name, like { SIZE = 8 }; %s is none", errors.describe(name))
-    end
-    defines[#defines + 1] = value ~= false and name .. " " .. spell(name, value) or nil
-  end
-  table.sort(defines)
-  local include = type(options.include) == "string" and { options.include } or options.include
-  for i = 1, include == nil and 0 or expect.list(include, "`include`, if not one folder,") do
-    folders[i] = expect.text(include[i], "a folder of `include`")
-  end
-  -- These two are taken out, since the scanner must know of them and drivers differ on quoting.
-  local flags = " " .. (options.options == nil and "" or expect.text(options.options, "`options`"))
-  local function take(flag, value)
-    if flag == "I" then
-      folders[#folders + 1] = value
-    else
-      local name, text = value:match("^([^=]*)=?(.*)$")
-      defines[#defines + 1] = name .. " " .. spell(name, value:find("=") and text or true)
-    end
-    return ""
-  end
-  flags = flags:gsub('%s%-([DI])%s*([^%s"]*)"([^"]*)"', function(flag, start, quoted)
-    return take(flag, start .. quoted)
-  end)
-  flags = flags:gsub("%s%-([DI])%s*(%S+)", take)
-  return {
-    defines = defines,
-    folders = folders,
-    options = flags,
-    name = expect.optional(options.name, "string", "`name`"),
-  }
-end
-
----Puts the user's file and line in place of the driver's, and quotes the line.
----@param log string
----@param unit cs.Unit
----@param dialect cs.Dialect
----@return string
-local function translate_log(log, unit, dialect)
-  local lines, last_quoted = {}, nil
-  for line in log:gmatch("[^\r\n]+") do
-    local first
-    local function place(number)
-      -- Past the end is our own code, which fails only for a brace that the user left open.
-      local at = tonumber(number) or 0
-      local origin = at > 0
-          and at <= preprocessor.MOST_BYTES
-          and (unit.origins[at] or unit.origins[unit.last_code or 1])
-        or nil
-      first = first or origin
-      return origin and ("%s:%d"):format(origin.file, origin.number) or "<defines>"
-    end
-    if dialect.raw_location then
-      line = line:gsub(dialect.raw_location, function(number)
-        return place(tonumber(number) - unit.lines_before)
-      end)
-    end
-    for _, pattern in ipairs(dialect.locations) do
-      local text, count = line:gsub(pattern, place)
-      if count > 0 then
-        line = text
-        break
-      end
-    end
-    lines[#lines + 1] = line:find("%S") and line or nil
-    if first and first ~= last_quoted then
-      lines[#lines + 1], last_quoted = preprocessor.quote(first), first
-    end
-  end
-  return table.concat(lines, "\n")
-end
-
----@param gpu cs.Device
----@param flags string
----@return fun(condition: string, version?: string): boolean?
-local function asker(gpu, flags)
-  return function(condition, version)
-    local text = gpu.dialect.condition_probe(condition, version)
-    local key = flags .. text
-    if gpu.cache[key] == nil then
-      local probe, _, names = core.program(gpu, text, flags)
-      local kernel, reflection = core.kernel(probe, probe and names or "")
-      core.release(kernel)
-      core.release(probe)
-      if not kernel then
-        return nil
-      end
-      gpu.cache[key] = reflection.group_size[1] == 2
-    end
-    return gpu.cache[key]
-  end
-end
-
----A source, ready for the driver.
----@class cs.Prepared
----@field name string
----@field text string
 ---@field flags string
----@field interfaces? cs.Interface[] where the driver is not to reflect them
----@field unit cs.Unit
----@field scanned cs.Scanner
+---@field interfaces? cs.Interface[] of the kernels that the driver is not to reflect
+---@field source? string as the user gave it
+---@field scanned? cs.Scanner of that source
+---@field translate_log? fun(log: string): string
+---@field is_cached? boolean it has no state of its own, so Programs may share one build
+---@field keeps? any stays alive for as long as the cached build does
+
+-- What a driver holds for a small program, as far as the collector need know.
+local PROGRAM_BYTES = 2 ^ 20
+-- Besides the builds that are in use, the cache keeps so many of the latest.
+local RECENT_BUILDS = 128
 
 ---@param gpu cs.Device
----@param text string
----@param name string
----@param folder string
----@param settings cs.BuildSettings
----@param read fun(path: string): string?, string?
----@return cs.Prepared
-function build.prepare(gpu, text, name, folder, settings, read)
-  local dialect = gpu.dialect
-  local preprocessing = {
-    defines = settings.defines,
-    folders = settings.folders,
-    read = read,
-    ask = asker(gpu, settings.options),
-  }
-  local unit = preprocessor.run(text, name, folder, preprocessing)
-  local scanned = scanner.scan(unit.tokens, dialect.layout_rules)
-  local other_backend = dialect.foreign(unit, scanned)
-  if other_backend then
-    local advice = ('open a device for it with cs.open("%s"), or give { cl =, glsl = }'):format(other_backend)
-    errors.raise("unsupported", "%s is not %s, which this device takes; %s", name, dialect.title, advice)
+---@param input cs.BuildInput
+---@param kind cs.ErrorKind
+---@param message string
+---@param raw_log string
+local function raise_failure(gpu, input, kind, message, raw_log)
+  local log = input.translate_log and input.translate_log(raw_log) or raw_log:gsub("%s+$", "")
+  for _, pattern in ipairs(gpu.dialect.link_failures) do
+    kind = kind == "compile" and raw_log:find(pattern) and "link" or kind
   end
-  local defines = {}
-  for i, define in ipairs(settings.defines) do
-    defines[i] = "#define " .. define .. "\n"
+  if log:find("too much shared") or log:find('"SHARED') then
+    log = ("%s\nlimits.local_memory is %d bytes"):format(log, gpu.limits.local_memory)
   end
-  local assembled = dialect.assemble(unit, scanned, table.concat(defines), gpu)
-  local interfaces = dialect.unreflected and dialect.unreflected(scanned, settings.is_unit)
-  local flags = (interfaces and "" or dialect.options) .. settings.options
-  return {
-    name = name,
-    text = assembled,
-    flags = flags,
-    unit = unit,
-    scanned = scanned,
-    interfaces = interfaces,
-  }
+  errors.raise(kind, "%s: %s%s", input.name, message, log ~= "" and ":\n" .. log or "")
 end
 
----Takes the results of a build. Raises if it failed.
 ---@param gpu cs.Device
----@param prepared cs.Prepared
----@param program cs.Program?
----@param ... string
----@return cs.Program program
----@return string log
----@return string[] kernel_names
-function build.conclude(gpu, prepared, program, ...)
-  if not program then
-    local kind, message, raw_log = ...
-    local log = translate_log(raw_log or "", prepared.unit, gpu.dialect)
-    for _, pattern in ipairs(gpu.dialect.link_failures) do
-      kind = kind == "compile" and raw_log and raw_log:find(pattern) and "link" or kind
-    end
-    if log:find("too much shared") or log:find('"SHARED') then
-      log = ("%s\nlimits.local_memory is %d bytes"):format(log, gpu.limits.local_memory)
-    end
-    errors.raise(kind, "%s: %s%s", prepared.name, message, log ~= "" and ":\n" .. log or "")
+---@param input cs.BuildInput
+---@return cs.Program object, string log, string kernel_names
+local function ask_driver(gpu, input)
+  objects.pace_collector(gpu, PROGRAM_BYTES)
+  local object, log, names, failure_log = core.program(gpu, input.code, input.flags, input.kind)
+  if not object then
+    raise_failure(gpu, input, log, names, failure_log or "")
   end
-  local log, joined = ...
-  local names = {}
+  return object, log, names
+end
+
+---@param gpu cs.Device
+---@param input cs.BuildInput
+---@return cs.Program object, string log, string kernel_names
+local function ask_cache(gpu, input)
+  local cache = gpu.cache.builds or { by_code = setmetatable({}, { __mode = "v" }), count = 0 }
+  local built = cache.by_code[input.code] or ask_driver(gpu, input)
+  core.hide(objects.adopt(built, { keeps = input.keeps }))
+  gpu.cache.builds, cache.by_code[input.code] = cache, built
+  cache.count = cache.count % RECENT_BUILDS + 1
+  cache[cache.count] = built
+  return objects.adopt(errors.check(core.alias(built)), { cached = built }), "", ""
+end
+
+---@param joined string
+---@param scanned cs.Scanner
+---@return string[] names in the order of the source
+local function sorted_names(joined, scanned)
+  local names, bodies = {}, scanned.bodies
   for name in joined:gmatch("[^;]+") do
     names[#names + 1] = name
   end
-  local bodies = prepared.scanned.bodies
   table.sort(names, function(a, b)
     local first, second = bodies[a] and bodies[a][1] or 0, bodies[b] and bodies[b][1] or 0
     return first < second or first == second and a < b
   end)
-  ---@cast program cs.Program
-  return program, translate_log(log, prepared.unit, gpu.dialect), names
+  return names
 end
 
-return build
+---@param gpu cs.Device
+---@param input cs.BuildInput
+---@return cs.Program
+return function(gpu, input)
+  local object, log, joined = (input.is_cached and ask_cache or ask_driver)(gpu, input)
+  local interfaces, names, scanned = {}, {}, input.scanned
+  for i, interface in ipairs(input.interfaces or {}) do
+    interfaces[interface.name], names[i] = interface, interface.name
+  end
+  local function declare(name, slots)
+    return interfaces[name] or gpu.dialect.declare(name, slots, scanned --[[@as cs.Scanner]])
+  end
+  return objects.adopt(object, {
+    device = gpu,
+    name = input.name,
+    source = input.source or "",
+    flags = input.flags,
+    log = input.translate_log and input.translate_log(log) or log,
+    kernel_names = scanned and sorted_names(joined, scanned) or names,
+    interfaces = interfaces,
+    declare = declare,
+    describe = function(name, reflection)
+      return gpu.dialect.describe(declare(name, reflection.slots), reflection.slots, gpu)
+    end,
+  })
+end

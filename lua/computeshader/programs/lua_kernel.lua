@@ -1,5 +1,5 @@
 -- Kernels written in Lua: from a function or a file, through the compiler, to a Program.
-local core = require "computeshader.core"
+local build = require "computeshader.programs.build"
 local describe = require "computeshader.programs.lua_binding"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
@@ -43,37 +43,28 @@ local function add_settings(gpu, options, settings)
   return settings
 end
 
----The one Kernel of a Program that has no file to watch, and so nothing ever to reload.
----@param built cs.Program
----@return cs.Kernel
-local function lone_kernel(built)
-  local kernel = objects.adopt(built, { watched = {}, kernels = setmetatable({}, { __mode = "k" }) }):kernel()
-  objects.own(kernel, built)
-  return kernel
-end
-
 ---@param gpu cs.Device
 ---@param translation cs.Translation
----@param text string one of its sources
----@param for_any_size? fun(): cs.Kernel
+---@param text string one of its sources, which is also the key of that variant
+---@param is_cached boolean
 ---@return cs.Program
-local function build_text(gpu, translation, text, for_any_size)
-  objects.pace_collector(gpu, program.BYTES)
-  -- PoCL prints a count of its warnings, and none of them would be about the user's code.
-  local flags = gpu.dialect.options .. (gpu.shading_language == "cl" and " -w" or "")
-  local object, kind, message, log = core.program(gpu, text, flags)
-  if not object then
-    errors.raise(kind, "%s: %s%s", translation.name, message, log and ":\n" .. log or "")
-  end
-  return objects.adopt(object, {
-    name = translation.name,
+local function build_variant(gpu, translation, text, is_cached)
+  local flags, name = gpu.dialect.options .. gpu.dialect.generated_options, translation.name
+  local input =
+    { kind = "text", code = text, source = text, name = name, flags = flags, is_cached = is_cached }
+  input.keeps = translation.sources -- so that the next translation need not parse the files again
+  return objects.adopt(build(gpu, input), {
     entry = translation.entry,
-    source = text,
     log = "",
-    kernel_names = { translation.name },
-    device = gpu,
+    flags = false,
+    kernel_names = { name },
     describe = function(_, reflection)
-      return describe(gpu, translation, reflection.slots, for_any_size)
+      local signature = describe(gpu, translation, reflection.slots)
+      signature.variant = text
+      function signature.build_variant(other_text)
+        return build_variant(gpu, translation, other_text, true)
+      end
+      return signature
     end,
   })
 end
@@ -82,17 +73,15 @@ end
 ---@param specs any
 ---@param fn any
 ---@param settings cs.TranslateOptions
+---@param is_cached boolean false for a Program that the user holds, which counts in `gpu:stats()`
 ---@return cs.Program
-local function build(gpu, specs, fn, settings)
+local function compile(gpu, specs, fn, settings, is_cached)
   if type(fn) ~= "function" and type(fn) ~= "string" then
     local format = "a kernel is its types and then a function or the text of one, not %s"
     errors.raise("argument", format, errors.describe(fn))
   end
   local translation = translate(fn, specs, gpu.target, settings)
-  local second_text = translation.source_for_any_size
-  return build_text(gpu, translation, translation.source, second_text and function()
-    return lone_kernel(build_text(gpu, translation, second_text))
-  end)
+  return build_variant(gpu, translation, translation.source, is_cached)
 end
 
 ---@param gpu cs.Device
@@ -102,7 +91,12 @@ end
 ---@return cs.Kernel
 function lua_kernel.new(gpu, specs, fn, options)
   objects.fields(gpu, "Device")
-  return lone_kernel(build(gpu, specs, fn, add_settings(gpu, options, {})))
+  local built = program.from_recipe(function()
+    return compile(gpu, specs, fn, add_settings(gpu, options, {}), true)
+  end)
+  local kernel = built:kernel()
+  objects.own(kernel, built)
+  return kernel
 end
 
 ---The code that a kernel would have, without asking the driver to build it.
@@ -149,12 +143,8 @@ function lua_kernel.load(gpu, path, options)
     end
     problem.guard(source.check_size, path, text)
     local specs, fn, own = run_file(path, text --[[@as string]])
-    return build(
-      gpu,
-      specs,
-      fn,
-      add_settings(gpu, given, add_settings(gpu, own, { name = path:match("([^/]*)%.%a+$") }))
-    )
+    local settings = add_settings(gpu, own, { name = path:match("([^/]*)%.%a+$") })
+    return compile(gpu, specs, fn, add_settings(gpu, given, settings), false)
   end)
 end
 

@@ -1,7 +1,10 @@
 -- The words for what a Lua kernel reports: its faults and its prints.
+local hidden = require "computeshader.data.hidden"
 local problem = require "computeshader.compiler.problem"
 local reports = require "computeshader.commands.reports"
 local words = require "computeshader.lang.words"
+
+local FAULT, PRINT = hidden.FAULT, hidden.PRINT
 
 local SHOW = {
   int = function(word)
@@ -36,19 +39,19 @@ end
 return function(translation)
   local sites = translation.sites
   local function fault(record, at)
-    local site, ids = sites[record[at]], {}
-    local extent = translation.group_size
-    for axis = 1, record[at + 3] + extent[3] > 1 and 3 or record[at + 2] + extent[2] > 1 and 2 or 1 do
-      ids[axis] = SHOW.uint(record[at + axis])
+    local site, ids = sites[record[at + FAULT.site]], {}
+    local extent, id, values = translation.group_size, at + FAULT.item - 1, at + FAULT.values
+    for axis = 1, record[id + 3] + extent[3] > 1 and 3 or record[id + 2] + extent[2] > 1 and 2 or 1 do
+      ids[axis] = SHOW.uint(record[id + axis])
     end
     local item = #ids > 1 and "(" .. table.concat(ids, ", ") .. ")" or ids[1]
-    local where, what = problem.position(site.place), fill(site, record, at + 4)
-    local is_off_by_one = site.counts_from_zero and record[at + 4] == record[at + 5]
+    local where, what = problem.position(site.place), fill(site, record, values)
+    local is_off_by_one = site.counts_from_zero and record[values] == record[values + 1]
     local ending = (is_off_by_one and "; elements count from 0" or "") .. problem.quote(site.place)
     return ("%s: %s, in item %s of %s%s"):format(where, what, item, translation.name, ending)
   end
   local function show(record, at)
-    print(fill(sites[record[at]], record, at + 1))
+    print(fill(sites[record[at + PRINT.site]], record, at + PRINT.values))
   end
   return reports.reporter(fault, translation.prints and show or nil)
 end

@@ -1,4 +1,5 @@
-local build = require "computeshader.programs.build"
+-- Programs: their kernels, and reloading.
+local binary = require "computeshader.programs.binary"
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
@@ -20,9 +21,9 @@ local program = {}
 ---@field device cs.Device
 ---@field entry? string what the driver calls the only kernel, where that is not its name
 ---@field describe fun(name: string, reflection: table): cs.Signature
----@field interfaces? table<string, cs.Interface> by kernel, where they are known without the driver
----@field declare? fun(name: string, slots: table[]): cs.Interface for the other kernels; nil for Lua's
----@field flags? string that it was built with
+---@field interfaces table<string, cs.Interface> by kernel, where they are known without the driver
+---@field declare fun(name: string, slots: table[]): cs.Interface
+---@field flags string|false that it was built with; false if it can have no binary
 ---@field units? cs.Interface[] the kernels of an object that is yet to be linked
 ---@field package recipe cs.Recipe
 ---@field package watched table<string, string|false> the files of the last attempt to build, as they were
@@ -35,18 +36,6 @@ local Program = objects.class("Program", function(_, fields)
     .. (fields.units and "not linked" or "")
     .. table.concat(fields.kernel_names, ", ")
 end)
-
-local SOURCE_KEYS = expect.set("cl", "glsl", "binary", "spirv", "builtin")
--- The modules that load what is not text.
-local LOADERS = {
-  binary = "computeshader.binary",
-  spirv = "computeshader.spirv",
-  builtin = "computeshader.opencl.programs",
-}
-program.BINARY_MARK = "\137CSB\r\n\26\n"
-local SPIRV_MARK = "\3\2\35\7"
--- What a driver holds for a small program, as far as the collector need know.
-program.BYTES = 2 ^ 20
 
 ---@param path string
 ---@return string? text
@@ -75,150 +64,6 @@ function program.from_recipe(recipe)
     object,
     { recipe = recipe, watched = watched, kernels = setmetatable({}, { __mode = "k" }) }
   )
-end
-
----@param interfaces? cs.Interface[]
----@return table<string, cs.Interface> by_name
----@return string[] names
-local function index(interfaces)
-  local by_name, names = {}, {}
-  for i, interface in ipairs(interfaces or {}) do
-    by_name[interface.name], names[i] = interface, interface.name
-  end
-  return by_name, names
-end
-
----Gives a Program fresh from the core its fields.
----@param gpu cs.Device
----@param object cs.Program
----@param fields table its name, log, kernel names and flags, and `interfaces` or `declare`
----@return cs.Program
-function program.adopt(gpu, object, fields)
-  fields.device, fields.source = gpu, fields.source or ""
-  function fields.describe(name, reflection)
-    local interface = fields.interfaces and fields.interfaces[name] or fields.declare(name, reflection.slots)
-    return gpu.dialect.describe(interface, reflection.slots, gpu)
-  end
-  return objects.adopt(object, fields)
-end
-
----Builds from what is not text.
----@param gpu cs.Device
----@param kind "binary"|"spirv"|"builtin"|"objects"
----@param input string|cs.Program[]
----@param name string
----@param flags string
----@param interfaces? cs.Interface[] one for each kernel
----@return cs.Program
-function program.from_driver(gpu, kind, input, name, flags, interfaces)
-  local by_name, names = index(interfaces)
-  objects.pace_collector(gpu, program.BYTES)
-  local object, log, message, failure_log = core.program(gpu, input, flags, kind)
-  if not object then
-    local detail = (failure_log or ""):gsub("%s+$", "")
-    errors.raise(log, "%s: %s%s", name, message, detail ~= "" and ":\n" .. detail or "")
-  end
-  local fields = { name = name, log = log, kernel_names = names, flags = flags, interfaces = by_name }
-  return program.adopt(gpu, object, fields)
-end
-
----Builds text in the device's language.
----@param gpu cs.Device
----@param text string
----@param name string
----@param folder string
----@param settings cs.BuildSettings
----@param read fun(path: string): string?, string?
----@return cs.Program
-function program.from_text(gpu, text, name, folder, settings, read)
-  local prepared = build.prepare(gpu, text, name, folder, settings, read)
-  objects.pace_collector(gpu, program.BYTES)
-  local object, log, kernel_names =
-    build.conclude(gpu, prepared, core.program(gpu, prepared.text, prepared.flags))
-  local scanned = prepared.scanned
-  return program.adopt(gpu, object, {
-    name = name,
-    source = text,
-    log = log,
-    kernel_names = kernel_names,
-    flags = prepared.flags,
-    interfaces = index(prepared.interfaces),
-    declare = function(kernel_name, slots)
-      return gpu.dialect.declare(kernel_name, slots, scanned)
-    end,
-  })
-end
-
----@param gpu cs.Device
----@param source string|{ cl?: string, glsl?: string, binary?: string, spirv?: string, builtin?: string|string[] }
----@param options? cs.ProgramOptions
----@return cs.Program
-function program.new(gpu, source, options)
-  local language = objects.fields(gpu, "Device").shading_language
-  local forms = type(source) == "table" and expect.options(source, SOURCE_KEYS) or {}
-  for key, input in pairs(forms) do
-    if LOADERS[key] then
-      if #errors.names(forms) > 1 then
-        errors.raise("argument", "a source with `%s` must have nothing else", key)
-      end
-      return program.from_recipe(function()
-        return require(LOADERS[key]).load(gpu, input, options)
-      end)
-    end
-  end
-  local settings, text = build.settings(options), source
-  if type(source) == "table" then
-    text = source[language]
-    if text == nil then
-      local other = language == "cl" and "gl" or "cl"
-      errors.raise(
-        "unsupported",
-        'the source has no `%s` for this device; add it, or use cs.open("%s")',
-        language,
-        other
-      )
-    end
-  end
-  expect.type(text, "string", "the source")
-  return program.from_recipe(function(read)
-    return program.from_text(gpu, text --[[@as string]], settings.name or "source", "", settings, read)
-  end)
-end
-
----A program from a file of source, a binary or SPIR-V. Its includes are relative to it.
----@param gpu cs.Device
----@param path string
----@param options? cs.ProgramOptions
----@return cs.Program
-function program.load(gpu, path, options)
-  objects.fields(gpu, "Device")
-  expect.text(path, "the path")
-  if path:lower():find("%.lua$") then
-    return require("computeshader.programs.lua_kernel").load(gpu, path, options)
-  end
-  local settings
-  return program.from_recipe(function(read)
-    local text, reason = read(path)
-    local key = text
-      and (text:sub(1, 8) == program.BINARY_MARK and "binary" or text:sub(1, 4) == SPIRV_MARK and "spirv")
-    if key and #text > preprocessor.MOST_BYTES then
-      text, reason = files.read(path)
-    end
-    if not text then
-      errors.raise("io", "cannot read %s: %s", path, reason)
-    elseif key then
-      return require(LOADERS[key]).load(gpu, text, options, path)
-    end
-    settings = settings or build.settings(options)
-    return program.from_text(
-      gpu,
-      text --[[@as string]],
-      settings.name or path,
-      files.folder(path),
-      settings,
-      read
-    )
-  end)
 end
 
 ---@param name? string may be left out where there is one kernel
@@ -252,7 +97,7 @@ end
 ---Bytes from which `gpu:program { binary = }` makes it again, on the same driver.
 ---@return string
 function Program:binary()
-  return require("computeshader.programs.binary").save(self)
+  return binary.save(self)
 end
 
 ---Runs a program that has one kernel.

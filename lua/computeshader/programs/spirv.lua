@@ -2,7 +2,6 @@
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local parse = require "computeshader.sources.spirv.parse"
-local program = require "computeshader.programs.program"
 
 local spirv = {}
 
@@ -11,7 +10,7 @@ local spirv = {}
 ---@field needs string what a device must have
 ---@field validator_options string
 ---@field instruction_sets table<string, true> that every device has
----@field lists_extensions fun(gpu: cs.Device): boolean whether `gpu.extensions` has those of SPIR-V
+---@field extension_for_queries? string without which `gpu.extensions` does not list those of SPIR-V
 ---@field check_device fun(gpu: cs.Device, module: cs.SpirvModule) raises for a module that is meant for another
 ---@field prepare fun(gpu: cs.Device, module: cs.SpirvModule): string, string, cs.Interface[] bytes, flags, kernels
 
@@ -51,7 +50,8 @@ end
 ---@param target cs.SpirvTarget
 local function check_extensions(gpu, module, target)
   local lacking
-  for _, name in ipairs(target.lists_extensions(gpu) and module.extensions or {}) do
+  local is_listed = not target.extension_for_queries or gpu.extensions[target.extension_for_queries]
+  for _, name in ipairs(is_listed and module.extensions or {}) do
     lacking = lacking or not gpu.extensions[name] and name
   end
   for _, name in ipairs(module.imports) do
@@ -73,13 +73,12 @@ end
 ---@param bytes any
 ---@param options? { name?: string, unchecked?: boolean }
 ---@param path? string
----@return cs.Program
-function spirv.load(gpu, bytes, options, path)
+---@return cs.BuildInput
+function spirv.read(gpu, bytes, options, path)
   options = expect.options(options, KEYS)
   local name = expect.optional(options.name, "string", "`name`") or path or "SPIR-V"
   local is_unchecked = expect.optional(options.unchecked, "boolean", "`unchecked`")
-  ---@type cs.SpirvTarget
-  local target = require("computeshader.sources.spirv." .. gpu.shading_language)
+  local target = gpu.dialect.spirv
   if #expect.type(bytes, "string", "`spirv`") > MOST_BYTES then
     errors.raise("compile", "%s: a SPIR-V module is at most 64 MiB", name)
   elseif not gpu.features.spirv then
@@ -92,7 +91,7 @@ function spirv.load(gpu, bytes, options, path)
     check_extensions(gpu, module, target)
   end
   local prepared, flags, interfaces = target.prepare(gpu, module)
-  return program.from_driver(gpu, "spirv", prepared, name, flags, interfaces)
+  return { kind = "spirv", code = prepared, name = name, flags = flags, interfaces = interfaces }
 end
 
 return spirv

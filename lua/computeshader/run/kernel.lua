@@ -1,10 +1,18 @@
+-- Kernels. A run binds its arguments, works out its groups, and makes one call into the core.
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
-local launch = require "computeshader.run.launch"
+local expect = require "computeshader.base.expect"
+local geometry = require "computeshader.run.geometry"
 local objects = require "computeshader.base.objects"
-local plan = require "computeshader.run.plan"
+local plans = require "computeshader.run.plan"
+local queue = require "computeshader.commands.queue"
+local reports = require "computeshader.commands.reports"
 
 local kernel = {}
+
+---@class cs.RunOptions: cs.CommandOptions
+---@field group_size? integer|integer[]
+---@field offset? integer|integer[] OpenCL's global offset
 
 ---@class cs.Kernel: cs.Object
 ---@field name string
@@ -13,7 +21,8 @@ local kernel = {}
 ---@field source string
 ---@field device cs.Device
 ---@field program cs.Program
----@field plan cs.Plan
+---@field package plan cs.Plan of the variant that ran last
+---@field package variants table<any, cs.Plan>
 local Kernel = objects.class("Kernel", function(_, fields)
   local parts = {}
   for i, parameter in ipairs(fields.parameters) do
@@ -24,15 +33,23 @@ end)
 
 ---@param program cs.Program
 ---@param name string
----@return cs.Kernel
-function kernel.new(program, name)
-  local gpu = program.device
+---@return cs.Kernel object with no fields yet
+---@return cs.Plan
+local function create(program, name)
   local known = program.interfaces and program.interfaces[name]
   local object, reflection = errors.check(core.kernel(program, program.entry or name, known and known.slots))
   local signature = program.describe(name, reflection)
-  local own_plan = plan.new(gpu, name == "main" and program.name or name, signature, reflection.group_size)
-  local parameters, size = {}, own_plan.group_size
-  for i, parameter in ipairs(own_plan.parameters) do
+  return object,
+    plans.new(program.device, name == "main" and program.name or name, signature, reflection.group_size)
+end
+
+---@param program cs.Program
+---@param name string
+---@return cs.Kernel
+function kernel.new(program, name)
+  local object, plan = create(program, name)
+  local parameters, size = {}, plan.group_size
+  for i, parameter in ipairs(plan.parameters) do
     parameters[i] = { name = parameter.name, kind = parameter.kind, type = parameter.type }
   end
   return objects.adopt(object, {
@@ -40,13 +57,76 @@ function kernel.new(program, name)
     parameters = parameters,
     group_size = size and { size[1], size[2], size[3] },
     source = program.source,
-    device = gpu,
+    device = program.device,
     program = program,
-    plan = own_plan,
+    plan = plan,
+    variants = { [plan.variant or false] = plan },
   })
 end
 
-local inspect, bind = core.inspect, plan.bind
+---Makes that variant the one that runs. It is built when a run first needs it.
+---@param self cs.Kernel
+---@param fields cs.Kernel
+---@param variant any
+local function switch_to(self, fields, variant)
+  if not fields.variants[variant] then
+    local object, plan = create(objects.own(self, fields.plan.build_variant(variant)), fields.name)
+    plan.object, fields.variants[variant] = objects.own(self, object), plan
+  end
+  fields.plan = fields.variants[variant]
+end
+
+local KEYS = queue.option_keys("group_size", "offset")
+local inspect, run, bind, update_geometry = core.inspect, core.run, plans.bind, geometry.update
+
+---@param on cs.Queue
+---@param object cs.Kernel
+---@param plan cs.Plan
+---@param indirect? cs.Buffer
+---@param offset? integer[] three numbers, and then how many axes were given
+---@param x? integer groups, for one part of a run that is split
+---@param y? integer
+---@param z? integer
+local function launch(on, object, plan, indirect, offset, x, y, z)
+  local shape = plan.geometry
+  local axes = offset and math.max(shape.axes, offset[4]) or shape.axes
+  local ok, kind, message, slot = run(
+    object,
+    on,
+    plan.values,
+    plan.codecs,
+    axes,
+    x or shape.x,
+    y or shape.y,
+    z or shape.z,
+    shape.width,
+    shape.height,
+    shape.depth,
+    indirect,
+    offset
+  )
+  if not ok then
+    plans.raise(plan, kind, message, slot)
+  end
+end
+
+local function launch_in_parts(on, object, plan)
+  geometry.split(plan, function(x, y, z)
+    launch(on, object, plan, nil, nil, x, y, z)
+  end)
+end
+
+---@param plan cs.Plan
+---@param given any
+---@return integer[]
+local function offset_for(plan, given)
+  if plan.counts_in_ints or not plan.device.features.global_offset then
+    errors.raise("unsupported", "only OpenCL C has a global offset; pass it as an argument")
+  end
+  local offset = plan.offset
+  offset[1], offset[2], offset[3], offset[4] = expect.triple(given, "`offset`", 0, 0)
+  return offset
+end
 
 ---Enqueues the kernel. Every run gives all its arguments, by name or as a list.
 ---@param size cs.Size
@@ -55,31 +135,43 @@ local inspect, bind = core.inspect, plan.bind
 ---@return cs.ProfileEvent? profile
 function Kernel:run(size, arguments, options)
   local fields, _, alive = inspect(self) -- quicker than objects.fields, which is left to raise
-  local own_plan = alive and fields.plan or objects.fields(self, "Kernel").plan
+  local plan = alive and fields.plan or objects.fields(self, "Kernel").plan
   if
     arguments == nil
     and type(size) == "table"
-    and own_plan.by_key[next(size) or 0]
+    and plan.by_key[next(size) or 0]
     and type(size[1]) ~= "number"
   then
     errors.raise("argument", "the size comes before the arguments: run(size, { ... })")
   end
-  bind(own_plan, arguments)
-  local profile = launch(self, own_plan, size, options) -- no tail call: `arguments` keeps the objects alive
+  bind(plan, arguments)
+  if options ~= nil then
+    expect.options(options, KEYS)
+  end
+  local indirect = update_geometry(plan, size, options and options.group_size)
+  local offset = options and options.offset ~= nil and offset_for(plan, options.offset) or nil
+  local variant = plan.before_run and plan.before_run(plan.values, plan.geometry.items)
+  if variant and variant ~= plan.variant then
+    switch_to(self, fields, variant)
+    return self:run(size, arguments, options)
+  end
+  local on = options and queue.choose(plan.device, options) or plan.main_queue
+  local channel = plan.report_slot and reports.channel_for(on, plan.reporter)
+  if channel then
+    plan.values[plan.report_slot] = channel.buffer
+  end
+  local work, profile = plan.geometry.is_split and launch_in_parts or launch, nil
+  if options and options.profile then
+    profile = queue.perform(on, options, work, plan.object or self, plan, indirect, offset)
+  else
+    work(on, plan.object or self, plan, indirect, offset)
+  end
+  if channel then
+    reports.poll(channel.inbox)
+  end
   if profile then
     return profile
-  elseif profile == false then
-    own_plan.second = own_plan.second or objects.own(self, own_plan.for_any_size())
-    own_plan.second.plan.is_step = own_plan.is_step
-    return own_plan.second:run(size, arguments, options)
   end
-end
-
----An OpenCL query, by its name in lower case: "work_group_size", "private_mem_size".
----@param name string
----@return any
-function Kernel:info(name)
-  return require("computeshader.opencl.info").kernel(self, name)
 end
 
 return kernel

@@ -8,8 +8,6 @@ local types = require "computeshader.data.types"
 
 local parameters = {}
 
----@alias cs.Spread fun(values: any[], object: any)
-
 ---A parameter with `bind` puts its value into slots itself. One without has its value put in `slot`.
 ---@class cs.Parameter
 ---@field name string
@@ -21,12 +19,12 @@ local parameters = {}
 ---@field is_users? boolean even if it has the name of a hidden one
 ---@field slot? integer
 ---@field codec? userdata with which the core converts the value
----@field spread? cs.Spread fills whatever else depends on an object, besides `slot`
----@field accepted? table<any, true|cs.Spread> objects that `bind` has passed, and that need no second check
----@field bind? fun(values: any[], value: any, what: string)
+---@field set_derived? fun(values: any[], object: any) fills the other slots that depend on the object
+---@field bind? fun(values: any[], value: any, what: string): boolean? true if the same value need not be bound again
 ---@field counter_binding? integer
 ---@field label? string what messages call it
----@field other_keys? (string|integer)[] by which it may be given, besides its name
+---@field keys? (string|integer)[] by which it may be given
+---@field list_key? integer its position, unless another parameter has that too
 
 -- The core converts values up to this size without making garbage.
 local INLINE_SIZE = 128
@@ -56,20 +54,23 @@ end
 ---@param check fun(value: any, what: string)
 ---@return cs.Parameter
 local function object_parameter(kind, spec, slot, check)
-  local parameter = { kind = kind, type = spec, slot = slot, accepted = setmetatable({}, { __mode = "k" }) }
+  local parameter, checked = { kind = kind, type = spec, slot = slot }, setmetatable({}, { __mode = "k" })
   function parameter.bind(values, value, what)
-    local spread = parameter.spread
-    check(value, what)
-    if spread then
-      spread(values, value)
+    local is_checked, set_derived = checked[value], parameter.set_derived
+    if not is_checked then
+      check(value, what)
     end
-    -- An object shared with a host such as LÖVE has work to do before each use.
-    if value.before_use then
-      value.before_use()
-    else
-      parameter.accepted[value] = spread or true
+    if set_derived then
+      set_derived(values, value)
     end
     values[slot] = value
+    -- An object shared with a host such as LÖVE has work to do before each use.
+    if not is_checked and value.before_use then
+      value.before_use()
+      return false
+    end
+    checked[value] = true
+    return true
   end
   return parameter
 end
@@ -132,6 +133,18 @@ local function check_contents(gpu, fields, wanted, what, signless)
   end
 end
 
+---Raises for a slice that no kernel can take.
+---@param fields cs.Buffer
+---@param what string
+function parameters.check_alignment(fields, what)
+  local alignment = fields.device.limits.slice_alignment
+  if (fields.start or 0) % alignment ~= 0 then
+    local format =
+      "%s is a slice that starts at byte %d; start it on a multiple of limits.slice_alignment, %d bytes"
+    errors.raise("argument", format, what, fields.start, alignment)
+  end
+end
+
 ---@param gpu cs.Device
 ---@param slot integer
 ---@param wanted? cs.Type how the kernel sees the whole buffer; nil if it takes any
@@ -143,11 +156,7 @@ function parameters.buffer(gpu, slot, wanted, reads, writes, signless)
   return object_parameter("buffer", wanted and types.spec(wanted), slot, function(value, what)
     local fields = objects.fields_on(gpu, value, "Buffer", what)
     check_access(fields, reads, writes, what)
-    if (fields.start or 0) % gpu.limits.slice_alignment ~= 0 then
-      local format =
-        "%s is a slice that starts at byte %d; start it on a multiple of limits.slice_alignment, %d bytes"
-      errors.raise("argument", format, what, fields.start, gpu.limits.slice_alignment)
-    end
+    parameters.check_alignment(fields, what)
     if wanted then
       check_contents(gpu, fields, wanted, what, signless)
     end

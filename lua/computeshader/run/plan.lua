@@ -1,10 +1,12 @@
 -- How a table of arguments reaches a kernel's slots. It is worked out once a kernel, so that a run is cheap.
 local errors = require "computeshader.base.errors"
+local hidden = require "computeshader.data.hidden"
 local objects = require "computeshader.base.objects"
 local reports = require "computeshader.commands.reports"
 
 local plan = {}
 
+---What a kernel takes. A kernel may have several variants, each a build with a signature of its own.
 ---@class cs.Signature
 ---@field parameters cs.Parameter[]
 ---@field whole_groups boolean no item of a group can be left out
@@ -12,35 +14,28 @@ local plan = {}
 ---@field codecs? userdata[] for slots that a parameter fills besides its own
 ---@field reporter? cs.Reporter
 ---@field counts_in_ints? boolean its items work out their own ids, as ints from 0
----@field fits? fun(size: integer[]): boolean whether this build can take a run, with the arguments as bound
----@field for_any_size? fun(): cs.Kernel builds one that can
----@field check? fun()
+---@field variant? any the key of this build
+---@field build_variant? fun(variant: any): cs.Program
+---@field before_run? cs.BeforeRun
 
----@class cs.Plan
----@field fits? fun(size: integer[]): boolean
----@field for_any_size? fun(): cs.Kernel
----@field second? cs.Kernel what that gave
----@field check? fun() raises if the arguments as bound do not go together
----@field is_step? boolean of a longer command, which an earlier kernel's fault must not cut short
+---Called once the arguments are bound. It may raise, fill hidden slots, and name the variant that must take the run.
+---@alias cs.BeforeRun fun(values: any[], items: integer[]): any
+
+---@class cs.Plan: cs.Signature
 ---@field name string
 ---@field device cs.Device
 ---@field main_queue cs.Queue
+---@field object? cs.Kernel the driver's kernel, for a variant other than the first
 ---@field parameters cs.Parameter[] those that users give
 ---@field by_key table<string|integer, cs.Parameter|false> false where two claim the key
----@field slots table<string|integer, integer> by name and by position
----@field accepted_by_name table<string, true|table> each parameter's `accepted`; true if it takes anything
----@field accepted_by_position table<integer, true|table>
 ---@field values any[] by slot; weak, so that it keeps no argument alive
----@field codecs userdata[] by slot
+---@field bound any[] by parameter, the object that its slots hold already; weak
 ---@field counters? cs.Parameter[]
----@field whole_groups boolean
----@field counts_in_ints? boolean
----@field group_size? integer[]
----@field reporter cs.Reporter
----@field report_slot? integer of `cs_report`
----@field size? integer[] the value of `cs_size`: the items asked for, and the reporter's origin
----@field base? integer[] the value of `cs_base`: the first group of a run that is split
----@field grid cs.Grid that of the last run
+---@field report_slot? integer of `hidden.REPORT`
+---@field takes_size? boolean it is given `hidden.SIZE`, and leaves out the items beyond it
+---@field base? integer[] the value of `hidden.BASE`
+---@field offset integer[]
+---@field geometry cs.Geometry that of the last run
 
 ---@param name string
 ---@return cs.Reporter
@@ -60,11 +55,12 @@ end
 local function add_hidden(self, parameter)
   if parameter.is_users then
     return false
-  elseif parameter.name == "cs_size" or parameter.name == "cs_base" then
-    local value = { 0, 0, 0, self.reporter.origin }
-    self[parameter.name:sub(4)] = value
-    self.values[parameter.slot or 0] = value
-  elseif parameter.name == "cs_report" then
+  elseif parameter.name == hidden.SIZE then
+    self.takes_size, self.values[parameter.slot or 0] = true, self.geometry.items
+  elseif parameter.name == hidden.BASE then
+    self.base = { 0, 0, 0, 0 }
+    self.values[parameter.slot or 0] = self.base
+  elseif parameter.name == hidden.REPORT then
     self.report_slot = parameter.slot
   else
     return false
@@ -79,7 +75,7 @@ local function add_parameter(self, parameter)
     local holder = self.by_key[key]
     self.by_key[key] = (holder == nil or holder == parameter) and parameter
   end
-  parameter.label = ('argument "%s"'):format(parameter.name)
+  parameter.label, parameter.keys = ('argument "%s"'):format(parameter.name), {}
   table.insert(self.parameters, parameter)
   claim(parameter.name)
   if parameter.position then
@@ -103,20 +99,19 @@ function plan.new(gpu, name, signature, group_size)
     main_queue = gpu.main_queue,
     parameters = {},
     by_key = {},
-    slots = {},
-    accepted_by_name = {},
-    accepted_by_position = {},
     values = setmetatable({}, { __mode = "v" }),
+    bound = setmetatable({}, { __mode = "v" }),
     codecs = signature.codecs or {},
     whole_groups = signature.whole_groups,
     counts_in_ints = signature.counts_in_ints,
-    check = signature.check,
-    fits = signature.fits,
-    for_any_size = signature.for_any_size,
+    variant = signature.variant,
+    build_variant = signature.build_variant,
+    before_run = signature.before_run,
     group_size = group_size or signature.group_size,
     reporter = signature.reporter or loop_reporter(name),
-    grid = { items = {} },
+    offset = {},
   }
+  self.geometry = { items = { 0, 0, 0, self.reporter.origin } }
   for _, parameter in ipairs(signature.parameters) do
     self.codecs[parameter.slot or 0] = parameter.codec
     if not add_hidden(self, parameter) then
@@ -133,17 +128,9 @@ function plan.new(gpu, name, signature, group_size)
     end
   end
   for key, parameter in pairs(self.by_key) do
-    if parameter and key ~= parameter.name then
-      parameter.other_keys = parameter.other_keys or {}
-      table.insert(parameter.other_keys, key)
-    end
-    if
-      parameter
-      and not parameter.counter_binding
-      and (key == parameter.name or key == parameter.position)
-    then
-      local accepted = key == parameter.name and self.accepted_by_name or self.accepted_by_position
-      self.slots[key], accepted[key] = parameter.slot, not parameter.bind or parameter.accepted
+    if parameter then
+      table.insert(parameter.keys, key)
+      parameter.list_key = key == parameter.position and key or parameter.list_key
     end
   end
   return self
@@ -204,85 +191,61 @@ local function check_counters(self)
   end
 end
 
-local NO_KEYS = {}
+---An argument that is given under another key than the usual one, or not at all.
+---@param self cs.Plan
+---@param parameter cs.Parameter
+---@param arguments table
+---@return any value
+local function find_argument(self, parameter, arguments)
+  for _, key in ipairs(parameter.keys) do
+    if arguments[key] ~= nil then
+      return arguments[key]
+    end
+  end
+  if not parameter.optional then
+    check_keys(self, arguments)
+    errors.raise("argument", "%s is missing; %s takes (%s)", parameter.label, self.name, names_of(self))
+  end
+  return nil
+end
 
+local NO_ARGUMENTS = {}
+
+---Puts one run's arguments into `values`.
 ---@param self cs.Plan
 ---@param arguments any
-local function bind_each(self, arguments)
+function plan.bind(self, arguments)
   if arguments == nil then
-    arguments = NO_KEYS
+    arguments = NO_ARGUMENTS
   elseif type(arguments) ~= "table" then
     local given = objects.type_name(arguments) and "; put braces around them" or ""
     errors.raise("argument", "the arguments must be one table, not %s%s", errors.describe(arguments), given)
   end
-  local list, values, unused_keys = self.parameters, self.values, 0
+  local list, values, bound, unused_keys = self.parameters, self.values, self.bound, 0
   for _ in next, arguments do
     unused_keys = unused_keys + 1
   end
+  local usual_key = arguments[1] == nil and "name" or "list_key"
   for i = 1, #list do
     local parameter = list[i]
-    local value = arguments[parameter.name]
+    local value, bind = arguments[parameter[usual_key]], parameter.bind
     if value == nil then
-      local keys = parameter.other_keys or NO_KEYS
-      for j = 1, #keys do
-        if value == nil then
-          value = arguments[keys[j]]
-        end
-      end
+      value = find_argument(self, parameter, arguments)
+      unused_keys = value == nil and unused_keys + 1 or unused_keys
     end
-    if value ~= nil then
-      unused_keys = unused_keys - 1
-    elseif not parameter.optional then
-      check_keys(self, arguments)
-      errors.raise("argument", "%s is missing; %s takes (%s)", parameter.label, self.name, names_of(self))
-    end
-    local bind, accepted = parameter.bind, parameter.accepted
-    if not bind or accepted and accepted[value] then
+    if not bind then
       values[parameter.slot] = value
-      if parameter.spread then
-        parameter.spread(values, value)
-      end
-    else
-      bind(values, value, parameter.label)
+    elseif value ~= bound[i] or value == nil then
+      bound[i] = nil
+      bound[i] = bind(values, value, parameter.label) and value or nil
     end
   end
-  if unused_keys ~= 0 then
+  if unused_keys ~= #list then
     check_keys(self, arguments)
   end
   if self.counters then
     check_counters(self)
   end
-  if self.check then
-    self.check()
-  end
-end
-
----Puts one run's arguments into `values`. The usual run names them all or lists them all, and has no object
----that is new to its parameter. It takes one short loop.
----@param self cs.Plan
----@param arguments any
-function plan.bind(self, arguments)
-  if type(arguments) == "table" then
-    local slots, values, left = self.slots, self.values, #self.parameters
-    -- Names or positions, never both: an argument given twice would make up the count for a missing one.
-    local accepted = #arguments == 0 and self.accepted_by_name or self.accepted_by_position
-    for key, value in next, arguments do
-      local passed = accepted[key]
-      if passed ~= true then
-        local spread = passed and passed[value]
-        if not spread then
-          return bind_each(self, arguments)
-        elseif spread ~= true then
-          spread(values, value)
-        end
-      end
-      values[slots[key]], left = value, left - 1
-    end
-    if left == 0 then
-      return self.check and self.check()
-    end
-  end
-  return bind_each(self, arguments)
 end
 
 ---Raises the core's complaint about the value in a slot, under the name that the user knows.

@@ -1,12 +1,11 @@
--- OpenCL C.
-local parameters = require "computeshader.run.parameters"
+-- OpenCL C: what goes around the user's text, and what its kernels declare.
 local prototype = require "computeshader.sources.cl_prototype"
 local tokens = require "computeshader.sources.tokens"
-local types = require "computeshader.data.types"
 
----@class cs.Dialect
+---@class cs.Language
 local cl = {
   title = "OpenCL C",
+  other_backend = "gl",
   layout_rules = "cl",
   options = "-cl-kernel-arg-info",
   locations = { "cs_source:(%d+)" },
@@ -15,10 +14,8 @@ local cl = {
   half_image_probe = "kernel void probe(write_only image2d_t a) { write_imagef(a, (int2)(0), (float4)(0.5f)); }",
 }
 
-function cl.foreign(unit, scanned)
-  return (unit.version or scanned.words.local_size_x and scanned.words.layout and scanned.bodies.main)
-      and "gl"
-    or nil
+function cl.is_foreign(unit, scanned)
+  return unit.version or scanned.words.local_size_x and scanned.words.layout and scanned.bodies.main
 end
 
 function cl.assemble(unit, _, defines)
@@ -85,38 +82,6 @@ function cl.unreflected(scanned, is_unit)
     interfaces[i] = cl.declare(kernel.name, prototype(scanned, kernel.at), scanned)
   end
   return is_needed and interfaces or nil
-end
-
-function cl.describe(interface, _, gpu)
-  local list = {}
-  for index, slot in ipairs(interface.slots) do
-    local data_type = slot.data_type
-    local parameter
-    if slot.kind == "buffer" then
-      local sized = data_type and data_type.depth < types.MAX_DEPTH and types.array(data_type) or nil
-      parameter = parameters.buffer(gpu, index, sized, slot.reads, slot.writes, slot.signless)
-      parameter.type = parameter.type or slot.type
-    elseif slot.kind == "value" and data_type and slot.signless then
-      parameter = require("computeshader.sources.spirv.signless")(index, data_type)
-    elseif slot.kind == "value" and data_type then
-      parameter = parameters.value(index, data_type, "cl")
-    elseif slot.kind == "image" then
-      local wanted = { dimensions = slot.dimensions, class = slot.class }
-      parameter = parameters.image(gpu, index, slot.type, wanted, slot.reads, slot.writes)
-    elseif slot.kind == "sampler" then
-      parameter = parameters.sampler(gpu, index)
-    elseif slot.kind == "pipe" then
-      parameter = parameters.pipe(gpu, index, data_type)
-      parameter.type = parameter.type or slot.type
-    elseif slot.kind == "local" then
-      parameter = parameters.local_pointer(index, slot.type)
-    else
-      parameter = parameters.unsupported(slot.type)
-    end
-    parameter.name, parameter.position = slot.name, index
-    list[index] = parameter
-  end
-  return { parameters = list, whole_groups = true }
 end
 
 return cl

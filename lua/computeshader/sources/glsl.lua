@@ -1,9 +1,10 @@
--- GLSL: what goes around the user's text. glsl_signature.lua describes the result.
-local describe = require "computeshader.sources.glsl_signature"
+-- GLSL: what goes around the user's text, and what its shader declares.
+local hidden = require "computeshader.data.hidden"
 
----@class cs.Dialect
+---@class cs.Language
 local glsl = {
   title = "GLSL",
+  other_backend = "cl",
   layout_rules = "std430",
   options = "",
   packs_small_types = true,
@@ -16,9 +17,17 @@ local DEFAULT_VERSION = "430"
 -- Past any line of the user's.
 local DEFINES_LINE = "#line 9000000\n"
 
-local MAIN = [[
+---@param template string
+---@return string
+local function with_hidden(template)
+  local words =
+    { SIZE = hidden.SIZE, REPORT = hidden.REPORT, CLAIMED = hidden.CLAIMED, ORIGIN = hidden.FAULT.origin }
+  return (template:gsub("%$(%u+)", words))
+end
+
+local MAIN = with_hidden [[
 #undef main
-uniform uvec4 cs_size;
+uniform uvec4 $SIZE;
 %s
 void main() {
   if (%s) cs_main();
@@ -26,7 +35,7 @@ void main() {
 ]]
 
 -- No item is left over along an axis on which a group is one wide, and the driver folds that test away.
-local AXIS_GUARD = "(gl_WorkGroupSize.@ == 1u || gl_GlobalInvocationID.@ < cs_size.@)"
+local AXIS_GUARD = with_hidden "(gl_WorkGroupSize.@ == 1u || gl_GlobalInvocationID.@ < $SIZE.@)"
 local GUARD = AXIS_GUARD:gsub("@", "x")
   .. " && "
   .. AXIS_GUARD:gsub("@", "y")
@@ -34,16 +43,16 @@ local GUARD = AXIS_GUARD:gsub("@", "x")
   .. AXIS_GUARD:gsub("@", "z")
 
 -- Once llvmpipe has used up a shader's iterations, each later loop ends after one.
-local REPORT_BLOCK = "layout(std430) buffer cs_report { uint cs_report_words[]; };"
-local LOOP_CHECK = [[
+local REPORT_BLOCK = with_hidden "layout(std430) buffer $REPORT { uint cs_report_words[]; };"
+local LOOP_CHECK = with_hidden [[
   uint cs_turns = 0u;
-  for (uint cs_left = 2u + (cs_size.w >> 31); cs_left != 0u; cs_left--) cs_turns++;
-  if (cs_turns < 2u && atomicExchange(cs_report_words[0], 1u) == 0u) cs_report_words[2] = cs_size.w;
+  for (uint cs_left = 2u + ($SIZE.w >> 31); cs_left != 0u; cs_left--) cs_turns++;
+  if (cs_turns < 2u && atomicExchange(cs_report_words[$CLAIMED], 1u) == 0u) cs_report_words[$ORIGIN] = $SIZE.w;
 ]]
 
-function glsl.foreign(_, scanned)
+function glsl.is_foreign(_, scanned)
   local words = scanned.words
-  return (words.__kernel or words.kernel) and not words.main and "cl" or nil
+  return (words.__kernel or words.kernel) and not words.main
 end
 
 ---Whether the items of a group depend on each other, so that none of them can be left out.
@@ -67,8 +76,8 @@ function glsl.assemble(unit, scanned, defines, gpu)
   local words, version = scanned.words, unit.version or DEFAULT_VERSION
   local checks_loops = gpu.features.loop_limit and (words["for"] or words["while"])
   local guards = not needs_whole_groups(scanned)
-  -- Generated code, which declares cs_size, sees to both itself.
-  local wraps = scanned.bodies.main and not words.cs_size and (guards or checks_loops)
+  -- Generated code declares the hidden size, and makes both checks itself.
+  local wraps = scanned.bodies.main and not words[hidden.SIZE] and (guards or checks_loops)
   local head = "#version " .. version .. "\n" .. DEFINES_LINE .. defines
   local tail = ""
   if wraps then
@@ -106,11 +115,6 @@ function glsl.declare(name, _, scanned)
     declarations[#declarations + 1] = (global.block or global.qualifiers.uniform) and global or nil
   end
   return { name = name, declarations = declarations, whole_groups = needs_whole_groups(scanned) }
-end
-
-function glsl.describe(interface, slots, gpu)
-  local list = describe(interface.slots or slots, interface.declarations, gpu)
-  return { parameters = list, whole_groups = interface.whole_groups }
 end
 
 return glsl

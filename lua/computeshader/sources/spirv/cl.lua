@@ -1,16 +1,8 @@
 -- The kernels of OpenCL's SPIR-V, as the slots that a driver would give for source.
-local errors = require "computeshader.base.errors"
 local types = require "computeshader.data.types"
 
----@class cs.SpirvTarget
-local cl = { needs = "OpenCL 2.1 or cl_khr_il_program, with an il_version", validator_options = "" }
-cl.instruction_sets = { ["OpenCL.std"] = true, ["OpenCL.DebugInfo.100"] = true, ["SPIRV.debug"] = true }
+local cl = {}
 
-function cl.lists_extensions(gpu)
-  return gpu.extensions.cl_khr_spirv_queries == true
-end
-
-local KERNEL_MODEL = 6
 local CONSTANT, LOCAL, GLOBAL = 0, 4, 5
 local DIMENSIONS = { 2, 3 }
 local READ_ONLY, WRITE_ONLY = 0, 1
@@ -72,33 +64,6 @@ local function slot_of(module, parameter, known)
     slot.data_type = data_type(module, item, known, 0)
   end
   return slot
-end
-
-function cl.check_device(gpu, module)
-  local versions, bits = table.concat(gpu:info("il_version"), " "), gpu:info("address_bits")
-  if module.entries[1].model ~= KERNEL_MODEL then
-    errors.raise(
-      "unsupported",
-      '%s has no OpenCL kernel; for a compute shader use cs.open("gl")',
-      module.name
-    )
-  elseif module.addressing ~= bits / 32 then
-    errors.raise(
-      "unsupported",
-      "%s is not for a device of %d-bit addresses; compile it for spir%s",
-      module.name,
-      bits,
-      bits == 64 and "64" or ""
-    )
-  elseif not versions:find("SPIR-V_" .. module.version, 1, true) then
-    errors.raise(
-      "unsupported",
-      "%s is SPIR-V %s, and this device takes %s",
-      module.name,
-      module.version,
-      versions
-    )
-  end
 end
 
 function cl.prepare(_, module)

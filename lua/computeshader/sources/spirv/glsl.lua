@@ -2,16 +2,11 @@
 local add_loop_check = require "computeshader.sources.spirv.loop_check"
 local errors = require "computeshader.base.errors"
 local glsl_block = require "computeshader.sources.glsl_block"
+local hidden = require "computeshader.data.hidden"
 local layouts = require "computeshader.data.layouts"
 local types = require "computeshader.data.types"
 
----@class cs.SpirvTarget
-local glsl = { needs = "GL_ARB_gl_spirv", validator_options = "--target-env opengl4.5" }
-glsl.instruction_sets = { ["GLSL.std.450"] = true }
-
-function glsl.lists_extensions()
-  return true
-end
+local glsl = {}
 
 local COMPUTE_MODEL = 5
 local UNIFORM_CONSTANT, UNIFORM, PUSH_CONSTANT, ATOMIC_COUNTER, STORAGE_BUFFER = 0, 2, 9, 10, 12
@@ -255,31 +250,34 @@ local function free_place(self, kind)
   return place
 end
 
----Gives the shader what source/glsl.lua gives GLSL on a driver that cuts loops short.
+---Gives the shader what sources/glsl.lua gives GLSL on a driver that cuts loops short.
 ---@param self cs.SpirvReflection
 ---@param entry integer
 ---@return string bytes
 local function check_loops(self, entry)
   local binding, location = free_place(self, "buffer"), free_place(self, "value")
-  local words = { name = "cs_report_words", type = types.parse("uint[]"), offset = 0, qualifiers = {} }
-  local report = types.new({ kind = "struct", name = "cs_report", fields = { words } })
+  local words = { name = "words", type = types.parse("uint[]"), offset = 0, qualifiers = {} }
+  local report = types.new({ kind = "struct", name = hidden.REPORT, fields = { words } })
   add_slot(self, {
     kind = "buffer",
-    name = "cs_report",
+    name = hidden.REPORT,
     type = "block",
     position = binding,
     data_type = report,
     writes = true,
   })
-  add_values(self, "cs_size", types.parse("uvec4"), location)
-  table.insert(self.declarations, { block = "cs_report", members = { words }, qualifiers = {}, lengths = {} })
-  table.insert(self.declarations, { name = "cs_size", qualifiers = { uniform = true }, lengths = {} })
+  add_values(self, hidden.SIZE, types.parse("uvec4"), location)
+  table.insert(
+    self.declarations,
+    { block = hidden.REPORT, members = { words }, qualifiers = {}, lengths = {} }
+  )
+  table.insert(self.declarations, { name = hidden.SIZE, qualifiers = { uniform = true }, lengths = {} })
   return add_loop_check(self.module, entry, binding, location)
 end
 
 ---@param module cs.SpirvModule
 ---@return { id: integer, name: string }
-local function choose_entry(module)
+function glsl.choose_entry(module)
   local chosen
   for _, entry in ipairs(module.entries) do
     chosen = entry.model == COMPUTE_MODEL and (not chosen or entry.name == "main") and entry or chosen
@@ -294,14 +292,10 @@ local function choose_entry(module)
   return chosen
 end
 
-function glsl.check_device(_, module)
-  choose_entry(module)
-end
-
 function glsl.prepare(gpu, module)
-  local entry = choose_entry(module)
+  local entry = glsl.choose_entry(module)
   local self = { module = module, slots = {}, declarations = {}, places = {}, structs = {} }
-  self.names = { cs_size = true, cs_base = true, cs_report = true }
+  self.names = { [hidden.SIZE] = true, [hidden.BASE] = true, [hidden.REPORT] = true }
   for _, item in ipairs(module.items) do
     local storage = item.op == "variable" and item[1]
     if storage == PUSH_CONSTANT or storage and (module:about(item.id).set or 0) ~= 0 then

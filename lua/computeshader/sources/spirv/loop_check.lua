@@ -1,6 +1,7 @@
--- Wraps a shader's entry point in the check that source/glsl.lua writes as text: once llvmpipe has used up a
+-- Wraps a shader's entry point in the check that sources/glsl.lua writes as text: once llvmpipe has used up a
 -- shader's iterations, a last loop of two turns ends after one.
 local core = require "computeshader.core"
+local hidden = require "computeshader.data.hidden"
 
 local OPCODES = {
   TypeBool = 20,
@@ -42,6 +43,7 @@ local GLOBALS = [[
   TypePointer %to_block 2 %block; TypePointer %to_word 2 %uint; TypePointer %to_size 0 %uvec4;
   Variable %to_block %report 2; Variable %to_size %size 0;
   Constant %uint %zero 0; Constant %uint %one 1; Constant %uint %two 2; Constant %uint %top 31;
+  Constant %uint %claim_at %claim_offset; Constant %uint %origin_at %origin_offset;
 ]]
 local WRAPPER = [[
   Function %void %entry 0 %signature;
@@ -52,8 +54,8 @@ local WRAPPER = [[
     LoopMerge %after %body 0; BranchConditional %goes_on %body %after;
   Label %body; IAdd %uint %more %turns %one; Branch %head;
   Label %after; ULessThan %bool %was_cut %turns %two; SelectionMerge %done 0; BranchConditional %was_cut %cut %done;
-  Label %cut; AccessChain %to_word %claim %report %zero %zero; Store %claim %one;
-    AccessChain %to_word %culprit %report %zero %two; Store %culprit %origin; Branch %done;
+  Label %cut; AccessChain %to_word %claim %report %zero %claim_at; Store %claim %one;
+    AccessChain %to_word %culprit %report %zero %origin_at; Store %culprit %origin; Branch %done;
   Label %done; Return; FunctionEnd;
 ]]
 
@@ -69,12 +71,13 @@ end
 ---@param module cs.SpirvModule
 ---@param entry integer
 ---@param binding integer for the block of reports
----@param location integer for `cs_size`
+---@param location integer for `hidden.SIZE`
 ---@return string bytes
 return function(module, entry, binding, location)
   local main, bound = module:item(entry), module.words[BOUND]
   local ids =
     { entry = entry, void = main.type_id, signature = main[2], binding = binding, location = location }
+  ids.claim_offset, ids.origin_offset = hidden.CLAIMED, hidden.FAULT.origin
   local function id(name)
     if not ids[name] then
       ids[name], bound = bound, bound + 1

@@ -1,10 +1,17 @@
--- A GLSL program's parameters: the driver's flat slots, grouped under the names that the source declares.
+-- GLSL on a device: the driver's flat slots, grouped into parameters under the names that the source declares,
+-- and the SPIR-V that it takes.
 local errors = require "computeshader.base.errors"
 local formats = require "computeshader.data.formats"
 local glsl_block = require "computeshader.sources.glsl_block"
 local parameters = require "computeshader.run.parameters"
 local types = require "computeshader.data.types"
-local uniform_parameter = require "computeshader.sources.glsl_uniform"
+local uniform_parameter = require "computeshader.programs.dialects.glsl_uniform"
+
+---@class cs.Dialect
+local glsl = setmetatable(
+  { value_rules = "tight", generated_options = "" },
+  { __index = require "computeshader.sources.glsl" }
+)
 
 local CLASSES = { i = "int", u = "uint" }
 local FORMAT_WORDS = { "^rg?b?a?%d+[a-z_]*$", "^r11f_g11f_b10f$", "^rgb10_a2" }
@@ -133,11 +140,8 @@ local function name_block(parameter, declared)
   parameter.name = block:find("^cs_") and block or declared.name or member or block
 end
 
----@param slots table[]
----@param globals cs.Declaration[]
----@param gpu cs.Device
----@return cs.Parameter[]
-return function(slots, globals, gpu)
+function glsl.describe(interface, reflected, gpu)
+  local slots = interface.slots or reflected
   local groups, declarations = {}, {}
   for index, slot in ipairs(slots) do
     local root = slot.name:match("^[%w_]*")
@@ -148,7 +152,7 @@ return function(slots, globals, gpu)
   for root in pairs(groups) do
     undeclared[root] = not root:find("^gl_") or nil
   end
-  for _, global in ipairs(globals) do
+  for _, global in ipairs(interface.declarations) do
     local root = global.block or global.qualifiers.uniform and global.name
     if root and not declarations[root] then
       declarations[root], declarations[#declarations + 1], undeclared[root] = true, global, nil
@@ -172,5 +176,19 @@ return function(slots, globals, gpu)
     end
   end
   assign_positions(list)
-  return list
+  return { parameters = list, whole_groups = interface.whole_groups }
 end
+
+glsl.spirv = {
+  needs = "GL_ARB_gl_spirv",
+  validator_options = "--target-env opengl4.5",
+  instruction_sets = { ["GLSL.std.450"] = true },
+  check_device = function(_, module)
+    require("computeshader.sources.spirv.glsl").choose_entry(module)
+  end,
+  prepare = function(gpu, module)
+    return require("computeshader.sources.spirv.glsl").prepare(gpu, module)
+  end,
+}
+
+return glsl
