@@ -107,8 +107,8 @@ describe("the manual", function()
       end
       assert_listed(MAIN, (RECEIVERS[kind] or kind:lower()) .. ":", own)
     end
-    assert_listed(MAIN, "readback:", declared_in("readback", "Readback"))
-    assert_listed(MAIN, "window:", declared_in("windows", "Window"))
+    assert_listed(MAIN, "readback:", declared_in("memory/readback", "Readback"))
+    assert_listed(MAIN, "window:", declared_in("graphics/windows", "Window"))
     assert_listed({ "love" }, "compute%.", declared_in("love", "compute"))
     assert_listed({ "algorithms" }, "%f[%w_]", require "computeshader.noise")
     assert_listed({ "algorithms" }, "%f[%w_]", require "computeshader.algorithms")

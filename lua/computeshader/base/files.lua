@@ -3,6 +3,7 @@ local files = {}
 
 -- Inside LÖVE, a relative path is read from the game, which may be packed, and written to its save directory.
 local host = rawget(_G, "love")
+---@type any
 local filesystem = type(host) == "table" and host.filesystem
 
 ---@param path string

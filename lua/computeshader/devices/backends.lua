@@ -7,7 +7,7 @@ local backends = {}
 ---@field rank integer between devices of one type, the lowest is preferred
 ---@field advice string what to install where it finds no device
 ---@field load fun(): boolean, any the results of `pcall(require, its C module)`
----@field dialect fun(): cs.Dialect
+---@field dialect fun(): cs.Dialect, any
 ---@field has_subgroups fun(extensions: table<string, true>): any of 32 items, which Lua kernels can use
 ---@field target fun(gpu: cs.Device): table the fields of cs.Target that depend on the backend
 ---@field open_unlisted? fun(instance: cs.Instance): cs.Device?, cs.ErrorKind?, string? tried where it lists no device

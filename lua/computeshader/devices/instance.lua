@@ -240,8 +240,11 @@ function instance.open(which)
     return device.adopt(open_in_context(choice, origin))
   end
   local info = find_best(choice, origin)
-  local open = info.index == UNLISTED and BACKENDS[info.backend].open_unlisted or core.open_device
-  return device.adopt((errors.check(open(instance.new(info.backend), info.index))))
+  local owner = instance.new(info.backend)
+  if info.index == UNLISTED then
+    return device.adopt((errors.check(BACKENDS[info.backend].open_unlisted(owner))))
+  end
+  return device.adopt((errors.check(core.open_device(owner, info.index))))
 end
 
 ---@return cs.DeviceInfo[]
