@@ -47,7 +47,7 @@ bool cs_enter_to_free(cs_device *device, cs_error *error);
 cs_queue *cs_queue_new(cs_device *device, cs_error *error);
 bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *error);
 // Comes before each command that does not block, so that the host cannot get far ahead of the device.
-void cs_queue_pace(cs_queue *queue);
+void cs_queue_throttle(cs_queue *queue);
 bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error);
 cs_event *cs_sync_event_new(cs_queue *queue, cs_error *error);
 bool cs_event_mark(cs_queue *queue, cs_event *event, cs_error *error);
@@ -156,8 +156,8 @@ void cs_share_clear(cs_memory *memory);
 
 // A command uses a buffer or an image between these two, which nest, inside cs_enter. They do nothing unless
 // it wraps a caller's object. The second returns `ok`, or false if it fails itself.
-bool cs_hold(cs_queue *queue, cs_memory *memory, bool writes, cs_error *error);
-bool cs_let_go(cs_queue *queue, cs_memory *memory, bool ok, cs_error *error);
+bool cs_acquire_shared(cs_queue *queue, cs_memory *memory, bool writes, cs_error *error);
+bool cs_release_shared(cs_queue *queue, cs_memory *memory, bool ok, cs_error *error);
 
 // present.c
 

@@ -156,12 +156,12 @@ static bool run_holding(cs_queue *queue, cs_kernel *kernel, const cs_launch *lau
   if (!cs_enter(device, error)) return false;
   size_t held = 0;
   while (held <= kernel->slot_count &&
-         cs_hold(queue, used_memory(kernel, launch, held),
-                 held < kernel->slot_count && kernel->slots[held].writes, error))
+         cs_acquire_shared(queue, used_memory(kernel, launch, held),
+                           held < kernel->slot_count && kernel->slots[held].writes, error))
     held++;
   bool ok = held > kernel->slot_count && device->backend->run(queue, kernel, launch, error);
   while (held > 0)
-    ok = cs_let_go(queue, used_memory(kernel, launch, --held), ok, error);
+    ok = cs_release_shared(queue, used_memory(kernel, launch, --held), ok, error);
   return cs_leave(device, ok, error);
 }
 
@@ -174,9 +174,10 @@ bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
   if (!check_arguments(kernel, error) || !check_launch(kernel, launch, error)) return false;
   if (launch->indirect && !cs_region_resolve(queue, &counts, error)) return false;
   if (!launch->groups[0] || !launch->groups[1] || !launch->groups[2]) return true;
-  if (queue->held) return cs_defer((cs_command){CS_RUN, queue, .kernel = kernel, .launch = *launch}, error);
+  if (queue->blocked)
+    return cs_defer((cs_command){CS_RUN, queue, .kernel = kernel, .launch = *launch}, error);
   queue->busy = true;
-  cs_queue_pace(queue);
+  cs_queue_throttle(queue);
   return device->context ? run_holding(queue, kernel, launch, error)
                          : CS_CALL(device, error, run, queue, kernel, launch);
 }

@@ -71,7 +71,7 @@ typedef struct {
   cs_object object;
   bool busy;         // it has had a command since it was last seen empty
   cs_event *profile; // the event that is timing its commands; not counted
-  bool held;         // it waits for an open user event, so its commands are deferred
+  bool blocked;      // it waits for an open user event, so its commands are deferred
   bool dropping;     // while deferred commands are resolved: one has failed, so the rest are dropped
   bool
       lost_commands; // commands were dropped because their user event was collected; the next wait reports it

@@ -11,9 +11,9 @@ static bool defer(cs_command_kind kind, cs_queue *queue, cs_event *event, cs_err
 }
 
 bool cs_event_mark(cs_queue *queue, cs_event *event, cs_error *error) {
-  event->status = queue->held ? CS_EVENT_DEFERRED : CS_EVENT_SUBMITTED;
-  return queue->held ? defer(CS_MARK, queue, event, error)
-                     : CS_CALL(queue->object.device, error, event_mark, event, queue);
+  event->status = queue->blocked ? CS_EVENT_DEFERRED : CS_EVENT_SUBMITTED;
+  return queue->blocked ? defer(CS_MARK, queue, event, error)
+                        : CS_CALL(queue->object.device, error, event_mark, event, queue);
 }
 
 cs_event *cs_sync_event_new(cs_queue *queue, cs_error *error) {
@@ -75,10 +75,10 @@ bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *
 
 // PoCL queues commands without end, and each keeps its memory alive. The wait is bounded, so that Ctrl-C is
 // heard, and a failure is left for the command itself to meet.
-void cs_queue_pace(cs_queue *queue) {
+void cs_queue_throttle(cs_queue *queue) {
   enum { CPU_COMMANDS = 1024, GPU_COMMANDS = 16384, MAX_BYTES = 64 << 20, MAX_WAIT = 1000000000 };
   uint64_t dropped = queue->object.device->bytes_freed;
-  if (queue->held || queue == queue->object.device->setup_queue) return;
+  if (queue->blocked || queue == queue->object.device->setup_queue) return;
   unsigned most = cs_is_cpu(queue->object.device) ? CPU_COMMANDS : GPU_COMMANDS;
   if (++queue->commands < most && dropped - queue->bytes_freed < MAX_BYTES) return;
   cs_error ignored;
@@ -95,15 +95,15 @@ bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error) {
   }
   if (event->status == CS_EVENT_FAILED) return refuse_failed(error);
   if (event->status == CS_EVENT_DONE) return true;
-  if (queue->held || event->status != CS_EVENT_SUBMITTED) return defer(CS_FOLLOW, queue, event, error);
+  if (queue->blocked || event->status != CS_EVENT_SUBMITTED) return defer(CS_FOLLOW, queue, event, error);
   queue->busy = true;
   return device->one_stream || CS_CALL(device, error, queue_follow, queue, event);
 }
 
 bool cs_profile_start(cs_queue *queue, cs_event *event, cs_error *error) {
   cs_device *device = queue->object.device;
-  event->status = queue->held ? CS_EVENT_DEFERRED : CS_EVENT_SUBMITTED;
-  if (queue->held) return defer(CS_PROFILE_BEGIN, queue, event, error);
+  event->status = queue->blocked ? CS_EVENT_DEFERRED : CS_EVENT_SUBMITTED;
+  if (queue->blocked) return defer(CS_PROFILE_BEGIN, queue, event, error);
   queue->profile = event;
   return !device->backend->profile_begin || CS_CALL(device, error, profile_begin, event);
 }
@@ -116,7 +116,7 @@ cs_event *cs_profile_begin(cs_queue *queue, cs_error *error) {
 }
 
 bool cs_profile_end(cs_queue *queue, cs_event *event, cs_error *error) {
-  if (queue->held) return defer(CS_PROFILE_END, queue, event, error);
+  if (queue->blocked) return defer(CS_PROFILE_END, queue, event, error);
   queue->profile = NULL;
   return CS_CALL(queue->object.device, error, profile_end, event, queue);
 }

@@ -100,7 +100,7 @@ bool cs_bind_to_texture(cs_queue *queue, cs_memory *image, unsigned name, cs_err
                    image->share ? "the image already stands for an OpenGL object"
                                 : "a 3D image is no 2D texture");
   }
-  if (queue->held) return cs_refuse_wait(error); // the copy below must come before the exchange
+  if (queue->blocked) return cs_refuse_wait(error); // the copy below must come before the exchange
   if (!enter_to_share(device, error)) return false;
   cs_shared texture = {.kind = CS_SHARED_TEXTURE, .name = name, .format = image->format};
   memcpy(texture.extent, image->extent, sizeof texture.extent);
@@ -139,7 +139,7 @@ static bool fetch(cs_queue *queue, cs_memory *memory, cs_error *error) {
          (!share->mirror || device->backend->write(queue, &region, share->mirror, error));
 }
 
-bool cs_hold(cs_queue *queue, cs_memory *memory, bool writes, cs_error *error) {
+bool cs_acquire_shared(cs_queue *queue, cs_memory *memory, bool writes, cs_error *error) {
   cs_share *share = memory ? memory->share : NULL;
   if (!share) return true;
   if (share->acquisitions == 0 && !fetch(queue, memory, error)) return false;
@@ -161,7 +161,7 @@ static bool hand_back(cs_queue *queue, cs_memory *memory, cs_error *error) {
                              IN_CONTEXT(device, error, upload, &share->object, share->mirror));
 }
 
-bool cs_let_go(cs_queue *queue, cs_memory *memory, bool ok, cs_error *error) {
+bool cs_release_shared(cs_queue *queue, cs_memory *memory, bool ok, cs_error *error) {
   cs_share *share = memory ? memory->share : NULL;
   if (!share || --share->acquisitions > 0) return ok;
   cs_error later;

@@ -13,7 +13,7 @@ static bool pipeline_open(pipeline *line, const cs_queue *queue, const cs_region
   cs_device *device = region->memory->object.device;
   uint64_t size = cs_region_bytes(region);
   *line = (pipeline){0};
-  if (!device->staged || size < MIN_STAGED_SIZE || region->memory->host || queue->held) return false;
+  if (!device->staged || size < MIN_STAGED_SIZE || region->memory->host || queue->blocked) return false;
   cs_error ignored; // without pinned memory the plain path still works
   bool single = size <= CS_PIECE_SIZE;
   line->stages[0] = cs_readback_take(device, single ? size : CS_PIECE_SIZE, &ignored);
@@ -69,19 +69,19 @@ static bool write_staged(cs_queue *queue, pipeline *line, const cs_region *targe
 // A command on a region comes between `begin` and `end`.
 static bool begin(cs_queue *queue, const cs_region *region, bool writes, cs_error *error) {
   cs_device *device = queue->object.device;
-  if (writes && region->memory->object.kind != CS_READBACK) cs_queue_pace(queue);
+  if (writes && region->memory->object.kind != CS_READBACK) cs_queue_throttle(queue);
   if (!cs_enter(device, error)) return false;
   queue->busy = queue->busy || writes;
-  return cs_hold(queue, region->memory, writes, error) || cs_leave(device, false, error);
+  return cs_acquire_shared(queue, region->memory, writes, error) || cs_leave(device, false, error);
 }
 
 static bool end(cs_queue *queue, const cs_region *region, bool ok, cs_error *error) {
-  return cs_leave(queue->object.device, cs_let_go(queue, region->memory, ok, error), error);
+  return cs_leave(queue->object.device, cs_release_shared(queue, region->memory, ok, error), error);
 }
 
 bool cs_read(cs_queue *queue, cs_region source, void *target, cs_error *error) {
   cs_device *device = queue->object.device;
-  if (queue->held && source.memory->object.kind != CS_READBACK) return cs_refuse_wait(error);
+  if (queue->blocked && source.memory->object.kind != CS_READBACK) return cs_refuse_wait(error);
   if (!cs_region_resolve(queue, &source, error) || !begin(queue, &source, false, error)) return false;
   pipeline line;
   bool ok = pipeline_open(&line, queue, &source)
@@ -94,7 +94,7 @@ bool cs_read(cs_queue *queue, cs_region source, void *target, cs_error *error) {
 bool cs_write(cs_queue *queue, cs_region target, const void *source, cs_error *error) {
   cs_device *device = queue->object.device;
   if (!cs_region_resolve(queue, &target, error)) return false;
-  if (queue->held) {
+  if (queue->blocked) {
     return cs_defer(
         (cs_command){CS_WRITE, queue, .target = target, .bytes = source, .size = cs_region_bytes(&target)},
         error);
@@ -140,10 +140,11 @@ bool cs_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *erro
     return cs_fail(error, CS_ERROR_ARGUMENT, "a copy's source and target differ in size or format");
   }
   if (!cs_region_bytes(&target)) return true;
-  if (queue->held) return cs_defer((cs_command){CS_COPY, queue, .target = target, .source = source}, error);
+  if (queue->blocked)
+    return cs_defer((cs_command){CS_COPY, queue, .target = target, .source = source}, error);
   if (!begin(queue, &target, true, error)) return false;
-  bool ok = cs_hold(queue, source.memory, false, error) &&
-            cs_let_go(queue, source.memory, copy_regions(queue, &target, &source, error), error);
+  bool ok = cs_acquire_shared(queue, source.memory, false, error) &&
+            cs_release_shared(queue, source.memory, copy_regions(queue, &target, &source, error), error);
   return end(queue, &target, ok, error);
 }
 
@@ -189,7 +190,7 @@ bool cs_fill(cs_queue *queue, cs_region target, const void *pattern, size_t size
     return cs_fail(error, CS_ERROR_ARGUMENT, "the value does not fit the range a whole number of times");
   }
   if (!cs_region_bytes(&target)) return true;
-  if (queue->held) {
+  if (queue->blocked) {
     return cs_defer((cs_command){CS_FILL, queue, .target = target, .bytes = pattern, .size = size}, error);
   }
   if (!begin(queue, &target, true, error)) return false;

@@ -31,7 +31,7 @@ static void each_object(const cs_command *command, void (*visit)(void *object)) 
 
 static void append(cs_device *device, cs_command *command) {
   command->next = NULL;
-  command->queue->held = true;
+  command->queue->blocked = true;
   *(device->first_deferred ? &device->last_deferred->next : &device->first_deferred) = command;
   device->last_deferred = command;
 }
@@ -104,7 +104,7 @@ static void drop(const cs_command *command) {
 static bool resolve_deferred(cs_device *device, bool is_abandoned, cs_error *error) {
   cs_command *next = device->first_deferred;
   for (const cs_command *command = next; command; command = command->next)
-    command->queue->held = command->queue->dropping = false;
+    command->queue->blocked = command->queue->dropping = false;
   device->first_deferred = NULL;
   cs_error later;
   bool ok = true;
@@ -115,7 +115,7 @@ static bool resolve_deferred(cs_device *device, bool is_abandoned, cs_error *err
     if (queue->dropping || awaited == CS_EVENT_FAILED) {
       drop(command);
       queue->lost_commands = queue->lost_commands || is_abandoned;
-    } else if (queue->held || awaited == CS_EVENT_OPEN || awaited == CS_EVENT_DEFERRED) {
+    } else if (queue->blocked || awaited == CS_EVENT_OPEN || awaited == CS_EVENT_DEFERRED) {
       append(device, command);
       continue;
     } else if (!perform(command, ok ? error : &later)) {
@@ -164,7 +164,7 @@ bool cs_refuse_wait(cs_error *error) {
 }
 
 bool cs_can_wait(cs_queue *queue, cs_error *error) {
-  if (queue->held) return cs_refuse_wait(error);
+  if (queue->blocked) return cs_refuse_wait(error);
   if (!queue->lost_commands) return true;
   queue->lost_commands = false;
   return cs_fail(error, CS_ERROR_LIFETIME,
