@@ -1,14 +1,11 @@
 -- Parallel algorithms on buffers of int, uint and float. Every argument is checked here, before anything runs.
-require "computeshader" -- in a packed LÖVE game, that is what finds the C modules
+local cs = require "computeshader" -- first: in a packed LÖVE game, it is what finds the C modules
+
 local compact = require "computeshader.algorithms.compact"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local jobs = require "computeshader.algorithms.jobs"
-local layouts = require "computeshader.data.layouts"
-local lua_kernel = require "computeshader.programs.lua_kernel"
 local matmul = require "computeshader.algorithms.matmul"
-local objects = require "computeshader.base.objects"
-local queue = require "computeshader.commands.queue"
 local random = require "computeshader.algorithms.random"
 local reduce = require "computeshader.algorithms.reduce"
 local scan = require "computeshader.algorithms.scan"
@@ -16,39 +13,32 @@ local sort = require "computeshader.algorithms.sort"
 
 local algorithms = {}
 
-local MOST_ELEMENTS, LARGEST_SEED = 2 ^ 31 - 1, 2 ^ 53 - 1
+local MAX_ELEMENTS, MAX_SEED = 2 ^ 31 - 1, 2 ^ 53 - 1
 local ELEMENTS = expect.set("int", "uint", "float")
-local COMMAND_KEYS = queue.option_keys()
-local SCAN_KEYS = queue.option_keys("out", "exclusive")
-local SORT_KEYS = queue.option_keys("values", "bits")
-local MATMUL_KEYS = queue.option_keys("m", "n", "k", "out")
+local COMMAND_KEYS = expect.set("queue", "after", "profile")
+local SCAN_KEYS = expect.set("queue", "after", "profile", "out", "exclusive")
+local SORT_KEYS = expect.set("queue", "after", "profile", "values", "bits")
+local MATMUL_KEYS = expect.set("queue", "after", "profile", "m", "n", "k", "out")
 
 ---@param buffer any
 ---@param what string
 ---@param use "read"|"write"|"readwrite"
----@param gpu? cs.Device that it must be on
+---@param gpu? cs.Device the device that it must be on
 ---@return cs.Device
 local function check_buffer(buffer, what, use, gpu)
-  local fields = gpu and objects.fields_on(gpu, buffer, "Buffer", what)
-    or objects.fields(buffer, "Buffer", what)
-  local alignment = fields.device.limits.slice_alignment
-  if not ELEMENTS[fields.type] then
-    errors.raise("argument", "%s must hold int, uint or float, not %s", what, fields.cells.layout.type.name)
-  elseif fields.length > MOST_ELEMENTS then
-    errors.raise(
-      "argument",
-      "%s has %d elements, and the limit is 2^31 - 1; pass slices",
-      what,
-      fields.length
-    )
-  elseif fields.access ~= "readwrite" and fields.access ~= use then
+  if cs.type(buffer) ~= "Buffer" then
+    errors.raise("argument", "%s must be a Buffer, not %s", what, errors.describe(buffer))
+  elseif #buffer > MAX_ELEMENTS then
+    errors.raise("argument", "%s has %d elements, and the limit is 2^31 - 1; pass slices", what, #buffer)
+  elseif gpu and buffer.device ~= gpu then
+    errors.raise("argument", "%s belongs to another device; make it on this one", what)
+  elseif not ELEMENTS[buffer.type] then
+    errors.raise("argument", "%s must hold int, uint or float, not %s", what, tostring(buffer.type))
+  elseif buffer.access ~= "readwrite" and buffer.access ~= use then
     local format = '%s has access "%s", and this needs "%s"; leave `access` out'
-    errors.raise("argument", format, what, fields.access, use)
-  elseif fields.length > 0 and (fields.start or 0) % alignment ~= 0 then
-    local format = "%s is a slice from byte %d, and must start on a multiple of limits.slice_alignment, %d"
-    errors.raise("argument", format, what, fields.start, alignment)
+    errors.raise("argument", format, what, buffer.access, use)
   end
-  return fields.device
+  return buffer.device
 end
 
 ---@param buffer cs.Buffer
@@ -85,10 +75,10 @@ end
 ---@param what string
 ---@return function
 local function function_of(fn, what)
-  return type(fn) == "string" and lua_kernel.func(fn) or expect.type(fn, "function", what)
+  return type(fn) == "string" and cs.func(fn) or expect.type(fn, "function", what)
 end
 
----The total. That of integers does not wrap. It waits.
+---Waits for the sum. Integers are added in 64 bits.
 ---@param buffer cs.Buffer
 ---@param options? cs.CommandOptions
 ---@return number sum
@@ -110,26 +100,23 @@ local function extreme(name)
   end
 end
 
----The least element, or NaN if there is one. It waits.
+---Waits for the least element, which is NaN if any element is.
 algorithms.min = extreme("min")
----The greatest element, or NaN if there is one. It waits.
+---Waits for the greatest element, which is NaN if any element is.
 algorithms.max = extreme("max")
 
----Combines the elements in order. It waits.
+---Combines the elements in order, and waits for the result.
 ---@param buffer cs.Buffer
 ---@param fn function|string associative, and in the kernel language
----@param identity number which `fn` leaves any element unchanged by
+---@param identity number `fn(identity, a)` must be `a`
 ---@param options? cs.CommandOptions
 ---@return number result
 ---@return cs.ProfileEvent? profile
 function algorithms.reduce(buffer, fn, identity, options)
   local gpu = check_buffer(buffer, "the buffer", "read")
   fn = function_of(fn, "the function")
-  local layout = objects.fields(buffer, "Buffer").cells.layout
-  identity = gpu:unpack(
-    buffer.type,
-    layouts.pack(layout, expect.type(identity, "number", "the identity"), "the identity")
-  )
+  expect.type(identity, "number", "the identity")
+  identity = gpu:unpack(buffer.type, gpu:pack(buffer.type, identity, "the identity"))
   return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), reduce.with, buffer, fn, identity)
 end
 
@@ -202,7 +189,7 @@ end
 ---@return cs.ProfileEvent? profile
 function algorithms.random(buffer, seed, options)
   local gpu = check_buffer(buffer, "the buffer", "write")
-  seed = expect.whole(seed, "the seed", -LARGEST_SEED)
+  seed = expect.whole(seed, "the seed", -MAX_SEED)
   return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), random, buffer, seed)
 end
 
@@ -221,9 +208,9 @@ end
 function algorithms.matmul(a, b, options)
   local gpu = check_buffer(a, "`a`", "read")
   options = expect.options(options, MATMUL_KEYS)
-  local m = expect.whole(options.m, "`m`", 0, MOST_ELEMENTS)
-  local n = expect.whole(options.n, "`n`", 0, MOST_ELEMENTS)
-  local k = expect.whole(options.k, "`k`", 0, MOST_ELEMENTS)
+  local m = expect.whole(options.m, "`m`", 0, MAX_ELEMENTS)
+  local n = expect.whole(options.n, "`n`", 0, MAX_ELEMENTS)
+  local k = expect.whole(options.k, "`k`", 0, MAX_ELEMENTS)
   local function check_matrix(buffer, what, use, length, reason)
     check_buffer(buffer, what, use, gpu)
     check_element(buffer, what, "float")
@@ -236,7 +223,7 @@ function algorithms.matmul(a, b, options)
     check_matrix(out, "`out`", "write", m * n, "m * n")
     check_apart(out, a, "`out` and `a`")
     check_apart(out, b, "`out` and `b`")
-  elseif m * n > MOST_ELEMENTS then
+  elseif m * n > MAX_ELEMENTS then
     errors.raise("argument", "the product would have %.0f elements, and the limit is 2^31 - 1", m * n)
   end
   return jobs.perform(gpu, options, matmul, out or gpu:buffer("float", m * n), a, b, m, n, k)

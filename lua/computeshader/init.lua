@@ -6,6 +6,7 @@ end
 
 local expect = require "computeshader.base.expect"
 local instance = require "computeshader.devices.instance"
+local objects = require "computeshader.base.objects"
 local types = require "computeshader.data.types"
 require "computeshader.graphics.methods"
 require "computeshader.opencl.methods"
@@ -19,6 +20,7 @@ cs.instance = instance.new
 cs.devices = instance.all_devices
 cs.open = instance.open
 cs.struct = types.struct
+cs.type = objects.type_name
 
 ---What each backend found, why it found nothing, and what to install.
 ---@return string

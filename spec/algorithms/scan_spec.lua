@@ -60,17 +60,17 @@ support.on_each_backend("scan", function(gpu)
     assert.same({ 1, 1, 2, 3, 4, 5, 6, 1, 1, 1 }, buffer:totable({ offset = start - 1 }))
   end)
 
-  -- llvmpipe would cut the waiting short.
-  if not gpu.features.loop_limit then
-    it("looks back through three levels of tiles", function()
-      helpers.with_shape(helpers.LOOKING_BACK, function()
-        for _, length in ipairs({ 513, 32 * 512 - 1, 32 * 512 + 1, 1058 * 512 + 3 }) do
-          check(gpu, "int", length, true)
-        end
-        check_repeats(gpu, 300007)
-      end)
+  it("looks back through three levels of tiles", function()
+    if gpu.features.loop_limit then
+      return pending("this driver would cut the loop that waits short")
+    end
+    helpers.with_shape(helpers.LOOKING_BACK, function()
+      for _, length in ipairs({ 513, 32 * 512 - 1, 32 * 512 + 1, 1058 * 512 + 3 }) do
+        check(gpu, "int", length, true)
+      end
+      check_repeats(gpu, 300007)
     end)
-  end
+  end)
 end)
 
 helpers.in_each_shape("compact", function(gpu, it, shape)

@@ -29,21 +29,20 @@ end
 
 support.on_each_backend("Noise", function(gpu)
   for name, kind in pairs(KINDS) do
-    local fn, kernel = kind[1], nil
+    local fn = kind[1]
 
     local function on_device(list, seed)
-      kernel = kernel
-        or gpu:kernel({ "float[]", "vec3[]", "int" }, function(out, at, key)
-          local p = at[lang.global_id(0)]
-          out[lang.global_id(0)] = fn(p.x, p.y, p.z, key)
-        end)
+      local kernel = gpu:kernel({ "float[]", "vec3[]", "int" }, function(out, at, key)
+        local p = at[lang.global_id(0)]
+        out[lang.global_id(0)] = fn(p.x, p.y, p.z, key)
+      end)
       local out = gpu:buffer("float", #list)
       kernel:run(out, { out, gpu:buffer("vec3", list), seed })
       return out:totable()
     end
 
     describe(name, function()
-      it("matches the host, fills its range evenly, has no seams, and differs by seed", function()
+      it("matches the host, fills its range evenly, and differs by seed", function()
         local list = points(20000)
         local values, others = on_device(list, -7), on_device(list, -6)
         for i = 1, 300 do
@@ -62,18 +61,28 @@ support.on_each_backend("Noise", function(gpu)
         assert.near(mean, sums[1] / counts[1], 0.025)
         assert.near(mean, sums[2] / counts[2], 0.025)
         assert.near(0, product / square, 0.04)
-
-        local STEP = 0.002
-        local path = support.list(kind.slope and 20000 or 1, function(i)
-          return { (i - 10000) * STEP * 0.48, (10000 - i) * STEP * 0.6 + 0.3, (i - 10000) * STEP * 0.64 }
-        end)
-        local along, steepest = on_device(path, 3), 0
-        for i = 2, #along do
-          steepest = math.max(steepest, math.abs(along[i] - along[i - 1]) / STEP)
-        end
-        assert.is_true(steepest <= (kind.slope or 0), tostring(steepest))
-        kernel = nil
       end)
+
+      -- `random` jumps from each unit cube to the next, so it has no slope to test.
+      if kind.slope then
+        it("has no seams", function()
+          local STEP = 0.002
+          local path = support.list(20000, function(i)
+            return { (i - 10000) * STEP * 0.48, (10000 - i) * STEP * 0.6 + 0.3, (i - 10000) * STEP * 0.64 }
+          end)
+          local along, steepest = on_device(path, 3), 0
+          for i = 2, #along do
+            steepest = math.max(steepest, math.abs(along[i] - along[i - 1]) / STEP)
+          end
+          assert.is_true(steepest > 0 and steepest <= kind.slope, tostring(steepest))
+        end)
+      else
+        it("is constant within a unit cube, and differs in the next", function()
+          local values = on_device({ { 2.1, -0.9, 7 }, { 2.9, -0.1, 7.5 }, { 3, -0.1, 7.5 } }, 3)
+          assert.equal(values[1], values[2])
+          assert.not_equal(values[2], values[3])
+        end)
+      end
     end)
   end
 

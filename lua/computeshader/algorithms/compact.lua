@@ -1,4 +1,4 @@
--- Keeps some elements: counts them in each span, scans the counts, and then copies them.
+-- Stream compaction: counts the kept elements in each span, scans the counts, and then copies them.
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
 local scan = require "computeshader.algorithms.scan"
@@ -12,7 +12,8 @@ local function layout(shape)
   return shape.cooperates and LANES or 1, shape.cooperates and LANES * shape.compact.rows or shape.run
 end
 
----Both passes walk alike. `ends` holds each span's count after the first, and the counts' scan in the second.
+---The kernel of both passes. The first writes each span's count to `ends`. The second reads the scan of those
+---counts from there, and copies.
 ---@type cs.KernelMaker
 local function walk(shape, predicate, element, copies)
   local WIDTH, SPAN = layout(shape)
@@ -31,7 +32,7 @@ local function walk(shape, predicate, element, copies)
         local keepers = lang.subgroup_ballot(keeps)
         before, total = popcount(lang.band(keepers, groups.lanes_below())), popcount(keepers)
       end
-      -- An item on its own writes every element, and then over it: a CPU would guess a branch wrong.
+      -- A CPU would mispredict a branch on `keeps`, so it writes every element and overwrites the dropped ones.
       if copies and (WIDTH > 1 and keeps or WIDTH == 1 and place < ends[span]) then
         kept[place + before] = value
       end
@@ -49,23 +50,26 @@ end
 ---@param predicate function
 ---@return cs.Buffer kept
 return function(job, values, predicate)
-  local function test(sample)
+  local element, lanes, span = values.type, layout(job.shape)
+  local function calls(sample)
+    predicate(sample[0])
+  end
+  local function uses(sample)
     if predicate(sample[0]) then
       sample[0] = 0
     end
   end
-  local element, lanes, span = values.type, layout(job.shape)
-  local duty = "the predicate must return a boolean; compare, as in `x % 2 == 1`"
+  local requirement = "the predicate must return a boolean; compare, as in `x % 2 == 1`"
   local find, spans =
-    job:kernels_calling(predicate, { element .. "[]" }, test, duty), math.ceil(#values / span)
+    job:kernels_calling(predicate, element, calls, uses, requirement), math.ceil(#values / span)
   if spans == 0 then
     return job.gpu:buffer(element, 0)
   end
-  local ends = job:scratch("counts", 4 * spans)
+  local ends = job:scratch("counts", "int", spans)
   local size = lanes > 1 and { groups = math.ceil(spans * lanes / job.shape.items) } or spans
   job:run(find(walk, element, false), size, { values, values, ends })
   scan(job, ends, ends, "int", spans, false)
-  local kept = job.gpu:buffer(element, job:fetch(ends, "int", spans - 1))
+  local kept = job.gpu:buffer(element, job:fetch(ends, spans - 1))
   job:run(find(walk, element, true), size, { kept, values, ends })
   return kept
 end

@@ -8,7 +8,7 @@ local function rank_of_int(bits)
   return bxor(bits, SIGN)
 end
 
----The two zeros tie, and so do all NaNs.
+---Both zeros get the same rank, and so do all NaNs.
 local function rank_of_float(bits)
   local magnitude = band(bits, MAGNITUDE)
   local rank = bxor(bits, bor(arshift(bits, 31), SIGN))
@@ -20,7 +20,7 @@ end
 ---@field from_bits function
 ---@field four function makes a vector
 ---@field rank function from its bits to a uint that sorts as it should
----@field last integer the bits of a value that none sorts after
+---@field last integer the bits of the value that sorts last
 
 ---@type table<string, cs.Element>
 return {

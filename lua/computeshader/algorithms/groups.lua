@@ -15,18 +15,18 @@ end
 
 ---@param value number
 ---@return number before the sum of the lanes before this item's
----@return number total that of the sub-group
+---@return number total the sum of the whole sub-group
 function groups.scan_lanes(value)
   local through = lang.subgroup_scan(value)
   local before = subgroup_shuffle_up(through, 1)
   return subgroup_lane() > 0 and before or 0, lang.subgroup_shuffle(through, groups.LANES - 1)
 end
 
----It holds one barrier, and another must come before `totals` is used again.
+---This contains one barrier. The caller needs another before it reuses `totals`.
 ---@param totals cs.Memory shared, with an element for each sub-group
 ---@param value number the same throughout a sub-group
 ---@return number before the sum of the sub-groups before this item's
----@return number total that of the group
+---@return number total the sum of the whole group
 function groups.scan_subgroups(totals, value)
   if subgroup_lane() == 0 then
     totals[subgroup_id()] = value

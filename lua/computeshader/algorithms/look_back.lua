@@ -1,7 +1,7 @@
--- How a tile of a scan learns the sum of those before it, within the one run.
+-- Decoupled look-back: how a tile of a scan learns the sum of the tiles before it, within one run.
 --
 -- Tiles are the leaves of a tree with 32 branches a node. Each tile posts its total, and the last tile under
--- a node posts the node's. A tile adds up the earlier siblings of each of its ancestors, a sub-group a level.
+-- a node posts the node's. A tile adds up the earlier siblings of each of its ancestors, with one sub-group for each level.
 -- So no long chain of waits forms, and floats are added in the same order every time.
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
@@ -27,7 +27,7 @@ end
 ---@return cs.Buffer board that totals are posted on
 ---@return cs.Buffer tickets
 function look_back.prepare(job, tiles)
-  local board, tickets = job:scratch("board", 8 * LEVELS * tiles), job:scratch("tickets", 4)
+  local board, tickets = job:scratch("board", "uvec2", LEVELS * tiles), job:scratch("tickets", "int", 1)
   job:run(job:kernel(clearer), LEVELS * tiles, { board, tickets })
   return board, tickets
 end
@@ -44,7 +44,7 @@ function look_back.take_tile(tickets)
   return ticket[0]
 end
 
--- A word goes with its complement. That tells it from zeros, and from a pair that has half arrived.
+-- A total is stored beside its complement, so a reader can tell it from an empty or half-written entry.
 local function post(board, level, node, word)
   lang.atomic_store(board, level * lang.group_count(0) + node, lang.uvec2(word, bnot(word)))
 end

@@ -36,7 +36,7 @@ local function pair_of_int(value)
   return uvec2(value, arshift(value, 31))
 end
 
--- A device's own min and max may do anything with NaN.
+-- The drivers' min and max are undefined for NaN.
 local function float_min(a, b)
   return (a < b or is_nan(a)) and a or b
 end
@@ -90,7 +90,7 @@ local function total_of_four(values, quad, lift, combine)
   return combine(combine(lift(four.x), lift(four.y)), combine(lift(four.z), lift(four.w)))
 end
 
----An item a span, which keeps the elements' order.
+---Each item reduces one span, from left to right, so the operation need not commute.
 ---@type cs.KernelMaker
 local function by_items(shape, reduction, is_checked)
   local lift, combine, loads_fours = reduction.lift, reduction.combine, reduction.element ~= "uvec2"
@@ -115,7 +115,7 @@ local function by_items(shape, reduction, is_checked)
   return types_of(reduction), reduce_runs, { group_size = shape.items, unchecked = not is_checked }
 end
 
----A group a span, for operations that commute.
+---Each group reduces one span. The operation must commute.
 ---@type cs.KernelMaker
 local function by_groups(shape, reduction)
   local lift, combine, loads_fours = reduction.lift, reduction.combine, reduction.element ~= "uvec2"
@@ -164,7 +164,7 @@ end
 ---@param values cs.Buffer
 ---@param count integer
 ---@param span integer
----@param kernel? cs.Kernel from `by_items`, in place of the shape's own
+---@param kernel? cs.Kernel a `by_items` kernel to use in place of the device's usual one
 local function run_level(job, reduction, totals, values, count, span, kernel)
   local spans, cooperates = math.ceil(count / span), job.shape.cooperates and not kernel
   kernel = kernel or job:kernel(cooperates and by_groups or by_items, reduction)
@@ -197,11 +197,11 @@ local function run_levels(job, reduction, values, kernel)
   repeat
     local span = job.shape.cooperates and not kernel and span_for_groups(job, count) or job.shape.run
     local spans = math.ceil(count / span)
-    local totals = job:scratch("totals" .. level, spans * (reduction.total == "uvec2" and 8 or 4))
+    local totals = job:scratch("totals" .. level, reduction.total, spans)
     run_level(job, reduction, totals, values, count, span, kernel)
     reduction, values, count, level = reduction.upper or reduction, totals, spans, level + 1
   until count == 1
-  return job:fetch(values, reduction.total, 0)
+  return job:fetch(values, 0)
 end
 
 ---Writes the sum of each span. Integers wrap.
@@ -242,11 +242,14 @@ end
 ---@param identity number
 ---@return number
 function reduce.with(job, values, fn, identity)
-  local function combine(buffer)
-    buffer[0] = fn(buffer[1], buffer[2])
+  local function calls(sample)
+    fn(sample[1], sample[2])
   end
-  local duty = ("the function must return one %s, as the buffer holds"):format(values.type)
-  local find = job:kernels_calling(fn, { values.type .. "[]" }, combine, duty)
+  local function uses(sample)
+    sample[0] = fn(sample[1], sample[2])
+  end
+  local requirement = ("the function must return one %s, as the buffer holds"):format(values.type)
+  local find = job:kernels_calling(fn, values.type, calls, uses, requirement)
   return run_levels(job, plain(values.type, fn, identity), values, find(by_users_function, values.type))
 end
 

@@ -119,12 +119,12 @@ local function scan(job, out, values, element, count, exclusive, level)
   local span = shape.cooperates and 4 * shape.scan.items * shape.scan.rows or shape.run
   local spans = math.ceil(count / span)
   local looks_back = shape.looks_back and spans > 1 or false
-  local starts = job:scratch("tickets", 4) -- stands in for what a kernel does not read
-  local tickets = shape.cooperates and starts or nil
+  -- These are placeholders, for the cases in which the kernel does not read them.
+  local starts, tickets = values, shape.cooperates and job:scratch("tickets", "int", 1) or nil
   if looks_back then
     starts, tickets = look_back.prepare(job, spans)
   elseif spans > 1 then
-    starts = job:scratch("totals" .. depth, 4 * spans)
+    starts = job:scratch("totals" .. depth, element, spans)
     reduce.spans(job, element, starts, values, count, span)
     scan(job, starts, starts, element, spans, true, depth + 1)
   end

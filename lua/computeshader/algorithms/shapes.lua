@@ -35,7 +35,7 @@ local function for_gpu(overrides)
 end
 
 shapes.gpu = for_gpu({})
----NVIDIA, the one maker with `features.subgroups`, also keeps every group that has started running.
+---Only NVIDIA has `features.subgroups`. It never suspends a group that has started, so look-back is safe.
 shapes.gpu_with_subgroups = for_gpu({
   looks_back = true,
   reduce = { items = 1024, rows = 4, groups = 256 },

@@ -132,7 +132,7 @@ local function scan_tallies(tallies)
   return start
 end
 
----A sub-group holds a stretch of the tile, a row of 32 at a time.
+---Each sub-group loads one contiguous part of the tile, in rows of 32.
 local function load_rows(held, source, length, to_bits, padding)
   local own = lang.subgroup_id() * #held * LANES + lang.subgroup_lane()
   local first = group_id(0) * #held * ITEMS + own
@@ -219,10 +219,13 @@ return function(job, keys, values, bits)
   local counter = job:kernel(cooperates and count_by_groups or count_by_items, keys.type)
   local mover =
     job:kernel(cooperates and move_by_groups or move_by_items, keys.type, values and values.type or false)
-  local counts = job:scratch("counts", 4 * DIGITS * spans)
-  -- The first pass writes only to scratch, and takes all that later ones need.
+  local counts = job:scratch("counts", "int", DIGITS * spans)
+  -- The first pass makes every allocation and writes only to scratch, so a failure leaves the keys unchanged.
   local from = { keys = keys, values = values }
-  local to = { keys = job:scratch("keys", keys.size), values = values and job:scratch("values", values.size) }
+  local to = {
+    keys = job:scratch("keys", keys.type, count),
+    values = values and job:scratch("values", values.type, count),
+  }
   for shift = 0, bits - 1, DIGIT_BITS do
     local digits = 2 ^ math.min(DIGIT_BITS, bits - shift)
     job:run(counter, size, { counts, from.keys, count, shift, digits - 1 })

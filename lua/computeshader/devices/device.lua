@@ -1,5 +1,6 @@
 local backends = require "computeshader.devices.backends"
 local buffer = require "computeshader.memory.buffer"
+local cached = require "computeshader.devices.cached"
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local event = require "computeshader.commands.event"
@@ -11,6 +12,7 @@ local loader = require "computeshader.programs.loader"
 local queue = require "computeshader.commands.queue"
 local reports = require "computeshader.commands.reports"
 local sampler = require "computeshader.memory.sampler"
+local scratch = require "computeshader.memory.scratch"
 local set_of = require "computeshader.base.word_set"
 local types = require "computeshader.data.types"
 
@@ -82,6 +84,8 @@ Device.sampler = sampler.new
 Device.program = loader.new
 Device.load = loader.load
 Device.batch = queue.batch
+Device.cached = cached
+Device.scratch = scratch
 Device.poll = event.poll
 Device.user_event = event.user
 
@@ -145,10 +149,12 @@ end
 ---One value in the device's layout.
 ---@param spec cs.TypeSpec
 ---@param value any
+---@param name? string what an error calls the value
 ---@return string
-function Device:pack(spec, value)
+function Device:pack(spec, value, name)
   local layout = layout_on(self, spec)
-  return layouts.pack(layout, value, "the value") .. ("\0"):rep(layout.stride - layout.size)
+  name = expect.optional(name, "string", "the name") or "the value"
+  return layouts.pack(layout, value, name) .. ("\0"):rep(layout.stride - layout.size)
 end
 
 ---@param spec cs.TypeSpec

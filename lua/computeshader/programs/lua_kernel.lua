@@ -99,15 +99,6 @@ function lua_kernel.new(gpu, specs, fn, options)
   return kernel
 end
 
----The code that a kernel would have, without asking the driver to build it.
----@param gpu cs.Device
----@param specs table
----@param fn function
----@return cs.Translation
-function lua_kernel.translate(gpu, specs, fn)
-  return translate(fn, specs, gpu.target)
-end
-
 ---@param path string
 ---@param text string
 ---@return any specs, any fn, any options
