@@ -1,17 +1,5 @@
 -- The compiler's entrance: a Lua function and its types in, OpenCL C or GLSL out. It knows no device.
-local calls = require "computeshader.compiler.typing.calls"
-local check_limits = require "computeshader.compiler.passes.limits"
-local conversions = require "computeshader.compiler.typing.conversions"
-local emit = require "computeshader.compiler.emit.program"
-local grids = require "computeshader.compiler.ir.position"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
-local locals = require "computeshader.compiler.typing.locals"
 local problem = require "computeshader.compiler.problem"
-local signature = require "computeshader.compiler.typing.signature"
-local source = require "computeshader.compiler.syntax.source"
-local uniformity = require "computeshader.compiler.passes.uniformity"
-local usages = require "computeshader.compiler.passes.usage"
 
 ---@class cs.Target
 ---@field language "cl"|"glsl"
@@ -28,122 +16,76 @@ local usages = require "computeshader.compiler.passes.usage"
 ---@field group_size? integer[] all three axes
 ---@field unchecked? boolean
 ---@field name? string in place of the function's own
+---@field stop_after? string the name of the last pass to run, for specs
 
----@class cs.Translation: cs.Emitted
----@field name string
----@field parameters cs.Resource[]
----@field group_size integer[]
----@field whole_groups boolean
----@field sites table[]
----@field needs { resource: cs.Resource, side: integer, axis: integer }[] sides that must be at least the size on an axis
+---One kernel on its way through the passes. Each pass reads what the earlier ones left, and adds its own.
+---@class cs.Translation
+---@field fn function|string
+---@field specs table
+---@field target cs.Target
+---@field language cs.TargetLanguage
+---@field options cs.TranslateOptions
+--- From `parse`:
+---@field definition cs.Definition
 ---@field sources table<string, cs.Source> while they are held, their files are not parsed again
+---@field name string
+--- From `type`:
+---@field parameters cs.Resource[]
+---@field geometry cs.ItemLayout
+---@field group_size integer[]
+---@field body cs.Node a block
+---@field place cs.Place
+---@field whole_groups boolean no item of a group may be left out
+--- From `sizes`:
+---@field needs { resource: cs.Resource, side: integer, axis: integer }[] extents that must be at least the size on an axis
+--- From `reports`:
+---@field sites cs.Site[] by the number that a report gives
+---@field site_numbers table<cs.Site, integer>
+---@field fault? cs.Resource where an item keeps its first fault
 ---@field prints? boolean
+--- From `usage`:
+---@field resources cs.Resource[] those that the body uses
+---@field shares_buffers? boolean it reads a buffer that it writes
+--- From `render`:
+---@field source string
+---@field source_for_any_size? string where `source` is right only for runs that meet the needs
+---@field entry string
+---@field slots { resource: cs.Resource, name?: string, sampler?: cs.Resource }[] by position, or by name in GLSL
 
----By how many axes the kernel asks about.
-local GROUP_SIZES = { { 256, 1, 1 }, { 32, 8, 1 }, { 8, 8, 4 } }
+local LANGUAGES = {
+  cl = require "computeshader.compiler.emit.opencl",
+  glsl = require "computeshader.compiler.emit.glsl",
+}
 
-local function default_group_size(axes, limits)
-  local size, room = {}, limits.group_size
-  for axis, extent in ipairs(GROUP_SIZES[axes]) do
-    size[axis] = math.max(1, math.min(extent, room, limits.group_extent[axis]))
-    room = math.floor(room / size[axis])
-  end
-  return size
-end
+---@type { name: string, run: fun(unit: cs.Translation) }[]
+local PASSES = {
+  { name = "parse", run = require "computeshader.compiler.syntax.parse" },
+  { name = "type", run = require "computeshader.compiler.typing.kernel" },
+  -- Analyse.
+  { name = "uniformity", run = require "computeshader.compiler.passes.uniformity" },
+  -- Optimise.
+  { name = "sizes", run = require "computeshader.compiler.passes.sizes" },
+  -- Lower to what both languages have.
+  { name = "clear_shared", run = require "computeshader.compiler.passes.clear_shared" },
+  { name = "loop_probes", run = require "computeshader.compiler.passes.loop_probes" },
+  { name = "reports", run = require "computeshader.compiler.passes.reports" },
+  { name = "exits", run = require "computeshader.compiler.passes.exits" },
+  -- Render.
+  { name = "usage", run = require "computeshader.compiler.passes.usage" },
+  { name = "limits", run = require "computeshader.compiler.passes.limits" },
+  { name = "render", run = require "computeshader.compiler.emit.render" },
+}
 
-local function type_kernel(definition, parameters, target, options, sources, axes)
-  local program = {
-    target = target,
-    checked = not options.unchecked,
-    grid = grids.new(options.group_size or default_group_size(axes, target.limits)),
-    sources = sources,
-    call = calls.call,
-    apply = calls.apply,
-    instances = {},
-    active = { [definition.closure or definition] = true },
-    bakes = {},
-    families = {},
-    steps = 0,
-    depth = 0,
-    axes = options.group_size and 3 or axes,
-  }
-  local kernel =
-    { definition = definition, name = options.name or definition.syntax.name or "kernel", is_kernel = true }
-  calls.type_body(program, kernel --[[@as cs.Function]], nil, function(c)
-    for i, declaration in ipairs(definition.syntax.parameters) do
-      local node = conversions.load(ir.resource(parameters[i]))
-      if node.resource and not (declaration.assigned or declaration.modified) then
-        c.bindings[declaration] = node
-      else
-        locals.bind(c, declaration, node)
-      end
-    end
-  end)
-  return kernel, program
-end
-
----The default group size depends on the axes, so typing starts again when the kernel asks about a higher one.
-local function type_for_its_axes(definition, parameters, target, options, sources)
-  local axes = 1
-  while true do
-    local ok, result, program = pcall(type_kernel, definition, parameters, target, options, sources, axes)
-    if ok then
-      return result, program
-    elseif not (type(result) == "table" and result.wants_axes) then
-      error(result, 0)
-    end
-    axes = result.wants_axes
-  end
-end
-
----Has the items of a group fill the shared arrays with zeros, ahead of the kernel's own statements.
-local function clear_shared(kernel, usage)
-  local grid, body, count = usage.grid, kernel.body, 0
-  for _, resource in ipairs(usage.resources) do
-    if resource.kind == "shared" and not resource.is_ours then
-      local index = { name = "at", type = kinds.int }
-      local clear = {
-        op = "assign",
-        ir.element(ir.resource(resource), ir.variable(index)),
-        ir.zero(resource.type.element),
-      }
-      local last, step = ir.literal(resource.type.count - 1), ir.literal(grid.items)
-      count = count + 1
-      table.insert(
-        body,
-        count,
-        { op = "for", variable = index, grids.local_index(grid), last, step, { clear } }
-      )
+---@param unit cs.Translation
+---@return cs.Translation
+local function run_passes(unit)
+  for _, pass in ipairs(PASSES) do
+    pass.run(unit)
+    if pass.name == unit.options.stop_after then
+      break
     end
   end
-  if count > 0 then
-    table.insert(body, count + 1, { op = "barrier" })
-  end
-end
-
-local function translate(fn, specs, target, options)
-  local sources = {}
-  local definition = type(fn) == "string" and source.of_text(fn) or source.find(fn, nil, sources)
-  local parameters = signature(definition, specs, target)
-  local kernel, program = type_for_its_axes(definition, parameters, target, options, sources)
-  local group_size = program.grid.group_size
-  if program.synchronises then
-    uniformity.verify(kernel)
-  end
-  local usage = usages.collect(kernel, program.grid, target)
-  check_limits(kernel, usage, target)
-  local whole_groups = usage.has_barrier or program.uses_subgroups or false
-  for _, resource in ipairs(usage.resources) do
-    whole_groups = whole_groups or resource.kind == "shared"
-  end
-  if program.checked then
-    clear_shared(kernel, usage)
-  end
-  local result = emit(kernel, parameters, usage, target, whole_groups) --[[@as cs.Translation]]
-  result.name, result.parameters, result.group_size = kernel.name, parameters, group_size
-  result.whole_groups, result.sites, result.prints = whole_groups, usage.sites, usage.prints
-  result.sources, result.needs = sources, usage.needs
-  return result
+  return unit
 end
 
 ---@param fn function|string
@@ -152,5 +94,8 @@ end
 ---@param options? cs.TranslateOptions
 ---@return cs.Translation
 return function(fn, specs, target, options)
-  return problem.guard(translate, fn, specs, target, options or {})
+  local language = LANGUAGES[target.language]
+  local unit = { fn = fn, specs = specs, target = target, options = options or {} }
+  unit.language = target.ptx and language.with_ptx or language
+  return problem.guard(run_passes, unit)
 end

@@ -1,18 +1,18 @@
 -- Expressions as text. Each comes with its precedence, so that only the needed parentheses appear.
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local words = require "computeshader.lang.words"
 
 local emit = {}
 
-local int, uint, float = kinds.int, kinds.uint, kinds.float
+local int, uint, float = types.int, types.uint, types.float
 local CHOICE, BITWISE, SUM, PREFIX, PRIMARY = 1, 4, 8, 10, 11
 local PRECEDENCE = { ["||"] = 2, ["&&"] = 3, ["+"] = SUM, ["-"] = SUM, ["*"] = 9, ["/"] = 9, ["%"] = 9 }
 for symbol in ("== != < <= > >="):gmatch("%S+") do
   PRECEDENCE[symbol] = 5
 end
 local MAY_OVERFLOW = { ["+"] = true, ["-"] = true, ["*"] = true, ["<<"] = true }
-local SPACES = { buffer = "global ", shared = "local ", table = "constant " }
+emit.PREFIX = PREFIX
 
 local forms = {}
 
@@ -21,7 +21,7 @@ local forms = {}
 ---@param least? integer the precedence that it must have
 ---@return string text that may be assigned to, if the node is a place
 function emit.place(w, node, least)
-  local text, precedence = forms[node.op](w, node)
+  local text, precedence = (forms[node.op] or w.language.forms[node.op])(w, node)
   return (precedence or PRIMARY) < (least or 0) and "(" .. text .. ")" or text
 end
 local place = emit.place
@@ -38,7 +38,7 @@ local LOAD = [[
 ---@param least? integer
 ---@return string
 function emit.text(w, node, least)
-  local resource = w.target.is_mesa and node[1] and (node.op == "wide" and node[1] or ir.root(node)).resource
+  local resource = w.target.is_mesa and node[1] and ir.root(node).resource
   if not (resource and resource.may_be_aliased) then
     return place(w, node, least)
   end
@@ -63,37 +63,40 @@ function emit.operands(w, node, first)
   return list
 end
 
----@param resource cs.Resource
----@return string qualifier of OpenCL's pointers into it
-function emit.space(resource)
-  return (SPACES[resource.kind] or "")
-    .. (resource.kind == "buffer" and not resource.is_stored and "const " or "")
+---@param w cs.Writer
+---@param name string
+---@param values cs.Node[]
+---@return string declaration with no qualifier
+function emit.constant_array(w, name, values)
+  local parts, rows = {}, {}
+  for i, value in ipairs(values) do
+    parts[#parts + 1] = w.language.initialiser(w, value)
+    if #parts == 12 or i == #values then
+      rows[#rows + 1], parts = table.concat(parts, ", "), {}
+    end
+  end
+  local declarator = w:declarator(values[1].type, ("%s[%d]"):format(name, #values), true)
+  return ("%s = {\n  %s\n};"):format(declarator, table.concat(rows, ",\n  "))
 end
 
 function forms.literal(w, node)
-  local value, kind = node.constant, node.type
+  local value, data_type = node.constant, node.type
   local result
-  if kind == kinds.bool then
+  if data_type == types.bool then
     return tostring(value)
-  elseif kind ~= float then
-    result = value == -2 ^ 31 and "(-2147483647 - 1)" or ("%.0f%s"):format(value, kind == uint and "u" or "")
+  elseif data_type ~= float then
+    result = value == -2 ^ 31 and "(-2147483647 - 1)"
+      or ("%.0f%s"):format(value, data_type == uint and "u" or "")
   elseif math.abs(value) < math.huge then
     result = words.float_text(value) .. "f"
-  elseif w.dialect.has_pointers then
-    -- NVIDIA's INFINITY and NAN are no constants, so a table could not hold them.
-    result = ("(%d.0f / 0.0f)"):format(value ~= value and 0 or value > 0 and 1 or -1)
   else
-    result = w:word("bits_float", { ("%.0fu"):format(words.float_bits(value)) })
+    result = w.language.non_finite(w, value)
   end
   return result, result:find("^%-") and PREFIX
 end
 
 function forms.variable(w, node)
-  local name = w.name_of[node.variable]
-  if node.variable.by_reference and w.dialect.has_pointers then
-    return "*" .. name, PREFIX
-  end
-  return name
+  return w.name_of[node.variable]
 end
 
 function forms.resource(w, node)
@@ -105,53 +108,25 @@ function forms.size_fits()
 end
 
 function forms.id(w, node)
-  return w:word(node.name, { w.dialect.axes[node.axis] }), PREFIX
+  return w:word(node.name, { w.language.axes[node.axis] }), PREFIX
 end
 
+---A zero, spelled out as a constructor of zeros.
 ---@param w cs.Writer
----@param node cs.Node a construct
----@return string initialiser for OpenCL C, which is constant where its parts are
-function emit.braces(w, node)
-  if node.op == "zero" and node.type.kind ~= "vector" then
-    return "{ 0 }"
-  elseif node.op ~= "construct" or node.type.kind == "vector" then
-    return text(w, node)
-  end
-  local parts = {}
-  for i, part in ipairs(node) do
-    parts[i] = part.op == "zero" and text(w, part) or emit.braces(w, part)
-    if w.target.ptx and part.type.kind == "vector" and part.type.count == 3 then
-      -- A constant initialiser becomes a table, and NVIDIA lays out those of such vectors wrongly.
-      parts[i] = ("(%s).xyz"):format(parts[i])
-    end
-  end
-  return (node.type.fields and "{ %s }" or "{ { %s } }"):format(table.concat(parts, ", "))
-end
-
-function forms.construct(w, node)
-  local name = w:type(node.type)
-  if w.dialect.has_pointers and node.type.kind ~= "vector" then
-    return "(" .. name .. ")" .. emit.braces(w, node), PREFIX
-  end
-  local parts = "(" .. table.concat(emit.operands(w, node), ", ") .. ")"
-  return (w.dialect.has_pointers and "(" .. name .. ")" or name) .. parts,
-    w.dialect.has_pointers and PREFIX or PRIMARY
-end
-
-function forms.zero(w, node)
-  local kind, parts = node.type, {}
-  if not kind.element and not kind.fields then
+---@param node cs.Node
+---@return string?, integer?
+function emit.zero(w, node)
+  local data_type, parts = node.type, {}
+  if not data_type.element and not data_type.fields then
     return "0"
-  elseif w.dialect.has_pointers and kind.kind ~= "vector" then
-    return "(" .. w:type(kind) .. "){ 0 }", PREFIX
   end
-  for i, field in ipairs(kind.fields or {}) do
+  for i, field in ipairs(data_type.fields or {}) do
     parts[i] = ir.zero(field.type)
   end
-  for i = 1, kind.kind == "vector" and 1 or kind.count or 0 do
-    parts[i] = parts[1] or ir.zero(kind.element)
+  for i = 1, data_type.kind == "vector" and 1 or data_type.count or 0 do
+    parts[i] = parts[1] or ir.zero(data_type.element)
   end
-  return forms.construct(w, ir.construct(kind, parts))
+  return w.language.forms.construct(w, ir.construct(data_type, parts))
 end
 
 function forms.field(w, node)
@@ -176,16 +151,7 @@ function emit.element(w, node)
     -- It would use a loop's counter after the next turn's value has replaced it, but not a number made from it.
     index = ("[min(%s, %du)]"):format(text(w, ir.bits(node[2])), object.type.count - 1)
   end
-  local base, is_bare = place(w, object, PRIMARY), object.resource and SPACES[object.resource.kind]
-  if not w.dialect.has_pointers or is_bare then
-    return base .. index
-  elseif object.type.kind ~= "vector" then
-    return (
-      object.variable and object.variable.by_reference and w.name_of[object.variable] .. "->at"
-      or base .. ".at"
-    ) .. index
-  end
-  return ("((%s%s*)&%s)%s"):format(owner and emit.space(owner) or "", w:type(node.type), base, index)
+  return w.language.element(w, node, place(w, object, PRIMARY), index)
 end
 
 function forms.index(w, node)
@@ -193,29 +159,15 @@ function forms.index(w, node)
   return node[1].resource and node[1].resource.as_bits and w:word("bits_float", { element }) or element
 end
 
-function forms.wide(w, node)
-  local resource, index = node[1].resource, text(w, node[2])
-  if not w.dialect.has_pointers then
-    return resource.view_names[node.type.count] .. "[" .. index .. "]"
-  end
-  return ("((%s%s*)%s)[%s]"):format(emit.space(resource), w:type(node.type), w.name_of[resource], index)
-end
-
 function forms.convert(w, node)
-  local name, from = w:type(node.type), node[1].type
-  if name == w:type(from) then
+  if w:type(node.type) == w:type(node[1].type) then
     return text(w, node[1], PRIMARY)
-  elseif not w.dialect.has_pointers then
-    return name .. "(" .. text(w, node[1]) .. ")"
-  elseif node.type.kind ~= "vector" then
-    return "(" .. name .. ")" .. text(w, node[1], PREFIX), PREFIX
   end
-  local keeps_bits = kinds.is_integer(from.element) and kinds.is_integer(node.type.element)
-  return (keeps_bits and "as_" or "convert_") .. name .. "(" .. text(w, node[1]) .. ")"
+  return w.language.forms.cast(w, node)
 end
 
 local function may_overflow(node)
-  return node.op == "binary" and MAY_OVERFLOW[node.symbol] and kinds.scalar(node.type) == int and not node.low
+  return node.op == "binary" and MAY_OVERFLOW[node.symbol] and types.scalar(node.type) == int and not node.low
 end
 
 ---Signed overflow is undefined in OpenCL C, so what may wrap is worked out unsigned.
@@ -224,11 +176,11 @@ local function unsigned(node)
     return ir.bits(node)
   end
   local right = node.symbol == "<<" and node[2] or unsigned(node[2])
-  return ir.binary(node.symbol, kinds.like(node.type, uint), unsigned(node[1]), right)
+  return ir.binary(node.symbol, types.like(node.type, uint), unsigned(node[1]), right)
 end
 
 function forms.binary(w, node)
-  if w.dialect.has_pointers and may_overflow(node) then
+  if w.language.overflow_is_undefined and may_overflow(node) then
     return forms.convert(w, { type = node.type, unsigned(node) })
   end
   local precedence = PRECEDENCE[node.symbol] or BITWISE
@@ -257,30 +209,6 @@ function forms.intrinsic(w, node)
   return result, result:find("^%(") and PREFIX or PRIMARY
 end
 
----@param w cs.Writer
----@param user table a function, with the resources that it uses
----@return cs.Resource[] resources that it must be passed; in GLSL they are all global
-function emit.passed(w, user)
-  local list = {}
-  for _, resource in ipairs(w.dialect.has_pointers and user.uses or {}) do
-    list[#list + 1] = resource.kind ~= "table" and resource or nil
-  end
-  return list
-end
-
-function forms.call(w, node)
-  local operands = emit.operands(w, node)
-  for i, parameter in ipairs(node.instance.parameters) do
-    if parameter.by_reference and w.dialect.has_pointers then
-      operands[i] = operands[i]:match("^%*(.*)") or ("&" .. operands[i])
-    end
-  end
-  for _, resource in ipairs(emit.passed(w, node.instance)) do
-    operands[#operands + 1] = w.name_of[resource]
-  end
-  return w.name_of[node.instance] .. "(" .. table.concat(operands, ", ") .. ")"
-end
-
 ---A check keeps the item's first fault by selecting, so that it adds no branch.
 function forms.check(w, node)
   local count, operands = #node - 1, emit.operands(w, node)
@@ -291,62 +219,13 @@ function forms.check(w, node)
       parameters[i + 2] = i == 0 and "uint site" or "uint value" .. i
       body[i + 2] = ("cs_fault[%d] = is_first ? %s : cs_fault[%d];"):format(i, parameters[i + 2]:sub(6), i)
     end
-    parameters[#parameters + 1] = w.dialect.has_pointers and "uint* cs_fault" or nil
+    parameters[#parameters + 1] = w.language.fault_parameter
     local format = "bool cs_%s(%s) {\n  %s\n  return ok;\n}"
     w:helper(name, format:format(name, table.concat(parameters, ", "), table.concat(body, "\n  ")))
   end
-  table.insert(operands, 2, node.site.number .. "u")
-  operands[#operands + 1] = w.dialect.has_pointers and "cs_fault" or nil
+  table.insert(operands, 2, w.unit.site_numbers[node.site] .. "u")
+  operands[#operands + 1] = w.language.fault_parameter and "cs_fault" or nil
   return "cs_" .. name .. "(" .. table.concat(operands, ", ") .. ")"
-end
-
-local function size_of(w, image, name)
-  return image.is_stored and "imageSize(" .. w.name_of[image] .. ")"
-    or "textureSize(" .. (name or w.name_of[image]) .. ", 0)"
-end
-
-function forms.extent(w, node)
-  local image = node[1].resource
-  if w.dialect.has_pointers then
-    return ("get_image_%s(%s)"):format(({ "width", "height", "depth" })[node.axis], w.name_of[image])
-  end
-  return size_of(w, image) .. "." .. w.dialect.axes[node.axis]
-end
-
-local function glsl_texel(w, node, image, position)
-  local name = w.name_of[image]
-  if node.action == "get" then
-    return ("texelFetch(%s, %s, 0)"):format(name, position)
-  elseif node.action == "set" then
-    return ("imageStore(%s, %s, %s)"):format(name, position, text(w, node[3]))
-  end
-  -- A GLSL sampler has no mode for coordinates in pixels; the sampler's uniform says when to scale.
-  local texture, vector = image.texture_names[node[3].resource], w:type(node[2].type)
-  local scale = ("(%s ? %s(%s) : %s(1.0f))"):format(
-    text(w, node[3]),
-    vector,
-    size_of(w, image, texture),
-    vector
-  )
-  return ("textureLod(%s, %s / %s, 0.0f)"):format(texture, text(w, node[2], PREFIX), scale)
-end
-
-function forms.texel(w, node)
-  local image, position = node[1].resource, text(w, node[2])
-  if not w.dialect.has_pointers then
-    return glsl_texel(w, node, image, position)
-  elseif image.axes == 3 then
-    position = ("(%s4)(%s, %s)"):format(
-      node[2].type.element.name,
-      position,
-      text(w, ir.zero(node[2].type.element))
-    )
-  end
-  local suffix, name = ({ float = "f", int = "i", uint = "ui" })[image.scalar.name], w.name_of[image]
-  if node.action == "set" then
-    return ("write_image%s(%s, %s, %s)"):format(suffix, name, position, text(w, node[3]))
-  end
-  return ("read_image%s(%s, %s%s)"):format(suffix, name, node[3] and text(w, node[3]) .. ", " or "", position)
 end
 
 return emit

@@ -1,5 +1,5 @@
--- The functions that generated code calls, in what OpenCL C and GLSL share. `$name` is a dialect's word,
--- or a cast. A dialect that has a word of the same name needs none of these.
+-- The functions that generated code calls, in what OpenCL C and GLSL share. `$name` is a language's word,
+-- or a cast. A language that has a word of the same name needs none of these.
 local runtime = {}
 
 runtime.magnitude = [[

@@ -1,29 +1,28 @@
 -- The text being generated, and what it needs ahead of itself: types, runtime functions and extensions.
 local Names = require "computeshader.compiler.emit.names"
-local dialects = require "computeshader.compiler.emit.dialects"
-local kinds = require "computeshader.compiler.ir.types"
+local types = require "computeshader.compiler.ir.types"
 local runtime = require "computeshader.compiler.emit.runtime"
 
 ---@class cs.Writer
----@field dialect cs.KernelDialect
+---@field unit cs.Translation
+---@field language cs.TargetLanguage
 ---@field target cs.Target
----@field usage cs.Usage
 ---@field names cs.Names
----@field name_of table<table, string> variables, resources, functions and types
+---@field name_of table<table, string> variables, resources and types
 ---@field [string] any
 local Writer = {}
 Writer.__index = Writer
 
-local OPENCL_SCALARS = { int8 = "char", uint8 = "uchar", int16 = "short", uint16 = "ushort", half = "ushort" }
-
----@param target cs.Target
----@param usage cs.Usage
+---@param unit cs.Translation
 ---@return cs.Writer
-function Writer.new(target, usage)
+function Writer.new(unit)
   return setmetatable({
-    target = target,
-    usage = usage,
-    dialect = dialects[target.ptx and "ptx" or target.language],
+    unit = unit,
+    target = unit.target,
+    language = unit.language,
+    place = unit.place,
+    slots = {},
+    bindings = {},
     names = Names.new(),
     name_of = {},
     field_names = {},
@@ -57,60 +56,62 @@ function Writer:close(mark, tail)
   self:line("}" .. (tail or ""))
 end
 
-local function define_struct(self, kind, members)
-  local name = "cs_" .. (kind.kind == "matrix" and kind.name or kind.kind .. #self.types + 1)
-  local body = " {\n  " .. table.concat(members, ";\n  ") .. ";\n}"
-  self.types[#self.types + 1] = self.dialect.has_pointers and "typedef struct" .. body .. " " .. name .. ";"
-    or "struct " .. name .. body .. ";"
+---Defines a struct that stands for the type.
+---@param data_type cs.KernelType
+---@param members string[]
+---@return string name
+function Writer:struct(data_type, members)
+  local name = "cs_" .. (data_type.kind == "matrix" and data_type.name or data_type.kind .. #self.types + 1)
+  local parts = { ["1"] = name, ["2"] = "\n  " .. table.concat(members, ";\n  ") .. ";\n" }
+  self.types[#self.types + 1] = self.language.struct:gsub("%$(%d)", parts)
   return name
 end
 
-local function spell(self, kind)
-  local is_opencl = self.dialect.has_pointers
-  if kind.fields then
-    local members = {}
-    self.field_names[kind] = Names.of_fields(kind.fields)
-    for i, field in ipairs(kind.fields) do
-      members[i] = self:declarator(field.type, self.field_names[kind][field.name], true)
-    end
-    return define_struct(self, kind, members)
-  elseif kind.kind == "array" or kind.kind == "matrix" and is_opencl then
-    -- C cannot assign or return a bare array.
-    local count = ("[%d]"):format(kind.count)
-    return is_opencl and define_struct(self, kind, { self:declarator(kind.element, "at" .. count, true) })
-      or self:declarator(kind.element, count):gsub(" ", "")
-  elseif kind.kind == "vector" and is_opencl then
-    return self:type(kind.element) .. kind.count
+local function spell(self, data_type)
+  if not data_type.fields then
+    return self.language.spell(self, data_type)
   end
-  return is_opencl and OPENCL_SCALARS[kind.name] or kind.name
+  local members = {}
+  self.field_names[data_type] = Names.of_fields(data_type.fields)
+  for i, field in ipairs(data_type.fields) do
+    members[i] = self:declarator(field.type, self.field_names[data_type][field.name], true)
+  end
+  return self:struct(data_type, members)
 end
 
----@param kind cs.Kind
+---@param data_type cs.KernelType
 ---@param is_stored? boolean whether the host knows its layout
 ---@return string
-function Writer:type(kind, is_stored)
-  if kind == kinds.bool and is_stored and self.dialect.has_pointers then
-    return "int"
+function Writer:type(data_type, is_stored)
+  if data_type == types.bool and is_stored then
+    return self.language.stored_bool
   end
-  self.name_of[kind] = self.name_of[kind] or spell(self, kind)
-  return self.name_of[kind]
+  self.name_of[data_type] = self.name_of[data_type] or spell(self, data_type)
+  return self.name_of[data_type]
 end
 
----@param kind cs.Kind
+---@param data_type cs.KernelType
 ---@param name string
 ---@param is_stored? boolean
 ---@return string
-function Writer:declarator(kind, name, is_stored)
-  local base, lengths = self:type(kind, is_stored):match("^([^%[]*)(.*)$")
+function Writer:declarator(data_type, name, is_stored)
+  local base, lengths = self:type(data_type, is_stored):match("^([^%[]*)(.*)$")
   return base .. " " .. name .. lengths
 end
 
----@param kind cs.Kind a struct
+---@param resource cs.Resource a shared or a private array
+---@return string
+function Writer:array_declarator(resource)
+  local element = resource.as_bits and types.uint or resource.type.element
+  return self:declarator(element, ("%s[%d]"):format(self.name_of[resource], resource.type.count), true)
+end
+
+---@param data_type cs.KernelType a struct
 ---@param name string
 ---@return string
-function Writer:field(kind, name)
-  self:type(kind)
-  return self.field_names[kind][name]
+function Writer:field(data_type, name)
+  self:type(data_type)
+  return self.field_names[data_type][name]
 end
 
 ---Adds a function that generated code calls, once.
@@ -121,15 +122,15 @@ function Writer:helper(name, text)
     return
   end
   self.has_helper[name] = true
-  text = text:gsub("%$precise ", self.dialect.has_pointers and "" or "precise ")
-  text = text:gsub("%$(u?int)%(", self.dialect.has_pointers and "(%1)(" or "%1(")
+  text = text:gsub("%$precise ", self.language.precise)
+  text = text:gsub("%$(u?int)%(", self.language.cast)
   for _ = 1, 2 do -- one may hold another
     text = text:gsub("%$([%l_]+)(%b())", function(word, operands)
       local list = {}
       for operand in operands:sub(2, -2):gmatch("[^,]+") do
         list[#list + 1] = operand:match("^ *(.*)")
       end
-      return self:word(word, list, word == "float_bits" and kinds.uint or kinds.float)
+      return self:word(word, list, word == "float_bits" and types.uint or types.float)
     end)
   end
   for called in text:gmatch("cs_([%l_]+)%(") do
@@ -138,22 +139,22 @@ function Writer:helper(name, text)
     end
   end
   local comment, code = text:match("^(//[^\n]*\n)(.*)$")
-  self.helpers[#self.helpers + 1] = (comment or "") .. self.dialect.function_prefix .. (code or text)
+  self.helpers[#self.helpers + 1] = (comment or "") .. self.language.function_prefix .. (code or text)
 end
 
 ---@param name string an intrinsic
 ---@param operands string[]
----@param kind? cs.Kind of the result
+---@param data_type? cs.KernelType of the result
 ---@return string
-function Writer:word(name, operands, kind)
-  local template, extension = self.dialect.words[name], (self.dialect.extensions or {})[name]
+function Writer:word(name, operands, data_type)
+  local template, extension = self.language.words[name], self.language.extensions[name]
   if extension then
     self.extensions[extension] = true
   end
   if template then
     return (
       template:gsub("%$(.)", function(key)
-        return key == "T" and self:type(kind --[[@as cs.Kind]]) or operands[tonumber(key)]
+        return key == "T" and self:type(data_type --[[@as cs.KernelType]]) or operands[tonumber(key)]
       end)
     )
   elseif runtime[name] then

@@ -1,331 +1,193 @@
--- The typed tree. Expressions change nothing but the record of faults; all else is a statement.
-local kinds = require "computeshader.compiler.ir.types"
-local words = require "computeshader.lang.words"
+-- Every kind of node in the typed tree, with its operands and fields, and the ways to walk a tree.
+-- A kernel is one block, with its helpers inlined. An expression changes nothing but the record of faults.
+-- A node may appear in several places, so passes make new nodes and leave the old ones as they are.
+local nodes = {}
 
-local ir = {}
+---How widely a value is the same: in the whole group, within each sub-group, or for one item only.
+nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 
----A node's operands are its list entries.
+---A node's operands are its list entries. Which fields it must have depends on its `op`, as listed below.
+---Those that only some ops have are marked `|any`, which spares the type checker a test for nil at each use.
 ---@class cs.Node
----@field op? string
----@field type? any its cs.Kind, if it is an expression
----@field constant? any a number or a boolean
+---@field [integer] cs.Node
+---@field op string
+---@field type any the cs.KernelType of an expression
+---@field constant? any the number or boolean that an expression always has
 ---@field low? number the least that an integer can be
----@field high? number
+---@field high? number the most
+---@field level? integer how widely a value is the same, where its operands do not tell
+---@field needs? { name: string, level: integer, place: cs.Place } who must reach a statement together
+---@field bound? cs.Bound what a comparison inside a check tests
+---@field place? cs.Place
+---@field height? integer a cache for `ir.height`
+---@field variable cs.Variable|any
+---@field resource cs.Resource|any
+---@field symbol string|any
+---@field name string|any
+---@field axis integer|any from 1
+---@field positions integer[]|any from 1
+---@field action string|any
+---@field site cs.Site|any
+---@field label any
+---@field result? cs.Node the variable that takes an atomic's old value
+--- The fields below are notes that typing keeps for itself. Passes do not read them.
 ---@field guard? cs.Node on a place in memory: it may be touched only where this is true
----@field [any] any
+---@field optional? { is_present: cs.Node, value: cs.Node } on a value that may be nil
+---@field host any the Lua value of a `static`
+---@field keys any[]|any of a `table`, one for each operand
+---@field as_float? cs.Node the same number as a float, where converting it would lose something
+---@field dividend? cs.Node on the quotient of two ints
+---@field divisor? cs.Node
+---@field overflow? number the exact value of a constant that wrapped
+---@field is_spelled? boolean it is made only of numbers in the source
+---@field is_element? boolean it was read from a buffer or an array
+---@field is_pixel? boolean several names may take its channels
+---@field unrolls? boolean it came from `unroll`
 
 ---@class cs.Variable
 ---@field name string
----@field type cs.Kind?
----@field fixed? boolean it never changes
----@field [string] any
+---@field type cs.KernelType?
+---@field fixed? boolean nothing assigns to it after its declaration
+---@field value? cs.Node its first value
+---@field [string] any notes that typing keeps for itself
 
----What lies outside the functions: a parameter of the kernel, a shared array or a constant table.
+---What lies outside the kernel's body.
 ---@class cs.Resource
----@field kind "buffer"|"value"|"image"|"sampler"|"shared"|"table"|"hidden"|"computed"
+---@field kind "buffer"|"value"|"image"|"sampler"|"shared"|"table"|"hidden"|"computed"|"private"
 ---@field name string
----@field type cs.Kind
----@field [string] any
+---@field type cs.KernelType
+---@field is_ours? boolean the library added it, and its name is final
+---@field [string] any what passes/usage.lua finds out about it
 
-local int, uint, float, bool = kinds.int, kinds.uint, kinds.float, kinds.bool
-ir.INT_MAX = 2 ^ 31 - 1
-local LOWEST, HIGHEST = { [int] = -2 ^ 31, [uint] = 0.0 }, { [int] = ir.INT_MAX, [uint] = 2 ^ 32 - 1 }
+---A place in the source that can send a message to the host.
+---@class cs.Site
+---@field place cs.Place
+---@field format string with a %s for each value, and then for each late one
+---@field types cs.KernelType[] of those values
+---@field late? cs.Node[] values that are the same for the whole run, and so are read only after a fault
+---@field counts_from_zero? boolean its first two values are an index and a length
 
----@param node cs.Node an integer
----@return number low, number high
-function ir.range(node)
-  return node.low or LOWEST[node.type] or -math.huge, node.high or HIGHEST[node.type] or math.huge
-end
+---@class cs.Bound
+---@field resource cs.Resource a buffer or an image
+---@field axis integer from 1
+---@field index cs.Node which must be below the resource's extent on that axis
 
+---In a list of operands, `?` marks one that may be absent, and `...` any number of them.
+---@type table<string, { operands: string, fields: string? }>
+nodes.EXPRESSIONS = {
+  literal = { operands = "", fields = "constant" },
+  zero = { operands = "" },
+  variable = { operands = "", fields = "variable" },
+  resource = { operands = "", fields = "resource" },
+  -- One of the driver's own ids: `group_id`, `group_count` or `local_id`.
+  id = { operands = "", fields = "name axis" },
+  extent = { operands = "image", fields = "axis" },
+  -- A vector, a matrix, an array or a struct. A vector of one number repeats it.
+  construct = { operands = "parts..." },
+  convert = { operands = "value" },
+  -- These two have C's meaning, except that integers wrap.
+  unary = { operands = "value", fields = "symbol" },
+  binary = { operands = "left right", fields = "symbol" },
+  -- Only the chosen operand is evaluated.
+  select = { operands = "condition if_true if_false" },
+  -- A word of the language, or a function of the runtime.
+  intrinsic = { operands = "arguments...", fields = "name" },
+  -- These four are places, and can be assigned to. An index counts from 0.
+  field = { operands = "struct", fields = "name" },
+  swizzle = { operands = "vector", fields = "positions" },
+  index = { operands = "array index" },
+  wide = { operands = "array index" },
+  -- The actions are `get`, `sample` with a sampler, and `set` with a value.
+  texel = { operands = "image coordinates argument?", fields = "action place" },
+  -- Gives its condition. Where that is false it records the item's first fault, with these words as its values.
+  check = { operands = "condition values...", fields = "site" },
+  -- True in the build for runs that are no larger than their buffers and images.
+  size_fits = { operands = "" },
+}
+
+---@type table<string, { operands: string, fields: string? }>
+nodes.STATEMENTS = {
+  block = { operands = "statements..." },
+  -- With no value, the variable starts as zero.
+  declare = { operands = "value?", fields = "variable" },
+  assign = { operands = "target value" },
+  evaluate = { operands = "value" },
+  ["if"] = { operands = "condition then_block else_block" },
+  -- These three run their body for ever, once for each int from first to last, and once.
+  loop = { operands = "body", fields = "label" },
+  ["for"] = { operands = "first last step body", fields = "label variable" },
+  scope = { operands = "body", fields = "label" },
+  -- Leaves the enclosing statement with that label: Lua's `break` and `return`.
+  exit = { operands = "", fields = "label" },
+  -- Ends the item. Only passes/exits.lua makes it.
+  ["return"] = { operands = "" },
+  barrier = { operands = "" },
+  atomic = { operands = "array index values...", fields = "action" },
+  print = { operands = "values...", fields = "site" },
+}
+
+---What exists only while a kernel is typed: a Lua value that the device lacks, and a table constructor.
+nodes.COMPILE_TIME = {
+  static = { operands = "" },
+  table = { operands = "values...", fields = "keys" },
+}
+
+---Calls `visit` on a node and on all that lies below it, parents first.
 ---@param node cs.Node
----@param low number
----@param high number
----@return boolean
-function ir.within(node, low, high)
-  local least, most = ir.range(node)
-  return least >= low and most <= high
-end
-
----@param node cs.Node
----@return boolean fits whether it is an int, or a uint that is known to be below 2^31
-function ir.fits_int(node)
-  return node.type == int or node.type == uint and ir.within(node, 0, ir.INT_MAX)
-end
-
----Notes the bounds of an exact result, unless they show that it may wrap.
----@param node cs.Node
----@param low number
----@param high number
----@return cs.Node
-function ir.bounded(node, low, high)
-  if LOWEST[node.type] and low >= LOWEST[node.type] and high <= HIGHEST[node.type] then
-    node.low, node.high = low + 0.0, high + 0.0
+---@param visit fun(node: cs.Node)
+function nodes.each(node, visit)
+  visit(node)
+  for i = 1, #node do
+    nodes.each(node[i], visit)
   end
-  return node
-end
-
----@param value number|boolean wrapped or rounded to fit
----@param kind? cs.Kind an int or a boolean by default
----@return cs.Node
-function ir.literal(value, kind)
-  if type(value) == "boolean" then
-    return { op = "literal", type = bool, constant = value }
-  elseif kind == float then
-    return { op = "literal", type = float, constant = words.round(value) }
-  end
-  value = kind == uint and words.unsigned(value) or words.signed(value)
-  return { op = "literal", type = kind or int, constant = value, low = value + 0.0, high = value + 0.0 }
-end
-
----@param value any
----@param label? string what the kernel calls it
----@return cs.Node
-function ir.static(value, label)
-  return { op = "static", type = kinds.static, host = value, label = label }
 end
 
 ---@param node cs.Node
----@return boolean
-function ir.is_nil(node)
-  return node.op == "static" and node.host == nil
+---@return cs.Node copy with the same operands
+function nodes.copy(node)
+  local copy = {}
+  for key, value in next, node do
+    copy[key] = value
+  end
+  copy.height = nil
+  return copy
+end
+
+---@param block cs.Node|table
+---@param statements cs.Node[]
+---@param first? integer
+---@return cs.Node block with the statements from `first` on added to it
+function nodes.append(block, statements, first)
+  for i = first or 1, #statements do
+    block[#block + 1] = statements[i]
+  end
+  return block
 end
 
 ---@param node cs.Node
----@return boolean is_list whether it is a Lua table, captured or written in the kernel, and so counts from 1
-function ir.is_list(node)
-  return node.op == "table" or type(node.host) == "table" or node.type.family ~= nil or node.type.first == 1
-end
-
----@param resource cs.Resource
----@return cs.Node
-function ir.resource(resource)
-  return {
-    op = "resource",
-    type = resource.type,
-    resource = resource,
-    low = resource.low,
-    high = resource.high,
-  }
-end
-
-local MEMORY = { buffer = true, shared = true, image = true, sampler = true }
-
----@param node cs.Node
----@return boolean is_static whether a name for it needs no variable on the device
-function ir.is_static(node)
-  return node.op == "static" or node.op == "resource" and MEMORY[node.resource.kind] == true
-end
-
----@param variable cs.Variable
----@return cs.Node
-function ir.variable(variable)
-  local node = { op = "variable", type = variable.type, variable = variable }
-  local value = variable.fixed and variable.value
-  if value and value.type == variable.type then
-    node.constant, node.low, node.high = value.constant, value.low, value.high
-    node.is_spelled, node.overflow = value.is_spelled, value.overflow
-  end
-  return node
-end
-
----@param name string a key of the dialects' words, or of the runtime's functions
----@param kind cs.Kind?
----@param ... cs.Node
----@return cs.Node
-function ir.intrinsic(name, kind, ...)
-  return { op = "intrinsic", name = name, type = kind, ... }
-end
-
----An operator with C's meaning.
----@param symbol string
----@param kind cs.Kind
----@param a cs.Node
----@param b cs.Node
----@return cs.Node
-function ir.binary(symbol, kind, a, b)
-  return { op = "binary", symbol = symbol, type = kind, a, b }
-end
-
----@param kind cs.Kind
----@param parts cs.Node[]
----@return cs.Node
-function ir.construct(kind, parts)
-  local node = { op = "construct", type = kind }
-  for i, part in ipairs(parts) do
-    node[i] = part
-  end
-  return node
-end
-
----@param kind cs.Kind
----@return cs.Node
-function ir.zero(kind)
-  if kind == bool or kind.kind == "scalar" and kinds.is_numeric(kind) then
-    return ir.literal(kind ~= bool and 0, kind)
-  end
-  return { op = "zero", type = kind }
-end
-
----Between numbers, or from a number to a vector of it. From floats to integers, see `conversions`.
----@param node cs.Node
----@param kind cs.Kind
----@return cs.Node
-function ir.convert(node, kind)
-  if node.type == kind then
-    return node
-  elseif kind == float and node.as_float then
-    return node.as_float
-  elseif kind.kind == "vector" and node.type.kind == "scalar" then
-    return { op = "construct", type = kind, ir.convert(node, kind.element) }
-  elseif node.op == "construct" and kinds.is_numeric(kind) then
-    local parts = {}
-    for i, part in ipairs(node) do
-      parts[i] = ir.convert(part, kinds.like(part.type, kind.element))
+---@param change fun(operand: cs.Node, ...: any): cs.Node
+---@param ... any
+---@return cs.Node node with each operand changed; the same node if none was
+function nodes.map(node, change, ...)
+  local result = node
+  for i = 1, #node do
+    local operand = change(node[i], ...)
+    if operand ~= node[i] then
+      result = result == node and nodes.copy(node) or result
+      result[i] = operand
     end
-    return ir.construct(kind, parts)
-  elseif node.constant and kinds.is_numeric(kind) then
-    return ir.literal(node.constant, kind)
   end
-  return ir.bounded({ op = "convert", type = kind, node }, ir.range(node))
+  return result
 end
 
+---Rebuilds a tree from its leaves up.
 ---@param node cs.Node
----@return cs.Node bits a uint, or a vector of them
-function ir.bits(node)
-  local kind = kinds.like(node.type, uint)
-  if node.type == bool then
-    return ir.select(node, ir.literal(1, uint), ir.literal(0, uint))
-  end
-  return kinds.scalar(node.type) == float and ir.intrinsic("float_bits", kind, node) or ir.convert(node, kind)
-end
-
----@param bits cs.Node
----@param kind cs.Kind
+---@param rules table<string, fun(node: cs.Node): cs.Node?> by `op`; a rule gives a replacement, or nothing
 ---@return cs.Node
-function ir.from_bits(bits, kind)
-  if kind == bool then
-    return ir.binary("!=", bool, bits, ir.literal(0, uint))
-  end
-  return kinds.scalar(kind) == float and ir.intrinsic("bits_float", kind, bits) or ir.convert(bits, kind)
+function nodes.rewrite(node, rules)
+  node = node[1] and nodes.map(node, nodes.rewrite, rules) or node
+  local rule = rules[node.op]
+  return rule and rule(node) or node
 end
 
----@param node cs.Node a vector
----@param positions integer[] from 1
----@return cs.Node
-function ir.swizzle(node, positions)
-  if node.op == "swizzle" then
-    local composed = {}
-    for i, position in ipairs(positions) do
-      composed[i] = node.positions[position]
-    end
-    node, positions = node[1], composed
-  end
-  local kind = kinds.vector(node.type.element, #positions)
-  return { op = "swizzle", type = kind, positions = positions, guard = node.guard, node }
-end
-
----@param node cs.Node a vector, or a number that stands for each component
----@param position integer from 1
----@return cs.Node
-function ir.component(node, position)
-  if node.type.kind == "scalar" then
-    return node
-  elseif node.op == "construct" and (#node == 1 or #node == node.type.count) then
-    return node[position] or node[1]
-  end
-  return ir.swizzle(node, { position })
-end
-
----@param node cs.Node an array, a matrix or a vector
----@param index cs.Node from 0
----@return cs.Node
-function ir.element(node, index)
-  return { op = "index", type = node.type.element, guard = node.guard, node, index }
-end
-
----@param condition cs.Node
----@param a cs.Node
----@param b cs.Node
----@return cs.Node
-function ir.select(condition, a, b)
-  if condition.constant ~= nil then
-    return condition.constant and a or b
-  end
-  local a_low, a_high = ir.range(a)
-  local b_low, b_high = ir.range(b)
-  local node = { op = "select", type = a.type, condition, a, b }
-  return ir.bounded(node, math.min(a_low, b_low), math.max(a_high, b_high))
-end
-
----@param node cs.Node
----@return cs.Node
-function ir.negate(node)
-  if node.constant ~= nil then
-    return ir.literal(not node.constant)
-  end
-  return node.symbol == "!" and node[1] or { op = "unary", symbol = "!", type = bool, node }
-end
-
----@param a cs.Node? nil stands for true
----@param b cs.Node?
----@return cs.Node?
-function ir.both(a, b)
-  if not a or a.constant == true then
-    return b or a
-  elseif not b or b.constant == true or a.constant == false then
-    return a
-  end
-  return ir.binary("&&", bool, a, b)
-end
-
-local PARTS = { index = true, field = true, swizzle = true }
-
----@param node cs.Node
----@return cs.Node root what the element, field or component lies in
-function ir.root(node)
-  while PARTS[node.op] do
-    node = node[1]
-  end
-  return node
-end
-
----@param node cs.Node
----@return boolean is_stable whether it is cheap, and the same whenever it is evaluated
-function ir.is_stable(node)
-  if node.op == "construct" and node.type.kind == "vector" then
-    for _, part in ipairs(node) do
-      if not ir.is_stable(part) then
-        return false
-      end
-    end
-    return true
-  elseif node.op == "swizzle" or node.op == "field" or node.op == "convert" then
-    return ir.is_stable(node[1])
-  end
-  return #node == 0 and node.op ~= "call" and (node.op ~= "variable" or node.variable.fixed == true)
-end
-
----@param node cs.Node
----@return integer
-function ir.height(node)
-  if not node.height then
-    local height = 0
-    for i = 1, #node do
-      height = math.max(height, ir.height(node[i]))
-    end
-    node.height = height + 1
-  end
-  return node.height
-end
-
----@param condition cs.Node?
----@param statement cs.Node
----@return cs.Node statement that runs only where the condition holds
-function ir.when(condition, statement)
-  if not condition or condition.constant == true then
-    return statement
-  end
-  return { op = "if", condition, { op = "block", statement }, { op = "block" } }
-end
-
-return ir
+return nodes

@@ -1,25 +1,25 @@
 -- The types of kernel values. Equal types are one object here, so `==` compares them.
-local types = require "computeshader.data.types"
+local data_types = require "computeshader.data.types"
 
-local kinds = {}
+local types = {}
 
----@class cs.Kind: cs.Type
----@field element cs.Kind
+---@class cs.KernelType: cs.Type
+---@field element cs.KernelType
 ---@field count integer
 ---@field first? integer an array's first index: 1 for a list written in the kernel
----@field fields { name: string, type: cs.Kind }[]
+---@field fields { name: string, type: cs.KernelType }[]
 ---@field family? cs.Family for one of several captured tables, chosen at run time
 
 ---@param name string
----@return cs.Kind
+---@return cs.KernelType
 local function named(name)
-  return types.find(name) --[[@as cs.Kind]]
+  return data_types.find(name) --[[@as cs.KernelType]]
 end
 
 local int, uint, float, bool = named "int", named "uint", named "float", named "bool"
-kinds.int, kinds.uint, kinds.float, kinds.bool = int, uint, float, bool
+types.int, types.uint, types.float, types.bool = int, uint, float, bool
 ---Known while compiling and absent on the device: functions, tables, strings, nil, images.
-kinds.static = types.new({ kind = "opaque", name = "static" }) --[[@as cs.Kind]]
+types.static = data_types.new({ kind = "opaque", name = "static" }) --[[@as cs.KernelType]]
 
 local RANK = { [int] = 1, [uint] = 2, [float] = 3 }
 local WIDE = { int8 = int, uint8 = int, int16 = int, uint16 = int, half = float }
@@ -28,7 +28,7 @@ local interned, serials, last_serial =
 
 ---@param object table|function
 ---@return integer serial the same for as long as the object lives
-function kinds.serial(object)
+function types.serial(object)
   if not serials[object] then
     last_serial = last_serial + 1
     serials[object] = last_serial
@@ -36,154 +36,157 @@ function kinds.serial(object)
   return serials[object]
 end
 
----@param scalar cs.Kind
+---@param scalar cs.KernelType
 ---@param count integer
----@return cs.Kind
-function kinds.vector(scalar, count)
-  return types.vector(scalar, count) --[[@as cs.Kind]]
+---@return cs.KernelType
+function types.vector(scalar, count)
+  return data_types.vector(scalar, count) --[[@as cs.KernelType]]
 end
 
 ---@param columns integer
 ---@param rows integer
----@return cs.Kind
-function kinds.matrix(columns, rows)
+---@return cs.KernelType
+function types.matrix(columns, rows)
   return named(("mat%dx%d"):format(columns, rows))
 end
 
----@param element cs.Kind
+---@param element cs.KernelType
 ---@param count? integer
 ---@param first? integer
----@return cs.Kind
-function kinds.array(element, count, first)
-  local key = ("%d[%d:%d"):format(kinds.serial(element), first or 0, count or 0)
-  local kind = interned[key] or types.array(element, count) --[[@as cs.Kind]]
-  kind.first, interned[key] = first or 0, kind
-  return kind
+---@return cs.KernelType
+function types.array(element, count, first)
+  local key = ("%d[%d:%d"):format(types.serial(element), first or 0, count or 0)
+  local data_type = interned[key] or data_types.array(element, count) --[[@as cs.KernelType]]
+  data_type.first, interned[key] = first or 0, data_type
+  return data_type
 end
 
----@param fields { name: string, type: cs.Kind }[]
----@return cs.Kind
-function kinds.struct(fields)
+---@param fields { name: string, type: cs.KernelType }[]
+---@return cs.KernelType
+function types.struct(fields)
   local keys, names = {}, {}
   for i, field in ipairs(fields) do
-    keys[i], names[i] = field.name .. ":" .. kinds.serial(field.type), field.name
+    keys[i], names[i] = field.name .. ":" .. types.serial(field.type), field.name
   end
   local key = table.concat(keys, ",")
-  local kind = interned[key]
-    or types.new({ kind = "struct", name = "struct{" .. table.concat(names, ", ") .. "}", fields = fields })
-  interned[key] = kind
-  return kind --[[@as cs.Kind]]
+  local data_type = interned[key]
+    or data_types.new({
+      kind = "struct",
+      name = "struct{" .. table.concat(names, ", ") .. "}",
+      fields = fields,
+    })
+  interned[key] = data_type
+  return data_type --[[@as cs.KernelType]]
 end
 
----@param data_type cs.Type
----@param target cs.Target
----@param seen? table<cs.Type, cs.Kind>
----@return cs.Kind? kind
+---@param declared cs.Type
+---@param language cs.TargetLanguage
+---@param seen? table<cs.Type, cs.KernelType>
+---@return cs.KernelType? type
 ---@return string? reason why kernels on that device cannot hold it
-function kinds.of(data_type, target, seen)
+function types.of(declared, language, seen)
   seen = seen or {}
-  if seen[data_type] then
-    return seen[data_type]
-  elseif data_type.kind == "array" or data_type.kind == "struct" then
+  if seen[declared] then
+    return seen[declared]
+  elseif declared.kind == "array" or declared.kind == "struct" then
     local fields = {}
-    for i, field in ipairs(data_type.fields or { { type = data_type.element } }) do
-      local kind, reason = kinds.of(field.type, target, seen)
-      if not kind then
+    for i, field in ipairs(declared.fields or { { type = declared.element } }) do
+      local data_type, reason = types.of(field.type, language, seen)
+      if not data_type then
         return nil, reason
       end
-      fields[i] = { name = field.name, type = kind }
+      fields[i] = { name = field.name, type = data_type }
     end
-    seen[data_type] = data_type.fields and kinds.struct(fields)
-      or kinds.array(fields[1].type, data_type.count)
-    return seen[data_type]
+    seen[declared] = declared.fields and types.struct(fields) or types.array(fields[1].type, declared.count)
+    return seen[declared]
   end
-  local scalar, is_scalar = types.scalar_of(data_type), data_type.kind == "scalar"
+  local scalar, is_scalar = data_types.scalar_of(declared), declared.kind == "scalar"
   local narrow = scalar and WIDE[scalar.name]
   if
     not (RANK[scalar] or narrow == int or is_scalar and (narrow or scalar == bool))
-    or (data_type.count or 1) > 4
+    or (declared.count or 1) > 4
   then
     local reason = "Lua kernels work on 32-bit numbers and vectors of up to 4, not %s; use native source"
-    return nil, reason:format(data_type.name)
-  elseif narrow and target.language == "glsl" then
-    return nil, ("GLSL has no %s; use a 32-bit type, or an OpenCL device"):format(data_type.name)
+    return nil, reason:format(declared.name)
+  elseif narrow and not language.has_narrow_types then
+    return nil, ("%s has no %s; use a 32-bit type, or an OpenCL device"):format(language.title, declared.name)
   end
-  return data_type --[[@as cs.Kind]]
+  return declared --[[@as cs.KernelType]]
 end
 
----@param kind cs.Kind
----@return cs.Kind? scalar of a scalar or a vector
-function kinds.scalar(kind)
-  return kind.kind == "scalar" and kind or kind.kind == "vector" and kind.element or nil
+---@param data_type cs.KernelType
+---@return cs.KernelType? scalar of a scalar or a vector
+function types.scalar(data_type)
+  return data_type.kind == "scalar" and data_type or data_type.kind == "vector" and data_type.element or nil
 end
 
----@param kind cs.Kind
+---@param data_type cs.KernelType
 ---@return integer components
-function kinds.width(kind)
-  return kind.kind == "vector" and kind.count or 1
+function types.width(data_type)
+  return data_type.kind == "vector" and data_type.count or 1
 end
 
----@param kind cs.Kind
----@param scalar cs.Kind
----@return cs.Kind kind of the same width, made of `scalar`
-function kinds.like(kind, scalar)
-  return kinds.vector(scalar, kinds.width(kind))
+---@param data_type cs.KernelType
+---@param scalar cs.KernelType
+---@return cs.KernelType type of the same width, made of `scalar`
+function types.like(data_type, scalar)
+  return types.vector(scalar, types.width(data_type))
 end
 
----@param kind cs.Kind
----@return cs.Kind kind that a stored 8-bit or 16-bit value has once loaded
-function kinds.widened(kind)
-  local scalar = kinds.scalar(kind)
-  return scalar and WIDE[scalar.name] and kinds.like(kind, WIDE[scalar.name]) or kind
+---@param data_type cs.KernelType
+---@return cs.KernelType type that a stored 8-bit or 16-bit value has once loaded
+function types.widened(data_type)
+  local scalar = types.scalar(data_type)
+  return scalar and WIDE[scalar.name] and types.like(data_type, WIDE[scalar.name]) or data_type
 end
 
----@param kind cs.Kind
+---@param data_type cs.KernelType
 ---@return boolean
-function kinds.is_numeric(kind)
-  return RANK[kinds.scalar(kind)] ~= nil
+function types.is_numeric(data_type)
+  return RANK[types.scalar(data_type)] ~= nil
 end
 
----@param kind cs.Kind
+---@param data_type cs.KernelType
 ---@return boolean
-function kinds.is_integer(kind)
-  return kind == int or kind == uint
+function types.is_integer(data_type)
+  return data_type == int or data_type == uint
 end
 
----@param a cs.Kind a scalar
----@param b cs.Kind
----@return cs.Kind
-function kinds.wider(a, b)
+---@param a cs.KernelType a scalar
+---@param b cs.KernelType
+---@return cs.KernelType
+function types.wider(a, b)
   return RANK[a] > RANK[b] and a or b
 end
 
----@param a cs.Kind
----@param b cs.Kind
----@return cs.Kind? kind that holds the values of both
-function kinds.join(a, b)
+---@param a cs.KernelType
+---@param b cs.KernelType
+---@return cs.KernelType? type that holds the values of both
+function types.join(a, b)
   if a == b then
     return a
-  elseif kinds.is_numeric(a) and kinds.is_numeric(b) and kinds.width(a) == kinds.width(b) then
-    return kinds.like(a, kinds.wider(a.element or a, b.element or b))
+  elseif types.is_numeric(a) and types.is_numeric(b) and types.width(a) == types.width(b) then
+    return types.like(a, types.wider(a.element or a, b.element or b))
   elseif a.kind == "array" and b.kind == "array" and a.count == b.count and a.first == b.first then
-    local element = kinds.join(a.element, b.element)
-    return element and kinds.array(element, a.count, a.first)
+    local element = types.join(a.element, b.element)
+    return element and types.array(element, a.count, a.first)
   elseif a.fields and b.fields and a.name == b.name then
     local fields = {}
     for i, field in ipairs(a.fields) do
-      fields[i] = { name = field.name, type = kinds.join(field.type, b.fields[i].type) }
+      fields[i] = { name = field.name, type = types.join(field.type, b.fields[i].type) }
       if not fields[i].type then
         return nil
       end
     end
-    return kinds.struct(fields)
+    return types.struct(fields)
   end
   return nil
 end
 
----@param a cs.Kind
----@param b cs.Kind
+---@param a cs.KernelType
+---@param b cs.KernelType
 ---@return string ending for a message, where nothing holds the values of both
-function kinds.advice_to_join(a, b)
+function types.advice_to_join(a, b)
   if a.family or b.family then
     return "; make both vectors, as in vec3(list), or choose an index into one table"
   end
@@ -194,27 +197,28 @@ end
 
 local word_counts = setmetatable({}, { __mode = "k" })
 
----@param kind cs.Kind
+---@param data_type cs.KernelType
 ---@return number words of 32 bits that it takes, with vectors of three padded
-function kinds.words(kind)
-  if not word_counts[kind] then
-    local words = kind.fields and 0 or 1.0
-    if kind.element then
-      words = kinds.words(kind.element) * (kind.kind == "vector" and kind.count == 3 and 4 or kind.count or 1)
+function types.words(data_type)
+  if not word_counts[data_type] then
+    local words = data_type.fields and 0 or 1.0
+    if data_type.element then
+      words = types.words(data_type.element)
+        * (data_type.kind == "vector" and data_type.count == 3 and 4 or data_type.count or 1)
     end
-    for _, field in ipairs(kind.fields or {}) do
-      words = words + kinds.words(field.type)
+    for _, field in ipairs(data_type.fields or {}) do
+      words = words + types.words(field.type)
     end
-    word_counts[kind] = words
+    word_counts[data_type] = words
   end
-  return word_counts[kind]
+  return word_counts[data_type]
 end
 
----@param kind cs.Kind
+---@param data_type cs.KernelType
 ---@return string text such as "an int"
-function kinds.describe(kind)
-  local name = kind == bool and "boolean" or kind.family and "constant table" or kind.name
+function types.describe(data_type)
+  local name = data_type == bool and "boolean" or data_type.family and "constant table" or data_type.name
   return (name:find("^i") and "an " or "a ") .. name
 end
 
-return kinds
+return types

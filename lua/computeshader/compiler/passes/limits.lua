@@ -1,15 +1,14 @@
 -- Refuses, in the kernel's own terms, what a driver would refuse in its own.
-local kinds = require "computeshader.compiler.ir.types"
+local types = require "computeshader.compiler.ir.types"
 local problem = require "computeshader.compiler.problem"
 local tables = require "computeshader.compiler.typing.tables"
 
--- The least that OpenCL promises, and what the OpenGL drivers in use allow.
-local MOST_ARGUMENT_BYTES, MOST_BLOCKS, MOST_IMAGES_WRITTEN, MOST_TEXTURES = 1024, 16, 8, 16
+-- The least that OpenCL promises.
+local MOST_ARGUMENT_BYTES, MOST_IMAGES_WRITTEN, MOST_TEXTURES = 1024, 8, 16
 
----@param kernel cs.Function
----@param usage cs.Usage
----@param target cs.Target
-return function(kernel, usage, target)
+---@param unit cs.Translation
+return function(unit)
+  local target, most_blocks = unit.target, unit.language.most_blocks
   local totals = setmetatable({}, {
     __index = function()
       return 0
@@ -18,11 +17,11 @@ return function(kernel, usage, target)
   local function count(what, amount, most, advice, place)
     totals[what] = totals[what] + amount
     if totals[what] > most then
-      problem.throw(place or kernel.place, "the kernel needs over %.0f %s; %s", most, what, advice)
+      problem.throw(place or unit.place, "the kernel needs over %.0f %s; %s", most, what, advice)
     end
   end
-  for _, resource in ipairs(usage.resources) do
-    local kind, bytes = resource.kind, resource.type and 4 * kinds.words(resource.type)
+  for _, resource in ipairs(unit.resources) do
+    local kind, bytes = resource.kind, resource.type and 4 * types.words(resource.type)
     if kind == "shared" then
       count(
         "bytes of shared memory",
@@ -33,21 +32,18 @@ return function(kernel, usage, target)
       )
     elseif kind == "table" then
       count("numbers in captured tables", bytes / 4, tables.MAX_WORDS, "pass the large ones as buffers")
-    elseif kind ~= "fault" and kind ~= "computed" then
+    elseif kind ~= "private" and kind ~= "computed" then
       local size = (kind == "value" or kind == "hidden") and bytes or 8
       count("bytes of parameters", size, MOST_ARGUMENT_BYTES, "pass the large ones in a buffer")
     end
-    if target.language == "glsl" and (kind == "buffer" or kind == "report") then
+    if most_blocks and kind == "buffer" then
       local views = resource.views or {}
       local blocks = 1 + (views[2] and 1 or 0) + (views[4] and 1 or 0)
-      count("storage blocks", blocks, MOST_BLOCKS, "join some buffers into a buffer of structs")
+      count("storage blocks", blocks, most_blocks, "join some buffers into a buffer of structs")
     elseif kind == "image" and resource.is_stored then
       count("images to write", 1, MOST_IMAGES_WRITTEN, "split it")
       if resource.axes == 3 and not target.writes_3d_images then
-        problem.unsupported(
-          kernel.place,
-          "this device cannot write 3D images: it lacks cl_khr_3d_image_writes"
-        )
+        problem.unsupported(unit.place, "this device cannot write 3D images: it lacks cl_khr_3d_image_writes")
       end
     elseif kind == "image" then
       count("images and samplers to read", 1 + #resource.samplers, MOST_TEXTURES, "split it")

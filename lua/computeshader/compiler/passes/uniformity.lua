@@ -1,12 +1,10 @@
 -- Refuses a barrier that only some items reach. Each value and each point in the code has a level:
 -- the same for the whole group, the same within each sub-group, or the item's own.
-local ir = require "computeshader.compiler.ir.nodes"
+local ir = require "computeshader.compiler.ir.build"
+local nodes = require "computeshader.compiler.ir.nodes"
 local problem = require "computeshader.compiler.problem"
 
-local uniformity = { GROUP = 0, SUBGROUP = 1, ITEM = 2 }
-
 local max = math.max
-local analyse
 
 local function raise(state, key, level)
   if level > (state.levels[key] or 0) then
@@ -14,114 +12,79 @@ local function raise(state, key, level)
   end
 end
 
-local function demand(state, needs, control, caller)
-  if control > needs.level then
-    local where = caller and needs.place ~= caller and " (at " .. problem.position(needs.place) .. ")" or ""
-    local who = needs.level == uniformity.GROUP and "group" or "sub-group"
-    local why = who == "group"
-        and needs.name ~= "barrier"
-        and " on this device, which has no sub-groups of its own"
-      or ""
-    local format = "every item of a %s must reach %s%s%s, but some may skip it or leave early; "
-      .. "move it out of conditions and loops that depend on the item, and guard the work instead of returning"
-    problem.throw(caller or needs.place, format, who, needs.name, where, why)
-  elseif not state.needs or needs.level < state.needs.level then
-    state.needs = needs
-  end
+local function refuse(needs)
+  local who = needs.level == nodes.GROUP and "group" or "sub-group"
+  local why = who == "group"
+    and needs.name ~= "barrier"
+    and " on this device, which has no sub-groups of its own"
+  local format = "every item of a %s must reach %s%s, but some may skip it or leave early; "
+    .. "move it out of conditions and loops that depend on the item, and guard the work instead of returning"
+  problem.throw(needs.place, format, who, needs.name, why or "")
 end
 
-local function level_of(state, node, control)
-  local level, levels = 0, node.op == "call" and {}
+local function level_of(state, node)
+  if node.level or node.variable or node.resource then
+    return node.level or state.levels[node.variable] or node.resource and node.resource.level or 0
+  end
+  local level = node.op == "intrinsic" and #node == 0 and nodes.ITEM or 0
   for i = 1, #node do
-    local operand = level_of(state, node[i], control)
-    level = max(level, operand)
-    if levels then
-      levels[i] = operand
-    end
+    level = max(level, level_of(state, node[i]))
   end
-  if levels then
-    local summary = analyse(state.known, node.instance, levels)
-    if summary.needs then
-      demand(state, summary.needs, control, node.place)
-    end
-    for i, parameter in ipairs(node.instance.parameters) do
-      if parameter.by_reference and parameter.is_written then
-        raise(state, node[i].variable, max(control, summary.levels[parameter] or 0))
-      end
-    end
-    return summary.levels.result or 0
-  end
-  local owner = node.variable and (state.levels[node.variable] or 0) or node.resource and node.resource.level
-  return node.level or owner or node.op == "intrinsic" and #node == 0 and uniformity.ITEM or level
+  return level
 end
 
----@return integer control the level of the code that follows
-local function walk(state, node, control, loop)
-  local op = node.op
-  if node.needs then
-    demand(state, node.needs, control)
-  end
-  if op == "block" then
-    for _, statement in ipairs(node) do
-      control = walk(state, statement, control, loop)
-    end
-  elseif op == "if" then
-    local inner, exits = max(control, level_of(state, node[1], control)), state.exits
-    state.exits = 0
-    walk(state, node[2], inner, loop)
-    walk(state, node[3], inner, loop)
-    control, state.exits = max(control, state.exits), max(exits, state.exits)
-  elseif op == "loop" or op == "for" or op == "once" then
-    local inner, exits, returns = control, state.exits, state.returns
-    for i = 1, #node - 1 do
-      inner = max(inner, level_of(state, node[i], control))
-    end
-    if node.variable then
-      raise(state, node.variable, inner)
-    end
-    state.returns = 0
-    walk(state, node[#node], max(inner, state.levels[node] or 0), node)
-    raise(state, node, state.returns)
-    control, state.exits, state.returns =
-      max(control, state.returns), max(exits, state.returns), max(returns, state.returns)
-  elseif op == "break" then
-    raise(state, loop, control)
-    state.exits = max(state.exits, control)
-  elseif op == "return" then
-    raise(state, "result", max(control, level_of(state, node, control)))
-    state.exits, state.returns = max(state.exits, control), max(state.returns, control)
-  elseif op == "declare" then
-    raise(state, node.variable, node[1] and level_of(state, node[1], control) or 0)
-  else
-    local level = max(control, level_of(state, node, control))
-    local target = op == "assign" and ir.root(node[1]) or node.result
-    if target and target.variable then
-      raise(state, target.variable, op == "atomic" and uniformity.ITEM or level)
-    end
+---@return integer level of the code here, given the items that have taken an exit and not yet come back
+local function after_exits(state, control)
+  for _, level in pairs(state.exits) do
+    control = max(control, level)
   end
   return control
 end
 
-function analyse(known, instance, argument_levels)
-  known[instance] = known[instance] or {}
-  local key = table.concat(argument_levels)
-  if not known[instance][key] then
-    local state = { known = known, levels = {} }
-    for i, parameter in ipairs(instance.parameters) do
-      state.levels[parameter] = argument_levels[i]
+local function walk(state, node, control)
+  local op = node.op
+  control = after_exits(state, control)
+  if node.needs and control > node.needs.level then
+    refuse(node.needs)
+  elseif op == "block" then
+    for _, statement in ipairs(node) do
+      walk(state, statement, control)
     end
-    repeat
-      state.has_changed, state.exits, state.returns = false, 0, 0
-      walk(state, instance.body, uniformity.GROUP)
-    until not state.has_changed
-    known[instance][key] = state
+  elseif op == "if" then
+    control = max(control, level_of(state, node[1]))
+    walk(state, node[2], control)
+    walk(state, node[3], control)
+  elseif op == "loop" or op == "for" or op == "scope" then
+    for i = 1, #node - 1 do
+      control = max(control, level_of(state, node[i]))
+    end
+    if node.variable then
+      raise(state, node.variable, control)
+    end
+    -- An item that leaves a loop also misses the start of its later turns.
+    walk(state, node[#node], max(control, op ~= "scope" and state.levels[node] or 0))
+    raise(state, node, after_exits(state, 0))
+    state.exits[node.label] = nil
+  elseif op == "exit" then
+    state.exits[node.label] = control
+  elseif op == "declare" then
+    raise(state, node.variable, node[1] and level_of(state, node[1]) or 0)
+  elseif op == "assign" and ir.root(node[1]).variable then
+    raise(state, ir.root(node[1]).variable, max(control, level_of(state, node)))
+  elseif node.result then
+    raise(state, node.result.variable, nodes.ITEM)
   end
-  return known[instance][key]
 end
 
----@param kernel cs.Function
-function uniformity.verify(kernel)
-  analyse({}, kernel, {})
+---@param unit cs.Translation
+return function(unit)
+  local state = { levels = {} }
+  nodes.each(unit.body, function(node)
+    state.has_changed = state.has_changed or node.needs ~= nil
+    unit.whole_groups = unit.whole_groups or node.op == "barrier"
+  end)
+  while state.has_changed do
+    state.has_changed, state.exits = false, {}
+    walk(state, unit.body, nodes.GROUP)
+  end
 end
-
-return uniformity

@@ -1,9 +1,8 @@
 -- Fields, components and elements, with the checks that keep them in range.
 local conversions = require "computeshader.compiler.typing.conversions"
 local errors = require "computeshader.base.errors"
-local grids = require "computeshader.compiler.ir.position"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
 local tables = require "computeshader.compiler.typing.tables"
 local vectors = require "computeshader.lang.vectors"
@@ -21,8 +20,8 @@ local IMAGE_AXES = { width = 1, height = 2, depth = 3 }
 ---@param index cs.Node
 ---@param what? string
 function access.expect_index(c, index, what)
-  if not kinds.is_integer(index.type) then
-    local hint = index.type == kinds.float and "; round it with math.floor, or divide with // or idiv" or ""
+  if not types.is_integer(index.type) then
+    local hint = index.type == types.float and "; round it with math.floor, or divide with // or idiv" or ""
     c:fail("%s must be an integer, not %s%s", what or "an index", index, hint)
   end
 end
@@ -57,7 +56,7 @@ end
 ---@return cs.Node
 function access.image_extent(image, axis)
   local node = axis > image.resource.axes and literal(1)
-    or { op = "extent", type = kinds.int, axis = axis, image }
+    or { op = "extent", type = types.int, axis = axis, image }
   return node.constant and node or ir.bounded(node, 1, 2 ^ 24)
 end
 
@@ -108,9 +107,10 @@ function access.bounds(c, node, index, width)
     -- Drivers refuse a constant index out of range, even where it is never reached.
     return literal(0), c:check(literal(false), format, { index }, { length }) or literal(false)
   end
-  local inside = ir.binary("<", kinds.bool, ir.bits(offset), ir.bits(limit))
-  local whole = root == node and not width and first == 0 and node.resource or nil
-  local guard = c:check(grids.unless_size_fits(inside, index, whole, 1), format, { index }, { length })
+  local inside = ir.binary("<", types.bool, ir.bits(offset), ir.bits(limit))
+  local is_whole_buffer = node.resource and node.resource.kind == "buffer" and not width
+  inside.bound = is_whole_buffer and { resource = node.resource, axis = 1, index = index } or nil
+  local guard = c:check(inside, format, { index }, { length })
   if guard then
     guard.site.counts_from_zero = first == 0
   end
@@ -126,14 +126,14 @@ local function captured_entry(c, node, key)
   if key.op ~= "static" and key.constant == nil then
     access.expect_index(c, key)
     return tables.index(c, node, key)
-  elseif key.type == kinds.float then
+  elseif key.type == types.float then
     access.expect_index(c, key)
   end
   local host_key = key.constant == nil and key.host or key.constant
   local _, value = pcall(host_index, node.host, host_key)
   if not _ then
     value = nil
-  elseif value == nil and c.unrolling and kinds.is_integer(key.type) then
+  elseif value == nil and c.unrolling and types.is_integer(key.type) then
     return tables.index(c, node, key) -- a run-time test may keep this turn from getting here
   end
   local part = type(host_key) == "string" and "." .. host_key:gsub("[^%w_]", "?")
@@ -142,22 +142,22 @@ local function captured_entry(c, node, key)
 end
 
 local function field(c, node, name)
-  local kind = node.type
+  local data_type = node.type
   if node.resource and node.resource.kind == "image" and IMAGE_AXES[name] then
     return access.image_extent(node, IMAGE_AXES[name])
-  elseif kind.family then
+  elseif data_type.family then
     return tables.field(c, node, name)
-  elseif kind.kind == "vector" then
-    local positions = vectors.swizzle(name, kind.count)
+  elseif data_type.kind == "vector" then
+    local positions = vectors.swizzle(name, data_type.count)
       or c:fail(
         "%s has no component %s; it has %s",
         node,
         errors.describe(name),
-        ("x, y, z, w"):sub(1, kind.count * 3 - 2)
+        ("x, y, z, w"):sub(1, data_type.count * 3 - 2)
       )
     return ir.swizzle(node, positions)
   end
-  for _, candidate in ipairs(kind.fields or {}) do
+  for _, candidate in ipairs(data_type.fields or {}) do
     if candidate.name == name then
       return { op = "field", type = candidate.type, name = name, guard = node.guard, node }
     end
@@ -193,7 +193,7 @@ function access.index(c, node, key)
   if not root.resource and not root.variable or node.op == "swizzle" then
     node = c:declare({
       name = "value",
-      type = kinds.widened(node.type),
+      type = types.widened(node.type),
       value = conversions.load(node),
       is_copy = true,
     })
@@ -237,7 +237,7 @@ function access.by_value(c, node)
   if not (family and conversions.is_plain_data(family.sample)) then
     return node
   end
-  local copy = { op = "table", type = kinds.static, keys = {} }
+  local copy = { op = "table", type = types.static, keys = {} }
   node = c:simple(node, "row")
   if #family.sample > 0 and not access.length(c, node).constant then
     return node
@@ -290,13 +290,7 @@ function access.store(c, place, value)
   if place.guard and c.program.checked then
     value = c:simple(value) -- its own faults count even when the write is dropped
   end
-  local statement = ir.when(place.guard, { op = "assign", place, value })
-  owner.is_written = true
-  if root.resource or owner.by_reference then
-    c:effect(statement)
-  else
-    c:add(statement)
-  end
+  c:effect(ir.when(place.guard, ir.assign(place, value)))
 end
 
 return access

@@ -1,8 +1,8 @@
 -- Lua's comparisons, with constants folded.
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 
-local int, uint, float, bool = kinds.int, kinds.uint, kinds.float, kinds.bool
+local int, uint, float, bool = types.int, types.uint, types.float, types.bool
 local literal, binary, intrinsic = ir.literal, ir.binary, ir.intrinsic
 
 local function order(symbol, a, b)
@@ -23,17 +23,17 @@ local function decide(symbol, a, b)
 end
 
 local function compare_numbers(c, symbol, a, b)
-  local kind = kinds.wider(a.type, b.type)
-  if kind == float then
+  local data_type = types.wider(a.type, b.type)
+  if data_type == float then
     a, b = ir.convert(a, float), ir.convert(b, float)
   end
   local decided = decide(symbol, a, b)
   if decided ~= nil then
     return literal(decided)
-  elseif symbol == "==" and kind == float and a.variable and a.variable == b.variable then
+  elseif symbol == "==" and data_type == float and a.variable and a.variable == b.variable then
     return ir.negate(intrinsic("is_nan", bool, a)) -- GLSL compilers take x == x for true
-  elseif kind ~= uint or ir.range(a) >= 0 and ir.range(b) >= 0 then
-    return binary(symbol, bool, ir.convert(a, kind), ir.convert(b, kind))
+  elseif data_type ~= uint or ir.range(a) >= 0 and ir.range(b) >= 0 then
+    return binary(symbol, bool, ir.convert(a, data_type), ir.convert(b, data_type))
   end
   -- As in Lua, a negative number is less than any uint.
   a, b = c:simple(a), c:simple(b)
@@ -59,12 +59,12 @@ local function equal(c, a, b)
     return literal(a.resource ~= nil and a.resource == b.resource)
   elseif a.type == bool and b.type == bool then
     return a.constant ~= nil and (a.constant and b or ir.negate(b)) or binary("==", bool, a, b)
-  elseif not (kinds.is_numeric(a.type) and kinds.is_numeric(b.type) and a.type.count == b.type.count) then
+  elseif not (types.is_numeric(a.type) and types.is_numeric(b.type) and a.type.count == b.type.count) then
     c:fail("'==' and '~=' cannot compare %s with %s", a, b)
   end
   local all
   a, b = a.type.count and c:simple(a) or a, b.type.count and c:simple(b) or b
-  for i = 1, kinds.width(a.type) do
+  for i = 1, types.width(a.type) do
     all = ir.both(all, compare_numbers(c, "==", ir.component(a, i), ir.component(b, i)))
   end
   return all

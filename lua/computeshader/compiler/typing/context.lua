@@ -1,8 +1,8 @@
 -- The state of one function while it is being typed: where we are, and the statements made so far.
 local errors = require "computeshader.base.errors"
-local grids = require "computeshader.compiler.ir.position"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local work_item = require "computeshader.compiler.ir.work_item"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local problem = require "computeshader.compiler.problem"
 
 ---@class cs.Context
@@ -37,6 +37,9 @@ function Context.new(program, instance, caller)
     block = { op = "block" },
     bindings = {},
     loops = {},
+    label = {},
+    results = {},
+    returns = 0,
     effects = 0,
     branches = 0,
   }, Context)
@@ -68,7 +71,7 @@ function Context.describe(node)
     local kind = node.resource.kind
     return ("the %s '%s'"):format(kind == "shared" and "shared array" or kind, node.resource.name)
   end
-  return node.op == "table" and "a table" or kinds.describe(node.type)
+  return node.op == "table" and "a table" or types.describe(node.type)
 end
 
 ---Counts work and nesting, so that no source keeps the compiler long or overflows its stack.
@@ -95,7 +98,7 @@ end
 ---Adds a statement that changes memory, or that other items can notice.
 ---@param statement cs.Node|table
 function Context:effect(statement)
-  self.effects, self.instance.has_effects = self.effects + 1, true
+  self.effects = self.effects + 1
   self:add(statement)
 end
 
@@ -115,7 +118,7 @@ end
 ---@param position? integer in the block; its end by default
 ---@return cs.Node
 function Context:declare(variable, position)
-  if variable.type and kinds.words(variable.type) > MAX_LOCAL_WORDS then
+  if variable.type and types.words(variable.type) > MAX_LOCAL_WORDS then
     self:fail("a local holds at most %d numbers; use shared() or a buffer", MAX_LOCAL_WORDS)
   end
   self.program.steps = self.program.steps + 1
@@ -166,7 +169,7 @@ local function is_closed(node)
   return #node > 0 or node.op == "literal" or node.op == "zero"
 end
 
----A driver that can work out an index refuses one out of range, so what it could work out is hidden from it.
+---Drivers reject a constant index that is out of range. Make it opaque, so that our own check reports it.
 ---@param index cs.Node
 ---@return cs.Node
 function Context:opaque_index(index)
@@ -174,7 +177,7 @@ function Context:opaque_index(index)
     return index
   end
   local hidden =
-    ir.binary("|", index.type, index, ir.convert(grids.hidden_zero(self.program.grid), index.type))
+    ir.binary("|", index.type, index, ir.convert(work_item.opaque_zero(self.program.geometry), index.type))
   return self:declare({ name = "index", type = index.type, value = hidden, fixed = true })
 end
 
@@ -184,7 +187,7 @@ end
 ---@param b? cs.Node
 ---@return cs.Node
 function Context:lift(fn, a, b)
-  local width = math.max(kinds.width(a.type), b and kinds.width(b.type) or 1)
+  local width = math.max(types.width(a.type), b and types.width(b.type) or 1)
   if width == 1 then
     return fn(self, a, b)
   end
@@ -193,14 +196,14 @@ function Context:lift(fn, a, b)
   for i = 1, width do
     parts[i] = fn(self, ir.component(a, i), b and ir.component(b, i))
   end
-  return ir.construct(kinds.vector(parts[1].type, width), parts)
+  return ir.construct(types.vector(parts[1].type, width), parts)
 end
 
 ---@param node cs.Node
 ---@param what string
 ---@return integer
 function Context:whole_constant(node, what)
-  if not kinds.is_integer(node.type) then
+  if not types.is_integer(node.type) then
     self:fail("%s must be a whole number, not %s", what, node)
   elseif not node.constant then
     self.program.wants_constants = true
@@ -219,7 +222,7 @@ function Context:check(condition, format, values, late)
     return nil
   end
   local site = { place = self:place(), format = format, types = {}, late = late or {} }
-  local node = { op = "check", type = kinds.bool, site = site, condition }
+  local node = { op = "check", type = types.bool, site = site, condition }
   for i, value in ipairs(values) do
     node[i + 1], site.types[i] = ir.bits(value), value.type
   end

@@ -1,17 +1,17 @@
 -- Values from one type to another: captured Lua values, table constructors, and what assignment allows.
 local errors = require "computeshader.base.errors"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
-local types = require "computeshader.data.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
+local data_types = require "computeshader.data.types"
 local vectors = require "computeshader.lang.vectors"
 
 local conversions = {}
 
-local int, uint, float = kinds.int, kinds.uint, kinds.float
+local int, uint, float = types.int, types.uint, types.float
 
 ---@param value number
----@return cs.Kind
-function conversions.number_kind(value)
+---@return cs.KernelType
+function conversions.number_type(value)
   if value % 1 ~= 0 or value < -2 ^ 31 or value >= 2 ^ 32 then
     return float
   end
@@ -23,7 +23,7 @@ end
 ---@return cs.Node
 function conversions.captured(value, label)
   if type(value) == "number" then
-    local node = ir.literal(value, conversions.number_kind(value))
+    local node = ir.literal(value, conversions.number_type(value))
     node.is_spelled = true
     return node
   elseif type(value) == "boolean" then
@@ -35,21 +35,21 @@ function conversions.captured(value, label)
   end
   local scalar = is_matrix and float or int
   for _, number in ipairs(vectors.flatten(value)) do
-    scalar = kinds.wider(scalar, conversions.number_kind(number))
+    scalar = types.wider(scalar, conversions.number_type(number))
   end
   for i, part in ipairs(parts) do
     part = conversions.captured(part)
-    parts[i] = ir.convert(part, kinds.like(part.type, scalar))
+    parts[i] = ir.convert(part, types.like(part.type, scalar))
   end
   return ir.construct(
-    is_matrix and kinds.matrix(#parts, parts[1].type.count) or kinds.vector(scalar, #parts),
+    is_matrix and types.matrix(#parts, parts[1].type.count) or types.vector(scalar, #parts),
     parts
   )
 end
 
 ---@param c cs.Context
 ---@param node cs.Node floats
----@param scalar cs.Kind
+---@param scalar cs.KernelType
 ---@return cs.Node integers rounded towards zero; NaN gives 0, and what does not fit the nearest that does
 function conversions.truncate(c, node, scalar)
   return c:lift(function(_, x)
@@ -70,7 +70,7 @@ end
 
 ---@return cs.Node table a captured table, as if it were written in the kernel
 local function as_constructor(node)
-  local result = { op = "table", type = kinds.static, keys = {} }
+  local result = { op = "table", type = types.static, keys = {} }
   for key, value in next, node.host do
     if not conversions.is_label(key, value) then
       result[#result + 1], result.keys[#result + 1] = conversions.captured(value), key
@@ -87,41 +87,41 @@ local function by_key(node)
   return values
 end
 
-local function build_struct(c, values, kind, what)
+local function build_struct(c, values, data_type, what)
   local parts, known = {}, {}
-  for _, field in ipairs(kind.fields) do
+  for _, field in ipairs(data_type.fields) do
     known[field.name] = true
   end
   for key in pairs(values) do
     if not known[key] then
-      c:fail("%s has no field %s", kind.name, errors.describe(key))
+      c:fail("%s has no field %s", data_type.name, errors.describe(key))
     end
   end
-  for i, field in ipairs(kind.fields) do
+  for i, field in ipairs(data_type.fields) do
     local value = values[field.name] or c:fail("%s needs the field '%s' too", what, field.name)
     parts[i] = conversions.coerce(c, value, field.type, ("the field '%s'"):format(field.name))
   end
-  return ir.construct(kind, parts)
+  return ir.construct(data_type, parts)
 end
 
-local function build(c, node, kind, what)
+local function build(c, node, data_type, what)
   local values = by_key(node)
-  if kind.kind == "struct" then
-    return build_struct(c, values, kind, what)
+  if data_type.kind == "struct" then
+    return build_struct(c, values, data_type, what)
   end
   local parts, first = {}, values[0] and 0 or 1
-  for i = 1, kind.count do
-    local value = #node == kind.count and values[first + i - 1]
-      or c:fail("%s is %s, so it takes a list of %d values", what, kinds.describe(kind), kind.count)
-    parts[i] = conversions.coerce(c, value, kind.element, "an element of " .. what)
+  for i = 1, data_type.count do
+    local value = #node == data_type.count and values[first + i - 1]
+      or c:fail("%s is %s, so it takes a list of %d values", what, types.describe(data_type), data_type.count)
+    parts[i] = conversions.coerce(c, value, data_type.element, "an element of " .. what)
   end
-  return ir.construct(kind, parts)
+  return ir.construct(data_type, parts)
 end
 
 ---A struct with the same fields in another order or of other numbers, or a list for a vector or array.
 local function take_apart(c, node)
   node = c:simple(node)
-  local result = { op = "table", type = kinds.static, keys = {} }
+  local result = { op = "table", type = types.static, keys = {} }
   for i, field in ipairs(node.type.fields or {}) do
     result[i] = conversions.load({ op = "field", type = field.type, name = field.name, node })
     result.keys[i] = field.name
@@ -134,34 +134,37 @@ end
 
 ---@param c cs.Context
 ---@param node cs.Node
----@param kind cs.Kind
+---@param data_type cs.KernelType
 ---@param what string what is being given the value
 ---@return cs.Node
-function conversions.coerce(c, node, kind, what)
-  local from, wide = node.type, kinds.widened(kind)
-  local is_aggregate = kind.kind ~= "scalar" and not kind.family
-  if from == kind and not ir.is_static(node) then
+function conversions.coerce(c, node, data_type, what)
+  local from, wide = node.type, types.widened(data_type)
+  local is_aggregate = data_type.kind ~= "scalar" and not data_type.family
+  if from == data_type and not ir.is_static(node) then
     return node
   elseif is_aggregate and node.op == "static" and type(node.host) == "table" then
-    return build(c, as_constructor(node), kind, what)
+    return build(c, as_constructor(node), data_type, what)
   elseif is_aggregate and node.op == "table" then
-    return build(c, node, kind, what)
-  elseif from.fields and kind.fields or from.kind == "array" and kind.element and not ir.is_static(node) then
-    return build(c, take_apart(c, node), kind, what)
+    return build(c, node, data_type, what)
   elseif
-    not (kinds.is_numeric(from) and kinds.is_numeric(wide) and kinds.width(from) == kinds.width(wide))
+    from.fields and data_type.fields
+    or from.kind == "array" and data_type.element and not ir.is_static(node)
   then
-    local hint = from == kinds.bool and "; write 'condition and 1 or 0'"
-      or from.kind == "vector" and kinds.scalar(kind) and "; take components, as in v.x or v.xy"
-      or kinds.advice_to_join(from, kind)
-    c:fail("%s is %s and cannot take %s%s", what, kinds.describe(kind), node, hint)
-  elseif kinds.scalar(from) == float and kinds.scalar(wide) ~= float then
+    return build(c, take_apart(c, node), data_type, what)
+  elseif
+    not (types.is_numeric(from) and types.is_numeric(wide) and types.width(from) == types.width(wide))
+  then
+    local hint = from == types.bool and "; write 'condition and 1 or 0'"
+      or from.kind == "vector" and types.scalar(data_type) and "; take components, as in v.x or v.xy"
+      or types.advice_to_join(from, data_type)
+    c:fail("%s is %s and cannot take %s%s", what, types.describe(data_type), node, hint)
+  elseif types.scalar(from) == float and types.scalar(wide) ~= float then
     local format = "%s is %s and cannot take %s; round the value with math.floor, or make both floats"
-    c:fail(format, what, kinds.describe(kind), node)
-  elseif kind.name == "half" then
-    return ir.intrinsic("to_half", kind, ir.convert(node, float))
+    c:fail(format, what, types.describe(data_type), node)
+  elseif data_type.name == "half" then
+    return ir.intrinsic("to_half", data_type, ir.convert(node, float))
   end
-  return ir.convert(node, kind)
+  return ir.convert(node, data_type)
 end
 
 ---@param c cs.Context
@@ -228,17 +231,17 @@ function conversions.settle(c, node, what)
   local fields, element, values = {}, nil, by_key(node)
   for i, key in ipairs(node.keys) do
     node[i] = conversions.settle(c, node[i], "a table's entry")
-    if node[i].type.depth >= types.MAX_DEPTH or node[i].type.family then
+    if node[i].type.depth >= data_types.MAX_DEPTH or node[i].type.family then
       c:fail(
         "a table written in a kernel holds numbers, vectors and other such tables, up to %d deep",
-        types.MAX_DEPTH
+        data_types.MAX_DEPTH
       )
     elseif type(key) ~= type(node.keys[1]) then
       c:fail("a table in a kernel is a list or has named fields, not both")
     elseif type(key) == "string" then
       fields[i] = { name = key, type = node[i].type }
     else
-      element = kinds.join(element or node[i].type, node[i].type)
+      element = types.join(element or node[i].type, node[i].type)
         or c:fail("a list's entries must have one type")
     end
   end
@@ -248,7 +251,7 @@ function conversions.settle(c, node, what)
   return build(
     c,
     node,
-    element and kinds.array(element, #node, values[0] and 0 or 1) or kinds.struct(fields),
+    element and types.array(element, #node, values[0] and 0 or 1) or types.struct(fields),
     what
   )
 end
@@ -256,11 +259,12 @@ end
 ---@param place cs.Node
 ---@return cs.Node value what it holds, or zero where its guard fails
 function conversions.load(place)
-  local kind, value = kinds.widened(place.type), place
-  if kind ~= place.type then
-    value = place.type.name == "half" and ir.intrinsic("from_half", kind, place) or ir.convert(place, kind)
+  local data_type, value = types.widened(place.type), place
+  if data_type ~= place.type then
+    value = place.type.name == "half" and ir.intrinsic("from_half", data_type, place)
+      or ir.convert(place, data_type)
   end
-  value = place.guard and ir.select(place.guard, value, ir.zero(kind)) or value
+  value = place.guard and ir.select(place.guard, value, ir.zero(data_type)) or value
   place.guard, value.is_element = nil, place.is_element
   return value
 end

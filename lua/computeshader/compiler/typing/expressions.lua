@@ -4,15 +4,15 @@ local advice = require "computeshader.compiler.typing.advice"
 local compare = require "computeshader.compiler.typing.compare"
 local conversions = require "computeshader.compiler.typing.conversions"
 local errors = require "computeshader.base.errors"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
 local set_of = require "computeshader.base.word_set"
 local source = require "computeshader.compiler.syntax.source"
 
 local expressions = {}
 
-local bool = kinds.bool
+local bool = types.bool
 local COMPARISONS = set_of "== ~= < <= > >="
 ---Drivers' parsers recurse, so a taller expression is cut up.
 local MAX_HEIGHT = 24
@@ -116,7 +116,7 @@ function handlers.number(c, syntax)
       text:find("[%d.][fu]$") and "; leave out the suffix" or ""
     )
   if number == 2 ^ 32 or text:find(text:find("^0[xX]") and "[.pP]" or "[.eE]") then
-    return ir.literal(number, kinds.float)
+    return ir.literal(number, types.float)
   elseif number < 0 or number >= 2 ^ 32 or #text:gsub("^0[xX]?0*", "") > 10 then
     c:fail("%s does not fit in 32 bits; write it with a point to make it a float", text:sub(1, 40))
   end
@@ -163,7 +163,7 @@ end
 function handlers.table(c, syntax)
   local node = expressions.list(c, syntax.values, not syntax.keys[#syntax.keys]) --[[@as cs.Node]]
   local seen, count = {}, 0
-  node.op, node.type, node.keys = "table", kinds.static, {}
+  node.op, node.type, node.keys = "table", types.static, {}
   for i = 1, #node do
     local key = syntax.keys[i] and value(c, syntax.keys[i])
     count = key and count or count + 1
@@ -200,22 +200,22 @@ local function choose(c, condition, a_block, a, b_block, b)
   if a.type ~= b.type then
     convert_both(access.by_value)
   end
-  local kind = kinds.join(a.type, b.type)
-    or c:fail("'and' and 'or' cannot choose between %s and %s%s", a, b, kinds.advice_to_join(a.type, b.type))
-  local least = kind == kinds.uint and math.min(a.constant or 0, b.constant or 0) or 0
+  local data_type = types.join(a.type, b.type)
+    or c:fail("'and' and 'or' cannot choose between %s and %s%s", a, b, types.advice_to_join(a.type, b.type))
+  local least = data_type == types.uint and math.min(a.constant or 0, b.constant or 0) or 0
   if
-    kind == kinds.uint
+    data_type == types.uint
     and ir.fits_int(a)
     and ir.fits_int(b)
     and math.min(ir.range(a), (ir.range(b))) < 0
   then
-    kind = kinds.int
+    data_type = types.int
   elseif least < 0 then
     conversions.refuse_negative(c, "the chosen value", least)
   end
-  convert_both(conversions.coerce, kind, "the result")
+  convert_both(conversions.coerce, data_type, "the result")
   if #a_block + #b_block > 0 then
-    local result = c:declare({ name = "chosen", type = kind })
+    local result = c:declare({ name = "chosen", type = data_type })
     a_block[#a_block + 1], b_block[#b_block + 1] = { op = "assign", result, a }, { op = "assign", result, b }
     c:add({ op = "if", condition, a_block, b_block })
     return result

@@ -1,20 +1,26 @@
 -- Local variables: their types, which grow to hold all that they are given, and which of them are copies.
 local access = require "computeshader.compiler.typing.access"
 local conversions = require "computeshader.compiler.typing.conversions"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 
 local locals = {}
 
 ---The type that holds everything that `key` is given. When that grows, the function is typed again.
-local function widen(c, key, kind, what)
+local function widen(c, key, data_type, what)
   local known = c.instance.widened[key]
-  local joined = kinds.join(known or kind, kind)
-  if not joined and (known.fields or known.kind == "array") and not kind.family then
+  local joined = types.join(known or data_type, data_type)
+  if not joined and (known.fields or known.kind == "array") and not data_type.family then
     return known
   elseif not joined then
     local format = "%s is %s elsewhere, and cannot also be %s%s"
-    c:fail(format, what, kinds.describe(known), kinds.describe(kind), kinds.advice_to_join(known, kind))
+    c:fail(
+      format,
+      what,
+      types.describe(known),
+      types.describe(data_type),
+      types.advice_to_join(known, data_type)
+    )
   end
   c.instance.is_stale = c.instance.is_stale or known ~= nil and joined ~= known
   c.instance.widened[key] = joined
@@ -29,7 +35,7 @@ end
 function locals.fit(c, key, node, what)
   local instance = c.instance
   local notes = instance.notes[key] or {}
-  local known = instance.widened[key] --[[@as cs.Kind?]]
+  local known = instance.widened[key] --[[@as cs.KernelType?]]
   instance.notes[key] = notes
   if known and known ~= node.type and (known.family or node.type.family) and not notes.is_by_value then
     -- It is given tables from several places, so it holds their entries.
@@ -37,18 +43,18 @@ function locals.fit(c, key, node, what)
     instance.widened[key] = known
   end
   node = notes.is_by_value and access.by_value(c, node) or node
-  notes.may_be_negative = notes.may_be_negative or node.type == kinds.int and ir.range(node) < 0
-  notes.negative = notes.negative or node.type == kinds.int and (node.constant or 0) < 0 and node.constant
-  node = notes.may_be_negative and ir.fits_int(node) and ir.convert(node, kinds.int) or node
-  local fills_vector = known and known.element and known.kind ~= "array" and node.type == kinds.static
+  notes.may_be_negative = notes.may_be_negative or node.type == types.int and ir.range(node) < 0
+  notes.negative = notes.negative or node.type == types.int and (node.constant or 0) < 0 and node.constant
+  node = notes.may_be_negative and ir.fits_int(node) and ir.convert(node, types.int) or node
+  local fills_vector = known and known.element and known.kind ~= "array" and node.type == types.static
   if not fills_vector then
     node = conversions.settle(c, node, what)
     known = widen(c, key, node.type, what)
   end
-  if known == kinds.uint and notes.negative then
+  if known == types.uint and notes.negative then
     conversions.refuse_negative(c, what, notes.negative)
   end
-  return conversions.coerce(c, node, known --[[@as cs.Kind]], what)
+  return conversions.coerce(c, node, known --[[@as cs.KernelType]], what)
 end
 
 -- Lua shares a table between its names, and the device copies it. So an array may be copied only where
@@ -66,21 +72,22 @@ local function always(node, test)
 end
 
 local function is_new(node)
-  return node.op == "construct" or node.op == "zero" or node.op == "call" and not node.instance.lends
+  return node.op == "construct" or node.op == "zero"
 end
 
 local function never_changes(node)
   local variable = ir.root(node).variable
-  return is_new(node) or node.op == "call" or variable and (variable.is_copy or variable.fixed)
+  return is_new(node) or variable and (variable.is_copy or variable.fixed)
 end
 
+---@param c cs.Context
 ---@param node cs.Node
 ---@return boolean is_callers whether it may be an array that the function was passed
-function locals.is_callers(node)
+function locals.is_callers(c, node)
   return node.type.kind == "array"
     and not always(node, function(source)
       local variable = ir.root(source).variable
-      return is_new(source) or variable and not (variable.by_reference or variable.is_copy)
+      return is_new(source) or variable and variable.owner == c and not variable.is_copy
     end)
 end
 
@@ -99,8 +106,13 @@ function locals.bind(c, declaration, node)
     c.bindings[declaration] = node
     return
   end
-  local variable =
-    { name = name, is_reassigned = declaration.assigned, loop_depth = #c.loops, branches = c.branches }
+  local variable = {
+    name = name,
+    owner = c,
+    is_reassigned = declaration.assigned,
+    loop_depth = #c.loops,
+    branches = c.branches,
+  }
   if ir.is_nil(node) then
     variable.type, variable.may_be_nil = c.instance.widened[declaration], true
   else
@@ -147,17 +159,17 @@ function locals.assign(c, syntax, node)
   })
 end
 
----The type of a place's root, if the place were of `kind`. A vector keeps the type that it was made with.
-local function holding(place, kind)
+---The type of a place's root, if the place were of `data_type`. A vector keeps the type that it was made with.
+local function holding(place, data_type)
   if place == ir.root(place) then
-    return kind
+    return data_type
   end
   local outer, fields = place[1].type, {}
   for i, field in ipairs(outer.fields or {}) do
-    fields[i] = { name = field.name, type = field.name == place.name and kind or field.type }
+    fields[i] = { name = field.name, type = field.name == place.name and data_type or field.type }
   end
-  local grown = outer.fields and kinds.struct(fields)
-    or outer.first == 1 and kinds.array(kind, outer.count, 1)
+  local grown = outer.fields and types.struct(fields)
+    or outer.first == 1 and types.array(data_type, outer.count, 1)
   return holding(place[1], grown or outer)
 end
 
@@ -167,7 +179,7 @@ end
 ---@param node cs.Node
 function locals.assign_part(c, syntax, place, node)
   local variable = ir.root(place).variable or {}
-  local joined = variable.table_of and kinds.join(place.type, node.type)
+  local joined = variable.table_of and types.join(place.type, node.type)
   if joined and holding(place, joined) ~= variable.type then
     -- As a local does, a table written here holds a float wherever it is given one. This pass is discarded.
     widen(c, variable.table_of, holding(place, joined), "'" .. variable.name .. "'")
@@ -177,7 +189,8 @@ function locals.assign_part(c, syntax, place, node)
   -- In Lua the change would reach the original, so a copy that nothing reads again is surely a mistake.
   local is_last = variable.is_borrowed and syntax.root.declaration.last_use == syntax
   if is_last and not variable.is_reassigned and (variable.loop_depth or 0) == #c.loops then
-    local advice = variable.argument and "return it" or "store it back, as in buffer[i] = " .. variable.name
+    local advice = variable.is_parameter and "return it"
+      or "store it back, as in buffer[i] = " .. variable.name
     c:fail("'%s' is a copy, so this change is lost; %s", variable.name, advice)
   end
 end

@@ -1,49 +1,49 @@
 -- Lua 5.4's arithmetic on 32-bit numbers, vectors and matrices, with constants folded.
 local conversions = require "computeshader.compiler.typing.conversions"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local words = require "computeshader.lang.words"
 
 local operators = {}
 
-local int, uint, float, bool = kinds.int, kinds.uint, kinds.float, kinds.bool
+local int, uint, float, bool = types.int, types.uint, types.float, types.bool
 local literal, range, binary, intrinsic, INT_MAX = ir.literal, ir.range, ir.binary, ir.intrinsic, ir.INT_MAX
 local min, max, floor = math.min, math.max, math.floor
 
 ---@param c cs.Context
 ---@param what string
 ---@param operands cs.Node[] numbers, and vectors of one width
----@param least? cs.Kind the narrowest scalar to give
----@return cs.Kind kind that holds them all
+---@param least? cs.KernelType the narrowest scalar to give
+---@return cs.KernelType type that holds them all
 function operators.common(c, what, operands, least)
   local scalar, widest = least or int, operands[1]
   for _, operand in ipairs(operands) do
-    if not kinds.is_numeric(operand.type) then
+    if not types.is_numeric(operand.type) then
       local hint = ir.is_list(operand) and "; make a list a vector, as in vec3(list)" or ""
       c:fail("%s takes numbers and vectors, not %s%s", what, operand, hint)
     elseif operand.type.count and widest.type.count and operand.type.count ~= widest.type.count then
       c:fail("%s cannot combine %s with %s; take components, as in v.xy", what, widest, operand)
     end
     scalar, widest =
-      kinds.wider(scalar, operand.type.element or operand.type), operand.type.count and operand or widest
+      types.wider(scalar, operand.type.element or operand.type), operand.type.count and operand or widest
   end
-  return kinds.like(widest.type, scalar)
+  return types.like(widest.type, scalar)
 end
 
 ---@param c cs.Context
 ---@param what string
 ---@param operands cs.Node[]
----@return cs.Kind
+---@return cs.KernelType
 function operators.common_integer(c, what, operands)
-  local kind = operators.common(c, what, operands)
-  if kinds.scalar(kind) == float then
+  local data_type = operators.common(c, what, operands)
+  if types.scalar(data_type) == float then
     c:fail("%s takes integers, not floats; round with math.floor, or take the bits with float_bits", what)
   end
-  return kind
+  return data_type
 end
 
-local function to_scalar_of(node, kind)
-  return ir.convert(node, kinds.like(node.type, kind.element or kind))
+local function to_scalar_of(node, data_type)
+  return ir.convert(node, types.like(node.type, data_type.element or data_type))
 end
 
 local function power_of_two(node)
@@ -79,35 +79,38 @@ local function span(fold, a, b)
   return min(p, q, r, s), max(p, q, r, s)
 end
 
-local function wrapping(_, symbol, kind, a, b)
+local function wrapping(_, symbol, data_type, a, b)
   local fold = FOLD[symbol]
   if a.constant and b.constant then
-    return literal((symbol == "*" and kind ~= float and words.multiply or fold)(a.constant, b.constant), kind)
-  elseif not kinds.is_integer(kind) then
-    return binary(symbol, kind, a, b)
+    return literal(
+      (symbol == "*" and data_type ~= float and words.multiply or fold)(a.constant, b.constant),
+      data_type
+    )
+  elseif not types.is_integer(data_type) then
+    return binary(symbol, data_type, a, b)
   elseif b.constant == (symbol == "*" and 1 or 0) then
     return a
   end
-  return ir.bounded(binary(symbol, kind, a, b), span(fold, a, b))
+  return ir.bounded(binary(symbol, data_type, a, b), span(fold, a, b))
 end
 
-local function bitwise(_, symbol, kind, a, b)
+local function bitwise(_, symbol, data_type, a, b)
   if a.constant and b.constant then
-    return literal(FOLD[symbol](a.constant, b.constant), kind)
+    return literal(FOLD[symbol](a.constant, b.constant), data_type)
   end
-  local node = binary(symbol == "~" and "^" or symbol, kind, a, b)
+  local node = binary(symbol == "~" and "^" or symbol, data_type, a, b)
   local a_high = is_natural(a) and select(2, range(a)) or math.huge
   local b_high = is_natural(b) and select(2, range(b)) or math.huge
   return ir.bounded(node, 0, symbol == "&" and min(a_high, b_high) or a_high + b_high)
 end
 
-local function float_divide(c, _, kind, a, b)
+local function float_divide(c, _, data_type, a, b)
   if a.constant and b.constant then
     return literal(a.constant / b.constant, float)
   elseif b.constant == 0 then
-    return binary("*", kind, a, literal(1 / b.constant, float)) -- Mesa folds 1 / 0 into 0
-  elseif kind ~= float or power_of_two(b) or c.program.target.is_cpu then
-    return binary("/", kind, a, b)
+    return binary("*", data_type, a, literal(1 / b.constant, float)) -- Mesa folds 1 / 0 into 0
+  elseif data_type ~= float or power_of_two(b) or c.program.target.is_cpu then
+    return binary("/", data_type, a, b)
   end
   return intrinsic("divide", float, a, b)
 end
@@ -129,17 +132,17 @@ local function float_modulo(c, a, b)
 end
 
 local function integer_quotient(symbol, a, b)
-  local kind, shift = a.type, power_of_two(b)
+  local data_type, shift = a.type, power_of_two(b)
   local a_low, a_high = range(a)
   local b_low, b_high = range(b)
   local node
   if shift then
-    node = symbol == "%" and binary("&", kind, a, literal(b.constant - 1, kind))
-      or binary(">>", kind, a, literal(shift))
+    node = symbol == "%" and binary("&", data_type, a, literal(b.constant - 1, data_type))
+      or binary(">>", data_type, a, literal(shift))
   elseif b_low > 0 and a_low >= 0 then
-    node = binary(symbol == "%" and "%" or "/", kind, a, b)
+    node = binary(symbol == "%" and "%" or "/", data_type, a, b)
   else
-    node = intrinsic(kind.name .. (symbol == "%" and "_modulo" or "_divide"), kind, a, b)
+    node = intrinsic(data_type.name .. (symbol == "%" and "_modulo" or "_divide"), data_type, a, b)
   end
   if b_low < 0 then
     return node
@@ -166,8 +169,8 @@ function operators.nonzero(c, a, b, compute)
   return ir.select(guard --[[@as cs.Node]], compute(a, b), ir.zero(a.type))
 end
 
-local function floor_divide(c, symbol, kind, a, b)
-  if kinds.scalar(kind) == float then
+local function floor_divide(c, symbol, data_type, a, b)
+  if types.scalar(data_type) == float then
     return c:lift(symbol == "%" and float_modulo or float_floor_divide, a, b)
   end
   return c:lift(function(_, x, y)
@@ -180,23 +183,23 @@ local function floor_divide(c, symbol, kind, a, b)
   end, a, b)
 end
 
-local function power(c, _, kind, a, b)
+local function power(c, _, data_type, a, b)
   if a.constant and b.constant then
     return literal(a.constant ^ b.constant, float)
   elseif b.constant == 0.5 then
-    return intrinsic("sqrt", kind, a)
+    return intrinsic("sqrt", data_type, a)
   elseif b.constant == 2 or b.constant == 3 then
     a = c:simple(a, "base")
-    local square = binary("*", kind, a, a)
-    return b.constant == 2 and square or binary("*", kind, square, a)
+    local square = binary("*", data_type, a, a)
+    return b.constant == 2 and square or binary("*", data_type, square, a)
   end
   return c:lift(function(_, x, y)
     return intrinsic("power", float, x, y)
   end, a, b)
 end
 
-local function shift(c, symbol, kind, a, count)
-  local scalar, sign = kind.element or kind, symbol == "<<" and 1 or -1
+local function shift(c, symbol, data_type, a, count)
+  local scalar, sign = data_type.element or data_type, symbol == "<<" and 1 or -1
   return c:lift(function(_, x, n)
     x = ir.convert(x, scalar)
     if x.constant and n.constant then
@@ -232,7 +235,7 @@ end
 
 local function matrix_times_vector(c, columns, vector)
   local sum
-  vector = c:simple(ir.convert(vector, kinds.like(vector.type, float)), "vector")
+  vector = c:simple(ir.convert(vector, types.like(vector.type, float)), "vector")
   for i, column in ipairs(columns) do
     local term = binary("*", column.type, column, ir.component(vector, i))
     sum = sum and binary("+", column.type, sum, term) or term
@@ -252,7 +255,7 @@ local function matrix_arithmetic(c, symbol, a, b)
     for i, column in ipairs(right) do
       parts[i] = intrinsic("dot", float, a, column)
     end
-    return ir.construct(kinds.vector(float, #parts), parts)
+    return ir.construct(types.vector(float, #parts), parts)
   elseif symbol == "*" and left and right and #left == b.type.element.count then
     for i, column in ipairs(right) do
       parts[i] = matrix_times_vector(c, left, column)
@@ -265,7 +268,7 @@ local function matrix_arithmetic(c, symbol, a, b)
   else
     c:fail("'%s' cannot combine %s with %s", symbol, a, b)
   end
-  return ir.construct(kinds.matrix(#parts, parts[1].type.count), parts)
+  return ir.construct(types.matrix(#parts, parts[1].type.count), parts)
 end
 
 local ARITHMETIC = {
@@ -310,11 +313,11 @@ end
 local function exact_integer(c, symbol, a, b)
   local bits, left, right =
     symbol == "%" and power_of_two(b), a.type.element or a.type, b.type.element or b.type
-  if bits and bits > 24 and bits <= 32 and kinds.is_integer(a.type) then
+  if bits and bits > 24 and bits <= 32 and types.is_integer(a.type) then
     -- The usual way to wrap in Lua, as in `(seed * 1664525 + 1013904223) % 2^32`.
     local word = bitwise(c, "&", uint, ir.bits(a), literal(b.constant - 1, uint))
     return b.type == int and ir.convert(word, int) or word
-  elseif kinds.wider(left, right) ~= uint then
+  elseif types.wider(left, right) ~= uint then
     return nil
   elseif
     symbol == "%" and right == int
@@ -335,7 +338,7 @@ end
 
 ---Whole numbers in the source are ints, and so wrap. That is a mistake if the result then serves as a float.
 local function note_overflow(c, symbol, result, a, b)
-  if kinds.scalar(result.type) == float then
+  if types.scalar(result.type) == float then
     local wrapped = a.overflow or b.overflow
     local format = "%.0f is too large for an int, and wraps; make a factor a float, as in float(n) * n"
     return wrapped and c:fail(format, wrapped)
@@ -359,9 +362,14 @@ function operators.arithmetic(c, symbol, a, b)
     return shift(c, symbol, operators.common_integer(c, what, { a, b }), a, b)
   end
   local least = (symbol == "/" or symbol == "^") and float or nil
-  local kind = (operate == bitwise and operators.common_integer or operators.common)(c, what, { a, b }, least)
+  local data_type = (operate == bitwise and operators.common_integer or operators.common)(
+    c,
+    what,
+    { a, b },
+    least
+  )
   local result = exact_integer(c, symbol, a, b)
-    or operate(c, symbol, kind, to_scalar_of(a, kind), to_scalar_of(b, kind))
+    or operate(c, symbol, data_type, to_scalar_of(a, data_type), to_scalar_of(b, data_type))
   note_overflow(c, symbol, result, a, b)
   if symbol == "/" and a.type == int and b.type == int then
     -- So that math.floor(a / b), LuaJIT's integer division, is exact beyond a float's 24 bits.
@@ -380,21 +388,21 @@ function operators.unary(c, symbol, a)
       c,
       "~",
       a,
-      literal(-1, kinds.scalar(operators.common_integer(c, "'~'", { a })))
+      literal(-1, types.scalar(operators.common_integer(c, "'~'", { a })))
     )
   elseif a.type.kind == "matrix" then
     return matrix_arithmetic(c, "*", a, literal(-1))
   end
-  local kind = operators.common(c, "'-'", { a })
+  local data_type = operators.common(c, "'-'", { a })
   if a.constant then
-    return literal(a.constant * -1, kind == uint and a.constant <= 2 ^ 31 and int or kind)
-  elseif kind == uint and ir.fits_int(a) then
+    return literal(a.constant * -1, data_type == uint and a.constant <= 2 ^ 31 and int or data_type)
+  elseif data_type == uint and ir.fits_int(a) then
     return operators.unary(c, symbol, ir.convert(a, int))
-  elseif kinds.scalar(kind) == float or kind == int and ir.within(a, -INT_MAX, INT_MAX) then
+  elseif types.scalar(data_type) == float or data_type == int and ir.within(a, -INT_MAX, INT_MAX) then
     local low, high = range(a)
-    return ir.bounded({ op = "unary", symbol = "-", type = kind, a }, -high, -low)
+    return ir.bounded({ op = "unary", symbol = "-", type = data_type, a }, -high, -low)
   end
-  return wrapping(c, "-", kind, ir.zero(kind.element or kind), a)
+  return wrapping(c, "-", data_type, ir.zero(data_type.element or data_type), a)
 end
 
 ---@param c cs.Context
@@ -402,7 +410,7 @@ end
 ---@param direction "floor"|"ceil"
 ---@return cs.Node integers
 function operators.round(c, x, direction)
-  if kinds.scalar(operators.common(c, direction, { x })) ~= float then
+  if types.scalar(operators.common(c, direction, { x })) ~= float then
     return x
   elseif x.dividend and direction == "floor" then
     return operators.arithmetic(c, "//", x.dividend, x.divisor)

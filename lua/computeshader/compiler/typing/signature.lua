@@ -1,24 +1,24 @@
 -- A kernel's parameters: the types that the user lists, matched to the names in the function.
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local problem = require "computeshader.compiler.problem"
-local types = require "computeshader.data.types"
+local data_types = require "computeshader.data.types"
 
 local LUA_TYPES = { number = "float", integer = "int", boolean = "bool" }
-local IMAGE_SCALARS = { [""] = kinds.float, i = kinds.int, u = kinds.uint }
+local IMAGE_SCALARS = { [""] = types.float, i = types.int, u = types.uint }
 
-local function describe(name, spec, target)
+local function describe(name, spec, language)
   local prefix, suffix
   if type(spec) == "string" then
     prefix, suffix = spec:match("^([iu]?)image(.*)$")
   end
   if suffix == "" or suffix == "2d" or suffix == "3d" then
     local axes = suffix == "3d" and 3 or 2
-    return { kind = "image", type = kinds.static, scalar = IMAGE_SCALARS[prefix], axes = axes, samplers = {} }
+    return { kind = "image", type = types.static, scalar = IMAGE_SCALARS[prefix], axes = axes, samplers = {} }
   elseif spec == "sampler" then
-    return { kind = "sampler", type = kinds.static }
+    return { kind = "sampler", type = types.static }
   end
   local meant = type(spec) == "string" and LUA_TYPES[spec:match("^%l*")]
   if meant then
@@ -30,25 +30,28 @@ local function describe(name, spec, target)
       (spec:gsub("^%l*", meant))
     )
   end
-  local data_type = types.parse(spec)
-  local kind, reason = kinds.of(data_type, target)
-  if not kind then
+  local declared = data_types.parse(spec)
+  local data_type, reason = types.of(declared, language)
+  if not data_type then
     problem.unsupported(nil, "the parameter '%s': %s", name, reason)
   end
-  local resource =
-    { kind = types.is_open_array(data_type) and "buffer" or "value", type = kind, declared = data_type }
+  local resource = {
+    kind = data_types.is_open_array(declared) and "buffer" or "value",
+    type = data_type,
+    declared = declared,
+  }
   if resource.kind == "buffer" then
     resource.length =
-      { kind = "hidden", name = name .. "_length", type = kinds.int, low = 0.0, high = ir.INT_MAX }
+      { kind = "hidden", name = name .. "_length", type = types.int, low = 0.0, high = ir.INT_MAX }
   end
   return resource
 end
 
 ---@param definition cs.Definition
 ---@param specs table by position or by name
----@param target cs.Target
+---@param language cs.TargetLanguage
 ---@return cs.Resource[]
-return function(definition, specs, target)
+return function(definition, specs, language)
   local declarations, known, resources = definition.syntax.parameters, {}, {}
   for i, declaration in ipairs(declarations) do
     if known[declaration.name] then
@@ -77,7 +80,7 @@ return function(definition, specs, target)
       errors.raise("argument", format, name)
     end
     local spec = specs[i] == nil and specs[name] or specs[i]
-    resources[i] = describe(name, spec, target)
+    resources[i] = describe(name, spec, language)
     resources[i].name, resources[i].spec = name, spec
   end
   return resources

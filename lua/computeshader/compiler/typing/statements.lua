@@ -1,16 +1,16 @@
 -- Types statements. A handler returns true when nothing after its statement can run.
 local access = require "computeshader.compiler.typing.access"
 local compare = require "computeshader.compiler.typing.compare"
+local conversions = require "computeshader.compiler.typing.conversions"
 local expressions = require "computeshader.compiler.typing.expressions"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local locals = require "computeshader.compiler.typing.locals"
 local operators = require "computeshader.compiler.typing.operators"
-local types = require "computeshader.data.types"
 
 local statements = {}
 
-local int, literal = kinds.int, ir.literal
+local int, literal = types.int, ir.literal
 local MAX_UNASKED_TURNS, MAX_UNASKED_STEPS, MAX_TURNS = 64, 40000, 1024
 local MAX_UNROLLED_ENTRIES = 16
 
@@ -90,11 +90,7 @@ function handlers.assign(c, syntax)
 end
 
 function handlers.call(c, syntax)
-  for _, result in ipairs(c.program.call(c, syntax)) do
-    if result.op == "call" then
-      c:add({ op = "evaluate", result })
-    end
-  end
+  c.program.call(c, syntax)
 end
 
 handlers["do"] = function(c, syntax)
@@ -133,7 +129,7 @@ end
 
 ---@return cs.Node body, table loop
 local function loop_body(c, fn)
-  local loop = { place = c:place() }
+  local loop = { place = c:place(), label = {} }
   c.loops[#c.loops + 1] = loop
   local body = branch(c, fn, loop)
   c.loops[#c.loops] = nil
@@ -142,7 +138,7 @@ end
 
 local function break_when(c, condition, loop)
   if condition.constant ~= false then
-    local statement = ir.when(condition, { op = "break" })
+    local statement = ir.when(condition, { op = "exit", label = loop.label })
     statement.place, loop.has_break = c:place(), true
     c:add(statement)
   end
@@ -154,7 +150,7 @@ handlers["while"] = function(c, syntax)
     break_when(c, ir.negate(condition), loop)
     return condition.constant == false or statements.block(c, syntax.body)
   end)
-  c:add({ op = "loop", place = loop.place, body })
+  c:add({ op = "loop", label = loop.label, place = loop.place, body })
   return not loop.has_break
 end
 
@@ -162,7 +158,7 @@ handlers["repeat"] = function(c, syntax)
   local body, loop = loop_body(c, function(_, loop)
     return statements.block(c, syntax.body) or break_when(c, condition_of(c, syntax.condition), loop)
   end)
-  c:add({ op = "loop", place = loop.place, body })
+  c:add({ op = "loop", label = loop.label, place = loop.place, body })
   return not loop.has_break
 end
 
@@ -172,14 +168,14 @@ local function for_bounds(c, syntax)
   local is_marked = last.unrolls or syntax.unrolls
   c.line = syntax.line
   for _, node in ipairs({ first, step }) do
-    if not kinds.is_integer(node.type) then
+    if not types.is_integer(node.type) then
       c:fail("'for' counts in integers, not from or by %s; count whole steps and scale inside the loop", node)
     end
   end
   step = c:pin(ir.convert(step, int), "step")
   if step.constant == 0 then
     c:fail("'for' step is zero")
-  elseif last.type == kinds.float then
+  elseif last.type == types.float then
     last = step.constant and last or c:pin(last, "limit")
     local down, up = operators.round(c, last, "floor"), operators.round(c, last, "ceil")
     last = ir.select(compare(c, ">", step, literal(0)), down, up)
@@ -209,7 +205,7 @@ local function unroll(c, syntax, first, step, turns)
     end
   end)
   c.unrolling = was_unrolling
-  c:add(loop.has_break and { op = "once", place = loop.place, body } or body)
+  c:add(loop.has_break and { op = "scope", label = loop.label, place = loop.place, body } or body)
   return ends and not loop.has_break
 end
 
@@ -256,9 +252,10 @@ handlers["for"] = function(c, syntax)
   if is_small and loop.indexes_registers and not loop.has_break then
     return unroll(c, syntax, first.constant, step.constant, turns)
   end
-  local statement = { op = "for", place = loop.place, variable = counter, first, last, step, body }
+  local statement =
+    { op = "for", label = loop.label, place = loop.place, variable = counter, first, last, step, body }
   if step_low <= 0 and step_high >= 0 then
-    local nonzero = ir.binary("!=", kinds.bool, step, literal(0))
+    local nonzero = ir.binary("!=", types.bool, step, literal(0))
     statement = ir.when(c:check(nonzero, "'for' step is zero", {}) or nonzero, statement)
     statement.place = loop.place
   end
@@ -268,7 +265,7 @@ end
 handlers["break"] = function(c)
   local loop = c.loops[#c.loops] or c:fail("'break' is outside any loop")
   loop.has_break = true
-  c:add({ op = "break" })
+  c:add({ op = "exit", label = loop.label })
   return true
 end
 
@@ -280,18 +277,25 @@ handlers["return"] = function(c, syntax)
   elseif #values ~= (instance.result_count or #values) then
     c:fail("this returns %d values, but an earlier 'return' gives %d", #values, instance.result_count)
   end
-  local fields = {}
-  for i, node in ipairs(values) do
-    values[i] = locals.fit(c, i, node, #values > 1 and "result " .. i or "the result")
-    fields[i] = { name = "result" .. i, type = values[i].type }
-    instance.lends = instance.lends or locals.is_callers(values[i])
-    if values[i].type.depth >= types.MAX_DEPTH then
-      c:fail("the result nests too deep")
+  instance.result_count, c.returns = #values, c.returns + 1
+  if c.returns == 1 and c.branches == 0 and c.block == c.body then
+    -- The only way out needs no variables for its results, and no jump.
+    for i, node in ipairs(values) do
+      c.results[i] =
+        c:pin(conversions.settle(c, node, "the result"), node.op ~= "variable" and "result" or nil)
     end
+    return true
   end
-  local result = #values > 1 and ir.construct(kinds.struct(fields), values) or values[1]
-  instance.result_count, instance.result = #values, result and result.type
-  c:add({ op = "return", result })
+  for i, node in ipairs(values) do
+    node = locals.fit(c, i, node, #values > 1 and "result " .. i or "the result")
+    local variable = c.results[i] and c.results[i].variable or { name = instance.name .. "_result" }
+    variable.type, variable.is_given = node.type, true
+    variable.is_copy = variable.is_copy or locals.is_callers(c, node) or nil
+    c.results[i] = ir.variable(variable)
+    c:add(ir.assign(c.results[i], node))
+  end
+  c.has_exit = true
+  c:add({ op = "exit", label = c.label })
   return true
 end
 

@@ -1,10 +1,10 @@
 -- Captured tables under run-time indices. All the tables that an expression might be form a family;
 -- the device knows one by its number there, and the leaves lie in one constant array.
 local conversions = require "computeshader.compiler.typing.conversions"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
-local types = require "computeshader.data.types"
+local data_types = require "computeshader.data.types"
 local vectors = require "computeshader.lang.vectors"
 
 local tables = {}
@@ -34,11 +34,11 @@ local function new_family(c, members, label)
 end
 
 local function constant_array(c, label, values)
-  local kind, parts, negative = nil, {}, false
+  local data_type, parts, negative = nil, {}, false
   for i, value in ipairs(values) do
     local node = value ~= BLANK and value ~= GAP and conversions.captured(value)
     if node then
-      kind = not ir.is_static(node) and kinds.join(kind or node.type, node.type)
+      data_type = not ir.is_static(node) and types.join(data_type or node.type, node.type)
         or c:fail(
           "a run-time index needs entries that are all numbers or all tables, but '%s' holds %s",
           label,
@@ -47,10 +47,10 @@ local function constant_array(c, label, values)
       parts[i], negative = node, negative or type(value) == "number" and value < 0
     end
   end
-  kind = negative and kind == kinds.uint and kinds.float or kind or kinds.int
+  data_type = negative and data_type == types.uint and types.float or data_type or types.int
   local low, high = math.huge, -math.huge
   for i = 1, #values do
-    parts[i] = parts[i] and ir.convert(parts[i], kind) or ir.zero(kind)
+    parts[i] = parts[i] and ir.convert(parts[i], data_type) or ir.zero(data_type)
     local least, most = ir.range(parts[i])
     low, high = math.min(low, least), math.max(high, most)
   end
@@ -58,7 +58,7 @@ local function constant_array(c, label, values)
   return {
     kind = "table",
     name = name,
-    type = kinds.array(kind, #parts),
+    type = types.array(data_type, #parts),
     parts = parts,
     least = low,
     most = high,
@@ -77,7 +77,8 @@ local function member(c, family, id)
       sample = sample == nil and value ~= BLANK and value ~= GAP and { value } or sample
     end
     if sample and is_table(sample[1]) then
-      family.sample, family.type = sample[1], types.new({ kind = "opaque", name = "int", family = family })
+      family.sample, family.type =
+        sample[1], data_types.new({ kind = "opaque", name = "int", family = family })
     else
       family.resource = constant_array(c, family.label, family.members)
     end
@@ -104,7 +105,7 @@ local function spread(c, family)
     local list, is_blank = table_of(c, family, value)
     local first, last = math.huge, -math.huge
     for key in next, list do
-      if type(key) == "number" and conversions.number_kind(key) == kinds.int then
+      if type(key) == "number" and conversions.number_type(key) == types.int then
         first, last = math.min(first, key), math.max(last, key)
       end
     end
@@ -143,7 +144,7 @@ local function locate(c, node)
   if node.op ~= "static" then
     local family = node.type.family
     return family,
-      ir.bounded({ op = "convert", type = kinds.int, c:simple(node, "row") }, 0, #family.members - 1)
+      ir.bounded({ op = "convert", type = types.int, c:simple(node, "row") }, 0, #family.members - 1)
   end
   local families = c.program.families
   families[node.host] = families[node.host] or new_family(c, { node.host }, node.label or "table")
@@ -159,10 +160,10 @@ function tables.index(c, node, index)
   local entries = spread(c, family).entries
   index = c:simple(c:opaque_index(index), "index")
   local first, count = lookup(c, family, "first", id), lookup(c, family, "count", id)
-  local offset = arithmetic(c, "-", ir.convert(index, kinds.int), first)
+  local offset = arithmetic(c, "-", ir.convert(index, types.int), first)
   local position = arithmetic(c, "+", offset, lookup(c, family, "start", id))
   local is_safe = count.constant and ir.within(offset, 0, count.constant - 1)
-  local present = is_safe and literal(true) or ir.binary("<", kinds.bool, ir.bits(offset), ir.bits(count))
+  local present = is_safe and literal(true) or ir.binary("<", types.bool, ir.bits(offset), ir.bits(count))
   if position.constant and not ir.within(position, 0, #entries.members - 1) then
     present, position = literal(false), literal(0) -- drivers refuse such an index, even where it is never reached
   elseif family.has_gaps then

@@ -2,16 +2,16 @@
 local access = require "computeshader.compiler.typing.access"
 local compare = require "computeshader.compiler.typing.compare"
 local expressions = require "computeshader.compiler.typing.expressions"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
-local grids = require "computeshader.compiler.ir.position"
+local ir = require "computeshader.compiler.ir.build"
+local nodes = require "computeshader.compiler.ir.nodes"
+local types = require "computeshader.compiler.ir.types"
+local work_item = require "computeshader.compiler.ir.work_item"
 local operators = require "computeshader.compiler.typing.operators"
 local registry = require "computeshader.compiler.typing.builtins.registry"
-local uniformity = require "computeshader.compiler.passes.uniformity"
 
 local define, arithmetic, literal, intrinsic = registry.define, operators.arithmetic, ir.literal, ir.intrinsic
-local int, uint, bool = kinds.int, kinds.uint, kinds.bool
-local LANES = grids.LANES
+local int, uint, bool = types.int, types.uint, types.bool
+local LANES = work_item.LANES
 
 define("global_id global_size local_id local_size group_id group_count", 0, 1, function(c, arguments, name)
   local axis = arguments[1] and c:whole_constant(arguments[1], "the axis") or 0
@@ -20,17 +20,16 @@ define("global_id global_size local_id local_size group_id group_count", 0, 1, f
   elseif axis >= c.program.axes then
     error({ wants_axes = axis + 1 })
   end
-  return grids[name](c.program.grid, axis + 1)
+  return work_item[name](c.program.geometry, axis + 1)
 end)
 
 local function synchronise(c, statement, name, level)
   statement.needs = { name = name, level = level, place = c:place() }
-  c.program.synchronises = true
   c:effect(statement)
 end
 
 local function barrier(c, name)
-  synchronise(c, { op = "barrier" }, name, uniformity.GROUP)
+  synchronise(c, { op = "barrier" }, name, nodes.GROUP)
 end
 
 define("barrier", 0, 0, function(c, _, name)
@@ -39,9 +38,14 @@ end)
 
 ---@return boolean is_native
 local function use_subgroups(c, name)
-  local grid = c.program.grid
-  if grid.items % LANES ~= 0 then
-    c:fail("%s needs groups of a multiple of %d items, not %d; change group_size", name, LANES, grid.items)
+  local geometry = c.program.geometry
+  if geometry.items % LANES ~= 0 then
+    c:fail(
+      "%s needs groups of a multiple of %d items, not %d; change group_size",
+      name,
+      LANES,
+      geometry.items
+    )
   end
   c.program.uses_subgroups = true
   return c.program.target.subgroups ~= nil
@@ -49,12 +53,12 @@ end
 
 local function lane(c)
   local native = c.program.target.subgroups and ir.bounded(intrinsic("lane", int), 0, LANES - 1)
-  return native or arithmetic(c, "%", grids.local_index(c.program.grid), literal(LANES))
+  return native or arithmetic(c, "%", work_item.local_index(c.program.geometry), literal(LANES))
 end
 
 ---Marks a value as the same in all the lanes of a sub-group.
-local function alike(c, node)
-  local level = c.program.grid.items == LANES and uniformity.GROUP or uniformity.SUBGROUP
+local function uniform_in_subgroup(c, node)
+  local level = c.program.geometry.items == LANES and nodes.GROUP or nodes.SUBGROUP
   return ir.bounded({ op = "convert", type = node.type, level = level, node }, ir.range(node))
 end
 
@@ -68,40 +72,40 @@ define("subgroup_lane", 0, 0, function(c, _, name)
 end)
 
 define("subgroup_id", 0, 0, function(c, _, name)
-  local grid = c.program.grid
-  if use_subgroups(c, name) and c.program.target.language == "glsl" then
-    return alike(c, ir.bounded(intrinsic("subgroup_id", int), 0, grid.items / LANES - 1))
+  local geometry = c.program.geometry
+  if use_subgroups(c, name) and c.program.language.words.subgroup_id then
+    return uniform_in_subgroup(c, ir.bounded(intrinsic("subgroup_id", int), 0, geometry.items / LANES - 1))
   end
-  return alike(c, arithmetic(c, "//", grids.local_index(grid), literal(LANES)))
+  return uniform_in_subgroup(c, arithmetic(c, "//", work_item.local_index(geometry), literal(LANES)))
 end)
 
 define("subgroup_barrier", 0, 0, function(c, _, name)
   if not use_subgroups(c, name) then
     return barrier(c, name)
   end
-  synchronise(c, { op = "evaluate", intrinsic("subgroup_barrier") }, name, uniformity.SUBGROUP)
+  synchronise(c, { op = "evaluate", intrinsic("subgroup_barrier") }, name, nodes.SUBGROUP)
 end)
 
 local function natively(c, name, operation, ...)
   local result =
     c:declare({ name = operation, type = uint, value = intrinsic(operation, uint, ...), fixed = true })
-  synchronise(c, table.remove(c.block), name, uniformity.SUBGROUP)
+  synchronise(c, table.remove(c.block), name, nodes.SUBGROUP)
   return result
 end
 
 ---Without sub-groups, lanes meet in shared memory.
 ---@param read fun(word_of: fun(lane: cs.Node): cs.Node): cs.Node
 local function through_memory(c, name, word, read)
-  local grid = c.program.grid
-  grid.lanes = grid.lanes
+  local geometry = c.program.geometry
+  geometry.lanes = geometry.lanes
     or {
       kind = "shared",
       name = "cs_lanes",
       is_ours = true,
-      type = kinds.array(uint, grid.items),
+      type = types.array(uint, geometry.items),
       place = c:place(),
     }
-  local words, index = ir.resource(grid.lanes), grids.local_index(grid)
+  local words, index = ir.resource(geometry.lanes), work_item.local_index(geometry)
   c:effect({ op = "assign", ir.element(words, index), word })
   barrier(c, name)
   local start = c:pin(arithmetic(c, "&", index, literal(-LANES)), "first_lane")
@@ -115,7 +119,7 @@ end
 local function ballot(c, condition, name)
   condition = expressions.truth(c, condition)
   if use_subgroups(c, name) then
-    return alike(c, natively(c, name, "ballot", condition))
+    return uniform_in_subgroup(c, natively(c, name, "ballot", condition))
   end
   local mask = through_memory(c, name, arithmetic(c, "<<", ir.bits(condition), lane(c)), function(word_of)
     local all = word_of(literal(0))
@@ -124,7 +128,7 @@ local function ballot(c, condition, name)
     end
     return all
   end)
-  return alike(c, mask)
+  return uniform_in_subgroup(c, mask)
 end
 
 define("subgroup_ballot subgroup_any subgroup_all", 1, 1, function(c, arguments, name)
@@ -182,7 +186,7 @@ local function source_lane(c, operation, distance)
 end
 
 local function shuffle(c, name, operation, value, distance)
-  if not kinds.scalar(value.type) then
+  if not types.scalar(value.type) then
     c:fail("%s takes a number, a boolean or a vector, not %s", name, value)
   end
   access.expect_index(c, distance, "a lane")
@@ -193,7 +197,9 @@ local function shuffle(c, name, operation, value, distance)
   )
   local is_native = use_subgroups(c, name)
   -- GLSL's relative shuffles give nothing certain past the ends.
-  local is_direct = operation == "shuffle" or operation == "shuffle_xor" or c.program.target.language == "cl"
+  local is_direct = operation == "shuffle"
+    or operation == "shuffle_xor"
+    or c.program.language.has_relative_shuffles
   return c:lift(function(_, part)
     local word = ir.bits(part)
     local result
@@ -216,7 +222,7 @@ define(
   2,
   function(c, arguments, name)
     local result = shuffle(c, name, name:sub(#"subgroup_" + 1), arguments[1], arguments[2])
-    return name == "subgroup_shuffle" and arguments[2].constant and alike(c, result) or result
+    return name == "subgroup_shuffle" and arguments[2].constant and uniform_in_subgroup(c, result) or result
   end
 )
 
@@ -240,5 +246,5 @@ define("subgroup_reduce subgroup_scan", 1, 2, function(c, arguments, name)
       value = combine(c, fn, value, shuffle(c, name, "shuffle_xor", value, distance), name)
     end
   end
-  return name == "subgroup_scan" and value or alike(c, value)
+  return name == "subgroup_scan" and value or uniform_in_subgroup(c, value)
 end)

@@ -1,9 +1,8 @@
 -- The methods of images.
 local access = require "computeshader.compiler.typing.access"
 local conversions = require "computeshader.compiler.typing.conversions"
-local grids = require "computeshader.compiler.ir.position"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
 
 local images = {}
@@ -19,14 +18,15 @@ local function pixel(c, arguments)
   for axis = 1, axes do
     local part = vector and ir.component(vector, axis) or arguments[axis + 1] or ir.static(nil)
     access.expect_index(c, part, "a pixel's " .. ("xyz"):sub(axis, axis))
-    parts[axis], extents[axis] = c:simple(ir.convert(part, kinds.int), "at"), access.image_extent(image, axis)
-    local is_within = ir.binary("<", kinds.bool, ir.bits(parts[axis]), ir.bits(extents[axis]))
-    inside = ir.both(inside, grids.unless_size_fits(is_within, parts[axis], image.resource, axis))
+    parts[axis], extents[axis] = c:simple(ir.convert(part, types.int), "at"), access.image_extent(image, axis)
+    local is_within = ir.binary("<", types.bool, ir.bits(parts[axis]), ir.bits(extents[axis]))
+    is_within.bound = { resource = image.resource, axis = axis, index = parts[axis] }
+    inside = ir.both(inside, is_within)
   end
   local format = axes == 2 and "pixel (%%s, %%s) is outside '%s' (%%s by %%s)"
     or "pixel (%%s, %%s, %%s) is outside '%s' (%%s by %%s by %%s)"
   local guard = c:check(inside, format:format(image.resource.name), parts, extents)
-  return ir.construct(kinds.vector(kinds.int, axes), parts), guard, vector and 3 or axes + 2
+  return ir.construct(types.vector(types.int, axes), parts), guard, vector and 3 or axes + 2
 end
 
 local methods = {}
@@ -47,13 +47,13 @@ function methods.sample(c, arguments, texel)
   end
   local position = arguments[3]
   if #arguments > 3 then
-    position = { op = "table", type = kinds.static, keys = {} }
+    position = { op = "table", type = types.static, keys = {} }
     for i = 3, #arguments do
       position[i - 2], position.keys[i - 2] = arguments[i], i - 2
     end
   end
   position =
-    conversions.coerce(c, position, kinds.vector(kinds.float, image.resource.axes), "the position to sample")
+    conversions.coerce(c, position, types.vector(types.float, image.resource.axes), "the position to sample")
   return { op = "texel", action = "sample", type = texel, place = c:place(), image, position, sampler }
 end
 
@@ -68,13 +68,13 @@ function methods.set(c, arguments, texel)
     for i, channel in ipairs(channels) do
       channels[i] = conversions.coerce(c, channel, scalar, "a channel of " .. c.describe(arguments[1]))
     end
-    value = ir.construct(kinds.vector(scalar, #channels), channels)
+    value = ir.construct(types.vector(scalar, #channels), channels)
   elseif channels then
     c:fail("a colour is a list of 2 to 4 numbers, not of %d", #channels)
   end
-  local width = kinds.width(operators.common(c, "set", { value }))
+  local width = types.width(operators.common(c, "set", { value }))
   value = c:simple(
-    conversions.coerce(c, value, kinds.vector(scalar, width), "a pixel of " .. c.describe(arguments[1]))
+    conversions.coerce(c, value, types.vector(scalar, width), "a pixel of " .. c.describe(arguments[1]))
   )
   local zero, one = ir.literal(0, scalar), ir.literal(1, scalar)
   local parts = ({ { value, value, value, one }, { value, zero, one }, { value, one } })[width]
@@ -96,7 +96,7 @@ end
 function images.call(c, name, arguments)
   local method = methods[name]
     or c:fail("an image has :get, :set, :sample, .width and .height, not :%s", name)
-  local result = method(c, arguments, kinds.vector(arguments[1].resource.scalar, 4))
+  local result = method(c, arguments, types.vector(arguments[1].resource.scalar, 4))
   if result then
     result.is_pixel = true
   end

@@ -1,13 +1,13 @@
 -- Built-ins on the bits of numbers.
 local compare = require "computeshader.compiler.typing.compare"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local lang = require "computeshader.lang"
 local operators = require "computeshader.compiler.typing.operators"
 local registry = require "computeshader.compiler.typing.builtins.registry"
 
 local define, arithmetic, literal, intrinsic = registry.define, operators.arithmetic, ir.literal, ir.intrinsic
-local int, uint, float = kinds.int, kinds.uint, kinds.float
+local int, uint, float = types.int, types.uint, types.float
 
 local SYMBOLS = { band = "&", bor = "|", bxor = "~", lshift = "<<", rshift = ">>", imul = "*", idiv = "//" }
 
@@ -29,12 +29,15 @@ define("bnot", 1, 1, function(c, arguments, name)
 end)
 
 ---@param lower fun(c: cs.Context, a: cs.Node, b: cs.Node, name: string): cs.Node on uints
----@param scalar? cs.Kind of the result; by default that of the arguments
+---@param scalar? cs.KernelType of the result; by default that of the arguments
 local function define_on_words(names, count, lower, scalar)
   define(names, count, count, function(c, arguments, name)
-    local kind = operators.common_integer(c, name, arguments)
+    local data_type = operators.common_integer(c, name, arguments)
     return c:lift(function(_, a, b)
-      return ir.convert(lower(c, ir.bits(a), b and ir.bits(b), name), scalar or kind.element or kind)
+      return ir.convert(
+        lower(c, ir.bits(a), b and ir.bits(b), name),
+        scalar or data_type.element or data_type
+      )
     end, arguments[1], arguments[2])
   end)
 end
@@ -76,13 +79,13 @@ define("float_bits", 1, 1, function(c, arguments, name)
 end)
 
 define("bits_float", 1, 1, function(c, arguments, name)
-  return ir.from_bits(ir.bits(arguments[1]), kinds.like(operators.common_integer(c, name, arguments), float))
+  return ir.from_bits(ir.bits(arguments[1]), types.like(operators.common_integer(c, name, arguments), float))
 end)
 
 define("hash", 1, 8, function(c, arguments, name)
   local state = literal(0, uint)
   for _, argument in ipairs(arguments) do
-    local width = kinds.width(operators.common_integer(c, name, { argument }))
+    local width = types.width(operators.common_integer(c, name, { argument }))
     argument = width > 1 and c:simple(argument) or argument
     for i = 1, width do
       state = intrinsic("hash", uint, state, ir.bits(ir.component(argument, i)))

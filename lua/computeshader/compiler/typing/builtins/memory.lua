@@ -1,58 +1,62 @@
 -- Built-ins that make arrays, and that reach memory atomically or several elements at a time.
 local access = require "computeshader.compiler.typing.access"
 local conversions = require "computeshader.compiler.typing.conversions"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
 local problem = require "computeshader.compiler.problem"
 local registry = require "computeshader.compiler.typing.builtins.registry"
-local types = require "computeshader.data.types"
+local data_types = require "computeshader.data.types"
 
 local define, literal = registry.define, ir.literal
 
-local function array_kind(c, arguments, name)
-  local ok, element = pcall(types.parse_sized, arguments[1].host)
-  if not ok or element.depth >= types.MAX_DEPTH then
+local function array_type(c, arguments, name)
+  local ok, element = pcall(data_types.parse_sized, arguments[1].host)
+  if not ok or element.depth >= data_types.MAX_DEPTH then
     c:fail('%s takes a type first, like "float", "vec4" or a cs.struct, not %s', name, arguments[1])
   end
-  local kind, reason = kinds.of(element, c.program.target)
+  local data_type, reason = types.of(element, c.program.language)
   local count = c:whole_constant(arguments[2], "the length of an array")
-  if not kind then
+  if not data_type then
     problem.unsupported(c:place(), "%s", reason)
-  elseif count < 1 or count > types.MAX_COUNT then
+  elseif count < 1 or count > data_types.MAX_COUNT then
     c:fail("the length of an array must be at least 1 and below 2^31, not %d", count)
   end
-  return kinds.array(kind --[[@as cs.Kind]], count)
+  return types.array(data_type --[[@as cs.KernelType]], count)
 end
 
 define("array", 2, 2, function(c, arguments, name)
-  return ir.zero(array_kind(c, arguments, name))
+  return ir.zero(array_type(c, arguments, name))
 end)
 
 define("shared", 2, 2, function(c, arguments, name)
-  -- A function may be typed several times, and the helpers that took this array must still know it.
-  local instance, kind = c.instance, array_kind(c, arguments, name)
-  instance.array_count = instance.array_count + 1
-  local key = instance.array_count .. ":" .. kinds.serial(kind)
-  instance.arrays[key] = instance.arrays[key]
-    or { kind = "shared", name = "scratch", is_unnamed = true, type = kind, place = c:place() }
-  return ir.resource(instance.arrays[key])
+  -- Each place in the source has one array, however often it is inlined, unrolled or typed again.
+  local arrays, data_type = c.program.shared_arrays, array_type(c, arguments, name)
+  local serial = types.serial
+  local key = ("%d,%d,%d"):format(
+    serial(c.definition.closure or c.definition),
+    serial(c.call),
+    serial(data_type)
+  )
+  arrays[key] = arrays[key]
+    or { kind = "shared", name = "scratch", is_unnamed = true, type = data_type, place = c:place() }
+  return ir.resource(arrays[key])
 end)
 
----@return cs.Kind element
+---@return cs.KernelType element
 local function element_of(c, array, name, also)
   local kind = array.resource and array.resource.kind
   local element = (kind == "buffer" or kind == "shared") and array.type.element or nil
-  if not element or not (element.kind == "scalar" and kinds.is_numeric(element) or element.name == also) then
+  if not element or not (element.kind == "scalar" and types.is_numeric(element) or element.name == also) then
     c:fail("%s takes a buffer or a shared array of int, uint or float, not %s", name, array)
   end
-  return element --[[@as cs.Kind]]
+  return element --[[@as cs.KernelType]]
 end
 
 local function atomic(c, arguments, name)
   local array, action = arguments[1], name:sub(#"atomic_" + 1)
   local element = element_of(c, array, name, (action == "load" or action == "store") and "uvec2" or nil)
-  if element == kinds.float and (action == "and" or action == "or" or action == "xor") then
+  if element == types.float and (action == "and" or action == "or" or action == "xor") then
     c:fail("%s takes an array of integers, not of floats", name)
   end
   local offset, guard = access.bounds(c, array, arguments[2])
@@ -77,32 +81,32 @@ define(
 define("atomic_compare_exchange", 4, 4, atomic)
 
 ---@return cs.Node places one for the whole vector, or a list with one for each component
----@return cs.Kind vector
+---@return cs.KernelType vector
 ---@return cs.Node? guard
 local function wide_place(c, arguments, name)
   local array, width = arguments[1], name:find("2$") and 2 or 4
-  local kind = kinds.vector(element_of(c, array, name), width)
+  local data_type = types.vector(element_of(c, array, name), width)
   local offset, guard = access.bounds(c, array, arguments[2], width)
-  if array.resource.kind == "buffer" or c.program.target.language == "cl" then
-    return { op = "wide", type = kind, array, offset }, kind, guard
+  if array.resource.kind == "buffer" or c.program.language.can_view_shared then
+    return { op = "wide", type = data_type, array, offset }, data_type, guard
   end
   -- GLSL cannot see a shared array as another type.
   local start, places = c:simple(operators.arithmetic(c, "*", offset, literal(width)), "start"), {}
   for i = 1, width do
     places[i] = ir.element(array, operators.arithmetic(c, "+", start, literal(i - 1)))
   end
-  return places, kind, guard
+  return places, data_type, guard
 end
 
 define("load2 load4", 2, 2, function(c, arguments, name)
-  local place, kind, guard = wide_place(c, arguments, name)
-  place = place.op and place or ir.construct(kind, place)
-  return guard and ir.select(guard, place, ir.zero(kind)) or place
+  local place, data_type, guard = wide_place(c, arguments, name)
+  place = place.op and place or ir.construct(data_type, place)
+  return guard and ir.select(guard, place, ir.zero(data_type)) or place
 end)
 
 define("store2 store4", 3, 3, function(c, arguments, name)
-  local place, kind, guard = wide_place(c, arguments, name)
-  local value = c:pin(conversions.coerce(c, arguments[3], kind, "the value of " .. name))
+  local place, data_type, guard = wide_place(c, arguments, name)
+  local value = c:pin(conversions.coerce(c, arguments[3], data_type, "the value of " .. name))
   local statement = place.op and { op = "assign", place, value } or { op = "block" }
   for i = 1, place.op and 0 or #place do
     statement[i] = { op = "assign", place[i], ir.component(value, i) }

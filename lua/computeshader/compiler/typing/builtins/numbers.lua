@@ -2,31 +2,31 @@
 local access = require "computeshader.compiler.typing.access"
 local compare = require "computeshader.compiler.typing.compare"
 local conversions = require "computeshader.compiler.typing.conversions"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local lang = require "computeshader.lang"
 local operators = require "computeshader.compiler.typing.operators"
 local registry = require "computeshader.compiler.typing.builtins.registry"
-local types = require "computeshader.data.types"
+local data_types = require "computeshader.data.types"
 
 local define, arithmetic, literal, intrinsic = registry.define, operators.arithmetic, ir.literal, ir.intrinsic
-local int, uint, float, bool = kinds.int, kinds.uint, kinds.float, kinds.bool
+local int, uint, float, bool = types.int, types.uint, types.float, types.bool
 local MANY = 64
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 local function cast(c, node, scalar, what)
   if node.type == bool then
     return ir.select(node, literal(1, scalar), literal(0, scalar))
-  elseif kinds.scalar(operators.common(c, what, { node })) == float and scalar ~= float then
+  elseif types.scalar(operators.common(c, what, { node })) == float and scalar ~= float then
     return conversions.truncate(c, node, scalar)
   end
-  return ir.convert(node, kinds.like(node.type, scalar))
+  return ir.convert(node, types.like(node.type, scalar))
 end
 
 define("int uint float tobit", 1, 1, function(c, arguments, name)
   local node = arguments[1]
   node = node.overflow and name ~= "float" and literal(node.constant, node.type) or node -- it is meant to wrap
-  return cast(c, node, kinds[name] or int, name)
+  return cast(c, node, types[name] or int, name)
 end)
 
 ---The numbers and vectors of a constructor's arguments, with lists spread out.
@@ -35,62 +35,63 @@ local function parts_of(c, arguments, scalar, name)
   for _, argument in ipairs(arguments) do
     for _, entry in ipairs(access.entries(c, argument, "a list") or { argument }) do
       local part = cast(c, entry, scalar, name)
-      parts[#parts + 1], width = part, width + kinds.width(part.type)
+      parts[#parts + 1], width = part, width + types.width(part.type)
     end
   end
   return parts, width
 end
 
 define("vec2 vec3 vec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4", 0, 4, function(c, arguments, name)
-  local kind = types.find(name) --[[@as cs.Kind]]
-  local parts, width = parts_of(c, arguments, kind.element, name)
-  if #parts == 1 and width >= kind.count then
-    return width == kind.count and parts[1] or ir.swizzle(parts[1], { 1, 2, kind.count > 2 and 3 or nil })
-  elseif width > 1 and width ~= kind.count then
-    c:fail("%s takes 1 or %d numbers, not %d", name, kind.count, width)
+  local data_type = data_types.find(name) --[[@as cs.KernelType]]
+  local parts, width = parts_of(c, arguments, data_type.element, name)
+  if #parts == 1 and width >= data_type.count then
+    return width == data_type.count and parts[1]
+      or ir.swizzle(parts[1], { 1, 2, data_type.count > 2 and 3 or nil })
+  elseif width > 1 and width ~= data_type.count then
+    c:fail("%s takes 1 or %d numbers, not %d", name, data_type.count, width)
   end
-  return ir.construct(kind, #parts > 0 and parts or { ir.zero(kind.element) })
+  return ir.construct(data_type, #parts > 0 and parts or { ir.zero(data_type.element) })
 end)
 
 define("mat2 mat3 mat4", 1, 16, function(c, arguments, name)
-  local kind = types.find(name) --[[@as cs.Kind]]
+  local data_type = data_types.find(name) --[[@as cs.KernelType]]
   local parts, width = parts_of(c, arguments, float, name)
-  local size, numbers, columns = kind.count, {}, {}
+  local size, numbers, columns = data_type.count, {}, {}
   if width ~= 1 and width ~= size * size then
     c:fail("%s takes 1 or %d numbers, column by column, not %d", name, size * size, width)
   end
   for _, part in ipairs(parts) do
     part = c:simple(part)
-    for i = 1, kinds.width(part.type) do
+    for i = 1, types.width(part.type) do
       numbers[#numbers + 1] = ir.component(part, i)
     end
   end
   for column = 1, size do
-    columns[column] = ir.construct(kind.element, {})
+    columns[column] = ir.construct(data_type.element, {})
     for row = 1, size do
       columns[column][row] = width > 1 and numbers[(column - 1) * size + row]
         or row == column and numbers[1]
         or ir.zero(float)
     end
   end
-  return ir.construct(kind, columns)
+  return ir.construct(data_type, columns)
 end)
 
----@return cs.Kind kind, cs.Node ... the arguments, all of that kind
+---@return cs.KernelType type, cs.Node ... the arguments, all of that data_type
 local function uniform(c, name, arguments, least)
-  local kind, converted = operators.common(c, name, arguments, least), {}
+  local data_type, converted = operators.common(c, name, arguments, least), {}
   for i, argument in ipairs(arguments) do
-    converted[i] = ir.convert(argument, kind)
+    converted[i] = ir.convert(argument, data_type)
   end
-  return kind, converted[1], converted[2], converted[3]
+  return data_type, converted[1], converted[2], converted[3]
 end
 
 local function float_function(c, arguments, name)
-  local kind, x, y, z = uniform(c, name, arguments, float)
+  local data_type, x, y, z = uniform(c, name, arguments, float)
   if #arguments == 1 and x.constant then
     return literal((lang[name] or math[name])(x.constant), float)
   end
-  return intrinsic(name, kind, x, y, z)
+  return intrinsic(name, data_type, x, y, z)
 end
 
 define("sqrt sin cos tan asin acos exp sinh cosh", 1, 1, float_function)
@@ -133,25 +134,25 @@ end)
 
 define("round", 1, 1, function(c, arguments, name)
   local x = arguments[1]
-  local is_float = kinds.scalar(operators.common(c, name, arguments)) == float
+  local is_float = types.scalar(operators.common(c, name, arguments)) == float
   return is_float and operators.round(c, arithmetic(c, "+", x, literal(0.5, float)), "floor") or x
 end)
 
 define("fract", 1, 1, function(c, arguments, name)
-  local kind, x = uniform(c, name, arguments, float)
+  local data_type, x = uniform(c, name, arguments, float)
   x = c:simple(x)
-  return arithmetic(c, "-", x, intrinsic("floor", kind, x))
+  return arithmetic(c, "-", x, intrinsic("floor", data_type, x))
 end)
 
 define("modf", 1, 1, function(c, arguments, name)
-  local kind, x = uniform(c, name, arguments, float)
+  local data_type, x = uniform(c, name, arguments, float)
   x = c:simple(x)
-  return intrinsic("trunc", kind, x), arithmetic(c, "-", x, intrinsic("trunc", kind, x))
+  return intrinsic("trunc", data_type, x), arithmetic(c, "-", x, intrinsic("trunc", data_type, x))
 end)
 
 define("fmod", 2, 2, function(c, arguments, name)
-  local kind, x, y = uniform(c, name, arguments)
-  local scalar = kind.element or kind
+  local data_type, x, y = uniform(c, name, arguments)
+  local scalar = data_type.element or data_type
   return c:lift(function(_, a, b)
     if scalar == float then
       return intrinsic("float_remainder", float, a, b)
@@ -163,11 +164,11 @@ define("fmod", 2, 2, function(c, arguments, name)
 end)
 
 define("abs", 1, 1, function(c, arguments, name)
-  local kind, x = uniform(c, name, arguments)
-  if x.constant or kinds.scalar(kind) == uint then
-    return x.constant and literal(math.abs(x.constant), kind) or x
-  elseif kinds.scalar(kind) == float then
-    return intrinsic("fabs", kind, x)
+  local data_type, x = uniform(c, name, arguments)
+  if x.constant or types.scalar(data_type) == uint then
+    return x.constant and literal(math.abs(x.constant), data_type) or x
+  elseif types.scalar(data_type) == float then
+    return intrinsic("fabs", data_type, x)
   end
   return c:lift(function(_, a)
     local low, high = ir.range(a)
@@ -180,8 +181,8 @@ define("abs", 1, 1, function(c, arguments, name)
 end)
 
 local function extreme_of_two(c, name, a, b)
-  local kind, x, y = uniform(c, name, { a, b })
-  local signed = kind == uint and (ir.range(a) < 0 and a or ir.range(b) < 0 and b)
+  local data_type, x, y = uniform(c, name, { a, b })
+  local signed = data_type == uint and (ir.range(a) < 0 and a or ir.range(b) < 0 and b)
   if signed then
     -- By value, as they compare: the lesser of the two fits an int, and the greater a uint.
     local other = signed == a and b or a
@@ -197,11 +198,11 @@ local function extreme_of_two(c, name, a, b)
   end
   local pick = math[name]
   if x.constant and y.constant then
-    return literal(pick(x.constant, y.constant), kind)
+    return literal(pick(x.constant, y.constant), data_type)
   end
   local x_low, x_high = ir.range(x)
   local y_low, y_high = ir.range(y)
-  local node = intrinsic(kinds.scalar(kind) == float and "f" .. name or name, kind, x, y)
+  local node = intrinsic(types.scalar(data_type) == float and "f" .. name or name, data_type, x, y)
   return ir.bounded(node, pick(x_low, y_low), pick(x_high, y_high))
 end
 
@@ -271,12 +272,12 @@ define("smoothstep", 3, 3, function(c, arguments, name)
 end)
 
 local function dot(c, arguments, name)
-  local kind, a, b = uniform(c, name, arguments)
-  if kinds.scalar(kind) == float then
+  local data_type, a, b = uniform(c, name, arguments)
+  if types.scalar(data_type) == float then
     return intrinsic("dot", float, a, b)
   end
   local products, sum = c:simple(arithmetic(c, "*", a, b), "products"), literal(0)
-  for i = 1, kinds.width(kind) do
+  for i = 1, types.width(data_type) do
     sum = arithmetic(c, "+", ir.component(products, i), sum)
   end
   return sum
@@ -304,8 +305,9 @@ define("normalize", 1, 1, function(c, arguments, name)
 end)
 
 define("cross", 2, 2, function(c, arguments, name)
-  local kind, a, b = uniform(c, name, arguments, float)
-  return kind.count == 3 and intrinsic("cross", kind, a, b) or c:fail("cross takes vectors of 3, not %s", a)
+  local data_type, a, b = uniform(c, name, arguments, float)
+  return data_type.count == 3 and intrinsic("cross", data_type, a, b)
+    or c:fail("cross takes vectors of 3, not %s", a)
 end)
 
 define("reflect", 2, 2, function(c, arguments, name)
@@ -320,11 +322,11 @@ define("reflect", 2, 2, function(c, arguments, name)
 end)
 
 define("transpose", 1, 1, function(c, arguments)
-  local kind = arguments[1].type
-  local columns = kind.kind == "matrix" and operators.columns(c, arguments[1])
+  local data_type = arguments[1].type
+  local columns = data_type.kind == "matrix" and operators.columns(c, arguments[1])
     or c:fail("transpose takes a matrix, not %s", arguments[1])
-  local result = ir.construct(kinds.matrix(kind.element.count, kind.count), {})
-  for row = 1, kind.element.count do
+  local result = ir.construct(types.matrix(data_type.element.count, data_type.count), {})
+  for row = 1, data_type.element.count do
     result[row] = ir.construct(result.type.element, {})
     for i, column in ipairs(columns) do
       result[row][i] = ir.component(column, row)

@@ -1,7 +1,7 @@
 -- Built-ins that send word to the host.
 local expressions = require "computeshader.compiler.typing.expressions"
-local ir = require "computeshader.compiler.ir.nodes"
-local kinds = require "computeshader.compiler.ir.types"
+local ir = require "computeshader.compiler.ir.build"
+local types = require "computeshader.compiler.ir.types"
 local registry = require "computeshader.compiler.typing.builtins.registry"
 
 local MOST_PRINTED, MOST_ASSERTED = 14, 6
@@ -11,13 +11,15 @@ local MOST_PRINTED, MOST_ASSERTED = 14, 6
 local function describe(c, arguments, first, name, most)
   local formats, values = {}, {}
   for i = first, #arguments do
-    local argument, kind = arguments[i], arguments[i].type
+    local argument, data_type = arguments[i], arguments[i].type
     if type(argument.host) == "string" or ir.is_nil(argument) then
       formats[#formats + 1] = tostring(argument.host):gsub("%%", "%%%%")
-    elseif kinds.scalar(kind) then
+    elseif types.scalar(data_type) then
       argument = c:simple(argument)
-      formats[#formats + 1] = kind.count and kind.name .. "(" .. ("%s"):rep(kind.count, ", ") .. ")" or "%s"
-      for position = 1, kinds.width(kind) do
+      formats[#formats + 1] = data_type.count
+          and data_type.name .. "(" .. ("%s"):rep(data_type.count, ", ") .. ")"
+        or "%s"
+      for position = 1, types.width(data_type) do
         values[#values + 1] = ir.component(argument, position)
       end
     else

@@ -1,0 +1,264 @@
+-- What is particular to OpenCL C.
+local expressions = require "computeshader.compiler.emit.expressions"
+local ir = require "computeshader.compiler.ir.build"
+local statements = require "computeshader.compiler.emit.statements"
+local types = require "computeshader.compiler.ir.types"
+
+local text, PREFIX = expressions.text, expressions.PREFIX
+
+---@class cs.OpenCLLanguage: cs.TargetLanguage
+local opencl = {
+  title = "OpenCL C",
+  has_narrow_types = true,
+  can_view_shared = true,
+  has_relative_shuffles = true,
+  overflow_is_undefined = true,
+  function_prefix = "static ",
+  precise = "",
+  cast = "(%1)(",
+  struct = "typedef struct {$2} $1;",
+  stored_bool = "int",
+  fault_parameter = "uint* cs_fault",
+  shared_barrier = "barrier(CLK_LOCAL_MEM_FENCE);",
+  full_barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
+  axes = { "0", "1", "2" },
+  words = {
+    float_bits = "as_$T($1)",
+    bits_float = "as_$T($1)",
+    to_int = "convert_int_sat($1)",
+    angle = "atan2($1, $2)",
+    float_remainder = "fmod($1, $2)",
+    is_nan = "(isnan($1) != 0)",
+    mul_high = "(uint)((ulong)($1) * ($2) >> 32)", -- PoCL's mul_hi is many times slower
+    popcount = "(int)popcount($1)",
+    leading_zeros = "(int)clz($1)",
+    memory_fence = "mem_fence(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE)",
+    group_id = "(uint)get_group_id($1)",
+    group_count = "(uint)get_num_groups($1)",
+    local_id = "(uint)get_local_id($1)",
+    atomic_add = "atomic_add(&$1, $2)",
+    atomic_min = "atomic_min(&$1, $2)",
+    atomic_max = "atomic_max(&$1, $2)",
+    atomic_and = "atomic_and(&$1, $2)",
+    atomic_or = "atomic_or(&$1, $2)",
+    atomic_xor = "atomic_xor(&$1, $2)",
+    atomic_exchange = "atomic_xchg(&$1, $2)",
+    atomic_compare_exchange = "atomic_cmpxchg(&$1, $2, $3)",
+  },
+  extensions = {},
+  forms = {},
+}
+
+local forms = opencl.forms
+local SCALARS = { int8 = "char", uint8 = "uchar", int16 = "short", uint16 = "ushort", half = "ushort" }
+local SPACES = { buffer = "global ", shared = "local ", table = "constant ", private = "" }
+
+---@return string qualifier of pointers into the resource
+local function space(resource)
+  return (SPACES[resource.kind] or "")
+    .. (resource.kind == "buffer" and not resource.is_stored and "const " or "")
+end
+
+function opencl.spell(w, data_type)
+  if data_type.kind == "array" or data_type.kind == "matrix" then
+    -- C cannot assign a bare array.
+    return w:struct(data_type, { w:declarator(data_type.element, ("at[%d]"):format(data_type.count), true) })
+  end
+  return data_type.count and w:type(data_type.element) .. data_type.count
+    or SCALARS[data_type.name]
+    or data_type.name
+end
+
+---NVIDIA's INFINITY and NAN are no constants, so a table could not hold them.
+function opencl.non_finite(_, value)
+  return ("(%d.0f / 0.0f)"):format(value ~= value and 0 or value > 0 and 1 or -1)
+end
+
+---An initialiser in braces is constant where its parts are.
+function opencl.initialiser(w, node)
+  if node.op == "zero" and node.type.kind ~= "vector" and node.type.kind ~= "opaque" then
+    return "{ 0 }"
+  elseif node.op ~= "construct" or node.type.kind == "vector" then
+    return text(w, node)
+  end
+  local parts = {}
+  for i, part in ipairs(node) do
+    parts[i] = part.op == "zero" and text(w, part) or opencl.initialiser(w, part)
+    if w.target.ptx and part.type.kind == "vector" and part.type.count == 3 then
+      -- A constant initialiser becomes a table, and NVIDIA lays out those of such vectors wrongly.
+      parts[i] = ("(%s).xyz"):format(parts[i])
+    end
+  end
+  return (node.type.fields and "{ %s }" or "{ { %s } }"):format(table.concat(parts, ", "))
+end
+
+function opencl.element(w, node, base, index)
+  local object = node[1]
+  if object.resource and SPACES[object.resource.kind] then
+    return base .. index
+  elseif object.type.kind ~= "vector" then
+    return base .. ".at" .. index
+  end
+  local owner = ir.root(object).resource
+  return ("((%s%s*)&%s)%s"):format(owner and space(owner) or "", w:type(node.type), base, index)
+end
+
+function forms.construct(w, node)
+  local parts = node.type.kind == "vector" and "(" .. table.concat(expressions.operands(w, node), ", ") .. ")"
+  return "(" .. w:type(node.type) .. ")" .. (parts or opencl.initialiser(w, node)), PREFIX
+end
+
+function forms.zero(w, node)
+  if node.type.kind == "vector" or node.type.kind == "opaque" or node.type.kind == "scalar" then
+    return expressions.zero(w, node)
+  end
+  return "(" .. w:type(node.type) .. "){ 0 }", PREFIX
+end
+
+function forms.cast(w, node)
+  local name = w:type(node.type)
+  if node.type.kind ~= "vector" then
+    return "(" .. name .. ")" .. text(w, node[1], PREFIX), PREFIX
+  end
+  local keeps_bits = types.is_integer(node[1].type.element) and types.is_integer(node.type.element)
+  return (keeps_bits and "as_" or "convert_") .. name .. "(" .. text(w, node[1]) .. ")"
+end
+
+function forms.wide(w, node)
+  local resource = node[1].resource
+  return ("((%s%s*)%s)[%s]"):format(space(resource), w:type(node.type), w.name_of[resource], text(w, node[2]))
+end
+
+function forms.extent(w, node)
+  return ("get_image_%s(%s)"):format(({ "width", "height", "depth" })[node.axis], text(w, node[1]))
+end
+
+function forms.texel(w, node)
+  local image, position, scalar = node[1].resource, text(w, node[2]), node[2].type.element
+  if image.axes == 3 then
+    position = ("(%s4)(%s, %s)"):format(scalar.name, position, text(w, ir.zero(scalar)))
+  end
+  local suffix, name = ({ float = "f", int = "i", uint = "ui" })[image.scalar.name], w.name_of[image]
+  if node.action == "set" then
+    return ("write_image%s(%s, %s, %s)"):format(suffix, name, position, text(w, node[3]))
+  end
+  return ("read_image%s(%s, %s%s)"):format(suffix, name, node[3] and text(w, node[3]) .. ", " or "", position)
+end
+
+---By OpenCL's rules a volatile access is a race. Only NVIDIA is known to keep one whole and uncached.
+local function load_or_store(w, node, element)
+  local data_type, qualifier, words = node[1].type.element, space(node[1].resource), {}
+  local name, is_store = w:type(data_type), node.action == "store"
+  if w.target.ptx then
+    local word = data_type.count and "ulong" or "uint"
+    words[1] = ("*(volatile %s%s*)&%s"):format(qualifier, word, element)
+    if is_store then
+      return w:line(("%s = as_%s(%s);"):format(words[1], word, text(w, node[3])))
+    end
+  end
+  for i = 1, w.target.ptx and 0 or data_type.count or 1 do
+    local word = ("((volatile %suint*)&%s)[%d]"):format(qualifier, element, i - 1)
+    if is_store then
+      w:line(w:word("atomic_exchange", { word, text(w, ir.bits(ir.component(node[3], i))) }) .. ";")
+    end
+    words[i] = w:word("atomic_or", { word, "0u" })
+  end
+  if not is_store then
+    local bits = (words[2] and "(uint2)(%s)" or "%s"):format(table.concat(words, ", "))
+    w:line(("%s = as_%s(%s);"):format(text(w, node.result), name, bits))
+  end
+end
+
+function forms.atomic(w, node)
+  local resource, action = node[1].resource, node.action
+  local element = expressions.element(w, ir.element(node[1], node[2]))
+  if action == "load" or action == "store" then
+    return load_or_store(w, node, element)
+  elseif node[1].type.element ~= types.float then
+    return statements.atomic(w, node, element, false)
+  elseif action == "add" and w.target.ptx and resource.kind == "buffer" then
+    return w:line(
+      text(w, node.result) .. " = " .. w:word("add_float", { "&" .. element, text(w, node[3]) }) .. ";"
+    )
+  end
+  statements.atomic(w, node, ("*(volatile %suint*)&%s"):format(space(resource), element), true)
+end
+
+---@param values cs.Node[] vectors of three, or matrices with such columns
+---@return cs.Node[] vectors of four
+local function padded(values)
+  local list = {}
+  for _, value in ipairs(values) do
+    local is_matrix = value.type.kind == "matrix"
+    for column = 1, is_matrix and value.type.count or 1 do
+      local vector = not is_matrix and value or value[column] or ir.zero(value.type.element)
+      local zero = ir.zero(vector.type.element)
+      local parts = { vector[1] or zero, vector[2] or zero, vector[3] or zero, zero }
+      list[#list + 1] = ir.construct(types.vector(zero.type, 4), parts)
+    end
+  end
+  return list
+end
+
+local function declare_table(w, resource)
+  local element, values, name = resource.type.element, resource.parts, w.name_of[resource]
+  if (element.kind == "matrix" and element.element or element).count == 3 then
+    -- NVIDIA leaves out the padding of constant vectors of three, and then reads them as if it were there.
+    w.name_of[resource], values = ("((constant %s*)%s)"):format(w:type(element), name), padded(values)
+  end
+  return "constant " .. expressions.constant_array(w, name, values)
+end
+
+local IN_THE_KERNEL = { shared = true, private = true, computed = true }
+
+function opencl.declare(w, resource)
+  if resource.kind == "table" then
+    return declare_table(w, resource)
+  end
+  w.slots[#w.slots + 1] = not IN_THE_KERNEL[resource.kind] and { resource = resource } or nil
+  return resource.axes == 3
+      and resource.is_stored
+      and "#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable"
+    or nil
+end
+
+local function parameter(w, resource)
+  local name, kind = w.name_of[resource], resource.kind
+  if kind == "buffer" then
+    return space(resource) .. w:type(resource.type.element, true) .. "* " .. name
+  elseif kind == "image" then
+    return ("%s image%dd_t %s"):format(
+      resource.is_stored and "write_only" or "read_only",
+      resource.axes,
+      name
+    )
+  end
+  return kind == "sampler" and "sampler_t " .. name or w:declarator(resource.type, name, true)
+end
+
+function opencl.open_kernel(w)
+  local parameters, name = {}, w.names:take(w.unit.name, "lua_")
+  for i, slot in ipairs(w.slots) do
+    parameters[i] = parameter(w, slot.resource)
+  end
+  w:line("__attribute__((reqd_work_group_size(" .. table.concat(w.unit.group_size, ", ") .. ")))")
+  local mark = w:open(("kernel void %s(\n    %s)"):format(name, table.concat(parameters, ",\n    ")))
+  for _, resource in ipairs(w.unit.resources) do
+    if resource.kind == "shared" then
+      w:line("local " .. w:array_declarator(resource) .. " __attribute__((aligned(16)));")
+    elseif resource.kind == "private" then
+      w:line(w:array_declarator(resource) .. " = { 0 };")
+    end
+  end
+  return mark, name
+end
+
+-- NVIDIA's mem_fence reaches only the group.
+opencl.with_ptx = setmetatable({
+  words = setmetatable(
+    { memory_fence = '__asm__ volatile("membar.gl;" ::: "memory")' },
+    { __index = opencl.words }
+  ),
+}, { __index = opencl })
+
+return opencl
