@@ -35,7 +35,7 @@ build = {
         "src/binding/codec.c", "src/binding/device.c", "src/binding/event.c", "src/binding/image.c",
         "src/binding/kernel.c", "src/binding/module.c", "src/binding/opencl.c", "src/binding/pack.c",
         "src/binding/program.c", "src/binding/queue.c", "src/binding/sharing.c", "src/binding/transfer.c",
-        "src/binding/unpack.c", "src/os/linux.c",
+        "src/binding/run.c", "src/binding/unpack.c", "src/os/linux.c",
       },
       libraries = { "m", "pthread", "dl" },
     },

@@ -88,7 +88,7 @@ bool cs_pack_argument(lua_State *L, const cs_codec *codec, void *target, cs_erro
 extern const luaL_Reg cs_box_functions[], cs_bytes_functions[], cs_codec_functions[], cs_pack_functions[],
     cs_unpack_functions[], cs_device_functions[], cs_queue_functions[], cs_event_functions[],
     cs_buffer_functions[], cs_image_functions[], cs_transfer_functions[], cs_program_functions[],
-    cs_kernel_functions[], cs_opencl_functions[], cs_sharing_functions[];
+    cs_kernel_functions[], cs_run_functions[], cs_opencl_functions[], cs_sharing_functions[];
 
 static inline void cs_set_triple(lua_State *L, const char *key, const uint64_t values[3]) {
   lua_createtable(L, 3, 0);

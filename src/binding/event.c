@@ -73,17 +73,7 @@ static int was_dropped(lua_State *L) {
   return 1;
 }
 
-// (event) -> a second userdata for the same event, which stays valid when the first is released
-static int event_alias(lua_State *L) {
-  cs_box *box = cs_box_push(L, CS_SYNC_EVENT);
-  cs_error error;
-  cs_object *event = cs_to_object(L, 1, CS_ONLY(CS_SYNC_EVENT), &error);
-  if (event) event->references++;
-  return cs_box_fill(L, box, event, &error);
-}
-
-const luaL_Reg cs_event_functions[] = {{"sync_event", sync_event},         {"event_wait", event_wait},
-                                       {"profile_begin", profile_begin},   {"profile_end", profile_end},
-                                       {"profile_time", profile_time},     {"user_event", user_event},
-                                       {"user_event_end", user_event_end}, {"was_dropped", was_dropped},
-                                       {"event_alias", event_alias},       {NULL, NULL}};
+const luaL_Reg cs_event_functions[] = {
+    {"sync_event", sync_event},         {"event_wait", event_wait},     {"profile_begin", profile_begin},
+    {"profile_end", profile_end},       {"profile_time", profile_time}, {"user_event", user_event},
+    {"user_event_end", user_event_end}, {"was_dropped", was_dropped},   {NULL, NULL}};

@@ -16,6 +16,7 @@ typedef struct {
   cl_context context;
   bool has_images;
   cl_ulong constant_size;
+  uint64_t released; // how many objects a kernel could hold the stale handle of
   // Calls newer than OpenCL 1.2; null where the loader, the platform or the device lacks them.
   cl_program (*create_with_il)(cl_context, const void *, size_t, cl_int *);
   cl_mem (*create_pipe)(cl_context, cl_mem_flags, cl_uint, cl_uint, const intptr_t *, cl_int *);

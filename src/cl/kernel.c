@@ -12,6 +12,13 @@
 
 enum { ARG_TYPE_PIPE = 1 << 3 }; // OpenCL 2.0's
 
+// A kernel keeps its arguments between runs, so a small one that has not changed is not set again.
+typedef struct {
+  uint64_t released; // the device's count at the time: after a release, a handle may mean another object
+  size_t size;       // 0 if unknown
+  unsigned char bytes[16];
+} set_value;
+
 // Drivers say nothing of a built-in kernel's parameters, which are mostly buffers.
 static bool assume_buffer(cl_uint index, cs_slot *slot, cs_error *error) {
   char name[16];
@@ -79,6 +86,8 @@ bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
   // NVIDIA says 256 of any kernel, yet runs as many as its registers allow, and refuses more cleanly.
   kernel->group_limit = cs_is_cpu(kernel->object.device) ? limit : kernel->object.device->limits.group_size;
   kernel->local_memory = local_memory;
+  kernel->last_run = calloc(count + 1, sizeof(set_value));
+  if (!kernel->last_run) return cs_out_of_memory(error);
   if (kernel->slots) {
     return count == kernel->slot_count ||
            cs_fail(error, CS_ERROR_LINK, "the driver gives %s %u parameters, and its signature %zu", name,
@@ -114,7 +123,16 @@ static bool set_argument(cs_kernel *kernel, cl_uint index, cs_error *error) {
     value = &argument->sampler->object.state;
     size = sizeof(cl_sampler);
   }
-  return cl_check(clSetKernelArg(kernel->object.state, index, size, value), "set an argument", error);
+  set_value *last = (set_value *)kernel->last_run + index;
+  uint64_t released = cl_state_of(&kernel->object)->released;
+  bool is_small = value && size <= sizeof last->bytes;
+  if (is_small && last->size == size && last->released == released && !memcmp(last->bytes, value, size))
+    return true;
+  cl_int status = clSetKernelArg(kernel->object.state, index, size, value);
+  last->released = released;
+  last->size = is_small && status == CL_SUCCESS ? size : 0;
+  if (is_small) memcpy(last->bytes, value, size);
+  return cl_check(status, "set an argument", error);
 }
 
 // OpenCL has no indirect run, so the counts come by way of the host.

@@ -19,9 +19,11 @@ static void destroy(cs_object *object) {
     break;
   case CS_SAMPLER:
     if (object->state) clReleaseSampler(object->state);
+    cl_state_of(object)->released++;
     break;
   default:
     cl_memory_destroy((cs_memory *)object);
+    cl_state_of(object)->released++;
   }
 }
 

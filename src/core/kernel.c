@@ -58,6 +58,7 @@ void cs_kernel_clear(cs_kernel *kernel) {
   const cs_program *program = (cs_program *)kernel->object.parent;
   if (kernel->slots != program->slots) free_slots(kernel->slots, kernel->slot_count);
   free(kernel->arguments);
+  free(kernel->last_run);
 }
 
 static bool has_right_kind(const cs_slot *slot, const cs_argument *argument) {

@@ -193,6 +193,7 @@ typedef struct {
   size_t slot_count;
   uint64_t group_size[3]; // zeros unless the source fixes it
   uint64_t group_limit, local_memory;
+  void *last_run; // the backend's record of what the driver holds already; from malloc
 } cs_kernel;
 
 typedef struct {

@@ -18,7 +18,13 @@ typedef struct {
   GLint64 values[6];
 } gl_saved;
 
-enum { GL_MAX_SAVED = 1024 };
+enum { GL_MAX_SAVED = 1024, GL_CACHED_RANGES = 16 };
+
+typedef struct {
+  GLuint buffer;
+  GLintptr offset;
+  GLsizeiptr size;
+} gl_range;
 
 // A context and its cached state. Its devices and its window each hold a reference.
 typedef struct cs_context {
@@ -35,8 +41,9 @@ typedef struct cs_context {
   bool is_es;
   int version; // 43 for 4.3
   bool has_buffer_storage, has_query_buffer, has_reset_status;
-  GLuint program;      // in use, in a context of our own
-  GLuint blit_program; // the program that fills and copies
+  GLuint program;                     // in use, in a context of our own
+  gl_range storage[GL_CACHED_RANGES]; // what is bound, in a context that nobody else can reach
+  GLuint blit_program;                // the program that fills and copies
   struct {
     GLuint program, vertex_array, sampler, texture;
     cs_picture allocated; // the texture's format and extent

@@ -12,6 +12,7 @@ static void destroy(cs_object *object) {
   case CS_BUFFER:
   case CS_READBACK:
     if (!gl_is_external((cs_memory *)object)) glDeleteBuffers(1, &object->name);
+    memset(gl_state_of(object)->storage, 0, sizeof(gl_range[GL_CACHED_RANGES])); // the name may come back
     break;
   case CS_IMAGE:
     if (!gl_is_external((cs_memory *)object)) glDeleteTextures(1, &object->name);

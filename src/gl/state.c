@@ -71,6 +71,10 @@ void gl_bind_range(gl_device_state *state, GLenum target, GLuint index, GLuint b
   if (state->is_borrowed) {
     save(state, queries_of(target)[0], target, GENERIC); // which glBindBufferRange sets too
     save_indexed(state, queries_of(target), 3, target, index);
+  } else if (!state->dispose && target == GL_SHADER_STORAGE_BUFFER && index < GL_CACHED_RANGES) {
+    gl_range *bound = &state->storage[index];
+    if (bound->buffer == buffer && bound->offset == offset && bound->size == size) return;
+    *bound = (gl_range){buffer, offset, size};
   }
   glBindBufferRange(target, index, buffer, offset, size);
 }

@@ -9,11 +9,13 @@ local reports = {}
 ---Turns a kernel's records into words for people. The record starts at `words[at]`.
 ---@class cs.Reporter
 ---@field origin integer
+---@field channel? cs.Channel the last that it was added to, until that is fetched
 ---@field fault fun(words: integer[], at: integer): string
 ---@field print? fun(words: integer[], at: integer)
 
 ---A queue's report buffer.
 ---@class cs.Channel
+---@field queue cs.Queue
 ---@field buffer cs.Buffer
 ---@field reporters table<integer, cs.Reporter> by origin, of the kernels that have run since the last fetch
 ---@field inbox cs.Inbox
@@ -23,7 +25,7 @@ local reports = {}
 ---@field device cs.Device
 ---@field fetches table[] those that are on their way to the host, oldest first
 ---@field unfetched table<cs.Queue, true> it keeps a dropped queue alive until its reports are fetched
----@field polled number when
+---@field next_poll number the time
 ---@field open_batches integer while there is one, runs do not poll
 
 local RECORD_WORDS, RECORDS = hidden.RECORD_WORDS, hidden.RECORDS
@@ -48,7 +50,7 @@ end
 function reports.inbox(gpu)
   local fields = core.inspect(gpu)
   fields.inbox = fields.inbox
-    or { device = gpu, fetches = {}, unfetched = {}, polled = core.now(), open_batches = 0 }
+    or { device = gpu, fetches = {}, unfetched = {}, next_poll = core.now() + POLL_SECONDS, open_batches = 0 }
   return fields.inbox
 end
 
@@ -81,6 +83,7 @@ function reports.fetch(queue)
   local size = RECORD_BYTES
   for _, reporter in pairs(channel.reporters) do
     size = reporter.print and RECORD_BYTES * RECORDS or size
+    reporter.channel = nil
   end
   local readback = errors.check(core.read_async(queue, { channel.buffer, 0, 0, 0, size, 1, 1 }))
   table.insert(
@@ -155,19 +158,19 @@ function reports.channel_for(queue, reporter)
   local channel = fields.channel
   if not channel then
     local buffer = objects.own(queue, (errors.check(core.buffer(fields.device, RECORD_BYTES * RECORDS))))
-    channel = { buffer = buffer, reporters = {}, inbox = reports.inbox(fields.device) }
+    channel = { queue = queue, buffer = buffer, reporters = {}, inbox = reports.inbox(fields.device) }
     fields.channel = channel
   end
   channel.reporters[reporter.origin], channel.inbox.unfetched[queue] = reporter, true
+  reporter.channel = channel
   return channel
 end
 
----Now and then looks at earlier runs, with no stall. Call it after a run, so that an old fault cannot cancel that.
+---Looks at earlier runs, with no stall. It comes after a run, so that an old fault cannot cancel that one.
 ---@param inbox cs.Inbox
 function reports.poll(inbox)
-  local now = core.now()
-  if now - inbox.polled > POLL_SECONDS and inbox.open_batches == 0 then
-    inbox.polled = now
+  if inbox.open_batches == 0 then
+    inbox.next_poll = core.now() + POLL_SECONDS
     reports.deliver(inbox.device)
     for queue in pairs(inbox.unfetched) do
       inbox.unfetched[queue] = nil

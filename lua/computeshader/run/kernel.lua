@@ -77,55 +77,23 @@ local function switch_to(self, fields, variant)
 end
 
 local KEYS = queue.option_keys("group_size", "offset")
-local inspect, run, bind, update_geometry = core.inspect, core.run, plans.bind, geometry.update
+local inspect, now, run, bind, update_geometry = core.inspect, core.now, core.run, plans.bind, geometry.update
 
 ---@param on cs.Queue
 ---@param object cs.Kernel
 ---@param plan cs.Plan
 ---@param indirect? cs.Buffer
----@param offset? integer[] three numbers, and then how many axes were given
----@param x? integer groups, for one part of a run that is split
----@param y? integer
----@param z? integer
-local function launch(on, object, plan, indirect, offset, x, y, z)
-  local shape = plan.geometry
-  local axes = offset and math.max(shape.axes, offset[4]) or shape.axes
-  local ok, kind, message, slot = run(
-    object,
-    on,
-    plan.values,
-    plan.codecs,
-    axes,
-    x or shape.x,
-    y or shape.y,
-    z or shape.z,
-    shape.width,
-    shape.height,
-    shape.depth,
-    indirect,
-    offset
-  )
+local function launch(on, object, plan, indirect)
+  local ok, kind, message, slot = run(object, on, plan.values, plan.codecs, plan.geometry.launch, indirect)
   if not ok then
     plans.raise(plan, kind, message, slot)
   end
 end
 
-local function launch_in_parts(on, object, plan)
-  geometry.split(plan, function(x, y, z)
-    launch(on, object, plan, nil, nil, x, y, z)
+local function launch_in_parts(on, object, plan, indirect)
+  geometry.split(plan, function()
+    launch(on, object, plan, indirect)
   end)
-end
-
----@param plan cs.Plan
----@param given any
----@return integer[]
-local function offset_for(plan, given)
-  if plan.counts_in_ints or not plan.device.features.global_offset then
-    errors.raise("unsupported", "only OpenCL C has a global offset; pass it as an argument")
-  end
-  local offset = plan.offset
-  offset[1], offset[2], offset[3], offset[4] = expect.triple(given, "`offset`", 0, 0)
-  return offset
 end
 
 ---Enqueues the kernel. Every run gives all its arguments, by name or as a list.
@@ -145,28 +113,33 @@ function Kernel:run(size, arguments, options)
     errors.raise("argument", "the size comes before the arguments: run(size, { ... })")
   end
   bind(plan, arguments)
+  local shape, on, indirect, profile = plan.geometry, plan.main_queue, nil, nil
   if options ~= nil then
     expect.options(options, KEYS)
+    indirect = update_geometry(plan, size, options.group_size, options.offset)
+  elseif size ~= shape.size then
+    indirect = update_geometry(plan, size)
   end
-  local indirect = update_geometry(plan, size, options and options.group_size)
-  local offset = options and options.offset ~= nil and offset_for(plan, options.offset) or nil
-  local variant = plan.before_run and plan.before_run(plan.values, plan.geometry.items)
+  local before_run = plan.before_run
+  local variant = before_run and before_run(plan.values, shape.items)
   if variant and variant ~= plan.variant then
     switch_to(self, fields, variant)
     return self:run(size, arguments, options)
+  elseif options and (options.queue ~= nil or options.after ~= nil or options.profile ~= nil) then
+    on = queue.choose(plan.device, options)
   end
-  local on = options and queue.choose(plan.device, options) or plan.main_queue
-  local channel = plan.report_slot and reports.channel_for(on, plan.reporter)
-  if channel then
+  local channel = plan.reporter.channel
+  if plan.report_slot and not (channel and channel.queue == on) then
+    channel = reports.channel_for(on, plan.reporter)
     plan.values[plan.report_slot] = channel.buffer
   end
-  local work, profile = plan.geometry.is_split and launch_in_parts or launch, nil
+  local work = shape.split and launch_in_parts or launch
   if options and options.profile then
-    profile = queue.perform(on, options, work, plan.object or self, plan, indirect, offset)
+    profile = queue.perform(on, options, work, plan.object or self, plan, indirect)
   else
-    work(on, plan.object or self, plan, indirect, offset)
+    work(on, plan.object or self, plan, indirect)
   end
-  if channel then
+  if channel and now() > channel.inbox.next_poll then
     reports.poll(channel.inbox)
   end
   if profile then

@@ -24,7 +24,6 @@ local parameters = {}
 ---@field counter_binding? integer
 ---@field label? string what messages call it
 ---@field keys? (string|integer)[] by which it may be given
----@field list_key? integer its position, unless another parameter has that too
 
 -- The core converts values up to this size without making garbage.
 local INLINE_SIZE = 128
@@ -64,8 +63,9 @@ local function object_parameter(kind, spec, slot, check)
       set_derived(values, value)
     end
     values[slot] = value
-    -- An object shared with a host such as LÖVE has work to do before each use.
-    if not is_checked and value.before_use then
+    if is_checked then
+      return true
+    elseif value.before_use then -- an object shared with a host such as LÖVE has work to do before each use
       value.before_use()
       return false
     end

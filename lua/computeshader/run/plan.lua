@@ -1,5 +1,7 @@
 -- How a table of arguments reaches a kernel's slots. It is worked out once a kernel, so that a run is cheap.
+local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
+local geometry = require "computeshader.run.geometry"
 local hidden = require "computeshader.data.hidden"
 local objects = require "computeshader.base.objects"
 local reports = require "computeshader.commands.reports"
@@ -28,13 +30,16 @@ local plan = {}
 ---@field object? cs.Kernel the driver's kernel, for a variant other than the first
 ---@field parameters cs.Parameter[] those that users give
 ---@field by_key table<string|integer, cs.Parameter|false> false where two claim the key
+---@field names string[] by parameter
+---@field positions (integer|false)[] by parameter; false where that has none to itself
+---@field plain_slots (integer|false)[] by parameter; false where that has a `bind`
 ---@field values any[] by slot; weak, so that it keeps no argument alive
 ---@field bound any[] by parameter, the object that its slots hold already; weak
 ---@field counters? cs.Parameter[]
 ---@field report_slot? integer of `hidden.REPORT`
 ---@field takes_size? boolean it is given `hidden.SIZE`, and leaves out the items beyond it
 ---@field base? integer[] the value of `hidden.BASE`
----@field offset integer[]
+---@field group_count integer[] the device's limit
 ---@field geometry cs.Geometry that of the last run
 
 ---@param name string
@@ -56,7 +61,7 @@ local function add_hidden(self, parameter)
   if parameter.is_users then
     return false
   elseif parameter.name == hidden.SIZE then
-    self.takes_size, self.values[parameter.slot or 0] = true, self.geometry.items
+    self.takes_size, self.values[parameter.slot or 0] = true, self.geometry.launch
   elseif parameter.name == hidden.BASE then
     self.base = { 0, 0, 0, 0 }
     self.values[parameter.slot or 0] = self.base
@@ -109,9 +114,12 @@ function plan.new(gpu, name, signature, group_size)
     before_run = signature.before_run,
     group_size = group_size or signature.group_size,
     reporter = signature.reporter or loop_reporter(name),
-    offset = {},
+    group_count = gpu.limits.group_count,
+    names = {},
+    positions = {},
+    plain_slots = {},
   }
-  self.geometry = { items = { 0, 0, 0, self.reporter.origin } }
+  self.geometry = geometry.new(self.reporter.origin)
   for _, parameter in ipairs(signature.parameters) do
     self.codecs[parameter.slot or 0] = parameter.codec
     if not add_hidden(self, parameter) then
@@ -130,8 +138,11 @@ function plan.new(gpu, name, signature, group_size)
   for key, parameter in pairs(self.by_key) do
     if parameter then
       table.insert(parameter.keys, key)
-      parameter.list_key = key == parameter.position and key or parameter.list_key
     end
+  end
+  for i, parameter in ipairs(self.parameters) do
+    self.names[i], self.plain_slots[i] = parameter.name, not parameter.bind and parameter.slot
+    self.positions[i] = self.by_key[parameter.position] == parameter and parameter.position
   end
   return self
 end
@@ -139,11 +150,7 @@ end
 ---@param self cs.Plan
 ---@return string
 local function names_of(self)
-  local names = {}
-  for i, parameter in ipairs(self.parameters) do
-    names[i] = parameter.name
-  end
-  return table.concat(names, ", ")
+  return table.concat(self.names, ", ")
 end
 
 ---Raises for a key that names no parameter, or one that another key names too.
@@ -209,38 +216,39 @@ local function find_argument(self, parameter, arguments)
   return nil
 end
 
-local NO_ARGUMENTS = {}
+local NO_ARGUMENTS, NOTHING, count_keys = {}, {}, core.count_keys
 
 ---Puts one run's arguments into `values`.
 ---@param self cs.Plan
 ---@param arguments any
 function plan.bind(self, arguments)
+  local given = count_keys(arguments)
   if arguments == nil then
-    arguments = NO_ARGUMENTS
-  elseif type(arguments) ~= "table" then
-    local given = objects.type_name(arguments) and "; put braces around them" or ""
-    errors.raise("argument", "the arguments must be one table, not %s%s", errors.describe(arguments), given)
+    arguments, given = NO_ARGUMENTS, 0
+  elseif not given then
+    local hint = objects.type_name(arguments) and "; put braces around them" or ""
+    errors.raise("argument", "the arguments must be one table, not %s%s", errors.describe(arguments), hint)
   end
-  local list, values, bound, unused_keys = self.parameters, self.values, self.bound, 0
-  for _ in next, arguments do
-    unused_keys = unused_keys + 1
-  end
-  local usual_key = arguments[1] == nil and "name" or "list_key"
-  for i = 1, #list do
-    local parameter = list[i]
-    local value, bind = arguments[parameter[usual_key]], parameter.bind
+  local values, bound, plain_slots = self.values, self.bound, self.plain_slots
+  local keys = arguments[1] == nil and self.names or self.positions
+  local count = #keys
+  for i = 1, count do
+    local value, slot = arguments[keys[i]], plain_slots[i]
     if value == nil then
-      value = find_argument(self, parameter, arguments)
-      unused_keys = value == nil and unused_keys + 1 or unused_keys
+      value, bound[i] = find_argument(self, self.parameters[i], arguments), NOTHING
+      given = value == nil and given + 1 or given
     end
-    if not bind then
-      values[parameter.slot] = value
-    elseif value ~= bound[i] or value == nil then
-      bound[i] = nil
-      bound[i] = bind(values, value, parameter.label) and value or nil
+    if slot then
+      values[slot] = value
+    elseif value ~= bound[i] then
+      local parameter = self.parameters[i]
+      bound[i] = NOTHING -- in case it raises half way
+      if parameter.bind(values, value, parameter.label) then
+        bound[i] = value
+      end
     end
   end
-  if unused_keys ~= #list then
+  if given ~= count then
     check_keys(self, arguments)
   end
   if self.counters then
