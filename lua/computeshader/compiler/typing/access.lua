@@ -2,6 +2,7 @@
 local conversions = require "computeshader.compiler.typing.conversions"
 local errors = require "computeshader.base.errors"
 local ir = require "computeshader.compiler.ir.build"
+local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
 local tables = require "computeshader.compiler.typing.tables"
@@ -15,16 +16,6 @@ local IMAGE_ADVICE = "; use image:get(x, y), image:set(x, y, value), image.width
 local INDEX_ADVICE = { image = IMAGE_ADVICE, value = '; a buffer\'s type ends in brackets, as in "float[]"' }
 local INTEGER_LIMITS = { maxinteger = 2147483647, mininteger = -2147483648 }
 local IMAGE_AXES = { width = 1, height = 2, depth = 3 }
-
----@param c cs.Context
----@param index cs.Node
----@param what? string
-function access.expect_index(c, index, what)
-  if not types.is_integer(index.type) then
-    local hint = index.type == types.float and "; round it with math.floor, or divide with // or idiv" or ""
-    c:fail("%s must be an integer, not %s%s", what or "an index", index, hint)
-  end
-end
 
 ---@param c cs.Context
 ---@param node cs.Node
@@ -83,7 +74,7 @@ end
 ---@return cs.Node offset from 0
 ---@return cs.Node? guard
 function access.bounds(c, node, index, width)
-  access.expect_index(c, index)
+  index = scalars.index(c, index)
   local first, length = node.type.first or 0, access.length(c, node)
   local limit = width and operators.arithmetic(c, "//", length, literal(width)) or length
   local is_safe = limit.constant and ir.within(index, first, first + limit.constant - 1)
@@ -124,10 +115,10 @@ end
 
 local function captured_entry(c, node, key)
   if key.op ~= "static" and key.constant == nil then
-    access.expect_index(c, key)
+    key = scalars.index(c, key)
     return tables.index(c, node, key)
   elseif key.type == types.float then
-    access.expect_index(c, key)
+    key = scalars.index(c, key)
   end
   local host_key = key.constant == nil and key.host or key.constant
   local _, value = pcall(host_index, node.host, host_key)
@@ -182,7 +173,7 @@ function access.index(c, node, key)
   if type(key.host) == "string" then
     return field(c, node, key.host)
   elseif node.type.family then
-    access.expect_index(c, key)
+    key = scalars.index(c, key)
     return tables.index(c, node, key)
   elseif not node.type.element then
     local resource = (node.variable and node.variable.value or node).resource

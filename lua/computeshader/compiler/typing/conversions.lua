@@ -1,31 +1,21 @@
 -- Values from one type to another: captured Lua values, table constructors, and what assignment allows.
 local errors = require "computeshader.base.errors"
 local ir = require "computeshader.compiler.ir.build"
+local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
 local data_types = require "computeshader.data.types"
 local vectors = require "computeshader.lang.vectors"
 
 local conversions = {}
 
-local int, uint, float = types.int, types.uint, types.float
-
----@param value number
----@return cs.KernelType
-function conversions.number_type(value)
-  if value % 1 ~= 0 or value < -2 ^ 31 or value >= 2 ^ 32 then
-    return float
-  end
-  return value > ir.INT_MAX and uint or int
-end
+local int, float = types.int, types.float
 
 ---@param value any
 ---@param label? string
 ---@return cs.Node
 function conversions.captured(value, label)
   if type(value) == "number" then
-    local node = ir.literal(value, conversions.number_type(value))
-    node.is_spelled = true
-    return node
+    return scalars.captured(value)
   elseif type(value) == "boolean" then
     return ir.literal(value)
   end
@@ -35,7 +25,7 @@ function conversions.captured(value, label)
   end
   local scalar = is_matrix and float or int
   for _, number in ipairs(vectors.flatten(value)) do
-    scalar = types.wider(scalar, conversions.number_type(number))
+    scalar = types.wider(scalar, scalars.type_of(number))
   end
   for i, part in ipairs(parts) do
     part = conversions.captured(part)
@@ -45,20 +35,6 @@ function conversions.captured(value, label)
     is_matrix and types.matrix(#parts, parts[1].type.count) or types.vector(scalar, #parts),
     parts
   )
-end
-
----@param c cs.Context
----@param node cs.Node floats
----@param scalar cs.KernelType
----@return cs.Node integers rounded towards zero; NaN gives 0, and what does not fit the nearest that does
-function conversions.truncate(c, node, scalar)
-  return c:lift(function(_, x)
-    local value = x.constant
-    if value and math.abs(value) < 2 ^ 31 then
-      return ir.literal(value < 0 and math.ceil(value) or math.floor(value), scalar)
-    end
-    return ir.intrinsic("to_" .. scalar.name, scalar, x)
-  end, node)
 end
 
 ---@param key any
@@ -138,7 +114,7 @@ end
 ---@param what string what is being given the value
 ---@return cs.Node
 function conversions.coerce(c, node, data_type, what)
-  local from, wide = node.type, types.widened(data_type)
+  local from = node.type
   local is_aggregate = data_type.kind ~= "scalar" and not data_type.family
   if from == data_type and not ir.is_static(node) then
     return node
@@ -151,20 +127,8 @@ function conversions.coerce(c, node, data_type, what)
     or from.kind == "array" and data_type.element and not ir.is_static(node)
   then
     return build(c, take_apart(c, node), data_type, what)
-  elseif
-    not (types.is_numeric(from) and types.is_numeric(wide) and types.width(from) == types.width(wide))
-  then
-    local hint = from == types.bool and "; write 'condition and 1 or 0'"
-      or from.kind == "vector" and types.scalar(data_type) and "; take components, as in v.x or v.xy"
-      or types.advice_to_join(from, data_type)
-    c:fail("%s is %s and cannot take %s%s", what, types.describe(data_type), node, hint)
-  elseif types.scalar(from) == float and types.scalar(wide) ~= float then
-    local format = "%s is %s and cannot take %s; round the value with math.floor, or make both floats"
-    c:fail(format, what, types.describe(data_type), node)
-  elseif data_type.name == "half" then
-    return ir.intrinsic("to_half", data_type, ir.convert(node, float))
   end
-  return ir.convert(node, data_type)
+  return scalars.coerce(c, node, data_type, what)
 end
 
 ---@param c cs.Context

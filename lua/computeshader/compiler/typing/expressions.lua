@@ -5,6 +5,7 @@ local compare = require "computeshader.compiler.typing.compare"
 local conversions = require "computeshader.compiler.typing.conversions"
 local errors = require "computeshader.base.errors"
 local ir = require "computeshader.compiler.ir.build"
+local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
 local set_of = require "computeshader.base.word_set"
@@ -108,19 +109,7 @@ function handlers.string(_, syntax)
 end
 
 function handlers.number(c, syntax)
-  local text = syntax.text
-  local number = not text:find("^0[bB]") and tonumber(text)
-    or c:fail(
-      "malformed number '%s'%s",
-      text:sub(1, 40),
-      text:find("[%d.][fu]$") and "; leave out the suffix" or ""
-    )
-  if number == 2 ^ 32 or text:find(text:find("^0[xX]") and "[.pP]" or "[.eE]") then
-    return ir.literal(number, types.float)
-  elseif number < 0 or number >= 2 ^ 32 or #text:gsub("^0[xX]?0*", "") > 10 then
-    c:fail("%s does not fit in 32 bits; write it with a point to make it a float", text:sub(1, 40))
-  end
-  return conversions.captured(number)
+  return scalars.spelled(c, syntax.text)
 end
 
 function handlers.parentheses(c, syntax)
@@ -200,19 +189,8 @@ local function choose(c, condition, a_block, a, b_block, b)
   if a.type ~= b.type then
     convert_both(access.by_value)
   end
-  local data_type = types.join(a.type, b.type)
+  local data_type = scalars.join(c, a, b, "the chosen value")
     or c:fail("'and' and 'or' cannot choose between %s and %s%s", a, b, types.advice_to_join(a.type, b.type))
-  local least = data_type == types.uint and math.min(a.constant or 0, b.constant or 0) or 0
-  if
-    data_type == types.uint
-    and ir.fits_int(a)
-    and ir.fits_int(b)
-    and math.min(ir.range(a), (ir.range(b))) < 0
-  then
-    data_type = types.int
-  elseif least < 0 then
-    conversions.refuse_negative(c, "the chosen value", least)
-  end
   convert_both(conversions.coerce, data_type, "the result")
   if #a_block + #b_block > 0 then
     local result = c:declare({ name = "chosen", type = data_type })

@@ -1,6 +1,6 @@
 -- Lua 5.4's arithmetic on 32-bit numbers, vectors and matrices, with constants folded.
-local conversions = require "computeshader.compiler.typing.conversions"
 local ir = require "computeshader.compiler.ir.build"
+local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
 local words = require "computeshader.lang.words"
 
@@ -418,7 +418,7 @@ function operators.round(c, x, direction)
     return literal(math[direction](x.constant))
   end
   local whole = intrinsic(direction, x.type, x)
-  local result = conversions.truncate(c, whole, int)
+  local result = scalars.truncate(c, whole, int)
   result.as_float = x.type == float and whole or nil -- so that x - math.floor(x) is right beyond 2^31
   return result
 end

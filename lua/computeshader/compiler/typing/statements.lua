@@ -4,6 +4,7 @@ local compare = require "computeshader.compiler.typing.compare"
 local conversions = require "computeshader.compiler.typing.conversions"
 local expressions = require "computeshader.compiler.typing.expressions"
 local ir = require "computeshader.compiler.ir.build"
+local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
 local locals = require "computeshader.compiler.typing.locals"
 local operators = require "computeshader.compiler.typing.operators"
@@ -180,7 +181,7 @@ local function for_bounds(c, syntax)
     local down, up = operators.round(c, last, "floor"), operators.round(c, last, "ceil")
     last = ir.select(compare(c, ">", step, literal(0)), down, up)
   end
-  access.expect_index(c, last, "the limit of a 'for'")
+  last = scalars.index(c, last, "the limit of a 'for'")
   return c:pin(ir.convert(first, int), "first"), c:pin(ir.convert(last, int), "last"), step, is_marked
 end
 
@@ -226,7 +227,7 @@ handlers["for"] = function(c, syntax)
   local low, high = ir.range(first)
   local least, most = ir.range(last)
   local step_low, step_high = ir.range(step)
-  local span = ir.bounded({ type = int }, math.min(low, least), math.max(high, most))
+  local span = ir.bounded({ op = "zero", type = int }, math.min(low, least), math.max(high, most))
   if turns then
     local final = first.constant + (turns - 1) * step.constant
     ir.bounded(span, math.min(first.constant, final), math.max(first.constant, final))

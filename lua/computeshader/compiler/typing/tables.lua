@@ -2,6 +2,7 @@
 -- the device knows one by its number there, and the leaves lie in one constant array.
 local conversions = require "computeshader.compiler.typing.conversions"
 local ir = require "computeshader.compiler.ir.build"
+local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
 local data_types = require "computeshader.data.types"
@@ -105,7 +106,7 @@ local function spread(c, family)
     local list, is_blank = table_of(c, family, value)
     local first, last = math.huge, -math.huge
     for key in next, list do
-      if type(key) == "number" and conversions.number_type(key) == types.int then
+      if type(key) == "number" and scalars.type_of(key) == types.int then
         first, last = math.min(first, key), math.max(last, key)
       end
     end

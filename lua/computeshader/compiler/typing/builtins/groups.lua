@@ -1,9 +1,9 @@
 -- Built-ins about an item's place among the others: ids, barriers and sub-groups.
-local access = require "computeshader.compiler.typing.access"
 local compare = require "computeshader.compiler.typing.compare"
 local expressions = require "computeshader.compiler.typing.expressions"
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
+local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
 local work_item = require "computeshader.compiler.ir.work_item"
 local operators = require "computeshader.compiler.typing.operators"
@@ -152,9 +152,9 @@ local function agreeing_lanes(c, name, bit)
 end
 
 define("subgroup_match", 1, 2, function(c, arguments, name)
-  access.expect_index(c, arguments[1], "the value to match")
   local word, bits =
-    c:pin(ir.bits(arguments[1])), arguments[2] and c:whole_constant(arguments[2], "the count of bits")
+    c:pin(ir.bits(scalars.index(c, arguments[1], "the value to match"))),
+    arguments[2] and c:whole_constant(arguments[2], "the count of bits")
   if bits and (bits < 1 or bits > 32) then
     c:fail("the count of bits is 1 to 32, not %d", bits)
   elseif not use_subgroups(c, name) then
@@ -189,7 +189,7 @@ local function shuffle(c, name, operation, value, distance)
   if not types.scalar(value.type) then
     c:fail("%s takes a number, a boolean or a vector, not %s", name, value)
   end
-  access.expect_index(c, distance, "a lane")
+  distance = scalars.index(c, distance, "a lane")
   distance = ir.convert(distance, int)
   distance = c:pin(
     ir.within(distance, 0, LANES - 1) and distance or arithmetic(c, "&", distance, literal(LANES - 1)),

@@ -2,6 +2,7 @@
 local access = require "computeshader.compiler.typing.access"
 local conversions = require "computeshader.compiler.typing.conversions"
 local ir = require "computeshader.compiler.ir.build"
+local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
 
@@ -17,7 +18,7 @@ local function pixel(c, arguments)
   end
   for axis = 1, axes do
     local part = vector and ir.component(vector, axis) or arguments[axis + 1] or ir.static(nil)
-    access.expect_index(c, part, "a pixel's " .. ("xyz"):sub(axis, axis))
+    part = scalars.index(c, part, "a pixel's " .. ("xyz"):sub(axis, axis))
     parts[axis], extents[axis] = c:simple(ir.convert(part, types.int), "at"), access.image_extent(image, axis)
     local is_within = ir.binary("<", types.bool, ir.bits(parts[axis]), ir.bits(extents[axis]))
     is_within.bound = { resource = image.resource, axis = axis, index = parts[axis] }

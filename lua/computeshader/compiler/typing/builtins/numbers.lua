@@ -3,6 +3,7 @@ local access = require "computeshader.compiler.typing.access"
 local compare = require "computeshader.compiler.typing.compare"
 local conversions = require "computeshader.compiler.typing.conversions"
 local ir = require "computeshader.compiler.ir.build"
+local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
 local lang = require "computeshader.lang"
 local operators = require "computeshader.compiler.typing.operators"
@@ -18,7 +19,7 @@ local function cast(c, node, scalar, what)
   if node.type == bool then
     return ir.select(node, literal(1, scalar), literal(0, scalar))
   elseif types.scalar(operators.common(c, what, { node })) == float and scalar ~= float then
-    return conversions.truncate(c, node, scalar)
+    return scalars.truncate(c, node, scalar)
   end
   return ir.convert(node, types.like(node.type, scalar))
 end
