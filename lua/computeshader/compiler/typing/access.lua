@@ -136,6 +136,9 @@ local function field(c, node, name)
   local data_type = node.type
   if node.resource and node.resource.kind == "image" and IMAGE_AXES[name] then
     return access.image_extent(node, IMAGE_AXES[name])
+  elseif node.resource and node.resource.extents and IMAGE_AXES[name] then
+    local extent = node.resource.extents[IMAGE_AXES[name]]
+    return extent and ir.resource(extent) or literal(1)
   elseif data_type.family then
     return tables.field(c, node, name)
   elseif data_type.kind == "vector" then

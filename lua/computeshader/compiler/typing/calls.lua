@@ -110,11 +110,12 @@ end
 
 ---@param c cs.Context
 ---@param syntax cs.Syntax
+---@param wanted? integer how many results an assignment has names for
 ---@return cs.Node[] results
-function calls.call(c, syntax)
+function calls.call(c, syntax, wanted)
   local callee = expressions.value(c, syntax.callee)
   local arguments = expressions.list(c, syntax.arguments, true)
-  c.line, c.call = syntax.line, syntax
+  c.line, c.call, c.wanted = syntax.line, syntax, wanted or 1
   if not syntax.method then
     local global = not syntax.callee.declaration and syntax.callee.name or ""
     -- A global number called `length` or `step` does not hide the built-in.
@@ -122,7 +123,7 @@ function calls.call(c, syntax)
     return calls.apply(c, callee, arguments)
   end
   table.insert(arguments, 1, callee)
-  if callee.resource and callee.resource.kind == "image" then
+  if callee.resource and (callee.resource.kind == "image" or callee.resource.extents) then
     return images.call(c, syntax.method, arguments)
   elseif type(callee.host) ~= "table" then
     access.refuse_captured_object(c, callee)

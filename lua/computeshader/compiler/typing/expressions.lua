@@ -39,9 +39,9 @@ function expressions.value(c, syntax)
 end
 local value = expressions.value
 
-local function results_of(c, syntax)
+local function results_of(c, syntax, wanted)
   c:enter(syntax.line)
-  local results = c.program.call(c, syntax)
+  local results = c.program.call(c, syntax, wanted)
   c:leave()
   return results
 end
@@ -49,12 +49,13 @@ end
 ---@param c cs.Context
 ---@param list cs.Syntax[]
 ---@param expands? boolean whether a call at its end gives all its results
+---@param count? integer how many values an assignment has names for
 ---@return cs.Node[]
-function expressions.list(c, list, expands)
+function expressions.list(c, list, expands, count)
   local values, positions, effects = {}, {}, {}
   for i, syntax in ipairs(list) do
     if expands and i == #list and syntax.tag == "call" then
-      for j, result in ipairs(results_of(c, syntax)) do
+      for j, result in ipairs(results_of(c, syntax, count and count - i + 1)) do
         values[i + j - 1] = result
       end
     else

@@ -41,7 +41,7 @@ end
 
 ---@return cs.Node[] values at least `count` of them
 local function adjusted(c, list, count)
-  local values = expressions.list(c, list, true)
+  local values = expressions.list(c, list, true, count)
   local last = values[#values]
   if last and last.is_pixel and #values < count then
     local pixel, start = c:simple(last, "pixel"), #values - 1
