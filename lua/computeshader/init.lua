@@ -44,6 +44,14 @@ function cs.array(element, count)
   return types.array(types.parse_sized(element), length)
 end
 
+---The type of a grid of `element`: `cs.grid("float")` is "float[,]".
+---@param element cs.TypeSpec
+---@param axes? 2|3 2 by default
+---@return cs.Type
+function cs.grid(element, axes)
+  return types.grid(types.parse_sized(element), axes == nil and 2 or expect.whole(axes, "the axes", 2, 3))
+end
+
 ---The argument for an OpenCL `__local` pointer.
 ---@param bytes integer
 ---@return cs.LocalMemory

@@ -40,6 +40,22 @@ describe("a window #display", function()
     end)
   end
 
+  it("shows grids from least to greatest, and images over a range", function()
+    local output = run([[
+      local window = cs.window { title = "ranges", width = 300, height = 100 }
+      for _, gpu in ipairs({ cs.open("cl"), cs.open({ window = window }) }) do
+        local function show(object, options)
+          window:show(object, options)
+          local color = screenshot("ranges")
+          print(color(50, 50), color(150, 50), color(250, 50))
+        end
+        show(gpu:grid("int", { 3, 1 }, { data = { -50, -30, 50 } }))
+        show(gpu:image("r32f", { 3, 1, 2 }, { data = { 9, 9, 9, 0, 2, 10 } }), { range = { 0, 10 }, layer = 1 })
+      end
+    ]])
+    assert.equal(("0,0,0\t51,51,51\t255,255,255\n"):rep(4), output)
+  end)
+
   it("runs kernels in its own context, between frames and beside another window", function()
     local output = run([[
       local kernels = require "spec.graphics.kernels"

@@ -91,18 +91,41 @@ static int address(lua_State *L) {
   return 1;
 }
 
-// (bytes, scalar, channels, new scalar, new channels) -> string
+// (bytes, scalar, channels, new scalar, new channels[, low, high]) -> block
 static int convert_pixels(lua_State *L) {
   cs_bytes source = cs_check_bytes(L, 1);
   cs_format from = cs_check_format(L, 2);
   cs_format to = cs_check_format(L, 4);
-  size_t count = source.size / cs_scalars[from.scalar].size / from.channels;
-  size_t size = count * cs_scalars[to.scalar].size * to.channels;
-  char *target = cs_push_block(L, size);
-  cs_convert_pixels(target, to, source.start, from, count);
-  lua_pushlstring(L, target, size);
+  bool scales = lua_isnumber(L, 6);
+  double range[2] = {lua_tonumber(L, 6), lua_tonumber(L, 7)};
+  size_t count = source.size / cs_pixel_size(from);
+  char *target = cs_push_block(L, count * cs_pixel_size(to));
+  cs_host_prepare(target, count * cs_pixel_size(to));
+  cs_convert_pixels(target, to, source.start, from, count, scales ? range : NULL);
   return 1;
 }
 
-const luaL_Reg cs_bytes_functions[] = {
-    {"block", block}, {"address", address}, {"convert_pixels", convert_pixels}, {NULL, NULL}};
+// (bytes, scalar, channels) -> least, greatest
+static int pixel_range(lua_State *L) {
+  cs_bytes source = cs_check_bytes(L, 1);
+  cs_format format = cs_check_format(L, 2);
+  double range[2];
+  cs_pixel_range(source.start, format, source.size / cs_pixel_size(format), range);
+  lua_pushnumber(L, range[0]);
+  lua_pushnumber(L, range[1]);
+  return 2;
+}
+
+// (bytes) -> string
+static int to_string(lua_State *L) {
+  cs_bytes source = cs_check_bytes(L, 1);
+  cs_error error;
+  return cs_push_string(L, source.start, source.size, &error) ? 1 : cs_push_failure(L, &error);
+}
+
+const luaL_Reg cs_bytes_functions[] = {{"block", block},
+                                       {"address", address},
+                                       {"convert_pixels", convert_pixels},
+                                       {"pixel_range", pixel_range},
+                                       {"to_string", to_string},
+                                       {NULL, NULL}};

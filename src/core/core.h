@@ -190,7 +190,15 @@ enum { CS_LARGE_SIZE = 4 << 20 };
 // pixels.c
 
 // One source channel is grey. Channels that the source lacks are 0, and alpha 1.
-void cs_convert_pixels(void *target, cs_format to, const void *source, cs_format from, size_t count);
+// A `range` that is not null gives the values of the colour channels that become 0 and 1.
+void cs_convert_pixels(void *target, cs_format to, const void *source, cs_format from, size_t count,
+                       const double *range);
+// The least and the greatest finite value of the colour channels, or zeros if there is none.
+void cs_pixel_range(const void *source, cs_format format, size_t count, double range[2]);
+
+static inline size_t cs_pixel_size(cs_format format) {
+  return (size_t)cs_scalars[format.scalar].size * format.channels;
+}
 
 #pragma GCC visibility pop
 

@@ -23,7 +23,7 @@ static void make_normalised(cs_picture *picture, void *pixels) {
   if (!cs_is_integer(from.scalar)) return;
   picture->format.scalar = CS_UNORM8;
   if (from.scalar != CS_UINT8)
-    cs_convert_pixels(pixels, picture->format, pixels, from, picture->extent[0] * picture->extent[1]);
+    cs_convert_pixels(pixels, picture->format, pixels, from, picture->extent[0] * picture->extent[1], NULL);
 }
 
 bool cs_present(const cs_graphics *graphics, cs_context *context, cs_queue *queue, cs_memory *image,

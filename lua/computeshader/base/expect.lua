@@ -69,7 +69,21 @@ function expect.list(value, what)
   return length
 end
 
----One to three whole numbers, as a list or a lone number.
+---@param value table
+---@return table list the components of a vector such as `{ x = 1, y = 2 }`; any other table as it is
+function expect.components(value)
+  local names = rawget(value, "x") ~= nil and "xyzw" or rawget(value, "r") ~= nil and "rgba"
+  if not names or rawget(value, 1) ~= nil then
+    return value
+  end
+  local list = {}
+  for i = 1, 4 do
+    list[i] = rawget(value, names:sub(i, i))
+  end
+  return list
+end
+
+---One to three whole numbers, as a list, a vector or a lone number.
 ---@param value any
 ---@param what string
 ---@param least integer
@@ -79,6 +93,7 @@ function expect.triple(value, what, least, default)
   if type(value) ~= "table" then
     return expect.whole(value, what, least), default, default, 1
   end
+  value = rawget(value, 1) == nil and expect.components(value) or value
   local axes = expect.list(value, what)
   if axes < 1 or axes > 3 then
     errors.raise("argument", "%s must list 1 to 3 numbers, not %d", what, axes)

@@ -2,6 +2,7 @@
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local extents = require "computeshader.data.extents"
 local lists = require "computeshader.data.lists"
 
 local host_data = {}
@@ -86,12 +87,51 @@ local function measure_list(cells, list)
   return math.floor(length / data_type.count), true
 end
 
+---@param value any
+---@param data_type cs.Type
+---@return boolean is_row it has more levels of lists than one value of the type has
+local function is_row(value, data_type)
+  local first = type(value) == "table" and rawget(value, 1)
+  if type(value) ~= "table" or first == nil then
+    return false
+  end
+  return not data_type.element or is_row(first, data_type.element)
+end
+
+local PARTS = { "elements", "rows", "layers" }
+
+---Appends nested lists to `flat`, and raises unless they have the extent.
+---@param flat any[]
+---@param count integer of the entries in `flat` so far
+---@param list any
+---@param extent integer[]
+---@param axis integer
+---@param what string
+---@return integer count
+local function flatten(flat, count, list, extent, axis, what)
+  local length = expect.list(list, what)
+  if length ~= extent[axis] then
+    local format = "%s has %d %s, and a size of %s needs %d"
+    errors.raise("argument", format, what, length, PARTS[axis], extents.text(extent), extent[axis])
+  end
+  for i = 1, length do
+    if axis == 1 then
+      count = count + 1
+      flat[count] = list[i]
+    else
+      count = flatten(flat, count, list[i], extent, axis - 1, ("%s[%d]"):format(what, i))
+    end
+  end
+  return count
+end
+
 ---@param cells cs.Cells
 ---@param data any
 ---@param check_count fun(count: integer) raises if there is no room; called before anything is converted
+---@param extent? integer[] with which the data may be a list of rows, or of layers of rows
 ---@return any memory as the core takes it
 ---@return integer count of elements
-function host_data.take(cells, data, check_count)
+function host_data.take(cells, data, check_count, extent)
   local memory, size = data, nil
   if type(data) == "string" then
     size = #data
@@ -105,6 +145,11 @@ function host_data.take(cells, data, check_count)
     size = expect.whole(expect.options(data, POINTER_KEYS).size, "the pointer's size")
     memory = host_data.pointer(data.pointer, size, false)
   else
+    if extent and is_row(rawget(data, 1), cells.layout.type) then
+      local rows, is_one_layer = data, extent[3] == 1 and not is_row(data[1][1], cells.layout.type)
+      data = {}
+      flatten(data, 0, rows, extent, is_one_layer and 2 or #extent, "data")
+    end
     local count, flat = measure_list(cells, data)
     check_count(count)
     return lists.pack(cells, data, count, flat), count

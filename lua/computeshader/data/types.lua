@@ -12,6 +12,7 @@ local types = {}
 ---@field alignment? integer where a source fixes it
 ---@field element? cs.Type a vector's scalar, a matrix's column, an array's element
 ---@field count? integer how many of them; nil for an array whose length is a buffer's
+---@field axes? 2|3 of a grid, which is an array with no count
 ---@field stride? integer where a source fixes it
 ---@field packed? boolean
 ---@field layouts? table<cs.Rules, cs.Layout> a cache
@@ -106,18 +107,33 @@ function types.vector(scalar, count)
   return count == 1 and scalar or named[scalar.name .. "x" .. count]
 end
 
+---As in C, "float[2][3]" is two arrays of three.
+---@param element cs.Type
+---@param inside string what goes in the new brackets
+---@return string
+local function array_name(element, inside)
+  local base, inner = element.name, ""
+  if element.kind == "array" then
+    base, inner = element.name:match("^(.-)(%[[%d%[%]]*)$")
+  end
+  return ("%s[%s]%s"):format(base, inside, inner)
+end
+
 ---@param element cs.Type
 ---@param count? integer nil for a buffer's length
 ---@param stride? integer
 ---@return cs.Type
 function types.array(element, count, stride)
-  -- As in C, "float[2][3]" is two arrays of three.
-  local base, inner = element.name, ""
-  if element.kind == "array" then
-    base, inner = element.name:match("^(.-)(%[[%d%[%]]*)$")
-  end
-  local name = ("%s[%s]%s"):format(base, count and ("%d"):format(count) or "", inner)
+  local name = array_name(element, count and ("%d"):format(count) or "")
   return types.new({ kind = "array", name = name, element = element, count = count, stride = stride })
+end
+
+---@param element cs.Type
+---@param axes 2|3
+---@return cs.Type
+function types.grid(element, axes)
+  local name = array_name(element, (","):rep(axes - 1))
+  return types.new({ kind = "array", name = name, element = element, axes = axes })
 end
 
 ---@param text string
@@ -125,23 +141,26 @@ end
 local function parse_text(text)
   local base, rest = text:match("^%s*([%w_]*)%s*(.*)$")
   local result = named[base] or errors.unknown("type", text, named) --[[@as cs.Type]]
-  local lengths = {}
-  local stray = rest:gsub("%[%s*(%d*)%s*%]%s*", function(digits)
+  local commas, after = rest:match("^%[%s*(,[,%s]*)%]%s*(.*)$")
+  local lengths, axes = {}, commas and #commas:gsub("%s", "") + 1
+  local stray = (after or rest):gsub("%[%s*(%d*)%s*%]%s*", function(digits)
     lengths[#lengths + 1] = digits
     return ""
   end)
   if stray ~= "" then
     errors.raise("argument", '%s is no type; write one like "float" or "vec3[8]"', errors.describe(text))
+  elseif axes and axes > 3 then
+    errors.raise("argument", "%s has %d axes, and a grid has 2 or 3", errors.describe(text), axes)
   end
   for i = #lengths, 1, -1 do
-    local open = lengths[i] == "" and i == 1
+    local open = lengths[i] == "" and i == 1 and not axes
     local count = not open and expect.whole(tonumber(lengths[i]), "an array's length", 1, types.MAX_COUNT)
     result = types.array(result, count or nil)
   end
-  return result
+  return axes and types.grid(result, axes) or result
 end
 
----@param spec any a name such as "vec3" or "float[8]", "T[]" for a buffer of T, or a Type
+---@param spec any a name such as "vec3" or "float[8]", "T[]" for a buffer of T, "T[,]" for a grid, or a Type
 ---@return cs.Type
 function types.parse(spec)
   if type(spec) == "string" then

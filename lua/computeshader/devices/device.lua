@@ -5,10 +5,11 @@ local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local event = require "computeshader.commands.event"
 local expect = require "computeshader.base.expect"
+local grid = require "computeshader.memory.grid"
 local image = require "computeshader.memory.image"
 local layouts = require "computeshader.data.layouts"
-local objects = require "computeshader.base.objects"
 local loader = require "computeshader.programs.loader"
+local objects = require "computeshader.base.objects"
 local queue = require "computeshader.commands.queue"
 local reports = require "computeshader.commands.reports"
 local sampler = require "computeshader.memory.sampler"
@@ -77,6 +78,7 @@ end
 
 Device.queue = queue.new
 Device.buffer = buffer.new
+Device.grid = grid.new
 Device.image = image.new
 Device.image_formats = image.list_formats
 Device.load_image = image.load

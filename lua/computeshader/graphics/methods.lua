@@ -1,8 +1,10 @@
--- The methods that this layer adds to devices and images. Their modules load on first use.
+-- The methods that this layer adds to devices, images and grids. Their modules load on first use.
 local core = require "computeshader.core"
 
 ---@class cs.Device
 local Device = core.methods.Device
+---@class cs.Buffer
+local Buffer = core.methods.Buffer
 ---@class cs.Image
 local Image = core.methods.Image
 
@@ -28,10 +30,13 @@ function Device:wrap_buffer(name, spec)
   return require("computeshader.graphics.sharing").wrap_buffer(self, name, spec)
 end
 
----Shows it in a window until Escape or the close button.
-function Image:show()
-  require("computeshader.graphics.windows").view(self)
+---Shows an image or a grid in a window until Escape or the close button.
+---@param options? cs.PictureOptions
+function Image:show(options)
+  require("computeshader.graphics.windows").view(self, options)
 end
+
+Buffer.show = Image.show
 
 ---From now on that fresh `GL_TEXTURE_2D` name shows the image's contents. The texture stays the caller's.
 ---@param texture_name integer

@@ -1,11 +1,15 @@
--- Windows that show any device's images.
+-- Windows that show any device's images and grids.
 local backends = require "computeshader.devices.backends"
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local extents = require "computeshader.data.extents"
+local formats = require "computeshader.data.formats"
 local glfw = require "computeshader.devices.glfw"
+local image = require "computeshader.memory.image"
 local instance = require "computeshader.devices.instance"
 local objects = require "computeshader.base.objects"
+local picture = require "computeshader.memory.picture"
 local queue = require "computeshader.commands.queue"
 
 local windows = {}
@@ -16,7 +20,7 @@ local windows = {}
 ---@field height? integer 600 by default
 
 local NEW_KEYS = expect.set("title", "width", "height")
-local SHOW_KEYS = expect.set("queue", "after")
+local SHOW_KEYS = expect.set("queue", "after", "range", "layer")
 local LONGEST_SIDE = 16384
 local NO_INPUT = { held = {}, pressed = {}, x = 0, y = 0, button = false }
 local ONE_CHARACTER = "^[!-@[-~\194-\244][\128-\191]*$" -- but no capital: keys are named in lower case
@@ -59,20 +63,34 @@ function windows.new(options)
   )
 end
 
----Shows an image as large as fits, at the display's next refresh.
----@param picture cs.Image
----@param options? { queue?: cs.Queue, after?: cs.SyncEvent[] }
-function Window:show(picture, options)
-  local surface, fields = glfw.surface(self), objects.fields(picture, "Image", "what a window shows")
-  local on = queue.choose(fields.device, expect.options(options, SHOW_KEYS))
+---@param shown cs.Picture
+---@param options table
+---@return cs.Image image of 8 bits, which the caller releases
+local function scaled_image(shown, options)
+  local format = formats.by_name[shown.channels == 1 and "r8" or "rgba8"]
+  local pixels = picture.read(shown, 8, format.channels, options)
+  return image.allocate(shown.source.device, format, { shown.width, shown.height }, pixels, "read")
+end
+
+---Shows an image or a grid as large as fits, at the display's next refresh.
+---@param object cs.Image|cs.Grid
+---@param options? cs.PictureOptions
+function Window:show(object, options)
+  local surface, checked = glfw.surface(self), expect.options(options, SHOW_KEYS)
+  local shown = picture.of(object, checked, "what a window shows")
+  local on = queue.choose(object.device, checked)
   local screen_width, screen_height = errors.check(self.module.size(surface))
-  local scale = math.min(math.max(screen_width, 1) / fields.width, math.max(screen_height, 1) / fields.height)
-  local width, height = math.ceil(fields.width * scale - 0.25), math.ceil(fields.height * scale - 0.25)
+  local scale = math.min(math.max(screen_width, 1) / shown.width, math.max(screen_height, 1) / shown.height)
+  local width, height = math.ceil(shown.width * scale - 0.25), math.ceil(shown.height * scale - 0.25)
   width, height = math.max(width, 1), math.max(height, 1)
   local x, y =
     math.max(0, math.floor((screen_width - width) / 2)), math.max(0, math.floor((screen_height - height) / 2))
   self.view.x, self.view.y, self.view.scale = x, screen_height - height - y, scale
-  errors.check(core.present(on, picture, surface, x, y, width, height))
+  local scaled = (shown.range or shown.layer) and scaled_image(shown, checked)
+  errors.check(core.present(on, scaled or object, surface, x, y, width, height))
+  if scaled then
+    scaled:release()
+  end
   errors.check(self.module.swap(surface))
 end
 
@@ -154,22 +172,26 @@ end
 local SMALLEST_VIEW, LARGEST_VIEW, REDRAW_SECONDS = 512, 1024, 0.25
 
 ---@param window cs.Window
----@param picture cs.Image
-local function show_until_dismissed(window, picture)
+---@param object cs.Image|cs.Grid
+---@param options any
+local function show_until_dismissed(window, object, options)
   repeat
-    window:show(picture)
+    window:show(object, options)
   until not window:poll(REDRAW_SECONDS) or window:pressed("escape")
 end
 
----Shows an image in a window of its own until Escape or the close button.
----@param picture cs.Image
-function windows.view(picture)
-  objects.fields(picture, "Image").device:finish()
-  local side = math.max(picture.width, picture.height)
+---Shows an image or a grid in a window of its own until Escape or the close button.
+---@param object cs.Image|cs.Grid
+---@param options any
+function windows.view(object, options)
+  local shown = picture.of(object, expect.options(options, SHOW_KEYS))
+  object.device:finish()
+  local side = math.max(shown.width, shown.height)
   local scale = side > LARGEST_VIEW and LARGEST_VIEW / side or math.ceil(SMALLEST_VIEW / side)
-  local width, height = math.ceil(picture.width * scale), math.ceil(picture.height * scale)
-  local window = windows.new({ title = tostring(picture), width = width, height = height })
-  local ok, problem = pcall(show_until_dismissed, window, picture)
+  local width, height = math.ceil(shown.width * scale), math.ceil(shown.height * scale)
+  local title = object.format and tostring(object) or ("Grid(%s)"):format(extents.text(extents.of(object)))
+  local window = windows.new({ title = title, width = width, height = height })
+  local ok, problem = pcall(show_until_dismissed, window, object, options)
   window:close()
   if not ok then
     error(problem, 0)

@@ -1,6 +1,7 @@
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local extents = require "computeshader.data.extents"
 local host_data = require "computeshader.data.host_data"
 local layouts = require "computeshader.data.layouts"
 local objects = require "computeshader.base.objects"
@@ -10,6 +11,7 @@ local types = require "computeshader.data.types"
 
 local buffer = {}
 
+local unpack = table.unpack or unpack
 local NEW_KEYS = expect.set("access")
 local VALUES_SHOWN, BYTES_SHOWN = 8, 256
 
@@ -45,7 +47,8 @@ end
 local Buffer = objects.class("Buffer", function(self, fields)
   local element = fields.cells.layout.type
   local count = math.min(fields.length, VALUES_SHOWN, math.floor(BYTES_SHOWN / fields.cells.stride))
-  local heading = types.array(element, fields.length).name
+  local heading = fields.dimensions and element.name .. " " .. extents.text(extents.of(fields))
+    or types.array(element, fields.length).name
   local ok, values = pcall(self.totable, self, { count = count })
   if not ok and tostring(values):find(": device error: ") then
     return heading .. ": unreadable"
@@ -85,12 +88,17 @@ local shape = {
   end,
 }
 
+buffer.shape = shape
+
 ---@param gpu cs.Device
 ---@param spec any an element's type, or that of an open array, which may fix the stride
 ---@return table fields those that a buffer has from its type
 function buffer.describe(gpu, spec)
   local rules = objects.fields(gpu, "Device").dialect.layout_rules
   local list_type = types.parse(spec)
+  if list_type.axes then
+    errors.raise("argument", "%s is the type of a grid; make one with gpu:grid", list_type.name)
+  end
   list_type = types.is_open_array(list_type) and list_type or types.array(list_type)
   local list = layouts.of(list_type, rules)
   if list.step == 0 then
@@ -120,6 +128,26 @@ function buffer.adopt(object, like, length, access)
   })
 end
 
+---Raises unless the device can hold so many elements in one buffer.
+---@param like table
+---@param count number
+function buffer.check_size(like, count)
+  local size, limit = count * 1.0 * like.cells.stride, like.device.limits.buffer_size
+  if size > limit then
+    errors.raise("memory", "%.0f bytes are over this device's limits.buffer_size of %.0f", size, limit)
+  end
+end
+
+---@param like table
+---@param length integer
+---@param memory any nil for zeros
+---@param access cs.Access
+---@return cs.Buffer
+function buffer.allocate(like, length, memory, access)
+  local gpu, size = like.device, length * like.cells.stride
+  return buffer.adopt(objects.allocate(gpu, size, core.buffer, gpu, size, memory), like, length, access)
+end
+
 ---@param gpu cs.Device
 ---@param spec cs.TypeSpec
 ---@param contents integer|cs.HostData a count gives zeros
@@ -128,38 +156,93 @@ end
 function buffer.new(gpu, spec, contents, options)
   local like = buffer.describe(gpu, spec)
   local access = transfer.access(expect.options(options, NEW_KEYS).access)
-  local function check_count(count)
-    local size, limit = count * 1.0 * like.cells.stride, gpu.limits.buffer_size
-    if size > limit then
-      errors.raise("memory", "%.0f bytes are over this device's limits.buffer_size of %.0f", size, limit)
-    end
-  end
   local memory, length
   if type(contents) == "number" then
     length = expect.whole(contents, "the count")
-    check_count(length)
+    buffer.check_size(like, length)
   else
-    memory, length = host_data.take(like.cells, contents, check_count)
+    memory, length = host_data.take(like.cells, contents, function(count)
+      buffer.check_size(like, count)
+    end)
   end
-  local size = length * like.cells.stride
-  return buffer.adopt(objects.allocate(gpu, size, core.buffer, gpu, size, memory), like, length, access)
+  return buffer.allocate(like, length, memory, access)
 end
 
----One element.
----@param offset integer from 0
----@param options? cs.CommandOptions
+---@param fields any
+---@param offset any
+---@return integer
+local function check_offset(fields, offset)
+  if expect.whole(offset, "the offset") >= fields.length then
+    local format = "offset %d is outside a buffer of %d; offsets count from 0"
+    errors.raise("argument", format, offset, fields.length)
+  end
+  return offset
+end
+
+---@param fields any
+---@param cell any[] its coordinates
+---@return integer offset
+local function offset_of_cell(fields, cell)
+  local extent, offset = extents.of(fields), 0
+  if #cell ~= #extent then
+    local format = "a cell of a grid of %s has %d coordinates, not %d"
+    errors.raise("argument", format, extents.text(extent), #extent, #cell)
+  end
+  for axis = 1, #extent do
+    expect.whole(cell[axis], ("xyz"):sub(axis, axis), -(2 ^ 53 - 1))
+  end
+  for axis = #extent, 1, -1 do
+    local at = cell[axis]
+    if at < 0 or at >= extent[axis] then
+      local format = "cell (%s) is outside a grid of %s; cells count from 0"
+      errors.raise("argument", format, table.concat(cell, ", "), extents.text(extent))
+    end
+    offset = offset * extent[axis] + at
+  end
+  return offset
+end
+
+---Takes an offset, or for a grid the coordinates of a cell, from the start of a method's arguments.
+---@param fields any
+---@param ... any
+---@return integer offset
+---@return any options
+local function locate(fields, ...)
+  local x, y, z, options = ...
+  if type(y) == "number" and not fields.dimensions then
+    errors.raise("argument", "a plain Buffer has no rows; give one offset, or make it with gpu:grid")
+  elseif type(y) == "number" and type(z) == "number" then
+    return offset_of_cell(fields, { x, y, z }), options
+  elseif type(y) == "number" then
+    return offset_of_cell(fields, { x, y }), z
+  elseif type(x) == "table" and fields.dimensions then
+    return offset_of_cell(fields, expect.components(x)), y
+  end
+  return check_offset(fields, x), y
+end
+
+---One element: `get(offset)`, or of a grid `get(x, y[, z])`, all from 0. Options may follow.
+---@param ... any
 ---@return any value
 ---@return cs.ProfileEvent? profile
-function Buffer:get(offset, options)
-  local length = objects.fields(self, "Buffer").length
-  if expect.whole(offset, "the offset") >= length then
-    errors.raise("argument", "offset %d is outside a buffer of %d; offsets count from 0", offset, length)
-  end
+function Buffer:get(...)
+  local offset, options = locate(objects.fields(self, "Buffer"), ...)
   local value, profile = transfer.get(self, { offset = offset, count = 1 }, options)
   if profile then
     return value, profile
   end
   return value
+end
+
+---Sets one element: `set(offset, value)`, or of a grid `set(x, y[, z], value)`.
+---@param ... any
+function Buffer:set(...)
+  local count = math.max(select("#", ...), 2)
+  local offset, stray = locate(objects.fields(self, "Buffer"), unpack({ ... }, 1, count - 1))
+  if stray ~= nil or count > 4 then
+    errors.raise("argument", "set takes an offset or a cell's coordinates, and then the value")
+  end
+  Buffer.fill(self, (select(count, ...)), { offset = offset, count = 1 })
 end
 
 ---Sets every element, or those of a range, on the device.

@@ -1,6 +1,7 @@
 -- The two regions of a copy between buffers, images, or one of each.
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local extents = require "computeshader.data.extents"
 local layouts = require "computeshader.data.layouts"
 local objects = require "computeshader.base.objects"
 local queue = require "computeshader.commands.queue"
@@ -67,6 +68,32 @@ local function check_types(buffer, other)
   end
 end
 
+---A grid is copied as one run of elements, so a whole copy between different extents would shear the rows.
+---@param target any
+---@param source any
+---@param options table
+local function check_extents(target, source, options)
+  local is_whole = not (
+    options.offset
+    or options.source_offset
+    or options.count
+    or options.origin
+    or options.size
+  )
+  if
+    is_whole
+    and (target.width ~= source.width or target.height ~= source.height or target.depth ~= source.depth)
+  then
+    local ours, theirs = extents.text(extents.of(target)), extents.text(extents.of(source))
+    errors.raise(
+      "argument",
+      "the source is %s and the target %s; give both one size, or a range",
+      theirs,
+      ours
+    )
+  end
+end
+
 ---@param target any
 ---@param source any
 ---@param options any
@@ -77,6 +104,9 @@ return function(target, source, options)
   local source_kind = objects.type_name(source) == "Image" and "Image" or "Buffer"
   objects.fields_on(target.device, source, source_kind, "the source")
   options = expect.options(options, KEYS[objects.type_name(target)][source_kind])
+  if target.dimensions and source.dimensions and not (target.format and source.format) then
+    check_extents(target, source, options)
+  end
   if target.format and source.format then
     if target.format ~= source.format then
       errors.raise("argument", "a copy does not convert between %s and %s", target.format, source.format)

@@ -1,6 +1,7 @@
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local extents = require "computeshader.data.extents"
 local formats = require "computeshader.data.formats"
 local host_data = require "computeshader.data.host_data"
 local layouts = require "computeshader.data.layouts"
@@ -13,13 +14,6 @@ local image = {}
 local unpack = table.unpack or unpack
 local NEW_KEYS, LOAD_KEYS = expect.set("data", "access"), expect.set("format", "access")
 
----@param fields any
----@return string
-local function extent_text(fields)
-  return ("%dx%d"):format(fields.width, fields.height)
-    .. (fields.dimensions == 3 and "x" .. fields.depth or "")
-end
-
 ---Rows are tightly packed, and row 0 is the top.
 ---@class cs.Image: cs.Memory
 ---@field format cs.FormatName
@@ -29,13 +23,17 @@ end
 ---@field dimensions 2|3
 ---@field size integer in bytes
 local Image = objects.class("Image", function(_, fields)
-  return fields.format .. " " .. extent_text(fields)
+  return fields.format .. " " .. extents.text(extents.of(fields))
 end)
 transfer.add_methods(Image)
 
 ---@type cs.Shape
 local shape = {
   keys = queue.option_keys("origin", "size"),
+  extent = function(object, fields, options)
+    local region = fields.shape.region(object, fields, options)
+    return { region[5], region[6], fields.dimensions == 3 and region[7] or nil }
+  end,
   region = function(object, fields, options, given)
     if fields.before_use then
       fields.before_use()
@@ -55,12 +53,13 @@ local shape = {
         "argument",
         "the region %s is outside an image of %s; pixels count from 0",
         region,
-        extent_text(fields)
+        extents.text(extents.of(fields))
       )
     end
     local count = width * height * depth
     if given and given ~= count then
-      errors.raise("argument", "the data has %d pixels, and the region has %d", given, count)
+      local text = extents.text({ width, height, fields.dimensions == 3 and depth or nil })
+      errors.raise("argument", "the data has %d pixels, and the region of %s has %d", given, text, count)
     end
     return { object, x, y, z, width, height, depth }, count
   end,
@@ -74,15 +73,10 @@ local shape = {
 ---@param access cs.Access
 ---@return cs.Image
 function image.adopt(object, gpu, format, extent, access)
-  local width, height, depth = extent[1], extent[2], extent[3] or 1
-  return objects.adopt(object, {
+  return objects.adopt(objects.adopt(object, extents.fields(extent)), {
     device = gpu,
     format = format.name,
-    width = width,
-    height = height,
-    depth = depth,
-    dimensions = #extent,
-    size = width * height * depth * format.cells.stride,
+    size = math.floor(extents.count(extent)) * format.cells.stride,
     cells = format.cells,
     shape = shape,
     access = access,
@@ -188,24 +182,16 @@ end
 function image.new(gpu, format_name, size, options)
   objects.fields(gpu, "Device")
   local format = expect.choice(format_name, formats.by_name, "image format")
-  local width, height, depth, axes = expect.triple(size, "an image's size", 1, 1)
-  if axes == 1 then
-    errors.raise("argument", "an image's size is { width, height } or { width, height, depth }")
-  end
-  local extent, checked = { width, height, axes == 3 and depth or nil }, expect.options(options, NEW_KEYS)
+  local extent, checked = extents.parse(size, "an image's size"), expect.options(options, NEW_KEYS)
   local access, memory = transfer.access(checked.access), nil
   image.check(gpu, format, extent, "")
   if checked.data ~= nil then
     memory = host_data.take(format.cells, checked.data, function(count)
-      if count ~= width * height * depth then
-        errors.raise(
-          "argument",
-          "the data has %d pixels, and the image has %d",
-          count,
-          width * height * depth
-        )
+      if count ~= extents.count(extent) then
+        local message = "the data has %d pixels, and an image of %s has %.0f"
+        errors.raise("argument", message, count, extents.text(extent), extents.count(extent))
       end
-    end)
+    end, extent)
   end
   return image.allocate(gpu, format, extent, memory, access)
 end
@@ -267,21 +253,6 @@ function Image:clear(color, options)
   local value = channels == 1 and pixel[1] or { unpack(pixel, 1, channels) }
   local pattern = layouts.pack(fields.cells.layout, value, "the colour")
   return queue.perform(queue.choose(fields.device, checked), checked, transfer.fill, region, pattern)
-end
-
----Saves it as a PNG file. A failed save leaves the old file whole.
----@param path string
----@param options? cs.CommandOptions
----@return cs.ProfileEvent? profile
-function Image:save(path, options)
-  return require("computeshader.memory.image_file").save(self, path, options)
-end
-
----The picture as coloured half blocks, to print in a terminal.
----@param columns? integer at most so many; 80 by default
----@return string
-function Image:preview(columns)
-  return require("computeshader.memory.preview")(self, columns)
 end
 
 return image

@@ -5,8 +5,7 @@ local expect = require "computeshader.base.expect"
 local files = require "computeshader.base.files"
 local formats = require "computeshader.data.formats"
 local modules = require "computeshader.base.modules"
-local objects = require "computeshader.base.objects"
-local transfer = require "computeshader.memory.transfer"
+local picture = require "computeshader.memory.picture"
 
 local image_file = {}
 
@@ -70,30 +69,26 @@ function image_file.load(path, format_name, check)
   return format, { width, height }, pixels
 end
 
----@param picture cs.Image
+---@param object cs.Image|cs.Grid
 ---@param path string
 ---@param options any
 ---@return cs.ProfileEvent? profile
-function image_file.save(picture, path, options)
-  local format = formats.by_name[objects.fields(picture, "Image").format]
+function image_file.save(object, path, options)
+  options = expect.options(options, picture.KEYS)
+  local shown = picture.of(object, options)
   expect.text(path, "the path")
-  if picture.depth > 1 then
-    errors.raise("unsupported", "a PNG file holds no 3D image; copy one layer to a 2D image")
-  elseif format.scalar == "int" or format.scalar == "uint" then
-    errors.raise(
-      "unsupported",
-      "a PNG file holds no 32-bit integers; write them to a float image, from 0 to 1"
-    )
+  if object.depth > 1 and not shown.layer then
+    errors.raise("unsupported", "a PNG file holds no 3D image; choose one layer, as in { layer = 0 }")
+  elseif not shown.range and (shown.scalar == "int" or shown.scalar == "uint") then
+    errors.raise("unsupported", 'a PNG file holds no 32-bit integers; give a `range`, such as "auto"')
   end
-  local pixels, profile = picture:read(expect.options(options, transfer.COMMAND_KEYS))
-  local bits = format.scalar:find("8") and 8 or 16
-  local scalar, channels =
-    bits == 8 and format.scalar or "unorm16", format.channels == 2 and 3 or format.channels
-  if scalar ~= format.scalar or channels ~= format.channels then
-    pixels = core.convert_pixels(pixels, format.scalar, format.channels, scalar, channels)
-  end
-  local ok, reason =
-    files.write(path, (errors.check(png().encode(pixels, picture.width, picture.height, channels, bits))))
+  local bits = (shown.scalar:find("8") or shown.scalar == "bool") and 8 or 16
+  local channels = shown.channels == 2 and 3 or shown.channels
+  local pixels, profile = picture.read(shown, bits, channels, options)
+  local contents = errors.check(
+    png().encode(errors.check(core.to_string(pixels)), shown.width, shown.height, channels, bits)
+  )
+  local ok, reason = files.write(path, contents)
   if not ok then
     errors.raise("io", "cannot write %s: %s", path, reason)
   end

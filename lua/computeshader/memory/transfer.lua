@@ -22,6 +22,7 @@ local transfer = {}
 ---What differs between buffers and images.
 ---@class cs.Shape
 ---@field keys table<string, true>
+---@field extent? fun(object: any, fields: any, options: table): integer[]? of a write, if it has rows
 ---@field region fun(object: any, fields: any, options: table, count?: integer): cs.Region, integer
 
 ---@alias cs.Access "read"|"write"|"readwrite"
@@ -162,9 +163,10 @@ end
 function Memory:write(data, options)
   local fields, region = fields_of(self), nil
   local checked = expect.options(options, fields.shape.keys)
+  local extent = fields.shape.extent and fields.shape.extent(self, fields, checked)
   local memory = host_data.take(fields.cells, data, function(count)
     region = fields.shape.region(self, fields, checked, count)
-  end)
+  end, extent)
   return queue.perform(queue.choose(fields.device, checked), checked, write, region, memory)
 end
 
@@ -182,6 +184,22 @@ function Memory:copy(source, options)
     target_region,
     source_region
   )
+end
+
+---Saves an image or a grid as a PNG file. A failed save leaves the old file whole.
+---@param path string
+---@param options? cs.PictureOptions
+---@return cs.ProfileEvent? profile
+function Memory:save(path, options)
+  return require("computeshader.memory.image_file").save(self, path, options)
+end
+
+---An image or a grid as coloured half blocks, to print in a terminal.
+---@param columns? integer|cs.PictureOptions at most so many; 80 by default
+---@param options? cs.PictureOptions
+---@return string
+function Memory:preview(columns, options)
+  return require("computeshader.memory.preview")(self, columns, options)
 end
 
 ---The first value of a range, and a ProfileEvent if the options ask for it.

@@ -6,7 +6,8 @@ local values = {}
 
 local TYPE = getmetatable(types.find("int"))
 -- A Type's other fields are worked out from these.
-local TYPE_KEYS = { "alignment", "count", "element", "fields", "kind", "name", "packed", "size", "stride" }
+local TYPE_KEYS =
+  { "alignment", "axes", "count", "element", "fields", "kind", "name", "packed", "size", "stride" }
 
 ---@param value any
 ---@return string
