@@ -109,10 +109,28 @@ support.on_each_backend("an image", function(gpu)
 
   it("gives a pixel's channels, and rounds a colour as kernels do", function()
     local image = gpu:image("rgba8", { 2, 2 })
-    image:clear({ 0.999, 0.5, -1 })
+    image:clear({ 0.999, 0.5, -0.001 })
     assert.same({ 1, 128 / 255, 0, 1 }, { image:get(1, 1) })
-    image:clear(2)
+    image:clear(1.0000001)
     assert.equal(("\255"):rep(16), image:read())
+  end)
+
+  it("of a normalised format refuses numbers outside 0 to 1", function()
+    for _, format in ipairs({ "rgba8", "rgba16" }) do
+      local image = gpu:image(format, { 1, 1 })
+      for _, pixel in ipairs({ { 255, 128, 0, 255 }, { 0, -0.1, 0, 1 }, { 0, 0, 0 / 0, 1 } }) do
+        raises("argument", "0 to 1", function()
+          gpu:image(format, { 1, 1 }, { data = pixel })
+        end)
+        raises("argument", "0 to 1", function()
+          image:write({ pixel })
+        end)
+        raises("argument", "0 to 1", function()
+          image:clear(pixel)
+        end)
+      end
+      assert.same({ 0, 0, 0, 0 }, { image:get(0, 0) })
+    end
   end)
 
   it("copies to and from images and buffers, over itself too", function()

@@ -71,9 +71,14 @@ static int inspect(lua_State *L) {
   return 3;
 }
 
-// (object, key): a method, else a field.
+// (object, key): a method, else a field. A number goes to the Lua layer's `__element`.
 static int index_object(lua_State *L) {
   lua_settop(L, 2);
+  if (lua_type(L, 2) == LUA_TNUMBER && luaL_getmetafield(L, 1, "__element")) {
+    lua_insert(L, 1);
+    lua_call(L, 2, 1);
+    return 1;
+  }
   lua_pushvalue(L, 2);
   lua_rawget(L, lua_upvalueindex(1));
   if (lua_isnil(L, -1) && cs_to_box(L, 1)) {

@@ -98,25 +98,31 @@ static inline bool pack_scalar(packer *p, cs_scalar scalar, char *target, int ty
   double number = lua_tonumber(p->L, -1);
   if (scalar == CS_FLOAT) {
     memcpy(target, &(float){(float)number}, sizeof(float));
-  } else {
-    cs_store_number(scalar, target, number);
+    return true;
   }
+  // A normalised type takes what rounds into its range, such as a sum that came out a little over 1.
+  double most = (double)cs_scalars[scalar].most;
+  if (most > 0 && !(number * most >= -0.5 && number * most <= most + 0.5)) {
+    return mismatch(p, scalar == CS_UNORM8 ? "a number from 0 to 1 (divide bytes by 255, and clamp the rest)"
+                                           : "a number from 0 to 1 (scale or clamp it first)");
+  }
+  cs_store_number(scalar, target, number);
   return true;
 }
 
-// Packs `count` entries that follow the first `skipped`. Scalars are popped in batches, which is much
+// Packs `count` entries from the index `first` on. Scalars are popped in batches, which is much
 // quicker.
 static bool pack_entries(packer *p, int list, const cs_codec *element, char *target, uint64_t stride,
-                         size_t skipped, size_t count, const char *noun) {
+                         size_t first, size_t count, const char *noun) {
   lua_State *L = p->L;
   bool is_scalar = element->kind == CS_CODEC_SCALAR;
   int pushed = 0;
-  for (size_t i = 1; i <= count; i++, target += stride) {
-    int type = cs_push_entry(L, list, skipped + i);
+  for (size_t i = 0; i < count; i++, target += stride) {
+    int type = cs_push_entry(L, list, first + i);
     if (!(is_scalar ? pack_scalar(p, element->scalar, target, type) : pack(p, element, target, type))) {
-      return fail_inside(p, "%s %zu", noun, skipped + i);
+      return fail_inside(p, "%s %zu", noun, first + i);
     }
-    if (++pushed == BATCH || !is_scalar || i == count) {
+    if (++pushed == BATCH || !is_scalar || i + 1 == count) {
       lua_pop(L, pushed);
       pushed = 0;
     }
@@ -124,15 +130,64 @@ static bool pack_entries(packer *p, int list, const cs_codec *element, char *tar
   return true;
 }
 
+// Pushes the field of the table on top of the stack whose name is that letter, and returns its type.
+static int push_component(lua_State *L, const char *letter) {
+  lua_pushlstring(L, letter, 1);
+  lua_rawget(L, -2);
+  return lua_type(L, -1);
+}
+
+static bool has_component(lua_State *L, const char *letter) {
+  bool found = push_component(L, letter) != LUA_TNIL;
+  lua_pop(L, 1);
+  return found;
+}
+
+// A vector with named components: { x = 1, y = 2 }, which is also how computeshader.lang holds one.
+static bool pack_components(packer *p, const cs_codec *codec, char *target, const char *letters) {
+  for (size_t i = 0; i < 4; i++, target += i < codec->count ? codec->stride : 0) {
+    int type = push_component(p->L, letters + i);
+    if (i >= codec->count && type != LUA_TNIL) {
+      return cs_fail(p->error, CS_ERROR_ARGUMENT, "expected %" PRIu64 " components, but there is a \"%c\"",
+                     codec->count, letters[i]);
+    }
+    if (i < codec->count && !pack_scalar(p, codec->element->scalar, target, type)) {
+      return fail_inside(p, "component \"%c\"", letters[i]);
+    }
+    lua_pop(p->L, 1);
+  }
+  return true;
+}
+
+// A matrix of computeshader.lang, whose columns count from 0.
+static bool is_matrix(lua_State *L) {
+  if (!luaL_getmetafield(L, -1, "__name")) return false;
+  bool found = lua_type(L, -1) == LUA_TSTRING && !strcmp(lua_tostring(L, -1), "Matrix");
+  lua_pop(L, 1);
+  if (!found) return false;
+  found = cs_push_entry(L, lua_gettop(L), 0) != LUA_TNIL;
+  lua_pop(L, 1);
+  return found;
+}
+
 static bool pack_list(packer *p, const cs_codec *codec, char *target, int type) {
   size_t length = type == LUA_TTABLE ? lua_rawlen(p->L, -1) : 0;
+  size_t first = 1;
+  if (type == LUA_TTABLE && codec->element->kind != CS_CODEC_SCALAR && is_matrix(p->L)) {
+    first = 0;
+    length++;
+  } else if (type == LUA_TTABLE && length == 0 && codec->count <= 4 &&
+             codec->element->kind == CS_CODEC_SCALAR) {
+    if (has_component(p->L, "x")) return pack_components(p, codec, target, "xyzw");
+    if (has_component(p->L, "r")) return pack_components(p, codec, target, "rgba");
+  }
   if (length != codec->count || type != LUA_TTABLE) {
     char expected[64];
     (void)snprintf(expected, sizeof expected, "a list of %" PRIu64, codec->count);
     if (type != LUA_TTABLE) return mismatch(p, expected);
     return cs_fail(p->error, CS_ERROR_ARGUMENT, "expected %s, not of %zu", expected, length);
   }
-  return pack_entries(p, lua_gettop(p->L), codec->element, target, codec->stride, 0, length, "entry");
+  return pack_entries(p, lua_gettop(p->L), codec->element, target, codec->stride, first, length, "entry");
 }
 
 static const cs_codec_field *find_field(lua_State *L, const cs_codec *codec, int key) {
@@ -234,9 +289,10 @@ static int pack_elements(lua_State *L) {
   if (codec->kind != CS_CODEC_SCALAR || stride > codec->size) memset(target, 0, count * stride);
   cs_error error;
   packer p = {.L = L, .error = &error};
-  bool ok = flat || pack_entries(&p, 3, codec, target, stride, 0, count, "element");
+  bool ok = flat || pack_entries(&p, 3, codec, target, stride, 1, count, "element");
   for (size_t i = 0; flat && ok && i < count; i++, target += stride) {
-    ok = pack_entries(&p, 3, codec->element, target, codec->stride, i * codec->count, codec->count, "number");
+    ok = pack_entries(&p, 3, codec->element, target, codec->stride, i * codec->count + 1, codec->count,
+                      "number");
   }
   return ok ? 1 : cs_push_failure(L, &error);
 }

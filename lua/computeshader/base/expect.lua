@@ -72,7 +72,7 @@ end
 ---@param value table
 ---@return table list the components of a vector such as `{ x = 1, y = 2 }`; any other table as it is
 function expect.components(value)
-  local names = rawget(value, "x") ~= nil and "xyzw" or rawget(value, "r") ~= nil and "rgba"
+  local names = rawget(value, "y") ~= nil and "xyzw" or rawget(value, "g") ~= nil and "rgba"
   if not names or rawget(value, 1) ~= nil then
     return value
   end

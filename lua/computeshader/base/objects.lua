@@ -10,13 +10,18 @@ local objects = {}
 
 local inspect = core.inspect
 
+---@param type_name string
+---@return string
+local function with_article(type_name)
+  return (type_name:find("^I") and "an " or "a ") .. type_name
+end
+
 ---@param value any
 ---@param type_name string
 ---@param what? string
 local function raise_wrong_type(value, type_name, what)
-  local expected = (type_name:find("^I") and "an " or "a ") .. type_name
   local found = errors.describe(value) .. (what and "" or "; call methods with a colon")
-  errors.raise("argument", "%s must be %s, not %s", what or "self", expected, found)
+  errors.raise("argument", "%s must be %s, not %s", what or "self", with_article(type_name), found)
 end
 
 ---The fields of a live object of that type. Anything else raises.
@@ -134,7 +139,14 @@ end
 function objects.class(type_name, describe, before_release)
   local metatable, methods = core.metatables[type_name], core.methods[type_name]
   methods.release, metatable.__close, release_hooks[type_name] = release, release, before_release
-  function metatable.__newindex(_, key)
+  function metatable.__element()
+    local hint = methods.totable and "; use :get, or :totable for a list" or ""
+    errors.raise("argument", "%s is not a list%s", with_article(type_name), hint)
+  end
+  function metatable.__newindex(object, key, value)
+    if type(key) == "number" and methods.set then
+      return methods.set(object, key, value)
+    end
     local hint = type(key) == "number" and methods.write and "; outside a kernel use :get and :write" or ""
     errors.raise("argument", "the field %s of a %s cannot be set%s", errors.describe(key), type_name, hint)
   end

@@ -42,7 +42,7 @@ for name in NAMES:gmatch("%S+") do
     scalar = scalar.name,
     channels = channels,
     class = suffix:find("ui") and "uint" or suffix:find("i") and "int" or "float",
-    cells = { layout = layout, stride = layout.size },
+    cells = { layout = layout, stride = layout.size, format = name },
   }
 end
 

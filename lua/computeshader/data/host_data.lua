@@ -3,7 +3,9 @@ local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local extents = require "computeshader.data.extents"
+local formats = require "computeshader.data.formats"
 local lists = require "computeshader.data.lists"
+local types = require "computeshader.data.types"
 
 local host_data = {}
 
@@ -16,8 +18,10 @@ local host_data = {}
 ---@class cs.Cells
 ---@field layout cs.Layout
 ---@field stride integer
+---@field format? cs.FormatName of an image
 
 local POINTER_KEYS = expect.set("pointer", "size")
+local FLOATS = expect.set("half", "float", "double")
 
 ---@param value any
 ---@return boolean
@@ -29,6 +33,57 @@ local function is_love_data(value)
     return value:typeOf("Data") and value:getPointer() ~= nil
   end)
   return ok and is_data == true
+end
+
+---What a LÖVE Data says that it holds. Most kinds are plain bytes.
+---@param data any
+---@return string? title
+---@return cs.Type? element nil for a format that is none of ours
+local function contents_of(data)
+  if data:typeOf("ImageData") or data:typeOf("CompressedImageData") then
+    local format = formats.by_name[data:getFormat()]
+    return ("an ImageData of format %s"):format(data:getFormat()), format and format.cells.layout.type
+  elseif data:typeOf("SoundData") then
+    local bits = data:getBitDepth()
+    return ("a SoundData of %d bits"):format(bits), types.find(bits == 8 and "uint8" or "int16")
+  end
+end
+
+---Raises if a LÖVE Data holds other pixels or samples than the cells do, since bytes are never converted.
+---@param cells cs.Cells
+---@param data any anything else passes
+---@param extent? integer[]
+function host_data.check_contents(cells, data, extent)
+  if not is_love_data(data) then
+    return
+  end
+  local title, element = contents_of(data)
+  if not title then
+    return
+  end
+  local ours, theirs = types.scalar_of(cells.layout.type), element and types.scalar_of(element)
+  local fits
+  if cells.format then
+    fits = element
+      and element.count == cells.layout.type.count
+      and ours
+      and theirs
+      and (ours == theirs or ours.size == 1 and theirs.size == 1)
+  else -- Integers may hold packed pixels, but floats fit only floats.
+    local has_floats = ours and (FLOATS[ours.name] or theirs and FLOATS[theirs.name])
+    fits = not has_floats or ours == theirs or ours == types.find("uint8")
+  end
+  if not fits then
+    local format = "%s does not fit %s, and bytes are not converted; make both of one format"
+    errors.raise("argument", format, title, cells.format or cells.layout.type.name)
+  end
+  local has_rows = extent
+    and data:typeOf("ImageData")
+    and data:getSize() == data:getWidth() * data:getHeight() * cells.stride
+  if extent and has_rows and data:getWidth() ~= extent[1] then
+    local format = "the ImageData is %dx%d, and must be %s"
+    errors.raise("argument", format, data:getWidth(), data:getHeight(), extents.text(extent))
+  end
 end
 
 ---@param value any
@@ -91,11 +146,11 @@ end
 ---@param data_type cs.Type
 ---@return boolean is_row it has more levels of lists than one value of the type has
 local function is_row(value, data_type)
-  local first = type(value) == "table" and rawget(value, 1)
-  if type(value) ~= "table" or first == nil then
-    return false
+  if type(value) ~= "table" or data_type.kind == "scalar" then
+    return type(value) == "table"
   end
-  return not data_type.element or is_row(first, data_type.element)
+  local first = rawget(value, 1)
+  return first ~= nil and (not data_type.element or is_row(first, data_type.element))
 end
 
 local PARTS = { "elements", "rows", "layers" }
@@ -136,6 +191,7 @@ function host_data.take(cells, data, check_count, extent)
   if type(data) == "string" then
     size = #data
   elseif is_love_data(data) then
+    host_data.check_contents(cells, data, extent)
     size = data:getSize()
     memory = host_data.pointer(data, size, false)
   elseif type(data) ~= "table" then

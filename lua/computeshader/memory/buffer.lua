@@ -67,6 +67,17 @@ function core.metatables.Buffer:__len()
   return objects.fields(self, "Buffer").length
 end
 
+local IPAIRS_STEP = ipairs({})
+
+---`buffer[offset]`. Lua 5.4's `ipairs` comes here too, and would leave out element 0.
+function core.metatables.Buffer:__element(offset)
+  local caller = offset == 1 and debug.getinfo(3, "f")
+  if caller and caller.func == IPAIRS_STEP then
+    errors.raise("argument", "ipairs counts from 1, and a Buffer from 0; use ipairs(buffer:totable())")
+  end
+  return (self:get(offset))
+end
+
 ---@type cs.Shape
 local shape = {
   keys = queue.option_keys("offset", "count"),

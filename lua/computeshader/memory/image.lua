@@ -213,14 +213,16 @@ function image.load(gpu, path, options)
 end
 
 ---The channels of one pixel.
----@param x integer from 0
----@param y integer from 0, at the top
----@param z? integer|cs.CommandOptions
+---@param x any from 0, or a vector of all the coordinates
+---@param y? any from 0, at the top
+---@param z? any
 ---@param options? cs.CommandOptions
 ---@return number ...
 function Image:get(x, y, z, options)
   objects.fields(self, "Image")
-  if type(z) == "table" and options == nil then
+  if type(x) == "table" then
+    options, x, y, z = y, expect.triple(x, "the pixel", 0, 0)
+  elseif type(z) == "table" and options == nil then
     z, options = nil, z
   end
   local origin = { expect.whole(x, "x"), expect.whole(y, "y"), z == nil and 0 or expect.whole(z, "z") }
@@ -239,6 +241,7 @@ function Image:clear(color, options)
   local checked, channels = expect.options(options, shape.keys), formats.by_name[fields.format].channels
   local region, pixel = shape.region(self, fields, checked), { color, color, color, color }
   if type(color) ~= "number" then
+    color = expect.components(expect.type(color, "table", "the colour, if not one number,"))
     local given = expect.list(color, "the colour, if not one number,")
     if given > 4 or given < math.min(channels, 3) then
       errors.raise(

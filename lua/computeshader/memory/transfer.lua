@@ -145,6 +145,8 @@ end
 function Memory:read_into(pointer, bytes, options)
   local fields, checked, region, count = select_range(self, options)
   local target = host_data.pointer(pointer, expect.whole(bytes, "the number of bytes"), true)
+  local extent = fields.shape.extent and fields.shape.extent(self, fields, checked)
+  host_data.check_contents(fields.cells, pointer, extent)
   if bytes < count * fields.cells.stride then
     errors.raise(
       "argument",

@@ -189,6 +189,30 @@ return {
     end,
   },
   {
+    "an ImageData or a SoundData must match what it is written to or read from",
+    function(gpu)
+      local bytes = kernels.painted(3, 2, 60)
+      local data = love.image.newImageData(3, 2, "rgba8", bytes)
+      for _, object in ipairs({
+        gpu:image("r32f", { 3, 2 }),
+        gpu:image("r32ui", { 3, 2 }),
+        gpu:buffer("float", 6),
+        gpu:grid("float", { 3, 2 }),
+      }) do
+        raises("argument", "ImageData of format rgba8 does not fit", object.write, object, data)
+        raises("argument", "ImageData of format rgba8 does not fit", object.read_into, object, data, #bytes)
+      end
+      raises("argument", "is 3x2, and must be 2x3", gpu.image, gpu, "rgba8", { 2, 3 }, { data = data })
+      raises("argument", "is 3x2, and must be 6x1", gpu.grid, gpu, "uint", { 6, 1 }, { data = data })
+      equal(bytes, gpu:image("rgba8ui", { 3, 2 }, { data = data }):read())
+      equal(bytes, gpu:buffer("uint", data):read())
+      equal(4, #gpu:buffer("vec4", love.image.newImageData(2, 2, "rgba32f")))
+      local sound = require("love.sound").newSoundData(8, 8000, 16, 1)
+      raises("argument", "SoundData of 16 bits does not fit float", gpu.buffer, gpu, "float", sound)
+      equal(8, #gpu:buffer("int16", sound))
+    end,
+  },
+  {
     "what cannot be wrapped says why",
     function(gpu)
       raises("argument", "msaa = 0", compute.wrap, gpu, graphics.newCanvas(4, 4, { msaa = 4 }))
