@@ -106,6 +106,15 @@ support.on_each_backend("A Lua kernel's arguments", function(gpu)
     assert.same({ u = 1, v = 0 }, renamed:get(0))
   end)
 
+  it("may not be bytes where the kernel takes other elements", function()
+    for _, spec in ipairs({ "float[]", "uint[]" }) do
+      local kernel = gpu:kernel({ spec }, "function(out) out[0] = 1 end")
+      raises("argument", { "not of uint8", "from the same bytes" }, function()
+        kernel:run(1, { gpu:buffer("uint8", 8) })
+      end)
+    end
+  end)
+
   it("go by the user's names in errors", function()
     local kernel = gpu:kernel({ "int[]" }, "function(input) input[0] = math.maxinteger end")
     local whole = gpu:buffer("int", 64)

@@ -88,4 +88,15 @@ static int kernel_new(lua_State *L) {
   return 2;
 }
 
-const luaL_Reg cs_kernel_functions[] = {{"kernel", kernel_new}, {NULL, NULL}};
+// (program) -> a Kernel that cannot run, which stands for one until the program is built
+static int kernel_placeholder(lua_State *L) {
+  cs_box *box = cs_box_push(L, CS_KERNEL);
+  cs_error error;
+  cs_object *program = cs_to_object(L, 1, CS_ONLY(CS_PROGRAM), &error);
+  cs_object *kernel = program ? cs_object_new(program->device, CS_KERNEL, sizeof(cs_kernel), &error) : NULL;
+  if (kernel) cs_object_set_parent(kernel, program);
+  return cs_box_fill(L, box, kernel, &error);
+}
+
+const luaL_Reg cs_kernel_functions[] = {
+    {"kernel", kernel_new}, {"kernel_placeholder", kernel_placeholder}, {NULL, NULL}};

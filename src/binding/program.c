@@ -16,12 +16,22 @@ static bool take_objects(lua_State *L, const cs_device *device, cs_program **obj
   return true;
 }
 
-// (device, text or a list of objects[, options[, kind]]) -> Program, log, kernel names;
-// or nil, kind, message, log
+// Returns the box on top of the stack, the log and the kernels' names; or nil, kind, message and the log.
+static int push_outcome(lua_State *L, const cs_program *program) {
+  if (program->has_failed) cs_push_failure(L, &program->failure);
+  lua_pushstring(L, program->log ? program->log : "");
+  if (program->has_failed) return 4;
+  lua_pushstring(L, program->kernel_names ? program->kernel_names : "");
+  return 3;
+}
+
+// (device, text or a list of objects[, options[, kind[, whether it may go on in the background]]])
+// -> Program, log, kernel names; or nil, kind, message, log
 static int program(lua_State *L) {
   static const char *const kinds[] = {"text", "binary", "spirv", "builtin", "unit", "objects", NULL};
   cs_source source = {.options = luaL_optstring(L, 3, ""),
-                      .kind = (cs_source_kind)luaL_checkoption(L, 4, "text", kinds)};
+                      .kind = (cs_source_kind)luaL_checkoption(L, 4, "text", kinds),
+                      .is_async = lua_toboolean(L, 5)};
   cs_program **objects = NULL;
   if (source.kind == CS_SOURCE_OBJECTS) {
     luaL_checktype(L, 2, LUA_TTABLE);
@@ -38,15 +48,37 @@ static int program(lua_State *L) {
   cs_program *made = ready ? cs_program_new(device, &source, &built, &error) : NULL;
   if (!made) return cs_push_failure(L, &error);
   box->object = &made->object;
-  if (!built) cs_push_failure(L, &error);
-  lua_pushstring(L, made->log ? made->log : "");
-  if (built) {
-    lua_pushstring(L, made->kernel_names);
-    return 3;
-  }
+  made->has_failed = !built;
+  if (!built) made->failure = error;
+  int results = push_outcome(L, made);
+  if (built) return results;
   box->object = NULL;
   cs_release(made);
-  return 4;
+  return results;
+}
+
+// (program) -> whether program_finish would return at once
+static int program_ready(lua_State *L) {
+  cs_error error;
+  bool ready = true;
+  cs_program *program = cs_to_object(L, 1, CS_ONLY(CS_PROGRAM), &error);
+  bool ok = program && (!program->is_building ||
+                        CS_CALL(program->object.device, &error, program_ready, program, &ready));
+  return cs_push_done(L, ok, ready, &error);
+}
+
+// (program) -> the same as `program`, once its build has ended
+static int program_finish(lua_State *L) {
+  lua_settop(L, 1);
+  cs_error error;
+  cs_program *program = cs_to_object(L, 1, CS_ONLY(CS_PROGRAM), &error);
+  if (!program) return cs_push_failure(L, &error);
+  if (program->is_building && !CS_CALL(program->object.device, &error, program_finish, program)) {
+    if (program->is_building) return cs_push_failure(L, &error); // the device was out of reach
+    program->has_failed = true;
+    program->failure = error;
+  }
+  return push_outcome(L, program);
 }
 
 // (program) -> the driver's bytes
@@ -78,5 +110,9 @@ static int checksum(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg cs_program_functions[] = {
-    {"program", program}, {"program_binary", program_binary}, {"checksum", checksum}, {NULL, NULL}};
+const luaL_Reg cs_program_functions[] = {{"program", program},
+                                         {"program_ready", program_ready},
+                                         {"program_finish", program_finish},
+                                         {"program_binary", program_binary},
+                                         {"checksum", checksum},
+                                         {NULL, NULL}};

@@ -110,10 +110,15 @@ static int copy(lua_State *L) {
   return cs_push_status(L, ok, &t.error);
 }
 
-const luaL_Reg cs_transfer_functions[] = {{"read_into", read_into},
-                                          {"read", read_string},
-                                          {"read_async", read_async},
-                                          {"write", write_bytes},
-                                          {"fill", fill},
-                                          {"copy", copy},
-                                          {NULL, NULL}};
+// (target, source): copies all of the source, on the host.
+static int copy_bytes(lua_State *L) {
+  cs_bytes target = cs_check_bytes(L, 1);
+  cs_bytes source = cs_check_bytes(L, 2);
+  luaL_argcheck(L, target.writable && target.size >= source.size, 1, "too small");
+  cs_host_copy(target.start, source.start, source.size);
+  return 0;
+}
+
+const luaL_Reg cs_transfer_functions[] = {
+    {"copy_bytes", copy_bytes}, {"read_into", read_into}, {"read", read_string}, {"read_async", read_async},
+    {"write", write_bytes},     {"fill", fill},           {"copy", copy},        {NULL, NULL}};

@@ -73,6 +73,9 @@ bool cl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size
 
 // program.c
 bool cl_program_build(cs_program *program, const cs_source *source, cs_error *error);
+bool cl_program_ready(cs_program *program, bool *ready, cs_error *error);
+bool cl_program_finish(cs_program *program, cs_error *error);
+void cl_program_destroy(cs_program *program);
 bool cl_program_binary(cs_program *program, char **bytes, size_t *size, cs_error *error);
 
 // extras.c

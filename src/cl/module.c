@@ -2,6 +2,7 @@
 #include "sharing.h"
 
 static void destroy(cs_object *object) {
+  if (object->kind == CS_PROGRAM) cl_program_destroy((cs_program *)object);
   if (object->device->unreachable) return;
   switch (object->kind) {
   case CS_QUEUE:
@@ -12,7 +13,6 @@ static void destroy(cs_object *object) {
     cl_event_destroy((cs_event *)object);
     break;
   case CS_PROGRAM:
-    if (object->state) clReleaseProgram(object->state);
     break;
   case CS_KERNEL:
     if (object->state) clReleaseKernel(object->state);
@@ -58,6 +58,8 @@ static const cs_backend backend = {
     .copy = cl_copy,
     .fill = cl_fill,
     .program_build = cl_program_build,
+    .program_ready = cl_program_ready,
+    .program_finish = cl_program_finish,
     .program_binary = cl_program_binary,
     .kernel_create = cl_kernel_create,
     .run = cl_run,

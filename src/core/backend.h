@@ -31,6 +31,7 @@ typedef struct {
   cs_program *const *objects;
   size_t size;
   const char *options; // for SPIR-V on OpenGL, the entry point
+  bool is_async;       // text may be built in the background
 } cs_source;
 
 struct cs_backend {
@@ -83,6 +84,9 @@ struct cs_backend {
   bool (*fill)(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error);
 
   bool (*program_build)(cs_program *program, const cs_source *source, cs_error *error);
+  // For a program that `program_build` left building. `program_finish` waits for it, and clears that flag.
+  bool (*program_ready)(cs_program *program, bool *ready, cs_error *error);
+  bool (*program_finish)(cs_program *program, cs_error *error);
   // The bytes come from malloc.
   bool (*program_binary)(cs_program *program, char **bytes, size_t *size, cs_error *error);
   // The kernel has its slots already if the caller gave them.

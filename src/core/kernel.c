@@ -28,6 +28,10 @@ static bool copy_slots(cs_kernel *kernel, const cs_slot *slots, size_t count, cs
 cs_kernel *cs_kernel_new(cs_program *program, const char *name, const cs_slot *slots, size_t slot_count,
                          cs_error *error) {
   cs_device *device = program->object.device;
+  if (program->is_building || program->has_failed) {
+    cs_describe(error, CS_ERROR_ARGUMENT, "the program is not built");
+    return NULL;
+  }
   cs_kernel *kernel = cs_object_new(device, CS_KERNEL, sizeof *kernel, error);
   if (!kernel) return NULL;
   cs_object_set_parent(&kernel->object, &program->object);

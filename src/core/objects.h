@@ -173,7 +173,11 @@ typedef struct {
   char *kernel_names; // separated by semicolons, from malloc
   cs_slot *slots;     // where a program has one kernel, whose slots every Kernel shares
   size_t slot_count;
-  bool is_spirv; // if so, the driver may know no names, and the caller gives each kernel's slots
+  bool is_spirv;    // if so, the driver may know no names, and the caller gives each kernel's slots
+  bool is_building; // in the background
+  void *job;        // the backend's, until then
+  bool has_failed;
+  cs_error failure;
 } cs_program;
 
 enum { CS_INLINE_VALUE_SIZE = 128 };

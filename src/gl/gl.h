@@ -188,6 +188,8 @@ void gl_set_uniform(GLint location, const gl_type *type, GLsizei count, const vo
 
 // program.c
 bool gl_program_build(cs_program *program, const cs_source *source, cs_error *error);
+bool gl_program_ready(cs_program *program, bool *ready, cs_error *error);
+bool gl_program_finish(cs_program *program, cs_error *error);
 bool gl_program_binary(cs_program *program, char **bytes, size_t *size, cs_error *error);
 void gl_program_destroy(cs_program *program);
 

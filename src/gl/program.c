@@ -2,20 +2,39 @@
 
 #include <string.h>
 
-// The compiler's log, if there is a shader, and then the linker's.
+// The compiler's log and then the linker's. Either name may be 0.
 static char *read_logs(GLuint shader, GLuint program) {
   GLint shader_size = 0;
   GLint program_size = 0;
   GLsizei used = 0;
   if (shader) glGetShaderiv(shader, GL_INFO_LOG_LENGTH, &shader_size);
-  glGetProgramiv(program, GL_INFO_LOG_LENGTH, &program_size);
+  if (program) glGetProgramiv(program, GL_INFO_LOG_LENGTH, &program_size);
   char *log = calloc((size_t)shader_size + (size_t)program_size + 1, 1);
   if (log && shader_size) glGetShaderInfoLog(shader, shader_size, &used, log);
   if (log && program_size) glGetProgramInfoLog(program, program_size, NULL, log + used);
   return log;
 }
 
-static bool compile(GLuint shader, const cs_source *source) {
+static bool has_compiled(GLuint shader) {
+  GLint compiled = GL_FALSE;
+  glGetShaderiv(shader, GL_COMPILE_STATUS, &compiled);
+  return compiled;
+}
+
+static bool builds_in_background(void) {
+  return epoxy_has_gl_extension("GL_KHR_parallel_shader_compile");
+}
+
+// Any query about the shader or the program would wait for the driver's threads, so there is none in the
+// background. The shader is deleted once it is detached.
+static void start_link(cs_program *program, const cs_source *source) {
+  GLuint shader = glCreateShader(GL_COMPUTE_SHADER);
+  program->is_building = source->is_async && builds_in_background();
+  if (program->is_building) {
+    GLint threads = 0; // some drivers start none until this is set
+    glGetIntegerv(GL_MAX_SHADER_COMPILER_THREADS_KHR, &threads);
+    glMaxShaderCompilerThreadsKHR((GLuint)threads);
+  }
   if (source->kind == CS_SOURCE_TEXT) {
     glShaderSource(shader, 1, &source->text, (GLint[]){(GLint)source->size});
     glCompileShader(shader);
@@ -23,24 +42,9 @@ static bool compile(GLuint shader, const cs_source *source) {
     glShaderBinary(1, &shader, GL_SHADER_BINARY_FORMAT_SPIR_V_ARB, source->text, (GLsizei)source->size);
     glSpecializeShaderARB(shader, source->options, 0, NULL, NULL);
   }
-  GLint compiled = GL_FALSE;
-  glGetShaderiv(shader, GL_COMPILE_STATUS, &compiled);
-  return compiled;
-}
-
-// Returns whether the shader compiled.
-static bool link_shader(cs_program *program, const cs_source *source) {
-  GLuint name = program->object.name;
-  GLuint shader = glCreateShader(GL_COMPUTE_SHADER);
-  bool compiled = compile(shader, source);
-  if (compiled) {
-    glAttachShader(name, shader);
-    glLinkProgram(name);
-    glDetachShader(name, shader);
-  }
-  program->log = read_logs(shader, name);
+  glAttachShader(program->object.name, shader);
+  if (program->is_building || has_compiled(shader)) glLinkProgram(program->object.name);
   glDeleteShader(shader);
-  return compiled;
 }
 
 static bool load_binary(cs_program *program, const cs_source *source) {
@@ -49,15 +53,16 @@ static bool load_binary(cs_program *program, const cs_source *source) {
   memcpy(&format, source->text, sizeof format);
   glProgramBinary(program->object.name, format, source->text + sizeof format,
                   (GLsizei)(source->size - sizeof format));
-  program->log = read_logs(0, program->object.name);
   return true;
 }
 
-bool gl_program_build(cs_program *program, const cs_source *source, cs_error *error) {
-  GLuint name = program->object.name = glCreateProgram();
-  glProgramParameteri(name, GL_PROGRAM_BINARY_RETRIEVABLE_HINT, GL_TRUE);
-  bool compiled =
-      source->kind == CS_SOURCE_BINARY ? load_binary(program, source) : link_shader(program, source);
+static bool read_outcome(cs_program *program, bool compiled, cs_error *error) {
+  GLuint name = program->object.name;
+  GLuint shader = 0;
+  glGetAttachedShaders(name, 1, NULL, &shader);
+  compiled = compiled && (!shader || has_compiled(shader));
+  program->log = read_logs(shader, compiled ? name : 0);
+  if (shader) glDetachShader(name, shader);
   GLint linked = GL_FALSE;
   glGetProgramiv(name, GL_LINK_STATUS, &linked);
   if (!compiled) {
@@ -70,6 +75,27 @@ bool gl_program_build(cs_program *program, const cs_source *source, cs_error *er
   program->kernel_names = strdup("main");
   if (!program->kernel_names) return cs_out_of_memory(error);
   return program->is_spirv || gl_reflect(program, error);
+}
+
+bool gl_program_build(cs_program *program, const cs_source *source, cs_error *error) {
+  program->object.name = glCreateProgram();
+  glProgramParameteri(program->object.name, GL_PROGRAM_BINARY_RETRIEVABLE_HINT, GL_TRUE);
+  if (source->kind == CS_SOURCE_BINARY) return read_outcome(program, load_binary(program, source), error);
+  start_link(program, source);
+  return program->is_building || read_outcome(program, true, error);
+}
+
+bool gl_program_ready(cs_program *program, bool *ready, cs_error *error) {
+  (void)error; // leaving the context checks for one
+  GLint is_complete = GL_TRUE;
+  glGetProgramiv(program->object.name, GL_COMPLETION_STATUS_KHR, &is_complete);
+  *ready = is_complete;
+  return true;
+}
+
+bool gl_program_finish(cs_program *program, cs_error *error) {
+  program->is_building = false;
+  return read_outcome(program, true, error);
 }
 
 void gl_program_destroy(cs_program *program) {

@@ -80,14 +80,23 @@ function SyncEvent:ready()
   return (errors.check(core.event_wait(self, 0)))
 end
 
----Has `gpu:poll()` call `callback(event)` once the event is complete, or `callback(event, message)` if it failed.
----@param callback fun(event: cs.SyncEvent, failure?: string)
-function SyncEvent:on_complete(callback)
-  local device = core.inspect(objects.fields(self, "SyncEvent").device)
+---Has `gpu:poll()` call `callback(subject)` once `awaited` is complete, or `callback(subject, message)` if it failed.
+---@param gpu cs.Device
+---@param subject any
+---@param awaited any an event or a readback of the core's; nil if it is complete already
+---@param callback function
+function event.on_complete(gpu, subject, awaited, callback)
+  local device = objects.fields(gpu, "Device")
   expect.type(callback, "function", "the callback")
-  local entry = { event = self, callback = callback, alias = errors.check(core.alias(self)) }
+  local entry =
+    { subject = subject, callback = callback, alias = awaited and errors.check(core.alias(awaited)) }
   device.callbacks = device.callbacks or {}
   table.insert(device.callbacks, entry)
+end
+
+---@param callback fun(event: cs.SyncEvent, failure?: string)
+function SyncEvent:on_complete(callback)
+  event.on_complete(objects.fields(self, "SyncEvent").device, self, self, callback)
 end
 
 ---Runs the callbacks that are due, oldest first. One that raises leaves the rest for the next call.
@@ -98,7 +107,10 @@ function event.poll(gpu)
   local waiting, due, count = {}, {}, 0
   for _, entry in ipairs(device.callbacks or {}) do
     if entry.callback then
-      local done, kind, message = core.event_wait(entry.alias, 0)
+      local done, kind, message = true, nil, nil
+      if entry.alias then
+        done, kind, message = core.event_wait(entry.alias, 0)
+      end
       entry.failure = kind and kind .. " error: " .. message
       waiting[#waiting + 1], due[#due + 1] = entry, done ~= false and entry or nil
     end
@@ -108,8 +120,8 @@ function event.poll(gpu)
   for _, entry in ipairs(due) do
     local callback = entry.callback -- gone if an earlier callback polled
     if callback then
-      local subject = entry.event
-      entry.callback, entry.event, count = nil, nil, count + 1
+      local subject = entry.subject
+      entry.callback, entry.subject, count = nil, nil, count + 1
       core.release(entry.alias)
       callback(subject, entry.failure)
     end

@@ -2,6 +2,8 @@
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local event = require "computeshader.commands.event"
+local expect = require "computeshader.base.expect"
+local host_data = require "computeshader.data.host_data"
 local lists = require "computeshader.data.lists"
 local objects = require "computeshader.base.objects"
 local reports = require "computeshader.commands.reports"
@@ -12,41 +14,107 @@ local readback = {}
 ---@field package staging any
 ---@field package cells cs.Cells
 ---@field package count integer
+---@field package extent? integer[]
 ---@field package bytes? string
+---@field package is_handed_over? boolean by `read_into`
 local Readback = { __name = "Readback" }
-Readback.__index = Readback
+
+local function refuse_as_list()
+  errors.raise("argument", "a Readback is not a list; its :totable() gives one")
+end
+
+function Readback.__index(_, key)
+  return Readback[key] or type(key) == "number" and refuse_as_list() or nil
+end
+
+Readback.__len = refuse_as_list
 
 ---@param queue cs.Queue
 ---@param region cs.Region
 ---@param cells cs.Cells
 ---@param count integer
+---@param extent? integer[]
 ---@return cs.Readback
-function readback.start(queue, region, cells, count)
+function readback.start(queue, region, cells, count, extent)
   reports.fetch(queue)
   local staging = objects.allocate(queue.device, 0, core.read_async, queue, region)
   objects.adopt(staging, { device = queue.device })
-  return setmetatable({ staging = staging, cells = cells, count = count }, Readback)
+  return setmetatable({ staging = staging, cells = cells, count = count, extent = extent }, Readback)
+end
+
+---The caller's memory as the target of a read.
+---@param pointer any
+---@param room any the bytes that it has
+---@param cells cs.Cells
+---@param count integer
+---@param extent? integer[] of an image's region
+---@return table memory as the core takes it
+function readback.target(pointer, room, cells, count, extent)
+  local target = host_data.pointer(pointer, expect.whole(room, "the number of bytes"), true)
+  local size = count * cells.stride
+  host_data.check_contents(cells, pointer, extent)
+  if room < size then
+    errors.raise("argument", "the read is of %d bytes, and there is room for %d", size, room)
+  end
+  return target
+end
+
+---@param self cs.Readback
+local function check_self(self)
+  objects.check_class(self, "Readback")
+  if self.is_handed_over then
+    errors.raise("lifetime", "read_into has released the Readback; its bytes are in the memory that you gave")
+  end
+end
+
+---Waits for the copy, calls `take(queue, region, ...)` of the core, and frees the staging memory.
+---@param self cs.Readback
+---@param take function
+---@param ... any
+---@return any result
+local function take_bytes(self, take, ...)
+  local staging = self.staging
+  event.wait(staging)
+  local region = { staging, 0, 0, 0, self.count * self.cells.stride, 1, 1 }
+  local result = errors.check(take(staging.device.main_queue, region, ...))
+  core.release(staging) -- at once, so that the next read finds its memory pinned already
+  return result
 end
 
 ---Whether `read` would return without waiting.
 ---@return boolean
 function Readback:ready()
-  objects.check_class(self, "Readback")
+  check_self(self)
   return self.bytes ~= nil or (errors.check(core.event_wait(self.staging, 0)))
 end
 
 ---Waits if it must.
 ---@return string
 function Readback:read()
-  objects.check_class(self, "Readback")
-  if not self.bytes then
-    local staging = self.staging
-    event.wait(staging)
-    local region = { staging, 0, 0, 0, self.count * self.cells.stride, 1, 1 }
-    self.bytes = errors.check(core.read(staging.device.main_queue, region))
-    core.release(staging) -- at once, so that the next read finds its memory pinned already
-  end
+  check_self(self)
+  self.bytes = self.bytes or take_bytes(self, core.read)
   return self.bytes
+end
+
+---Copies the bytes into the caller's memory, with no string in between, and releases the readback.
+---@param pointer cs.Pointer
+---@param bytes integer how many there is room for
+function Readback:read_into(pointer, bytes)
+  check_self(self)
+  local target = readback.target(pointer, bytes, self.cells, self.count, self.extent)
+  if self.bytes then
+    core.copy_bytes(target, self.bytes)
+  else
+    take_bytes(self, core.read_into, target)
+  end
+  self.bytes, self.is_handed_over = nil, true
+end
+
+---Has `gpu:poll()` call `callback(readback)` once it is ready, or `callback(readback, message)` if it failed.
+---@param callback fun(readback: cs.Readback, failure?: string)
+function Readback:on_complete(callback)
+  check_self(self)
+  event.on_complete(self.staging.device, self, not self.bytes and self.staging or nil, callback)
 end
 
 ---@return any[]

@@ -133,7 +133,8 @@ function Memory:read_async(options)
     readback.start,
     region,
     fields.cells,
-    count
+    count,
+    fields.shape.extent and fields.shape.extent(self, fields, checked)
   )
 end
 
@@ -144,17 +145,8 @@ end
 ---@return cs.ProfileEvent? profile
 function Memory:read_into(pointer, bytes, options)
   local fields, checked, region, count = select_range(self, options)
-  local target = host_data.pointer(pointer, expect.whole(bytes, "the number of bytes"), true)
   local extent = fields.shape.extent and fields.shape.extent(self, fields, checked)
-  host_data.check_contents(fields.cells, pointer, extent)
-  if bytes < count * fields.cells.stride then
-    errors.raise(
-      "argument",
-      "the read is of %d bytes, and there is room for %d",
-      count * fields.cells.stride,
-      bytes
-    )
-  end
+  local target = readback.target(pointer, bytes, fields.cells, count, extent)
   return perform_settled(fields, checked, read_into, region, target)
 end
 

@@ -2,6 +2,7 @@
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local kernels = require "computeshader.run.kernel"
 local objects = require "computeshader.base.objects"
 local queries = require "computeshader.opencl.queries"
 local set_of = require "computeshader.base.word_set"
@@ -228,7 +229,7 @@ end
 ---@param name string
 ---@return any
 function info.kernel(kernel, name)
-  return ask(objects.fields(kernel, "Kernel").device, kernel, KERNEL, name)
+  return ask(objects.fields(kernel, "Kernel").device, kernels.built_object(kernel), KERNEL, name)
 end
 
 return info

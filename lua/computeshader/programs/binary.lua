@@ -2,7 +2,6 @@
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
-local objects = require "computeshader.base.objects"
 local values = require "computeshader.programs.binary_values"
 
 local binary = {}
@@ -59,9 +58,9 @@ local function interface_of(built, name)
 end
 
 ---@param built cs.Program
+---@param fields cs.Program its own
 ---@return string
-function binary.save(built)
-  local fields = objects.fields(built, "Program")
+function binary.save(built, fields)
   if fields.units then
     errors.raise(
       "unsupported",

@@ -13,6 +13,7 @@ local objects = require "computeshader.base.objects"
 ---@field scanned? cs.Scanner of that source
 ---@field translate_log? fun(log: string): string
 ---@field is_cached? boolean it has no state of its own, so Programs may share one build
+---@field is_async? boolean text that the driver may build in the background
 ---@field keeps? any stays alive for as long as the cached build does
 
 -- What a driver holds for a small program, as far as the collector need know.
@@ -20,12 +21,20 @@ local PROGRAM_BYTES = 2 ^ 20
 -- Besides the builds that are in use, the cache keeps so many of the latest.
 local RECENT_BUILDS = 128
 
+---Passes on the results of the core's build, or raises its failure.
 ---@param gpu cs.Device
 ---@param input cs.BuildInput
----@param kind cs.ErrorKind
----@param message string
----@param raw_log string
-local function raise_failure(gpu, input, kind, message, raw_log)
+---@param object? cs.Program
+---@param ... string
+---@return cs.Program object, string log, string kernel_names
+local function check_build(gpu, input, object, ...)
+  if object then
+    return object, ...
+  elseif input.is_cached and gpu.cache.builds then
+    gpu.cache.builds.by_code[input.code] = nil
+  end
+  local kind, message, raw_log = ...
+  raw_log = raw_log or ""
   local log = input.translate_log and input.translate_log(raw_log) or raw_log:gsub("%s+$", "")
   for _, pattern in ipairs(gpu.dialect.link_failures) do
     kind = kind == "compile" and raw_log:find(pattern) and "link" or kind
@@ -34,23 +43,22 @@ local function raise_failure(gpu, input, kind, message, raw_log)
     log = ("%s\nlimits.local_memory is %d bytes"):format(log, gpu.limits.local_memory)
   end
   errors.raise(kind, "%s: %s%s", input.name, message, log ~= "" and ":\n" .. log or "")
+  return object, --[[@as cs.Program]]
+    "",
+    ""
 end
 
 ---@param gpu cs.Device
 ---@param input cs.BuildInput
----@return cs.Program object, string log, string kernel_names
+---@return cs.Program
 local function ask_driver(gpu, input)
   objects.pace_collector(gpu, PROGRAM_BYTES)
-  local object, log, names, failure_log = core.program(gpu, input.code, input.flags, input.kind)
-  if not object then
-    raise_failure(gpu, input, log, names, failure_log or "")
-  end
-  return object, log, names
+  return (check_build(gpu, input, core.program(gpu, input.code, input.flags, input.kind, input.is_async)))
 end
 
 ---@param gpu cs.Device
 ---@param input cs.BuildInput
----@return cs.Program object, string log, string kernel_names
+---@return cs.Program
 local function ask_cache(gpu, input)
   local cache = gpu.cache.builds or { by_code = setmetatable({}, { __mode = "v" }), count = 0 }
   local built = cache.by_code[input.code] or ask_driver(gpu, input)
@@ -58,7 +66,7 @@ local function ask_cache(gpu, input)
   gpu.cache.builds, cache.by_code[input.code] = cache, built
   cache.count = cache.count % RECENT_BUILDS + 1
   cache[cache.count] = built
-  return objects.adopt(errors.check(core.alias(built)), { cached = built }), "", ""
+  return objects.adopt(errors.check(core.alias(built)), { cached = built })
 end
 
 ---@param joined string
@@ -80,7 +88,7 @@ end
 ---@param input cs.BuildInput
 ---@return cs.Program
 return function(gpu, input)
-  local object, log, joined = (input.is_cached and ask_cache or ask_driver)(gpu, input)
+  local object = (input.is_cached and ask_cache or ask_driver)(gpu, input)
   local interfaces, names, scanned = {}, {}, input.scanned
   for i, interface in ipairs(input.interfaces or {}) do
     interfaces[interface.name], names[i] = interface, interface.name
@@ -88,17 +96,28 @@ return function(gpu, input)
   local function declare(name, slots)
     return interfaces[name] or gpu.dialect.declare(name, slots, scanned --[[@as cs.Scanner]])
   end
-  return objects.adopt(object, {
+  local function finish()
+    local _, log, joined = check_build(gpu, input, core.program_finish(object))
+    local fields = core.inspect(object)
+    fields.finish, fields.log = nil, input.translate_log and input.translate_log(log) or log
+    fields.kernel_names = scanned and sorted_names(joined, scanned) or fields.kernel_names
+  end
+  objects.adopt(object, {
+    finish = finish,
     device = gpu,
     name = input.name,
     source = input.source or "",
     flags = input.flags,
-    log = input.translate_log and input.translate_log(log) or log,
-    kernel_names = scanned and sorted_names(joined, scanned) or names,
+    log = "",
+    kernel_names = names,
     interfaces = interfaces,
     declare = declare,
     describe = function(name, reflection)
       return gpu.dialect.describe(declare(name, reflection.slots), reflection.slots, gpu)
     end,
   })
+  if not input.is_async then
+    finish()
+  end
+  return object
 end

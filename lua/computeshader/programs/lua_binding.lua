@@ -47,8 +47,14 @@ function makers.buffer(binding, resource)
   local length_slot, lengths =
     first_slot(binding.slots_of[resource.length]), setmetatable({}, { __mode = "k" })
   local stride = layouts.of(resource.declared.element, gpu.dialect.layout_rules).stride
-  local parameter =
-    parameters.buffer(gpu, first_slot(slots), resource.declared, resource.is_read, resource.is_stored)
+  local parameter = parameters.buffer(
+    gpu,
+    first_slot(slots),
+    resource.declared,
+    resource.is_read,
+    resource.is_stored,
+    "exact"
+  )
   local extent = binding.extents[resource]
   binding.convert(length_slot, types.find("int"))
   local function measure(buffer)

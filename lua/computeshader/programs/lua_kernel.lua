@@ -3,6 +3,7 @@ local build = require "computeshader.programs.build"
 local describe = require "computeshader.programs.lua_binding"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local kernels = require "computeshader.run.kernel"
 local objects = require "computeshader.base.objects"
 local problem = require "computeshader.compiler.problem"
 local program = require "computeshader.programs.program"
@@ -11,7 +12,7 @@ local translate = require "computeshader.compiler.translate"
 
 local lua_kernel = {}
 
-local KEYS = expect.set("group_size", "unchecked", "name")
+local KEYS = expect.set("group_size", "unchecked", "name", "async")
 
 ---@param gpu cs.Device
 ---@param value any
@@ -43,45 +44,74 @@ local function add_settings(gpu, options, settings)
   return settings
 end
 
+---What is needed to translate a kernel, and to do so again.
+---@class cs.LuaKernel
+---@field gpu cs.Device
+---@field specs table
+---@field fn function|string
+---@field settings table
+---@field target cs.Target
+
+local compile
+
+---The device as the compiler sees it, but with groups of at most that many items.
 ---@param gpu cs.Device
+---@param items integer
+---@return cs.Target
+local function target_within(gpu, items)
+  local limits = setmetatable({ group_size = items }, { __index = gpu.target.limits })
+  return setmetatable({ limits = limits }, { __index = gpu.target })
+end
+
+---@param kernel cs.LuaKernel
 ---@param translation cs.Translation
 ---@param text string one of its sources, which is also the key of that variant
----@param is_cached boolean
+---@param is_cached boolean false for a Program that the user holds, which counts in `gpu:stats()`
+---@param is_async? boolean
 ---@return cs.Program
-local function build_variant(gpu, translation, text, is_cached)
-  local flags, name = gpu.dialect.options .. gpu.dialect.generated_options, translation.name
-  local input =
-    { kind = "text", code = text, source = text, name = name, flags = flags, is_cached = is_cached }
-  input.keeps = translation.sources -- so that the next translation need not parse the files again
-  return objects.adopt(build(gpu, input), {
+local function build_variant(kernel, translation, text, is_cached, is_async)
+  local gpu, name, group = kernel.gpu, translation.name, translation.group_size
+  local built = build(gpu, {
+    kind = "text",
+    code = text,
+    source = text,
+    name = name,
+    flags = gpu.dialect.options .. gpu.dialect.generated_options,
+    is_cached = is_cached,
+    is_async = is_async,
+    keeps = translation.sources, -- so that the next translation need not parse the files again
+  })
+  return objects.adopt(built, {
     entry = translation.entry,
     log = "",
     flags = false,
     kernel_names = { name },
     describe = function(_, reflection)
-      local signature = describe(gpu, translation, reflection.slots)
+      local signature, limit = describe(gpu, translation, reflection.slots), reflection.group_limit
       signature.variant = text
-      function signature.build_variant(other_text)
-        return build_variant(gpu, translation, other_text, true)
+      function signature.build_variant(other_text, is_other_async)
+        return build_variant(kernel, translation, other_text, true, is_other_async)
+      end
+      -- A driver may allow one kernel a smaller group than the device's limit.
+      if limit and limit < group[1] * group[2] * group[3] and not kernel.settings.group_size then
+        kernel.target = target_within(gpu, limit)
+        signature.replacement = compile(kernel, true)
       end
       return signature
     end,
   })
 end
 
----@param gpu cs.Device
----@param specs any
----@param fn any
----@param settings cs.TranslateOptions
----@param is_cached boolean false for a Program that the user holds, which counts in `gpu:stats()`
+---@param kernel cs.LuaKernel
+---@param is_cached boolean
 ---@return cs.Program
-local function compile(gpu, specs, fn, settings, is_cached)
-  if type(fn) ~= "function" and type(fn) ~= "string" then
+function compile(kernel, is_cached)
+  if type(kernel.fn) ~= "function" and type(kernel.fn) ~= "string" then
     local format = "a kernel is its types and then a function or the text of one, not %s"
-    errors.raise("argument", format, errors.describe(fn))
+    errors.raise("argument", format, errors.describe(kernel.fn))
   end
-  local translation = translate(fn, specs, gpu.target, settings)
-  return build_variant(gpu, translation, translation.source, is_cached)
+  local translation = translate(kernel.fn, kernel.specs, kernel.target, kernel.settings)
+  return build_variant(kernel, translation, translation.source, is_cached, kernel.settings.async)
 end
 
 ---@param gpu cs.Device
@@ -92,9 +122,10 @@ end
 function lua_kernel.new(gpu, specs, fn, options)
   objects.fields(gpu, "Device")
   local built = program.from_recipe(function()
-    return compile(gpu, specs, fn, add_settings(gpu, options, {}), true)
+    local settings = add_settings(gpu, options, {})
+    return compile({ gpu = gpu, specs = specs, fn = fn, settings = settings, target = gpu.target }, true)
   end)
-  local kernel = built:kernel()
+  local kernel = kernels.new(built, built.name)
   objects.own(kernel, built)
   return kernel
 end
@@ -135,7 +166,8 @@ function lua_kernel.load(gpu, path, options)
     problem.guard(source.check_size, path, text)
     local specs, fn, own = run_file(path, text --[[@as string]])
     local settings = add_settings(gpu, own, { name = path:match("([^/]*)%.%a+$") })
-    return compile(gpu, specs, fn, add_settings(gpu, given, settings), false)
+    add_settings(gpu, given, settings)
+    return compile({ gpu = gpu, specs = specs, fn = fn, settings = settings, target = gpu.target }, false)
   end)
 end
 

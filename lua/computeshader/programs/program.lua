@@ -24,6 +24,7 @@ local program = {}
 ---@field interfaces table<string, cs.Interface> by kernel, where they are known without the driver
 ---@field declare fun(name: string, slots: table[]): cs.Interface
 ---@field flags string|false that it was built with; false if it can have no binary
+---@field finish? fun() waits for a build in the background, and raises if it failed
 ---@field units? cs.Interface[] the kernels of an object that is yet to be linked
 ---@field package recipe cs.Recipe
 ---@field package watched table<string, string|false> the files of the last attempt to build, as they were
@@ -66,10 +67,27 @@ function program.from_recipe(recipe)
   )
 end
 
+---@param self any
+---@return any fields once it is built
+local function built_fields(self)
+  local fields = objects.fields(self, "Program")
+  if fields.finish then
+    fields.finish()
+  end
+  return fields
+end
+
+---Whether a build in the background has ended. It raises if that failed.
+---@return boolean
+function Program:ready()
+  objects.fields(self, "Program")
+  return errors.check(core.program_ready(self)) and built_fields(self) ~= nil
+end
+
 ---@param name? string may be left out where there is one kernel
 ---@return cs.Kernel
 function Program:kernel(name)
-  local fields = objects.fields(self, "Program")
+  local fields = built_fields(self)
   local names, known = fields.kernel_names, {}
   for _, each in ipairs(names) do
     known[each] = true
@@ -97,7 +115,7 @@ end
 ---Bytes from which `gpu:program { binary = }` makes it again, on the same driver.
 ---@return string
 function Program:binary()
-  return binary.save(self)
+  return binary.save(self, built_fields(self))
 end
 
 ---Runs a program that has one kernel.
@@ -119,6 +137,7 @@ local function rebuild(self, fields, made)
   fields.watched = {}
   local fresh = fields.recipe(watching_reader(fields.watched))
   made[1] = objects.adopt(fresh, { kernels = {} })
+  built_fields(fresh)
   local replacements = {}
   for old in pairs(fields.kernels) do
     if select(3, core.inspect(old)) then

@@ -45,6 +45,7 @@ local source_text = {}
 ---@field include? string|string[] folders
 ---@field options? string for the OpenCL compiler; -D and -I hold in GLSL too
 ---@field name? string what messages call the source
+---@field async? boolean returns at once, and builds in the background
 
 ---In the fewest digits that give it back, and with a point whatever the locale has.
 ---@param value number
@@ -84,9 +85,10 @@ end
 ---@field folders string[]
 ---@field options string
 ---@field name? string
+---@field is_async? boolean
 ---@field is_unit? boolean it is to be linked later
 
-local KEYS = expect.set("defines", "include", "options", "name")
+local KEYS = expect.set("defines", "include", "options", "name", "async")
 
 ---Checks the options and copies them, so that a reload builds with the same.
 ---@param options any
@@ -126,6 +128,7 @@ function source_text.settings(options)
     defines = defines,
     folders = folders,
     options = flags,
+    is_async = expect.optional(options.async, "boolean", "`async`"),
     name = expect.optional(options.name, "string", "`name`"),
   }
 end
@@ -227,6 +230,7 @@ function source_text.prepare(gpu, text, name, folder, settings, read)
     flags = (interfaces and "" or dialect.options) .. settings.options,
     interfaces = interfaces,
     source = text,
+    is_async = settings.is_async,
     scanned = scanned,
     translate_log = function(log)
       return translate_log(log, unit, dialect)

@@ -21,8 +21,9 @@ local kernel = {}
 ---@field source string
 ---@field device cs.Device
 ---@field program cs.Program
----@field package plan cs.Plan of the variant that ran last
+---@field package plan? cs.Plan of the variant that ran last; nil until the first is built
 ---@field package variants table<any, cs.Plan>
+---@field package programs table<any, cs.Program> by variant
 local Kernel = objects.class("Kernel", function(_, fields)
   local parts = {}
   for i, parameter in ipairs(fields.parameters) do
@@ -31,49 +32,93 @@ local Kernel = objects.class("Kernel", function(_, fields)
   return ("%s(%s)"):format(fields.name, table.concat(parts, ", "))
 end)
 
+-- The variant that a kernel starts with.
+local FIRST = {}
+
 ---@param program cs.Program
 ---@param name string
 ---@return cs.Kernel object with no fields yet
 ---@return cs.Plan
+---@return cs.Program that it came from
 local function create(program, name)
-  local known = program.interfaces and program.interfaces[name]
+  if program.finish then
+    program.finish()
+  end
+  local known = program.interfaces[name]
   local object, reflection = errors.check(core.kernel(program, program.entry or name, known and known.slots))
   local signature = program.describe(name, reflection)
+  if signature.replacement then
+    core.release(object)
+    return create(signature.replacement, name)
+  end
   return object,
-    plans.new(program.device, name == "main" and program.name or name, signature, reflection.group_size)
+    plans.new(program.device, name == "main" and program.name or name, signature, reflection.group_size),
+    program
 end
 
----@param program cs.Program
----@param name string
----@return cs.Kernel
-function kernel.new(program, name)
-  local object, plan = create(program, name)
+---@param object cs.Kernel
+---@param plan cs.Plan
+local function publish_signature(object, plan)
   local parameters, size = {}, plan.group_size
   for i, parameter in ipairs(plan.parameters) do
     parameters[i] = { name = parameter.name, kind = parameter.kind, type = parameter.type }
   end
+  objects.adopt(object, { parameters = parameters, group_size = size and { size[1], size[2], size[3] } })
+end
+
+---@param program cs.Program one that is still being built must be able to describe a kernel with no slots
+---@param name string
+---@return cs.Kernel
+function kernel.new(program, name)
+  local object, plan, built
+  if program.finish then
+    object = errors.check(core.kernel_placeholder(program))
+    publish_signature(object, plans.new(program.device, name, program.describe(name, { slots = {} })))
+  else
+    object, plan, built = create(program, name)
+    publish_signature(object, plan)
+  end
   return objects.adopt(object, {
     name = name,
-    parameters = parameters,
-    group_size = size and { size[1], size[2], size[3] },
-    source = program.source,
+    source = (built or program).source,
     device = program.device,
     program = program,
     plan = plan,
-    variants = { [plan.variant or false] = plan },
+    variants = { [plan and plan.variant or FIRST] = plan },
+    programs = { [FIRST] = program },
   })
 end
 
----Makes that variant the one that runs. It is built when a run first needs it.
+---Makes that variant the one that runs. It is built when it is first needed.
 ---@param self cs.Kernel
----@param fields cs.Kernel
 ---@param variant any
-local function switch_to(self, fields, variant)
+---@param is_async? boolean
+---@return cs.Plan? plan nil while it is being built in the background
+local function switch_to(self, variant, is_async)
+  local fields = objects.fields(self, "Kernel")
   if not fields.variants[variant] then
-    local object, plan = create(objects.own(self, fields.plan.build_variant(variant)), fields.name)
+    local program = fields.programs[variant]
+      or objects.own(self, fields.plan.build_variant(variant, is_async))
+    fields.programs[variant] = program
+    if is_async and not errors.check(core.program_ready(program)) then
+      return nil
+    end
+    local object, plan = create(program, fields.name)
     plan.object, fields.variants[variant] = objects.own(self, object), plan
+    if variant == FIRST then
+      fields.variants[plan.variant or FIRST] = plan
+      publish_signature(self, plan)
+    end
   end
   fields.plan = fields.variants[variant]
+  return fields.plan
+end
+
+---What the driver knows the kernel as. It waits for a build in the background.
+---@param self cs.Kernel
+---@return cs.Kernel
+function kernel.built_object(self)
+  return (objects.fields(self, "Kernel").plan or switch_to(self, FIRST)).object or self
 end
 
 local KEYS = queue.option_keys("group_size", "offset")
@@ -102,8 +147,8 @@ end
 ---@param options? cs.RunOptions
 ---@return cs.ProfileEvent? profile
 function Kernel:run(size, arguments, options)
-  local fields, _, alive = inspect(self) -- quicker than objects.fields, which is left to raise
-  local plan = alive and fields.plan or objects.fields(self, "Kernel").plan
+  local fields, _, alive = inspect(self)
+  local plan = alive and fields.plan or switch_to(self, FIRST) --[[@as cs.Plan]] -- which raises for a bad `self`
   if
     arguments == nil
     and type(size) == "table"
@@ -123,7 +168,7 @@ function Kernel:run(size, arguments, options)
   local before_run = plan.before_run
   local variant = before_run and before_run(plan.values, shape.items)
   if variant and variant ~= plan.variant then
-    switch_to(self, fields, variant)
+    switch_to(self, variant)
     return self:run(size, arguments, options)
   elseif options and (options.queue ~= nil or options.after ~= nil or options.profile ~= nil) then
     on = queue.choose(plan.device, options)
@@ -145,6 +190,27 @@ function Kernel:run(size, arguments, options)
   if profile then
     return profile
   end
+end
+
+---Whether a run would start without waiting for a build. Given the arguments of a run, it asks about the
+---variant that this run needs, and starts to build that in the background. It raises if a build failed.
+---@param size? cs.Size
+---@param arguments? table
+---@param options? cs.RunOptions
+---@return boolean
+function Kernel:ready(size, arguments, options)
+  local plan = objects.fields(self, "Kernel").plan or switch_to(self, FIRST, true)
+  options = expect.options(options, KEYS)
+  while plan and size ~= nil do
+    bind(plan, arguments)
+    update_geometry(plan, size, options.group_size, options.offset)
+    local variant = plan.before_run and plan.before_run(plan.values, plan.geometry.items, true)
+    if not variant or variant == plan.variant then
+      break
+    end
+    plan = switch_to(self, variant, true)
+  end
+  return plan ~= nil
 end
 
 return kernel

@@ -92,12 +92,16 @@ local function check_access(fields, reads, writes, what)
   end
 end
 
+---How a buffer's type must match a parameter's. By default raw bytes fit any. "signless" also takes integers of
+---either sign. "exact" is for Lua kernels, in which an element means what it does on the host.
+---@alias cs.Matching "signless"|"exact"
+
 ---@param gpu cs.Device
 ---@param fields cs.Buffer
 ---@param wanted cs.Type
 ---@param what string
----@param signless? boolean
-local function check_contents(gpu, fields, wanted, what, signless)
+---@param matching? cs.Matching
+local function check_contents(gpu, fields, wanted, what, matching)
   local layout, cells = layouts.of(wanted, gpu.dialect.layout_rules), fields.cells
   local ours, theirs = types.scalar_of(cells.layout.type), types.scalar_of(wanted)
   local misplaced = layouts.misplaced_field(cells.layout, layout)
@@ -105,15 +109,13 @@ local function check_contents(gpu, fields, wanted, what, signless)
     and ours
     and PACKED_IN_WORDS[ours.name]
     and theirs == types.find("uint")
+  local is_raw = matching ~= "exact" and (fields.type == "uint8" or is_packed)
   if
-    not (
-      fields.type == "uint8"
-      or is_packed
-      or layouts.fits(cells.layout, cells.stride, fields.length, layout, signless)
-    )
+    not (is_raw or layouts.fits(cells.layout, cells.stride, fields.length, layout, matching == "signless"))
   then
     local apart = layout.step and ours == theirs and (", %d bytes apart"):format(layout.step) or ""
-    local advice = 'make the buffer with the type in kernel.parameters, or as "uint8" for raw bytes'
+    local advice = "make the buffer with the type in kernel.parameters, "
+      .. (matching == "exact" and "from the same bytes if need be" or 'or as "uint8" for raw bytes')
     local format = "%s takes a buffer of %s%s, not of %s; %s"
     errors.raise(
       "argument",
@@ -150,15 +152,15 @@ end
 ---@param wanted? cs.Type how the kernel sees the whole buffer; nil if it takes any
 ---@param reads boolean
 ---@param writes boolean
----@param signless? boolean its integers may be of either sign
+---@param matching? cs.Matching
 ---@return cs.Parameter
-function parameters.buffer(gpu, slot, wanted, reads, writes, signless)
+function parameters.buffer(gpu, slot, wanted, reads, writes, matching)
   return object_parameter("buffer", wanted and types.spec(wanted), slot, function(value, what)
     local fields = objects.fields_on(gpu, value, "Buffer", what)
     check_access(fields, reads, writes, what)
     parameters.check_alignment(fields, what)
     if wanted then
-      check_contents(gpu, fields, wanted, what, signless)
+      check_contents(gpu, fields, wanted, what, matching)
     end
   end)
 end

@@ -17,11 +17,13 @@ local plan = {}
 ---@field reporter? cs.Reporter
 ---@field counts_in_ints? boolean its items work out their own ids, as ints from 0
 ---@field variant? any the key of this build
----@field build_variant? fun(variant: any): cs.Program
+---@field build_variant? fun(variant: any, is_async?: boolean): cs.Program
+---@field replacement? cs.Program to be used instead, since the driver cannot run this build
 ---@field before_run? cs.BeforeRun
 
 ---Called once the arguments are bound. It may raise, fill hidden slots, and name the variant that must take the run.
----@alias cs.BeforeRun fun(values: any[], items: integer[]): any
+---After a trial, no run follows.
+---@alias cs.BeforeRun fun(values: any[], items: integer[], is_trial?: boolean): any
 
 ---@class cs.Plan: cs.Signature
 ---@field name string

@@ -20,7 +20,8 @@ function cl.describe(interface, _, gpu)
     local parameter
     if slot.kind == "buffer" then
       local sized = data_type and data_type.depth < types.MAX_DEPTH and types.array(data_type) or nil
-      parameter = parameters.buffer(gpu, index, sized, slot.reads, slot.writes, slot.signless)
+      parameter =
+        parameters.buffer(gpu, index, sized, slot.reads, slot.writes, slot.signless and "signless" or nil)
       parameter.type = parameter.type or slot.type
     elseif slot.kind == "value" and data_type and slot.signless then
       parameter = signless_value(index, data_type)
