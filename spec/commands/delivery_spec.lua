@@ -33,6 +33,25 @@ support.on_each_backend("A Lua kernel's fault", function(gpu)
     raises("kernel", "index 3", finish)
   end)
 
+  for _, ending in ipairs({
+    "",
+    "gpu.main_queue:sync_event()",
+    "os.exit(0, true)",
+    "gpu:release()",
+    "gpu, kernel = nil; collectgarbage()",
+  }) do
+    it("is printed once if it is still pending at: " .. ending, function()
+      local code = [[
+        gpu = require("computeshader").open({ backend = %q, name = %q })
+        kernel = gpu:kernel({ "int[]" }, "function(out) out[global_id(0)] = 1 end")
+        kernel:run(4, { gpu:buffer("int", 3) }, { queue = gpu:queue() })
+      ]]
+      local to_stderr_only = [[sh -c '"$@" >/dev/null' sh]]
+      local output, status = support.run_lua(code:format(gpu.backend, gpu.name) .. ending, to_stderr_only)
+      assert.same({ 1, 0 }, { select(2, output:gsub("kernel error: [^\n]*index 3", "")), status })
+    end)
+  end
+
   it("comes from a wait for its profile", function()
     raises("kernel", "index 3", function()
       stray({ profile = true }):time_elapsed()

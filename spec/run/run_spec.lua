@@ -62,6 +62,21 @@ support.on_each_backend("the size of a run", function(gpu)
     end)
   end)
 
+  it("is an error, and no hang, when a buffer gives too many groups", function()
+    local options, most = { group_size = { 4, 2 } }, 2 ^ 32 - 1
+    for _, groups in ipairs({ { most, most, most }, { 65535, 65535, 2 } }) do
+      raises(
+        gpu.backend == "cl" and "argument" or "kernel",
+        ("%.0f x %.0f"):format(groups[1], groups[2]),
+        function()
+          count({ indirect = gpu:buffer("uint", groups) }, options)
+        end
+      )
+    end
+    assert.same({ 0, 0, 0, 0 }, count({ indirect = gpu:buffer("uint", { most, 0, most }) }, options))
+    assert.same({ 16, 7, 1, 0 }, count({ indirect = gpu:buffer("uvec3", { { 2, 1, 1 } }) }, options))
+  end)
+
   it("must be whole groups where items meet at a barrier", function()
     local reverse, data = gpu:program(kernels.reverse_groups), gpu:buffer("int", { 1, 2, 3, 4, 5, 6, 7, 8 })
     assert.same({ 4, 1, 1 }, reverse:kernel().group_size)

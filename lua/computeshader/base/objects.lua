@@ -158,6 +158,20 @@ function objects.class(type_name, describe, before_release)
   return methods
 end
 
+local newproxy = rawget(_G, "newproxy")
+
+---A value that calls `action` when it is collected. Finalizers that are due together run newest first.
+---@param action fun(value: any)
+---@return any value
+function objects.finalizer(action)
+  if not newproxy then
+    return setmetatable({}, { __gc = action })
+  end
+  local proxy = newproxy(true) -- LuaJIT finalizes only userdata
+  getmetatable(proxy).__gc = action
+  return proxy
+end
+
 local LEAST_GROWTH = 64 * 2 ^ 20
 
 ---The collector counts a userdata as a few bytes, so this makes it work in proportion to device memory.

@@ -25,6 +25,7 @@ local reports = {}
 ---@field device cs.Device
 ---@field fetches table[] those that are on their way to the host, oldest first
 ---@field unfetched table<cs.Queue, true> it keeps a dropped queue alive until its reports are fetched
+---@field finalizer? any delivers what is left when the device is collected or the script ends
 ---@field next_poll number the time
 ---@field open_batches integer while there is one, runs do not poll
 
@@ -52,6 +53,16 @@ function reports.inbox(gpu)
   fields.inbox = fields.inbox
     or { device = gpu, fetches = {}, unfetched = {}, next_poll = core.now() + POLL_SECONDS, open_batches = 0 }
   return fields.inbox
+end
+
+---The finalizer must run before those of the buffers and readbacks that it needs, so it is made after each of them.
+---@param inbox cs.Inbox
+local function renew_finalizer(inbox)
+  inbox.finalizer = objects.finalizer(function(finalizer)
+    if finalizer == inbox.finalizer then
+      reports.deliver_last(inbox.device)
+    end
+  end)
 end
 
 ---Forgets the fetches that a failed user event dropped. Their records are still there for the next one.
@@ -91,6 +102,7 @@ function reports.fetch(queue)
     { readback = readback, size = size, reporters = channel.reporters, channel = channel }
   )
   channel.reporters, channel.inbox.unfetched[queue] = {}, nil
+  renew_finalizer(channel.inbox)
   errors.check(core.fill(queue, { channel.buffer, 0, 0, 0, COUNTER_BYTES, 1, 1 }, "\0\0\0\0"))
   return readback
 end
@@ -128,9 +140,10 @@ local function read_fetch(gpu, fetch)
   return reporter and reporter.fault(words, 1) or nil
 end
 
----Prints what has arrived, and raises the first fault in it.
+---Prints what has arrived.
 ---@param gpu cs.Device
-function reports.deliver(gpu)
+---@return string? fault the first in it
+local function read_arrivals(gpu)
   local fetches, i, first_fault = forget_dropped(reports.inbox(gpu)), 1, nil
   while fetches[i] do
     local has_arrived, failure = core.event_wait(fetches[i].readback, 0)
@@ -144,8 +157,32 @@ function reports.deliver(gpu)
       i = i + 1
     end
   end
-  if first_fault then
-    errors.raise("kernel", "%s", first_fault)
+  return first_fault
+end
+
+---Prints what has arrived, and raises the first fault in it.
+---@param gpu cs.Device
+function reports.deliver(gpu)
+  local fault = read_arrivals(gpu)
+  if fault then
+    errors.raise("kernel", "%s", fault)
+  end
+end
+
+---Waits for the reports of a device that is about to close. Nobody could catch a fault now, so it goes to stderr.
+---A device that is lost or out of reach has nothing more to say, so failures are ignored.
+---@param gpu cs.Device
+function reports.deliver_last(gpu)
+  local inbox = reports.inbox(gpu)
+  for queue in pairs(inbox.unfetched) do
+    pcall(reports.fetch, queue)
+  end
+  for _, readback in ipairs(reports.pending(gpu)) do
+    core.event_wait(readback, math.huge)
+  end
+  local ok, fault = pcall(read_arrivals, gpu)
+  if ok and fault then
+    io.stderr:write("computeshader: nothing waited for this kernel error: ", fault, "\n")
   end
 end
 
@@ -160,6 +197,7 @@ function reports.channel_for(queue, reporter)
     local buffer = objects.own(queue, (errors.check(core.buffer(fields.device, RECORD_BYTES * RECORDS))))
     channel = { queue = queue, buffer = buffer, reporters = {}, inbox = reports.inbox(fields.device) }
     fields.channel = channel
+    renew_finalizer(channel.inbox)
   end
   channel.reporters[reporter.origin], channel.inbox.unfetched[queue] = reporter, true
   reporter.channel = channel

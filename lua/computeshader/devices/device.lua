@@ -48,7 +48,7 @@ local device = {}
 ---@field cache table results that can be worked out again, such as what a probe of the driver found
 local Device = objects.class("Device", function(_, fields)
   return fields.backend .. ": " .. fields.name
-end)
+end, reports.deliver_last)
 
 ---@param gpu cs.Device
 ---@param backend cs.Backend

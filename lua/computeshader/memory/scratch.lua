@@ -6,20 +6,10 @@ local expect = require "computeshader.base.expect"
 local objects = require "computeshader.base.objects"
 
 local IDLE_SECONDS = 1
-local newproxy = rawget(_G, "newproxy")
-
----@param action function called when the collector next ends a cycle
-local function after_collection(action)
-  if newproxy then -- LuaJIT finalizes only userdata
-    getmetatable(newproxy(true)).__gc = action
-  else
-    setmetatable({}, { __gc = action })
-  end
-end
 
 ---@param weak { fields: table? } a weak reference to the queue's fields
 local function drop_when_idle(weak)
-  after_collection(function()
+  objects.finalizer(function()
     local fields = weak.fields
     if fields and core.now() - fields.scratch_used < IDLE_SECONDS then
       drop_when_idle(weak)

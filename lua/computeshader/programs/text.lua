@@ -31,6 +31,7 @@ local source_text = {}
 ---@field has_samplers? boolean a sampler is an argument of its own, not a part of a texture
 ---@field generated_options string added to `options` for a Lua kernel
 ---@field describe fun(interface: cs.Interface, slots: table[], gpu: cs.Device): cs.Signature
+---@field check_indirect? fun(on: cs.Queue, counts: cs.Buffer): cs.Buffer safe counts, where the backend does not check them
 ---@field spirv cs.SpirvTarget
 
 ---What a kernel takes, as plain data. Binaries store it, so a change here is a new version of their format.

@@ -103,6 +103,8 @@ local function groups_given(plan, size)
   local counts = objects.fields_on(plan.device, indirect, "Buffer", "`indirect`")
   if not tostring(counts.type):find("^u[iv][ne][tc][234]?$") or counts.size < 12 then
     errors.raise("argument", "`indirect` must be a uint buffer of three counts of groups")
+  elseif counts.before_use then
+    counts.before_use()
   end
   return 1, 1, 1, 3, indirect
 end

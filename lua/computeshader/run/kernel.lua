@@ -173,6 +173,9 @@ function Kernel:run(size, arguments, options)
   elseif options and (options.queue ~= nil or options.after ~= nil or options.profile ~= nil) then
     on = queue.choose(plan.device, options)
   end
+  if indirect and plan.device.dialect.check_indirect then
+    indirect = plan.device.dialect.check_indirect(on, indirect)
+  end
   local channel = plan.reporter.channel
   if plan.report_slot and not (channel and channel.queue == on) then
     channel = reports.channel_for(on, plan.reporter)
@@ -184,8 +187,9 @@ function Kernel:run(size, arguments, options)
   else
     work(on, plan.object or self, plan, indirect)
   end
-  if channel and now() > channel.inbox.next_poll then
-    reports.poll(channel.inbox)
+  local inbox = channel and channel.inbox or indirect and reports.inbox(plan.device)
+  if inbox and now() > inbox.next_poll then
+    reports.poll(inbox)
   end
   if profile then
     return profile

@@ -179,6 +179,10 @@ function glsl.describe(interface, reflected, gpu)
   return { parameters = list, whole_groups = interface.whole_groups }
 end
 
+function glsl.check_indirect(on, counts)
+  return require("computeshader.programs.dialects.glsl_indirect")(on, counts)
+end
+
 glsl.spirv = {
   needs = "GL_ARB_gl_spirv",
   validator_options = "--target-env opengl4.5",
