@@ -21,22 +21,23 @@ end
 -- Where an item is.
 
 ---The item's position in the whole run, from 0. The axis is 0, 1 or 2.
----@type fun(axis?: integer): integer
+---With no axis, this and the next five give x, y and z, to as many names as there are.
+---@type fun(axis?: integer): integer, integer, integer
 lang.global_id = device_only "global_id"
 ---How many items the run has along an axis.
----@type fun(axis?: integer): integer
+---@type fun(axis?: integer): integer, integer, integer
 lang.global_size = device_only "global_size"
 ---The item's position in its group, from 0.
----@type fun(axis?: integer): integer
+---@type fun(axis?: integer): integer, integer, integer
 lang.local_id = device_only "local_id"
 ---How many items a group has along an axis: a constant.
----@type fun(axis?: integer): integer
+---@type fun(axis?: integer): integer, integer, integer
 lang.local_size = device_only "local_size"
 ---The group's position in the run, from 0.
----@type fun(axis?: integer): integer
+---@type fun(axis?: integer): integer, integer, integer
 lang.group_id = device_only "group_id"
 ---How many groups the run has along an axis.
----@type fun(axis?: integer): integer
+---@type fun(axis?: integer): integer, integer, integer
 lang.group_count = device_only "group_count"
 
 -- Memory.

@@ -310,15 +310,10 @@ support.on_each_backend("The kernel language", function(gpu)
     assert.equal(#list * (#list + 1) / 2, arguments.out:get(0))
   end)
 
-  it("has 8-bit and 16-bit buffers on OpenCL only", function()
+  it("has 8-bit and 16-bit buffers", function()
     local specs, text =
       { "uint8[]", "half[]", "char4[]" },
       "function(a, b, c) a[0], b[0], c[0] = a[0] - 201, b[0] * 3, -c[0] end"
-    if gpu.backend == "gl" then
-      return support.raises("unsupported", "GLSL has no uint8", function()
-        gpu:kernel(specs, text)
-      end)
-    end
     local buffers =
       { gpu:buffer("uint8", { 200 }), gpu:buffer("half", { 0.5 }), gpu:buffer("char4", { 1, -2, 3, 4 }) }
     gpu:kernel(specs, text):run(1, buffers)

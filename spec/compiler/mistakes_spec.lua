@@ -76,7 +76,7 @@ describe("A mistake in a kernel", function()
     ["local t = array('int[2]', 2) local row = t[n] row[0] = 1"] = "'row' is a copy",
     ["out[0] = 4294967297"] = "does not fit in 32 bits",
     ["return 1"] = "a kernel returns nothing",
-    ["image:set(0, 0, image:get(0, 0))"] = "reads the image 'image' or writes it, not both",
+    ["image:set(0, 0, 1) out[0] = image:get(0, 0).r"] = "may read the image 'image' after the item has written it",
     ["image[0] = 1"] = "use image:get(x, y)",
     ["local s = shared('vec4', 4096) s[0] = s[1]"] = "over 32768 bytes of shared memory",
     ["local t = array('float', 5000)"] = "a local holds at most 4096 numbers",

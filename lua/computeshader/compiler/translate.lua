@@ -7,6 +7,7 @@ local problem = require "computeshader.compiler.problem"
 ---@field ptx? boolean its OpenCL C takes NVIDIA's assembly
 ---@field subgroups? boolean it has sub-groups of 32
 ---@field float_atomics? boolean GL_NV_shader_atomic_float
+---@field narrow_storage? boolean its GLSL buffers hold 8-bit and 16-bit integers, by GL_NV_gpu_shader5
 ---@field is_cpu? boolean it is OpenCL on a CPU, which divides exactly
 ---@field is_mesa? boolean
 ---@field is_llvmpipe? boolean
@@ -63,12 +64,14 @@ local PASSES = {
   { name = "type", run = require "computeshader.compiler.typing.kernel" },
   -- Analyse.
   { name = "uniformity", run = require "computeshader.compiler.passes.uniformity" },
+  { name = "image_copies", run = require "computeshader.compiler.passes.image_copies" },
   -- Optimise.
   { name = "sizes", run = require "computeshader.compiler.passes.sizes" },
   -- Lower to what both languages have.
   { name = "clear_shared", run = require "computeshader.compiler.passes.clear_shared" },
   { name = "loop_probes", run = require "computeshader.compiler.passes.loop_probes" },
   { name = "reports", run = require "computeshader.compiler.passes.reports" },
+  { name = "narrow", run = require "computeshader.compiler.passes.narrow" },
   { name = "exits", run = require "computeshader.compiler.passes.exits" },
   -- Render.
   { name = "usage", run = require "computeshader.compiler.passes.usage" },

@@ -53,8 +53,13 @@ local opengl = {
     return extensions.GL_KHR_shader_subgroup and extensions.GL_NV_shader_thread_group
   end,
   target = function(gpu)
-    local float_atomics = gpu.extensions.GL_NV_shader_atomic_float
-    return { ptx = false, is_cpu = false, writes_3d_images = true, float_atomics = float_atomics }
+    return {
+      ptx = false,
+      is_cpu = false,
+      writes_3d_images = true,
+      float_atomics = gpu.extensions.GL_NV_shader_atomic_float,
+      narrow_storage = gpu.extensions.GL_NV_gpu_shader5,
+    }
   end,
   open_unlisted = function(instance)
     return require("computeshader.devices.glfw").open_hidden(instance)

@@ -193,7 +193,7 @@ end
 ---@param fields any
 ---@param cell any[] its coordinates
 ---@return integer offset
-local function offset_of_cell(fields, cell)
+function buffer.offset_of_cell(fields, cell)
   local extent, offset = extents.of(fields), 0
   if #cell ~= #extent then
     local format = "a cell of a grid of %s has %d coordinates, not %d"
@@ -212,6 +212,8 @@ local function offset_of_cell(fields, cell)
   end
   return offset
 end
+
+local offset_of_cell = buffer.offset_of_cell
 
 ---Takes an offset, or for a grid the coordinates of a cell, from the start of a method's arguments.
 ---@param fields any

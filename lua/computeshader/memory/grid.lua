@@ -7,6 +7,7 @@ local host_data = require "computeshader.data.host_data"
 local objects = require "computeshader.base.objects"
 local transfer = require "computeshader.memory.transfer"
 local types = require "computeshader.data.types"
+require "computeshader.memory.edges"
 
 local grid = {}
 

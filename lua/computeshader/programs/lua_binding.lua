@@ -1,6 +1,9 @@
 -- How the arguments of a Lua kernel slots the slots of the code generated for it.
 local Names = require "computeshader.compiler.emit.names"
 local errors = require "computeshader.base.errors"
+local extents = require "computeshader.data.extents"
+local image_copies = require "computeshader.programs.lua_image_copies"
+local kernel_types = require "computeshader.compiler.ir.types"
 local layouts = require "computeshader.data.layouts"
 local messages = require "computeshader.programs.lua_messages"
 local objects = require "computeshader.base.objects"
@@ -11,6 +14,7 @@ local uniform_parameter = require "computeshader.programs.dialects.glsl_uniform"
 local MOST_ELEMENTS = 2 ^ 31 - 1
 ---Where a value goes that the kernel never uses.
 local NOWHERE = 0
+local SIDES = { "width", "height", "depth" }
 
 ---@return table<cs.Resource, table[]> slots_of those that each resource fills, each with its `index` and perhaps a `sampler`
 local function match_slots(translation, slots)
@@ -42,6 +46,32 @@ end
 
 local makers = {}
 
+---@return fun(values: any[], grid: cs.Buffer)? set_extents nil unless the parameter is a grid
+local function extent_setter(binding, resource, parameter)
+  if not resource.extents then
+    return nil
+  end
+  local axes, slots, sides = #resource.extents, {}, {}
+  for axis, extent in ipairs(resource.extents) do
+    slots[axis], sides[axis] = first_slot(binding.slots_of[extent]), {}
+    binding.extents[extent] = sides[axis]
+    binding.convert(slots[axis], types.find("int"))
+  end
+  return function(values, grid)
+    local fields = objects.fields(grid, "Buffer", parameter.label)
+    if fields.dimensions ~= axes then
+      local given = fields.dimensions and "a grid of " .. extents.text(extents.of(fields))
+        or ("a plain buffer of %d"):format(fields.length)
+      local format = "%s takes a grid of %d axes, not %s; make one with gpu:grid"
+      errors.raise("argument", format, parameter.label, axes, given)
+    end
+    for axis = 1, axes do
+      local side = fields[SIDES[axis]]
+      values[slots[axis]], sides[axis][1] = side, side
+    end
+  end
+end
+
 function makers.buffer(binding, resource)
   local gpu, slots = binding.gpu, binding.slots_of[resource]
   local length_slot, lengths =
@@ -55,7 +85,7 @@ function makers.buffer(binding, resource)
     resource.is_stored,
     "exact"
   )
-  local extent = binding.extents[resource]
+  local extent, set_extents = binding.extents[resource], extent_setter(binding, resource, parameter)
   binding.convert(length_slot, types.find("int"))
   local function measure(buffer)
     local length = math.floor(buffer.size / stride)
@@ -69,6 +99,9 @@ function makers.buffer(binding, resource)
   function parameter.set_derived(values, buffer)
     local length = lengths[buffer] or measure(buffer)
     values[length_slot], extent[1] = length, length
+    if set_extents then
+      set_extents(values, buffer)
+    end
     if slots[2] then
       fill_later_slots(values, slots, buffer)
     end
@@ -76,8 +109,29 @@ function makers.buffer(binding, resource)
   return parameter
 end
 
+---GLSL takes 8-bit and 16-bit numbers as 32-bit ones, once they have been checked and rounded as what they are.
+local function widened_value(binding, slots, declared, wide)
+  local parameter = uniform_parameter(binding.gpu, slots, wide, Names.of_fields) --[[@as cs.Parameter]]
+  local layout, bind = layouts.of(declared, binding.gpu.dialect.layout_rules), parameter.bind
+  local wide_layout = layouts.of(wide, "tight")
+  local function bind_narrow(values, value, what)
+    local bytes = layouts.pack(layout, value, what, true)
+    value = layouts.unpack(layout, bytes .. ("\0"):rep(layout.stride - #bytes), what)
+    if bind then
+      bind(values, value, what)
+    else
+      values[parameter.slot] = layouts.pack(wide_layout, value, what)
+    end
+  end
+  return { kind = "value", type = types.spec(declared), bind = bind_narrow }
+end
+
 function makers.value(binding, resource)
   local slots, data_type = binding.slots_of[resource], resource.declared
+  local wide = kernel_types.widened_throughout(resource.type)
+  if wide ~= resource.type and not binding.gpu.dialect.passes_whole_values then
+    return widened_value(binding, slots, data_type, wide)
+  end
   if slots[1] and (binding.gpu.dialect.passes_whole_values or data_type.depth == 0) then
     return parameters.value(slots[1].index, data_type, binding.rules)
   end
@@ -107,7 +161,8 @@ end
 
 function makers.sampler(binding, resource)
   local slot, textures, filters_integers = first_slot(binding.slots_of[resource]), {}, false
-  for _, image in ipairs(binding.resources) do
+  for _, parameter in ipairs(binding.resources) do
+    local image = parameter.copy or parameter
     filters_integers = filters_integers
       or image.samplers and image.samplers[resource] and image.scalar.name ~= "float"
     for _, part in ipairs(binding.slots_of[image]) do
@@ -205,6 +260,8 @@ return function(gpu, translation, slots)
   end
   return {
     before_run = (needs[1] or check_images) and before_run,
+    before_launch = image_copies(binding),
+    axes = translation.geometry.axes or 1,
     parameters = list,
     codecs = codecs,
     whole_groups = translation.whole_groups,

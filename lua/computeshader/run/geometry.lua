@@ -58,13 +58,17 @@ local function set_group_size(plan, requested)
 end
 
 ---The items of a size that is not plain numbers.
+---@param plan cs.Plan
 ---@param size any
 ---@return integer? x nil if it counts groups
 ---@return any y, any z, any axes
-local function items_of_object(size)
+local function items_of_object(plan, size)
   local fields, type_name, alive = inspect(size)
   if type_name == "Buffer" or type_name == "Image" then
     fields = alive and fields or objects.fields(size, type_name, "the size")
+    if plan.axes == 1 and type_name == "Buffer" then
+      return fields.length, 1, 1, 1 -- a kernel with one id takes a grid as one long row
+    end
     return fields.width or fields.length, fields.height or 1, fields.depth or 1, fields.dimensions or 1
   elseif type(size) ~= "table" or rawget(size, "groups") == nil and rawget(size, "indirect") == nil then
     return expect.triple(size, "the size", 0, 1)
@@ -132,7 +136,7 @@ function geometry.update(plan, size, group_size, offset)
   end
   local items, across, down, deep, item_axes = self.items, triple(size, 0, 1)
   if not across then
-    across, down, deep, item_axes = items_of_object(size)
+    across, down, deep, item_axes = items_of_object(plan, size)
   end
   if
     across == items[1]

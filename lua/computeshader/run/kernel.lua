@@ -141,6 +141,11 @@ local function launch_in_parts(on, object, plan, indirect)
   end)
 end
 
+local function prepare_and_launch(on, object, plan, indirect)
+  plan.before_launch(on, plan.values)
+  return (plan.geometry.split and launch_in_parts or launch)(on, object, plan, indirect)
+end
+
 ---Enqueues the kernel. Every run gives all its arguments, by name or as a list.
 ---@param size cs.Size
 ---@param arguments? table
@@ -181,7 +186,7 @@ function Kernel:run(size, arguments, options)
     channel = reports.channel_for(on, plan.reporter)
     plan.values[plan.report_slot] = channel.buffer
   end
-  local work = shape.split and launch_in_parts or launch
+  local work = plan.before_launch and prepare_and_launch or shape.split and launch_in_parts or launch
   if options and options.profile then
     profile = queue.perform(on, options, work, plan.object or self, plan, indirect)
   else

@@ -20,6 +20,8 @@ local plan = {}
 ---@field build_variant? fun(variant: any, is_async?: boolean): cs.Program
 ---@field replacement? cs.Program to be used instead, since the driver cannot run this build
 ---@field before_run? cs.BeforeRun
+---@field before_launch? fun(on: cs.Queue, values: any[]) enqueues what must precede the kernel, in the same command
+---@field axes? integer the highest that it asks about, if that is known
 
 ---Called once the arguments are bound. It may raise, fill hidden slots, and name the variant that must take the run.
 ---After a trial, no run follows.
@@ -114,6 +116,8 @@ function plan.new(gpu, name, signature, group_size)
     variant = signature.variant,
     build_variant = signature.build_variant,
     before_run = signature.before_run,
+    before_launch = signature.before_launch,
+    axes = signature.axes,
     group_size = group_size or signature.group_size,
     reporter = signature.reporter or loop_reporter(name),
     group_count = gpu.limits.group_count,

@@ -29,6 +29,10 @@ local glsl = {
     is_nan = "isnan($1)",
     popcount = "bitCount(int($1))", -- NVIDIA takes the count of a uint for a uint in min and max
     leading_zeros = "(31 - findMSB($1))",
+    bit_field = "bitfieldExtract($1, $2, $3)",
+    pack_half = "packHalf2x16(vec2($1, 0.0f))",
+    unpack_half = "unpackHalf2x16($1).x",
+    from_half = "($1)",
     memory_fence = "memoryBarrier()",
     group_id = "gl_WorkGroupID.$1",
     group_count = "gl_NumWorkGroups.$1",
@@ -65,7 +69,7 @@ local forms = glsl.forms
 function glsl.spell(w, data_type)
   return data_type.kind == "array"
       and w:declarator(data_type.element, ("[%d]"):format(data_type.count)):gsub(" ", "")
-    or data_type.name
+    or types.widened(data_type).name -- see passes/narrow.lua
 end
 
 function glsl.non_finite(w, value)
@@ -163,7 +167,10 @@ function declarers.buffer(w, resource)
       member
     )
   end
-  block(resource.as_bits and types.uint or resource.type.element, w.name_of[resource])
+  w.extensions.GL_NV_gpu_shader5 = (resource.stored_as or types.uint) ~= types.uint
+    or w.extensions.GL_NV_gpu_shader5
+    or nil
+  block(resource.as_bits and types.uint or resource.stored_as or resource.type.element, w.name_of[resource])
   resource.view_names = {}
   for width = 2, 4, 2 do
     if resource.views and resource.views[width] then

@@ -80,18 +80,17 @@ function types.struct(fields)
 end
 
 ---@param declared cs.Type
----@param language cs.TargetLanguage
 ---@param seen? table<cs.Type, cs.KernelType>
 ---@return cs.KernelType? type
----@return string? reason why kernels on that device cannot hold it
-function types.of(declared, language, seen)
+---@return string? reason why kernels cannot hold it
+function types.of(declared, seen)
   seen = seen or {}
   if seen[declared] then
     return seen[declared]
   elseif declared.kind == "array" or declared.kind == "struct" then
     local fields = {}
     for i, field in ipairs(declared.fields or { { type = declared.element } }) do
-      local data_type, reason = types.of(field.type, language, seen)
+      local data_type, reason = types.of(field.type, seen)
       if not data_type then
         return nil, reason
       end
@@ -108,8 +107,6 @@ function types.of(declared, language, seen)
   then
     local reason = "Lua kernels work on 32-bit numbers and vectors of up to 4, not %s; use native source"
     return nil, reason:format(declared.name)
-  elseif narrow and not language.has_narrow_types then
-    return nil, ("%s has no %s; use a 32-bit type, or an OpenCL device"):format(language.title, declared.name)
   end
   return declared --[[@as cs.KernelType]]
 end
@@ -138,6 +135,19 @@ end
 function types.widened(data_type)
   local scalar = types.scalar(data_type)
   return scalar and WIDE[scalar.name] and types.like(data_type, WIDE[scalar.name]) or data_type
+end
+
+---@param data_type cs.KernelType
+---@return cs.KernelType type with each 8-bit or 16-bit number in it widened; the same one if it has none
+function types.widened_throughout(data_type)
+  if data_type.kind == "array" then
+    return types.array(types.widened_throughout(data_type.element), data_type.count, data_type.first)
+  end
+  local fields = {}
+  for i, field in ipairs(data_type.fields or {}) do
+    fields[i] = { name = field.name, type = types.widened_throughout(field.type) }
+  end
+  return data_type.fields and types.struct(fields) or types.widened(data_type)
 end
 
 ---@param data_type cs.KernelType

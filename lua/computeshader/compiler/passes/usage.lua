@@ -1,7 +1,6 @@
 -- Finds the resources that a kernel uses, and notes on each how it is used.
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
-local problem = require "computeshader.compiler.problem"
 
 local notes = {}
 
@@ -27,10 +26,7 @@ end
 function notes.texel(node)
   local image, sampler = node[1].resource, node.action == "sample" and node[3].resource
   image[node.action == "set" and "is_stored" or "is_read"] = true
-  if image.is_stored and image.is_read then
-    local format = "a kernel reads the image '%s' or writes it, not both; use a second image"
-    problem.throw(node.place, format, image.name)
-  elseif sampler and not image.samplers[sampler] then
+  if sampler and not image.samplers[sampler] then
     image.samplers[sampler], image.samplers[#image.samplers + 1] = true, sampler
   end
 end

@@ -29,6 +29,7 @@ local function type_kernel(unit, axes)
     checked = not options.unchecked,
     geometry = unit.geometry,
     sources = unit.sources,
+    parameters = unit.parameters,
     call = calls.call,
     apply = calls.apply,
     definitions = {},
@@ -52,7 +53,7 @@ end
 ---The default group size depends on the axes, so typing starts again when the kernel asks about a higher one.
 ---@param unit cs.Translation
 return function(unit)
-  unit.parameters = signature(unit.definition, unit.specs, unit.language)
+  unit.parameters = signature(unit.definition, unit.specs)
   local ok, failure = pcall(type_kernel, unit, 1)
   while not ok do
     if not (type(failure) == "table" and failure.wants_axes) then

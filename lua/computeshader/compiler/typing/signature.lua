@@ -7,9 +7,10 @@ local problem = require "computeshader.compiler.problem"
 local data_types = require "computeshader.data.types"
 
 local LUA_TYPES = { number = "float", integer = "int", boolean = "bool" }
+local EXTENT_NAMES = { "_width", "_height", "_depth" }
 local IMAGE_SCALARS = { [""] = types.float, i = types.int, u = types.uint }
 
-local function describe(name, spec, language)
+local function describe(name, spec)
   local prefix, suffix
   if type(spec) == "string" then
     prefix, suffix = spec:match("^([iu]?)image(.*)$")
@@ -31,7 +32,7 @@ local function describe(name, spec, language)
     )
   end
   local declared = data_types.parse(spec)
-  local data_type, reason = types.of(declared, language)
+  local data_type, reason = types.of(declared)
   if not data_type then
     problem.unsupported(nil, "the parameter '%s': %s", name, reason)
   end
@@ -44,14 +45,27 @@ local function describe(name, spec, language)
     resource.length =
       { kind = "hidden", name = name .. "_length", type = types.int, low = 0.0, high = ir.INT_MAX }
   end
+  if declared.axes then
+    resource.extents, resource.length.low = {}, 1.0
+    for axis = 1, declared.axes do
+      resource.extents[axis] = {
+        kind = "hidden",
+        name = name .. EXTENT_NAMES[axis],
+        type = types.int,
+        low = 1.0,
+        high = ir.INT_MAX,
+        grid = resource,
+        axis = axis,
+      }
+    end
+  end
   return resource
 end
 
 ---@param definition cs.Definition
 ---@param specs table by position or by name
----@param language cs.TargetLanguage
 ---@return cs.Resource[]
-return function(definition, specs, language)
+return function(definition, specs)
   local declarations, known, resources = definition.syntax.parameters, {}, {}
   for i, declaration in ipairs(declarations) do
     if known[declaration.name] then
@@ -80,7 +94,7 @@ return function(definition, specs, language)
       errors.raise("argument", format, name)
     end
     local spec = specs[i] == nil and specs[name] or specs[i]
-    resources[i] = describe(name, spec, language)
+    resources[i] = describe(name, spec)
     resources[i].name, resources[i].spec = name, spec
   end
   return resources

@@ -13,15 +13,48 @@ local define, arithmetic, literal, intrinsic = registry.define, operators.arithm
 local int, uint, bool = types.int, types.uint, types.bool
 local LANES = work_item.LANES
 
+local groups = {}
+
+---@param axis integer from 1
+local function position(c, name, axis)
+  local geometry = c.program.geometry
+  if axis > c.program.axes then
+    error({ wants_axes = axis })
+  end
+  geometry.axes = math.max(geometry.axes or 1, axis)
+  return work_item[name](geometry, axis)
+end
+
+-- With no axis there is a result for each name that takes one. The default group has only the axes that the
+-- kernel asks about, so results that nothing takes must not count.
 define("global_id global_size local_id local_size group_id group_count", 0, 1, function(c, arguments, name)
-  local axis = arguments[1] and c:whole_constant(arguments[1], "the axis") or 0
+  if not arguments[1] then
+    local wanted = c.wanted or 1
+    local z, y = wanted > 2 and position(c, name, 3) or nil, wanted > 1 and position(c, name, 2) or nil
+    c.last_position = { call = c.call, name = name }
+    return position(c, name, 1), y, z
+  end
+  local axis = c:whole_constant(arguments[1], "the axis")
   if axis < 0 or axis > 2 then
     c:fail("the axis is 0, 1 or 2, not %d", axis)
-  elseif axis >= c.program.axes then
-    error({ wants_axes = axis + 1 })
   end
-  return work_item[name](c.program.geometry, axis + 1)
+  return position(c, name, axis + 1)
 end)
+
+---Lets a last argument such as `global_id()` give all the coordinates that a call lacks.
+---@param c cs.Context
+---@param arguments cs.Node[]
+---@param count integer how many the call takes
+---@return cs.Node[] arguments
+function groups.spread_ids(c, arguments, count)
+  local last, given = c.last_position, #arguments
+  if last and c.call.arguments[#c.call.arguments] == last.call then
+    for i = given + 1, math.min(count, given + 2) do
+      arguments[i] = position(c, last.name, i - given + 1)
+    end
+  end
+  return arguments
+end
 
 local function synchronise(c, statement, name, level)
   statement.needs = { name = name, level = level, place = c:place() }
@@ -248,3 +281,5 @@ define("subgroup_reduce subgroup_scan", 1, 2, function(c, arguments, name)
   end
   return name == "subgroup_scan" and value or uniform_in_subgroup(c, value)
 end)
+
+return groups

@@ -15,7 +15,7 @@ local function array_type(c, arguments, name)
   if not ok or element.depth >= data_types.MAX_DEPTH then
     c:fail('%s takes a type first, like "float", "vec4" or a cs.struct, not %s', name, arguments[1])
   end
-  local data_type, reason = types.of(element, c.program.language)
+  local data_type, reason = types.of(element)
   local count = c:whole_constant(arguments[2], "the length of an array")
   if not data_type then
     problem.unsupported(c:place(), "%s", reason)
