@@ -1,4 +1,4 @@
--- Dispatch, bandwidth and transfers. Usage: basics.lua cl|gl
+-- Bandwidth and transfers. Usage: basics.lua cl|gl
 local start = os.clock()
 local cs = require "computeshader"
 local loading = os.clock() - start
@@ -10,38 +10,6 @@ report("require", loading * 1e3, "ms")
 local gpu = cs.open(arg[1])
 local on_gpu = gpu.type == "gpu"
 local saxpy = gpu:load("bench/saxpy." .. gpu.shading_language):kernel()
-
-local function dispatch()
-  local RUNS, x, y = 20000, gpu:buffer("float", 256), gpu:buffer("float", 256)
-  local function time(job, kernel, size)
-    local seconds = best(9, function()
-      for i = 1, RUNS do
-        kernel:run(size, { y = y, x = x, a = i })
-      end
-      gpu:finish()
-    end)
-    report(job, seconds / RUNS * 1e6, "us")
-  end
-  local in_lua = gpu:kernel(
-    { "float[]", "float[]", "float" },
-    "function(y, x, a) local i = global_id(0); y[i] = a * x[i] + y[i] end"
-  )
-  time("dispatch", saxpy, 256)
-  time("dispatch of a Lua kernel", in_lua, 256)
-  -- A run of no items does everything but call the driver.
-  time("our share of a dispatch", saxpy, 0)
-  time("our share, with a size of two axes", saxpy, { 0, 1 })
-  time("our share, for a Lua kernel", in_lua, 0)
-  local arguments = { y = y, x = x, a = 0 }
-  collectgarbage("stop")
-  local before = collectgarbage("count")
-  for i = 1, RUNS do
-    arguments.a = i
-    saxpy:run(256, arguments)
-  end
-  report("garbage of a dispatch", math.floor((collectgarbage("count") - before) * 1024 / RUNS), "B")
-  collectgarbage("restart")
-end
 
 local function bandwidth()
   local RUNS, count = 20, on_gpu and 2 ^ 27 or 2 ^ 23
@@ -144,7 +112,6 @@ local function structs(count)
   report(("upload of %d structs takes"):format(count), upload * 1e3, "ms")
 end
 
-dispatch()
 bandwidth()
 transfers()
 readback(64)

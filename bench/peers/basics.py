@@ -1,4 +1,4 @@
-"""The jobs of basics.lua with PyOpenCL or ModernGL. Usage: basics.py cl|gl"""
+"""The jobs of basics.lua or dispatch.lua with PyOpenCL or ModernGL. Usage: basics.py cl|gl [dispatch]"""
 import sys
 from pathlib import Path
 
@@ -20,9 +20,12 @@ class PyOpenCL:
     def buffer(self, values):
         return self.arrays.to_device(self.queue, values)
 
-    def saxpy(self, runs, count, y, x):
-        for i in range(runs):
-            self.kernel(self.queue, (count,), (256,), y.data, x.data, i)
+    def saxpy(self, calls):
+        for size, group, y, x, a in calls:
+            self.kernel(self.queue, size, group, y, x, a)
+
+    def argument(self, buffer):
+        return buffer.data
 
     def read(self, buffer):
         return buffer.get()
@@ -41,14 +44,17 @@ class ModernGL:
         self.finish = self.context.finish
         self.buffer = self.context.buffer
 
-    def saxpy(self, runs, count, y, x):
-        a = self.shader["a"]
-        for i in range(runs):
+    def saxpy(self, calls):
+        uniform = self.shader["a"]
+        for size, group, y, x, a in calls:
             y.bind_to_storage_buffer(0)
             x.bind_to_storage_buffer(1)
-            a.value = i
-            self.shader.run(count // 256)
+            uniform.value = a
+            self.shader.run(size[0] // group[0])
             self.context.memory_barrier()
+
+    def argument(self, buffer):
+        return buffer
 
     def read(self, buffer):
         return buffer.read()
@@ -60,12 +66,29 @@ class ModernGL:
 peer = PyOpenCL() if sys.argv[1] == "cl" else ModernGL()
 
 
-def time_saxpy(rounds, runs, count):
-    y, x = peer.buffer(np.zeros(count, np.float32)), peer.buffer(np.ones(count, np.float32))
-    return best(rounds, lambda: (peer.saxpy(runs, count, y, x), peer.finish())) / runs
+def time_saxpy(rounds, runs, count, axes=1, size_changes=False, buffers_swap=False):
+    buffers = [peer.buffer(np.full(2 * count if size_changes else count, value, np.float32)) for value in (0, 1)]
+    calls, rest = [], (1,) * (axes - 1)
+    for i in range(runs):
+        y, x = map(peer.argument, buffers[::-1] if buffers_swap and i % 2 else buffers)
+        calls.append(((2 * count if size_changes and i % 2 else count, *rest), (256, *rest), y, x, i))
+    return best(rounds, lambda: (peer.saxpy(calls), peer.finish())) / runs
 
 
-report("dispatch", time_saxpy(9, 20000, 256) * 1e6, "us")
+if len(sys.argv) > 2:
+    forms = {
+        "": {},
+        ", with options": {},
+        ", on two axes": {"axes": 2},
+        ", with a size that changes": {"size_changes": True},
+        ", with buffers that swap": {"buffers_swap": True},
+    }
+    for form, how in forms.items():
+        seconds = time_saxpy(7, 5000 if peer.on_gpu else 4000 if sys.argv[1] == "cl" else 300, 256, **how)
+        for job in ("dispatch", "dispatch of a Lua kernel"):
+            report(job + form, seconds * 1e6, "us")
+    sys.exit()
+
 count = 2 ** (27 if peer.on_gpu else 23)
 report("saxpy", 12 * count / time_saxpy(5, 20, count) / 1e9, "GB/s")
 

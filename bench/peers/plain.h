@@ -1,4 +1,5 @@
-// The jobs of basics.lua in plain C. plain_cl.c and plain_gl.c each give the calls below.
+// The jobs of basics.lua, or with an argument those of dispatch.lua, in plain C.
+// plain_cl.c and plain_gl.c each give the calls below.
 #include "../../src/os/os.h"
 
 #include <stdbool.h>
@@ -8,7 +9,7 @@
 
 static bool open_device(void); // returns whether it is a GPU
 static void make_buffers(size_t size);
-static void run_saxpy(size_t count, float a);
+static void run_saxpy(size_t count, unsigned axes, bool swapped, float a);
 static void finish(void);
 static void read_y(void *target, size_t size);
 
@@ -25,13 +26,16 @@ static const char *read_source(const char *path) {
   return text;
 }
 
+enum { PLAIN, OPTIONS, TWO_AXES, SIZE_CHANGES, BUFFERS_SWAP, FORM_COUNT };
+
 // The least seconds of several rounds, after one to warm up. With a target, a round is one read.
-static double best(int rounds, int runs, size_t count, void *target) {
+static double best(int rounds, int runs, size_t count, int form, void *target) {
   double least = 1e9;
   for (int round = 0; round <= rounds; round++) {
     uint64_t start = os_nanoseconds();
     for (int i = 1; i <= runs; i++)
-      run_saxpy(count, (float)i);
+      run_saxpy(form == SIZE_CHANGES && i % 2 ? 2 * count : count, form == TWO_AXES ? 2 : 1,
+                form == BUFFERS_SWAP && i % 2, (float)i);
     if (target) read_y(target, count * sizeof(float));
     finish();
     double seconds = (double)(os_nanoseconds() - start) * 1e-9;
@@ -40,19 +44,32 @@ static double best(int rounds, int runs, size_t count, void *target) {
   return least;
 }
 
-int main(void) {
-  bool on_gpu = open_device();
-  make_buffers(256 * sizeof(float));
-  printf("dispatch: %.4g us\n", best(9, 20000, 256, NULL) / 20000 * 1e6);
+// There is no Lua kernel here, so the same figure stands for both kinds.
+static void time_dispatches(int runs) {
+  static const char *const forms[] = {"", ", with options", ", on two axes", ", with a size that changes",
+                                      ", with buffers that swap"};
+  make_buffers(512 * sizeof(float));
+  for (int form = 0; form < FORM_COUNT; form++) {
+    double time = best(7, runs, 256, form, NULL) / runs * 1e6;
+    printf("dispatch%s: %.4g us\ndispatch of a Lua kernel%s: %.4g us\n", forms[form], time, forms[form],
+           time);
+  }
+}
 
+int main(int argument_count, char **arguments) {
+  bool on_gpu = open_device();
+  if (argument_count > 1) {
+    time_dispatches(on_gpu ? 5000 : strstr(arguments[0], "_cl") ? 4000 : 300);
+    return 0;
+  }
   size_t count = (size_t)1 << (on_gpu ? 27 : 23);
   make_buffers(count * sizeof(float));
-  printf("saxpy: %.4g GB/s\n", 12.0 * (double)count * 20 / best(5, 20, count, NULL) / 1e9);
+  printf("saxpy: %.4g GB/s\n", 12.0 * (double)count * 20 / best(5, 20, count, PLAIN, NULL) / 1e9);
 
   size_t size = (size_t)1 << (on_gpu ? 28 : 27);
   void *target = malloc(size);
   make_buffers(size);
-  printf("read_into: %.4g GB/s\n", (double)size / best(5, 0, size / sizeof(float), target) / 1e9);
+  printf("read_into: %.4g GB/s\n", (double)size / best(5, 0, size / sizeof(float), PLAIN, target) / 1e9);
   free(target);
   return 0;
 }

@@ -38,11 +38,13 @@ static void make_buffers(size_t size) {
   }
 }
 
-static void run_saxpy(size_t count, float a) {
-  clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffers[0]);
-  clSetKernelArg(kernel, 1, sizeof(cl_mem), &buffers[1]);
+static void run_saxpy(size_t count, unsigned axes, bool swapped, float a) {
+  clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffers[swapped]);
+  clSetKernelArg(kernel, 1, sizeof(cl_mem), &buffers[!swapped]);
   clSetKernelArg(kernel, 2, sizeof a, &a);
-  require(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, (size_t[]){256}, 0, NULL, NULL), "run");
+  require(!clEnqueueNDRangeKernel(queue, kernel, axes, NULL, (size_t[]){count, 1}, (size_t[]){256, 1}, 0,
+                                  NULL, NULL),
+          "run");
 }
 
 static void finish(void) {

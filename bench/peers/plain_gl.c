@@ -27,9 +27,10 @@ static void make_buffers(size_t size) {
   }
 }
 
-static void run_saxpy(size_t count, float a) {
-  glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffers[0]);
-  glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 1, buffers[1]);
+static void run_saxpy(size_t count, unsigned axes, bool swapped, float a) {
+  (void)axes; // OpenGL always has three
+  glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, buffers[swapped]);
+  glBindBufferBase(GL_SHADER_STORAGE_BUFFER, 1, buffers[!swapped]);
   glUniform1f(2, a);
   glDispatchCompute((GLuint)(count / 256), 1, 1);
   glMemoryBarrier(GL_ALL_BARRIER_BITS);
