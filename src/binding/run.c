@@ -42,11 +42,16 @@ static int triple(lua_State *L) {
 
 static const char launch_tag;
 
+// The commonest arguments are converted without looking up their codecs again.
+enum { QUICK_SLOTS = 64 };
+typedef enum { ANY_VALUE, FLOAT_VALUE, INT_VALUE, UINT_VALUE } value_kind;
+
 // The geometry of a kernel's runs, which changes far less often than it is used.
 typedef struct {
   cs_tagged header;
   cs_launch launch;
-  uint32_t size[4]; // what a kernel gets when it is given this userdata as a value
+  uint32_t size[4];                 // what a kernel gets when it is given this userdata as a value
+  uint8_t value_kinds[QUICK_SLOTS]; // by slot, once a run has seen its codec
 } launch_box;
 
 static launch_box *check_launch(lua_State *L, int index) {
@@ -59,7 +64,7 @@ static launch_box *check_launch(lua_State *L, int index) {
 static int launch_new(lua_State *L) {
   uint32_t origin = (uint32_t)cs_check_size(L, 1);
   launch_box *box = lua_newuserdata(L, sizeof *box);
-  *box = (launch_box){{.tag = &launch_tag}, {.dimensions = 1}, {[3] = origin}};
+  *box = (launch_box){{.tag = &launch_tag}, {.dimensions = 1}, {[3] = origin}, {0}};
   return 1;
 }
 
@@ -85,16 +90,41 @@ static int set_launch(lua_State *L) {
 // The arguments of `run`.
 enum { KERNEL = 1, QUEUE, VALUES, CODECS, LAUNCH, INDIRECT };
 
-static bool take_value(lua_State *L, size_t slot, int type, cs_argument *argument, cs_error *error) {
-  const launch_box *box = type == LUA_TUSERDATA ? cs_to_tagged(L, -1, &launch_tag) : NULL;
-  if (box) {
+// Returns false for a number that needs the codec, if only for its message.
+static bool take_number(lua_Number number, value_kind kind, cs_argument *argument) {
+  if (kind == FLOAT_VALUE) {
+    memcpy(argument->inline_value, &(float){(float)number}, sizeof(float));
+  } else {
+    bool fits =
+        kind == INT_VALUE ? number >= INT32_MIN && number <= INT32_MAX : number >= 0 && number <= UINT32_MAX;
+    if (!fits || (lua_Number)(int64_t)number != number) return false;
+    memcpy(argument->inline_value, &(uint32_t){(uint32_t)(int64_t)number}, sizeof(uint32_t));
+  }
+  argument->bytes = argument->inline_value;
+  argument->size = sizeof(uint32_t);
+  return true;
+}
+
+static value_kind kind_of(const cs_codec *codec) {
+  if (!codec || codec->kind != CS_CODEC_SCALAR) return ANY_VALUE;
+  if (codec->scalar == CS_FLOAT) return FLOAT_VALUE;
+  return codec->scalar == CS_INT ? INT_VALUE : codec->scalar == CS_UINT ? UINT_VALUE : ANY_VALUE;
+}
+
+static bool take_value(lua_State *L, launch_box *box, size_t i, int type, cs_argument *argument,
+                       cs_error *error) {
+  value_kind kind = i < QUICK_SLOTS ? box->value_kinds[i] : ANY_VALUE;
+  if (type == LUA_TNUMBER && kind != ANY_VALUE && take_number(lua_tonumber(L, -1), kind, argument))
+    return true;
+  if (type == LUA_TUSERDATA && lua_touserdata(L, -1) == box) {
     argument->bytes = box->size;
     argument->size = sizeof box->size;
     return true;
   }
-  cs_push_entry(L, CODECS, slot);
+  cs_push_entry(L, CODECS, i + 1);
   const cs_codec *codec = cs_to_codec(L, -1);
   lua_pop(L, 1);
+  if (i < QUICK_SLOTS) box->value_kinds[i] = (uint8_t)kind_of(codec);
   if (codec && codec->size <= CS_INLINE_VALUE_SIZE) {
     argument->bytes = argument->inline_value;
     argument->size = codec->size;
@@ -108,7 +138,8 @@ static bool take_value(lua_State *L, size_t slot, int type, cs_argument *argumen
 }
 
 // Takes the value on top of the stack. What is of no use to the slot is left for the core to refuse.
-static bool take_argument(lua_State *L, cs_kernel *kernel, size_t i, int type, cs_error *error) {
+static bool take_argument(lua_State *L, launch_box *box, cs_kernel *kernel, size_t i, int type,
+                          cs_error *error) {
   cs_argument *argument = &kernel->arguments[i];
   cs_slot_kind kind = kernel->slots[i].kind;
   argument->memory = NULL;
@@ -117,7 +148,7 @@ static bool take_argument(lua_State *L, cs_kernel *kernel, size_t i, int type, c
   argument->size = 0;
   if (type == LUA_TNIL) return true;
   if (kind == CS_SLOT_VALUE || (kind == CS_SLOT_BLOCK && type == LUA_TSTRING)) {
-    return take_value(L, i + 1, type, argument, error);
+    return take_value(L, box, i, type, argument, error);
   }
   if (kind == CS_SLOT_LOCAL) {
     argument->size = cs_check_size(L, -1);
@@ -136,10 +167,12 @@ static bool take_argument(lua_State *L, cs_kernel *kernel, size_t i, int type, c
 // `values` and `codecs` go by slot; a texture's sampler is at the slot count plus its slot. A value with no
 // codec is bytes. A failure's fourth result is the slot whose value is at fault.
 static int run(lua_State *L) {
+  enum { POP_EVERY = LUA_MINSTACK / 2 };
   luaL_checktype(L, VALUES, LUA_TTABLE);
   luaL_checktype(L, CODECS, LUA_TTABLE);
   cs_error error;
-  cs_launch launch = check_launch(L, LAUNCH)->launch;
+  launch_box *box = check_launch(L, LAUNCH);
+  cs_launch launch = box->launch;
   cs_kernel *kernel = cs_to_object(L, KERNEL, CS_ONLY(CS_KERNEL), &error);
   cs_queue *queue = kernel ? cs_to_object(L, QUEUE, CS_ONLY(CS_QUEUE), &error) : NULL;
   if (!queue) return cs_push_failure(L, &error);
@@ -148,12 +181,12 @@ static int run(lua_State *L) {
     if (!launch.indirect) return cs_push_failure(L, &error);
   }
   for (size_t i = 0; i < kernel->slot_count; i++) {
-    if (!take_argument(L, kernel, i, cs_push_entry(L, VALUES, i + 1), &error)) {
+    if (!take_argument(L, box, kernel, i, cs_push_entry(L, VALUES, i + 1), &error)) {
       cs_push_failure(L, &error);
       lua_pushinteger(L, (lua_Integer)i + 1);
       return 4;
     }
-    lua_pop(L, 1);
+    if (i % POP_EVERY == POP_EVERY - 1) lua_pop(L, POP_EVERY);
   }
   return cs_push_status(L, cs_run(queue, kernel, &launch, &error), &error);
 }

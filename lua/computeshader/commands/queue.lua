@@ -57,7 +57,11 @@ function queue.choose(gpu, options)
   else
     objects.fields_on(gpu, object, "Queue", "the queue")
   end
-  if expect.optional(options.profile, "boolean", "`profile`") and object.is_timed then
+  if
+    options.profile ~= nil
+    and expect.optional(options.profile, "boolean", "`profile`")
+    and object.is_timed
+  then
     errors.raise("argument", "a command inside a batch that has `profile` cannot have it too")
   end
   if options.after ~= nil then

@@ -27,6 +27,8 @@ local reports = {}
 ---@field unfetched table<cs.Queue, true> it keeps a dropped queue alive until its reports are fetched
 ---@field finalizer? any delivers what is left when the device is collected or the script ends
 ---@field next_poll number the time
+---@field last_look number at the clock
+---@field runs_to_skip integer before the next look
 ---@field open_batches integer while there is one, runs do not poll
 
 local RECORD_WORDS, RECORDS = hidden.RECORD_WORDS, hidden.RECORDS
@@ -35,6 +37,8 @@ local COUNTER_BYTES = 4 * hidden.FAULT.origin
 local WORD = core.scalar_codec("uint")
 -- How often a loop of runs looks at the reports.
 local POLL_SECONDS = 0.01
+-- Runs that follow each other within that time skip so many looks at the clock, which would slow them.
+local TIGHT_LOOP_SECONDS, RUNS_TO_SKIP = 0.0002, 15
 
 local last_origin = 0
 
@@ -51,7 +55,15 @@ end
 function reports.inbox(gpu)
   local fields = core.inspect(gpu)
   fields.inbox = fields.inbox
-    or { device = gpu, fetches = {}, unfetched = {}, next_poll = core.now() + POLL_SECONDS, open_batches = 0 }
+    or {
+      device = gpu,
+      fetches = {},
+      unfetched = {},
+      next_poll = core.now() + POLL_SECONDS,
+      last_look = 0,
+      runs_to_skip = 0,
+      open_batches = 0,
+    }
   return fields.inbox
 end
 
@@ -204,11 +216,13 @@ function reports.channel_for(queue, reporter)
   return channel
 end
 
----Looks at earlier runs, with no stall. It comes after a run, so that an old fault cannot cancel that one.
+---Now and then looks at earlier runs, with no stall. It comes after a run, so that an old fault cannot cancel that one.
 ---@param inbox cs.Inbox
 function reports.poll(inbox)
-  if inbox.open_batches == 0 then
-    inbox.next_poll = core.now() + POLL_SECONDS
+  local now = core.now()
+  inbox.runs_to_skip, inbox.last_look = now - inbox.last_look < TIGHT_LOOP_SECONDS and RUNS_TO_SKIP or 0, now
+  if now > inbox.next_poll and inbox.open_batches == 0 then
+    inbox.next_poll = now + POLL_SECONDS
     reports.deliver(inbox.device)
     for queue in pairs(inbox.unfetched) do
       inbox.unfetched[queue] = nil

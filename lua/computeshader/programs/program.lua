@@ -146,7 +146,7 @@ local function rebuild(self, fields, made)
     end
   end
   for old, new in pairs(replacements) do
-    core.exchange(old, objects.adopt(new, { program = self }))
+    kernel.exchange(old, objects.adopt(new, { program = self }))
   end
   core.hide(fields.only_kernel)
   core.exchange(self, fresh)

@@ -2,7 +2,9 @@
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local layouts = require "computeshader.data.layouts"
 local objects = require "computeshader.base.objects"
+local types = require "computeshader.data.types"
 
 local geometry = {}
 
@@ -13,7 +15,7 @@ local geometry = {}
 ---@class cs.Geometry
 ---@field launch userdata the same in the core's form, and also the value of `hidden.SIZE`
 ---@field items integer[] on each axis
----@field size number the size of a run without options that would change nothing; else NaN, which equals nothing
+---@field size number the size that would change nothing, given the same `requested`; else NaN, which equals nothing
 ---@field item_axes? integer how many axes the size had; nil unless an equal size can reuse the geometry
 ---@field requested any the option `group_size`, if it was nil or a number; else NaN
 ---@field width integer items in a group; zeros let the driver choose
@@ -26,6 +28,8 @@ local geometry = {}
 local GROUPS_KEYS, INDIRECT_KEYS = expect.set("groups"), expect.set("indirect")
 -- GLSL counts items in 32 bits, and the CPU drivers a run's groups in 31.
 local MOST_ITEMS, MOST_INT_ITEMS, MOST_GROUPS = 2 ^ 32 - 1, 2 ^ 31 - 1, 2 ^ 31 - 1
+
+geometry.NO_BASE = ("\0"):rep(16)
 
 local NAN = 0 / 0
 local inspect, triple, set_launch = core.inspect, core.triple, core.set_launch
@@ -167,9 +171,9 @@ function geometry.update(plan, size, group_size, offset)
     across, down, deep, item_axes = MOST_ITEMS, MOST_ITEMS, MOST_ITEMS, nil
   end
   items[1], items[2], items[3] = across, down, deep
-  if plan.base then
-    local limit, base = plan.group_count, plan.base
-    base[1], base[2], base[3] = 0, 0, 0
+  if plan.base_slot then
+    local limit = plan.group_count
+    plan.values[plan.base_slot] = geometry.NO_BASE
     self.split = (x > limit[1] or y > limit[2] or z > limit[3] or x * 1.0 * y * z > MOST_GROUPS)
         and { x, y, z }
       or nil
@@ -201,7 +205,7 @@ function geometry.update(plan, size, group_size, offset)
     set_launch(self.launch, x, y, z, across, down, deep)
   end
   self.axes, self.item_axes = axes, item_axes
-  if item_axes == 1 and group_size == nil then
+  if item_axes == 1 then
     self.size = across
   end
   return indirect
@@ -212,16 +216,16 @@ end
 ---@param dispatch function
 function geometry.split(plan, dispatch)
   local self, most = plan.geometry, plan.group_count
-  local base, groups =
-    plan.base, --[[@as table]]
-    self.split --[[@as table]]
+  local groups, layout =
+    self.split, --[[@as table]]
+    layouts.of(types.parse("uvec4"), "tight")
   local step_x = math.min(groups[1], most[1])
   local step_y = math.min(groups[2], most[2], math.floor(MOST_GROUPS / step_x))
   local step_z = math.min(groups[3], most[3], math.floor(MOST_GROUPS / step_x / step_y))
   for z = 0, groups[3] - 1, step_z do
     for y = 0, groups[2] - 1, step_y do
       for x = 0, groups[1] - 1, step_x do
-        base[1], base[2], base[3] = x, y, z
+        plan.values[plan.base_slot] = layouts.pack(layout, { x, y, z, 0 }, "the first group")
         local across, down = math.min(step_x, groups[1] - x), math.min(step_y, groups[2] - y)
         set_launch(self.launch, across, down, math.min(step_z, groups[3] - z))
         dispatch()

@@ -10,6 +10,9 @@ local reports = require "computeshader.commands.reports"
 
 local kernel = {}
 
+-- The plan of each kernel that has run, since a table is quicker to reach than a userdata's fields.
+local current_plans = setmetatable({}, { __mode = "kv" })
+
 ---@class cs.RunOptions: cs.CommandOptions
 ---@field group_size? integer|integer[]
 ---@field offset? integer|integer[] OpenCL's global offset
@@ -30,6 +33,8 @@ local Kernel = objects.class("Kernel", function(_, fields)
     parts[i] = parameter.name .. ": " .. tostring(parameter.type)
   end
   return ("%s(%s)"):format(fields.name, table.concat(parts, ", "))
+end, function(object)
+  current_plans[object] = nil
 end)
 
 -- The variant that a kernel starts with.
@@ -111,18 +116,35 @@ local function switch_to(self, variant, is_async)
     end
   end
   fields.plan = fields.variants[variant]
+  current_plans[self] = fields.plan
   return fields.plan
 end
 
----What the driver knows the kernel as. It waits for a build in the background.
+---It waits for a build in the background.
+---@param self cs.Kernel
+---@return cs.Plan
+local function plan_of(self)
+  current_plans[self] = objects.fields(self, "Kernel").plan or switch_to(self, FIRST)
+  return current_plans[self]
+end
+
+---Gives each the other's code and fields.
+---@param a cs.Kernel
+---@param b cs.Kernel
+function kernel.exchange(a, b)
+  current_plans[a], current_plans[b] = nil, nil
+  core.exchange(a, b)
+end
+
+---What the driver knows the kernel as.
 ---@param self cs.Kernel
 ---@return cs.Kernel
 function kernel.built_object(self)
-  return (objects.fields(self, "Kernel").plan or switch_to(self, FIRST)).object or self
+  return plan_of(self).object or self
 end
 
 local KEYS = queue.option_keys("group_size", "offset")
-local inspect, now, run, bind, update_geometry = core.inspect, core.now, core.run, plans.bind, geometry.update
+local count_keys, run, bind, update_geometry = core.count_keys, core.run, plans.bind, geometry.update
 
 ---@param on cs.Queue
 ---@param object cs.Kernel
@@ -131,6 +153,7 @@ local inspect, now, run, bind, update_geometry = core.inspect, core.now, core.ru
 local function launch(on, object, plan, indirect)
   local ok, kind, message, slot = run(object, on, plan.values, plan.codecs, plan.geometry.launch, indirect)
   if not ok then
+    objects.fields(object, "Kernel") -- its device may be gone
     plans.raise(plan, kind, message, slot)
   end
 end
@@ -152,8 +175,7 @@ end
 ---@param options? cs.RunOptions
 ---@return cs.ProfileEvent? profile
 function Kernel:run(size, arguments, options)
-  local fields, _, alive = inspect(self)
-  local plan = alive and fields.plan or switch_to(self, FIRST) --[[@as cs.Plan]] -- which raises for a bad `self`
+  local plan = current_plans[self] or plan_of(self)
   if
     arguments == nil
     and type(size) == "table"
@@ -163,12 +185,15 @@ function Kernel:run(size, arguments, options)
     errors.raise("argument", "the size comes before the arguments: run(size, { ... })")
   end
   bind(plan, arguments)
-  local shape, on, indirect, profile = plan.geometry, plan.main_queue, nil, nil
+  local shape, on, indirect, profile, group_size, offset = plan.geometry, plan.main_queue, nil, nil, nil, nil
   if options ~= nil then
-    expect.options(options, KEYS)
-    indirect = update_geometry(plan, size, options.group_size, options.offset)
-  elseif size ~= shape.size then
-    indirect = update_geometry(plan, size)
+    if count_keys(options) ~= 1 or options.group_size == nil and options.queue == nil then
+      expect.options(options, KEYS) -- the commonest options need no such check
+    end
+    group_size, offset = options.group_size, options.offset
+  end
+  if size ~= shape.size or group_size ~= shape.requested or offset ~= nil then
+    indirect = update_geometry(plan, size, group_size, offset)
   end
   local before_run = plan.before_run
   local variant = before_run and before_run(plan.values, shape.items)
@@ -193,8 +218,11 @@ function Kernel:run(size, arguments, options)
     work(on, plan.object or self, plan, indirect)
   end
   local inbox = channel and channel.inbox or indirect and reports.inbox(plan.device)
-  if inbox and now() > inbox.next_poll then
-    reports.poll(inbox)
+  if inbox then
+    inbox.runs_to_skip = inbox.runs_to_skip - 1
+    if inbox.runs_to_skip < 0 then
+      reports.poll(inbox)
+    end
   end
   if profile then
     return profile

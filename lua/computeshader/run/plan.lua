@@ -42,7 +42,7 @@ local plan = {}
 ---@field counters? cs.Parameter[]
 ---@field report_slot? integer of `hidden.REPORT`
 ---@field takes_size? boolean it is given `hidden.SIZE`, and leaves out the items beyond it
----@field base? integer[] the value of `hidden.BASE`
+---@field base_slot? integer of `hidden.BASE`, which holds bytes
 ---@field group_count integer[] the device's limit
 ---@field geometry cs.Geometry that of the last run
 
@@ -67,8 +67,8 @@ local function add_hidden(self, parameter)
   elseif parameter.name == hidden.SIZE then
     self.takes_size, self.values[parameter.slot or 0] = true, self.geometry.launch
   elseif parameter.name == hidden.BASE then
-    self.base = { 0, 0, 0, 0 }
-    self.values[parameter.slot or 0] = self.base
+    self.base_slot = parameter.slot or 0
+    self.values[self.base_slot], self.codecs[self.base_slot] = geometry.NO_BASE, nil
   elseif parameter.name == hidden.REPORT then
     self.report_slot = parameter.slot
   else
