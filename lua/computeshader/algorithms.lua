@@ -4,6 +4,7 @@ local cs = require "computeshader" -- first: in a packed LÖVE game, it is what 
 local compact = require "computeshader.algorithms.compact"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local fold = require "computeshader.algorithms.fold"
 local jobs = require "computeshader.algorithms.jobs"
 local matmul = require "computeshader.algorithms.matmul"
 local random = require "computeshader.algorithms.random"
@@ -117,14 +118,14 @@ function algorithms.reduce(buffer, fn, identity, options)
   fn = function_of(fn, "the function")
   expect.type(identity, "number", "the identity")
   identity = gpu:unpack(buffer.type, gpu:pack(buffer.type, identity, "the identity"))
-  return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), reduce.with, buffer, fn, identity)
+  return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), fold, buffer, fn, identity)
 end
 
 ---@class cs.ScanOptions: cs.CommandOptions
 ---@field out? cs.Buffer the buffer itself by default
 ---@field exclusive? boolean leaves each element out of its own sum
 
----Prefix sums.
+---Prefix sums. A sum of ints that overflows is a `kernel` error.
 ---@param buffer cs.Buffer
 ---@param options? cs.ScanOptions
 ---@return cs.Buffer out
@@ -142,7 +143,7 @@ function algorithms.scan(buffer, options)
     end
   end
   local exclusive = expect.optional(options.exclusive, "boolean", "`exclusive`") or false
-  return jobs.perform(gpu, options, scan, out, buffer, buffer.type, #buffer, exclusive)
+  return jobs.perform(gpu, options, scan, out, buffer, #buffer, exclusive, buffer.type == "int")
 end
 
 ---A new buffer of the elements that `predicate` is true of, in order. It waits.

@@ -17,11 +17,17 @@ local function small_tiles(looks_back)
     run = 16,
     reduce = { items = 32, rows = 2, groups = 8 },
     scan = { items = looks_back and 128 or 64, rows = looks_back and 1 or 2 },
-    compact = { rows = 2 },
-    sort = { rows = 4 },
+    small_scan = { below = 0 },
+    compact = { rows = 2, copied_rows = 4, groups = 3 },
+    merge = { items = 32, fan = 4, up_to = 600 },
+    sort = { rows = 4, groups = 18 },
+    small_sort = { below = 0 },
     random = { items = 32, groups = 3 },
     matmul = shapes.gpu_with_subgroups.matmul,
     small_matmul = setmetatable({ below = 10000 }, { __index = shapes.gpu.small_matmul }),
+    matmul_rows = { columns = 8, terms = 32, items = 64, groups = 200, least_terms = 128 },
+    narrow_matmul = shapes.gpu.narrow_matmul,
+    flat_matmul = shapes.gpu.flat_matmul,
   }
 end
 

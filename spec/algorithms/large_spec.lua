@@ -62,7 +62,7 @@ support.on_each_backend("Long buffers", function(gpu)
 
   it("take more than 65,535 groups", function()
     local tiny = setmetatable(
-      { items = 1, run = 16, sort = { run = 16 } },
+      { items = 1, run = 16, sort = { run = 16, alone = 0 } },
       { __index = shapes.cpu_with_loop_limit }
     )
     helpers.with_shape(tiny, function()

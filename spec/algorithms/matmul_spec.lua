@@ -34,6 +34,14 @@ helpers.in_each_shape("matmul", function(gpu, it)
       { 131, 260, 48 },
       { 257, 4, 16 },
       { 1, 300, 33 },
+      { 37, 1, 1028 },
+      { 5, 1, 301 },
+      { 9, 7, 515 },
+      { 3, 8, 300 },
+      { 1, 1, 40000 },
+      { 2, 13, 301 },
+      { 17, 19, 403 },
+      { 16, 12, 400 },
       { 0, 4, 3 },
       { 4, 0, 3 },
       { 3, 4, 0 },
@@ -55,5 +63,6 @@ end)
 support.on_each_backend("matmul", function(gpu)
   it("adds more terms than llvmpipe lets a loop turn", function()
     check(gpu, 2, 3, 70001)
+    check(gpu, 3, 5, 70001)
   end)
 end)

@@ -41,6 +41,38 @@ helpers.in_each_shape("Reductions", function(gpu, it, shape)
     assert.equal(math.huge, algorithms.min(gpu:buffer("float", { math.huge })))
   end)
 
+  it("find the extremes of negative and tiny floats, and a NaN of either sign", function()
+    local tiny = gpu:buffer("float", { -2 ^ -149, 2 ^ -148, -2 ^ -140, 0 })
+    assert.same({ -2 ^ -140, 2 ^ -148 }, { algorithms.min(tiny), algorithms.max(tiny) })
+    assert.equal(-1.5, algorithms.max(gpu:buffer("float", { -3, -1.5, -math.huge })))
+    for _, bits in ipairs({ 0x7FC00000, 0xFFC00001 }) do
+      local buffer = gpu:buffer("float", gpu:pack("uint[3]", { 0x7F800000, bits, 0xFF800000 }))
+      local least, most = algorithms.min(buffer), algorithms.max(buffer)
+      assert.is_true(least ~= least and most ~= most)
+    end
+  end)
+
+  it("raise where the identity changes an element or a partial result", function()
+    local function add_square(a, b)
+      return a + b * b
+    end
+    for _, list in ipairs({ { 2 }, { 0, 0, 0, 0, 3 }, { 1, 1, 1, 1, 1, 1, 1, 1 } }) do
+      support.raises("kernel", "fn(identity, a) must be a", function()
+        algorithms.reduce(gpu:buffer("float", list), add_square, 0)
+      end)
+    end
+    support.raises("kernel", "it is 0 where a is -3", function()
+      algorithms.reduce(gpu:buffer("int", { 4, -3 }), math.max, 0)
+    end)
+  end)
+
+  it("need an identity on the left only, and let it round", function()
+    local list = helpers.numbers(1009, 1, 100)
+    assert.equal(list[1009], algorithms.reduce(gpu:buffer("int", list), "function(a, b) return b end", 0))
+    local hypotenuse = "function(a, b) return math.sqrt(a * a + b * b) end"
+    assert.near(1.3, algorithms.reduce(gpu:buffer("float", { 0.3, 0.4, 1.2 }), hypotenuse, 0), 1e-6)
+  end)
+
   it("add floats closely, and alike from run to run", function()
     local buffer, exact = algorithms.random(gpu:buffer("float", 300007), 5), 0
     for _, value in ipairs(buffer:totable()) do
@@ -68,6 +100,18 @@ helpers.in_each_shape("Reductions", function(gpu, it, shape)
 end)
 
 support.on_each_backend("reduce", function(gpu)
+  it("finishes in one run where groups see each other's totals", function()
+    helpers.with_shape(helpers.LOOKING_BACK, function()
+      for _, length in ipairs({ 5, 257, 5000, 257 }) do
+        local list, sum = helpers.numbers(length, -2 ^ 31, 2 ^ 31 - 1), 0
+        for _, value in ipairs(list) do
+          sum = sum + value
+        end
+        assert.equal(sum, algorithms.sum(gpu:buffer("int", list)))
+      end
+    end)
+  end)
+
   it("takes built-ins and text, and gives the identity for nothing", function()
     assert.equal(7, algorithms.reduce(gpu:buffer("int", { -3, 7, 2 }), math.max, -100))
     assert.equal(

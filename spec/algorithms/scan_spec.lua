@@ -3,14 +3,13 @@ local helpers = require "spec.algorithms.helpers"
 local lang = require "computeshader.lang"
 local support = require "spec.support"
 
-local RANGES = { int = { -2147483648, 2147483647 }, uint = { 0, 4294967295 }, float = { -100, 100 } }
+local RANGES = { int = { -100000, 100000 }, uint = { 0, 4294967295 }, float = { -100, 100 } }
 
 local function check(gpu, element, length, exclusive)
   local list, sum = helpers.numbers(length, support.unpack(RANGES[element])), 0
   local expected = support.list(length, function(i)
     local before = sum
-    sum = element == "float" and sum + list[i + 1]
-      or (sum + list[i + 1] - RANGES[element][1]) % 2 ^ 32 + RANGES[element][1]
+    sum = element == "uint" and (sum + list[i + 1]) % 2 ^ 32 or sum + list[i + 1]
     return exclusive and before or sum
   end)
   local buffer = gpu:buffer(element, list)
@@ -38,6 +37,35 @@ helpers.in_each_shape("scan", function(gpu, it, shape)
     end)
   end
 
+  it("raises exactly where a sum of ints leaves their range", function()
+    local MAX, MIN = 2147483647, -2147483648
+    local function scan(length, entries, exclusive)
+      local buffer = gpu:buffer("int", length)
+      for offset, value in pairs(entries) do
+        buffer:write({ value }, { offset = offset })
+      end
+      return algorithms.scan(buffer, { exclusive = exclusive }):get(length - 1)
+    end
+    for _, length in ipairs({ 4, 7, tile, 2 * tile + 1 }) do
+      local last = length - 1
+      for _, entries in ipairs({
+        { [0] = MAX, [last] = 1 },
+        { [1] = MIN, [last] = -1 },
+        { MAX, 1, [last] = -5 },
+      }) do
+        support.raises("kernel", "a sum overflows an int", function()
+          scan(length, entries)
+        end)
+      end
+      support.raises("kernel", "a sum overflows an int", function()
+        scan(length, { [0] = MAX, [last - 1] = 1 }, true)
+      end)
+      assert.equal(MAX, scan(length, { [0] = MAX, [last] = 1 }, true))
+      -- The last two add up to more than an int holds, but no sum from the start does.
+      assert.equal(MAX - 1, scan(length, { [0] = MIN, [last - 1] = MAX, [last] = MAX }))
+    end
+  end)
+
   it("writes to `out`, and leaves an infinity out of its own exclusive sum", function()
     local values, out =
       gpu:buffer("float", { 1, 2, math.huge, 4, 5 }, { access = "read" }), gpu:buffer("float", 5)
@@ -60,10 +88,10 @@ support.on_each_backend("scan", function(gpu)
     assert.same({ 1, 1, 2, 3, 4, 5, 6, 1, 1, 1 }, buffer:totable({ offset = start - 1 }))
   end)
 
-  it("looks back through three levels of tiles", function()
-    if gpu.features.loop_limit then
-      return pending("this driver would cut the loop that waits short")
-    end
+  -- llvmpipe would cut the loop that waits short.
+  local it_can_wait = gpu.features.loop_limit and pending or it
+
+  it_can_wait("looks back through three levels of tiles", function()
     helpers.with_shape(helpers.LOOKING_BACK, function()
       for _, length in ipairs({ 513, 32 * 512 - 1, 32 * 512 + 1, 1058 * 512 + 3 }) do
         check(gpu, "int", length, true)
@@ -78,7 +106,7 @@ helpers.in_each_shape("compact", function(gpu, it, shape)
     local function is_kept(value)
       return value % 3 == 0
     end
-    local span = shape.cooperates and 32 * shape.compact.rows or shape.run
+    local span = shape.cooperates and 1024 or shape.run
     for _, length in ipairs(helpers.lengths(span, 9 * span)) do
       local list, expected = helpers.numbers(length, -1000, 1000), {}
       for _, value in ipairs(list) do

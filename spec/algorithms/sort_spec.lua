@@ -26,7 +26,7 @@ helpers.in_each_shape("sort", function(gpu, it, shape)
   local span = shape.cooperates and 256 * shape.sort.rows or shape.sort.run
 
   it("orders uint keys at any length", function()
-    for _, length in ipairs(helpers.lengths(256, span)) do
+    for _, length in ipairs(helpers.lengths(128, 256, span, shape.sort.alone or 19 * span)) do
       local list = helpers.numbers(length, 0, 4294967295)
       list[1] = list[1] and 4294967295
       local keys = algorithms.sort(gpu:buffer("uint", list))
@@ -36,18 +36,22 @@ helpers.in_each_shape("sort", function(gpu, it, shape)
   end)
 
   it("is stable, and moves values with negative keys", function()
-    local list = helpers.numbers(2 * span + 77, -300, 300)
-    list[5], list[6], list[7] = 2147483647, -2147483648, 2147483647
-    check_with_values(gpu, "int", list, list)
+    for _, length in ipairs({ 29, 555, 2 * span + 77 }) do
+      local list = helpers.numbers(length, -30, 300)
+      list[5], list[6], list[7] = 2147483647, -2147483648, 2147483647
+      check_with_values(gpu, "int", list, list)
+    end
   end)
 
   it("compares only the low `bits`", function()
-    local list = helpers.numbers(3001, -2147483648, 2147483647)
-    for _, bits in ipairs({ 1, 8, 13, 17 }) do
-      local ranks = support.list(#list, function(i)
-        return list[i + 1] % 2 ^ bits
-      end)
-      check_with_values(gpu, "int", list, ranks, bits)
+    for _, length in ipairs({ 301, span + 1 }) do
+      local list = helpers.numbers(length, -2147483648, 2147483647)
+      for _, bits in ipairs({ 1, 8, 13, 17 }) do
+        local ranks = support.list(#list, function(i)
+          return list[i + 1] % 2 ^ bits
+        end)
+        check_with_values(gpu, "int", list, ranks, bits)
+      end
     end
   end)
 
@@ -56,10 +60,12 @@ helpers.in_each_shape("sort", function(gpu, it, shape)
     local values =
       { nan, math.huge, 0, -2.5, -nan, negative_zero, 2 ^ -149, -math.huge, 2 ^ 127, -2 ^ -149, 7 }
     local ranks = { 9, 8, 4, 2, 9, 4, 5, 1, 7, 3, 6 }
-    local picks, list, list_ranks = helpers.numbers(1500, 1, #values), {}, {}
-    for i, pick in ipairs(picks) do
-      list[i], list_ranks[i] = values[pick], ranks[pick]
+    for _, length in ipairs({ 150, 1500 }) do
+      local picks, list, list_ranks = helpers.numbers(length, 1, #values), {}, {}
+      for i, pick in ipairs(picks) do
+        list[i], list_ranks[i] = values[pick], ranks[pick]
+      end
+      check_with_values(gpu, "float", list, list_ranks)
     end
-    check_with_values(gpu, "float", list, list_ranks)
   end)
 end)

@@ -26,30 +26,41 @@ local function exercise(element, count)
   assert(algorithms.min(buffer) == list[1] and algorithms.max(buffer) == list[count])
 end
 
-local function multiply(side)
-  local ones = gpu:buffer("float", side * side)
-  ones:fill(1)
-  assert(algorithms.matmul(ones, ones, { m = side, n = side, k = side }):get(side * side - 1) == side)
+local function multiply(m, n, k)
+  local a, b = gpu:buffer("float", m * k), gpu:buffer("float", k * n)
+  a:fill(1)
+  b:fill(1)
+  assert(algorithms.matmul(a, b, { m = m, n = n, k = k }):get(m * n - 1) == k)
 end
 
 local large_tiles = setmetatable({ small_matmul = { below = 0 } }, { __index = shapes.gpu_with_subgroups })
-for _, shape in ipairs({ shapes.cpu, shapes.gpu, helpers.SMALL_TILES }) do
+for _, shape in ipairs({ shapes.cpu, shapes.cpu_with_loop_limit, shapes.gpu, helpers.SMALL_TILES }) do
   helpers.with_shape(shape, function()
     exercise("float", 4999)
     if shape ~= shapes.gpu then -- its large tiles take long here
-      exercise("uint", 259)
+      exercise("int", 259)
     end
-    multiply(16)
-    multiply(35)
+    for _, sides in ipairs({
+      { 16, 16, 16 },
+      { 35, 35, 35 },
+      { 3, 1, 260 },
+      { 3, 1, 261 },
+      { 3, 3, 261 },
+      { 5, 3, 3 },
+      { 2, 9, 70 },
+    }) do
+      multiply(support.unpack(sides))
+    end
   end)
 end
 helpers.with_shape(large_tiles, function()
-  multiply(8)
-  multiply(9)
+  multiply(12, 12, 8)
+  multiply(9, 9, 9)
 end)
 helpers.with_shape(helpers.LOOKING_BACK, function()
   local ones = gpu:buffer("int", 33 * 512 + 1)
   ones:fill(1)
+  assert(algorithms.sum(ones) == #ones)
   assert(algorithms.scan(ones):get(#ones - 1) == #ones)
 end)
 

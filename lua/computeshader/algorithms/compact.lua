@@ -1,75 +1,167 @@
--- Stream compaction: counts the kept elements in each span, scans the counts, and then copies them.
+-- Stream compaction. One run marks the elements to keep with a bit each, and counts them in each span. After a scan
+-- of the counts, another copies them. So the predicate sees each element once, and all predicates share the copier.
+local elements = require "computeshader.algorithms.elements"
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
+local quads = require "computeshader.algorithms.quads"
 local scan = require "computeshader.algorithms.scan"
 
-local LANES, idiv, popcount = groups.LANES, lang.idiv, lang.popcount
+local idiv, unroll, uint, popcount = lang.idiv, lang.unroll, lang.uint, lang.popcount
+local band, bor, lshift, rshift = lang.band, lang.bor, lang.lshift, lang.rshift
 
----@param shape cs.AlgorithmShape
----@return integer lanes that share a span
----@return integer span
-local function layout(shape)
-  return shape.cooperates and LANES or 1, shape.cooperates and LANES * shape.compact.rows or shape.run
+local LANES, WORD_BITS = groups.LANES, 32
+---On a GPU a sub-group takes a span, as eight rows of four elements for each lane. A lane marks its own in one word.
+local GPU_SPAN = LANES * WORD_BITS
+
+local function mark_types(element)
+  return { "uint[]", "uint[]", element .. "[]" }
 end
 
----The kernel of both passes. The first writes each span's count to `ends`. The second reads the scan of those
----counts from there, and copies.
----@type cs.KernelMaker
-local function walk(shape, predicate, element, copies)
-  local WIDTH, SPAN = layout(shape)
-  local function compact(kept, values, ends)
-    local span, lane = idiv(lang.global_id(0), WIDTH), lang.global_id(0) % WIDTH
-    local length, place = math.min(SPAN, #values - span * SPAN), 0
-    if copies and span > 0 and length > 0 then
-      place = ends[span - 1]
-    end
-    for row = 0, (WIDTH > 1 and idiv(SPAN, WIDTH) or length) - 1 do
-      local at = row * WIDTH + lane
-      local value = at < length and values[span * SPAN + at] or 0
-      local keeps = at < length and predicate(value)
-      local before, total = 0, lang.int(keeps)
-      if WIDTH > 1 then
-        local keepers = lang.subgroup_ballot(keeps)
-        before, total = popcount(lang.band(keepers, groups.lanes_below())), popcount(keepers)
+local function copy_types(element)
+  return { element .. "[]", element .. "[]", "uint[]", "uint[]" }
+end
+
+local function words_in(shape)
+  return math.ceil(shape.run / WORD_BITS)
+end
+
+local function mark_by_items(shape, user, element)
+  local WORDS = words_in(shape)
+  local function compact(marks, counts, values)
+    local first, count = lang.global_id(0) * WORDS, 0
+    for at = first, math.min(first + WORDS - 1, idiv(#values - 1, WORD_BITS)) do
+      local word = uint(0)
+      for bit = 0, math.min(WORD_BITS, #values - at * WORD_BITS) - 1 do
+        word = bor(word, lshift(uint(user.fn(values[at * WORD_BITS + bit]) and 1 or 0), band(bit, 31)))
       end
-      -- A CPU would mispredict a branch on `keeps`, so it writes every element and overwrites the dropped ones.
-      if copies and (WIDTH > 1 and keeps or WIDTH == 1 and place < ends[span]) then
-        kept[place + before] = value
-      end
-      place = place + total
+      marks[at], count = word, count + popcount(word)
     end
-    if not copies and lane == 0 and length > 0 then
-      ends[span] = place
+    counts[lang.global_id(0)] = count
+  end
+  return mark_types(element), compact, { group_size = shape.items }
+end
+
+local function copy_by_items(shape, element)
+  local WORDS = words_in(shape)
+  local function copy_runs(kept, values, marks, ends)
+    local span = lang.global_id(0)
+    local place = span > 0 and lang.int(ends[span - 1]) or 0
+    for at = span * WORDS, math.min((span + 1) * WORDS - 1, idiv(#values - 1, WORD_BITS)) do
+      local word = marks[at]
+      for _ = 1, popcount(word) do
+        kept[place] = values[at * WORD_BITS + lang.trailing_zeros(word)]
+        word, place = band(word, word - 1), place + 1
+      end
     end
   end
-  return { element .. "[]", element .. "[]", "int[]" }, compact, { group_size = shape.items }
+  return copy_types(element), copy_runs, { group_size = shape.items, unchecked = true }
 end
+
+local function mark_by_groups(shape, user, element)
+  local SUBGROUPS, ROWS, four = idiv(shape.items, LANES), shape.compact.rows, elements[element].four
+  local function compact(marks, counts, values)
+    for tile = lang.group_id(0), idiv(#values - 1, SUBGROUPS * GPU_SPAN), lang.group_count(0) do
+      local span, lane, word = tile * SUBGROUPS + lang.subgroup_id(), lang.subgroup_lane(), uint(0)
+      -- Only a few rows are unrolled, because each has four copies of the predicate.
+      for top = 0, 7, ROWS do
+        local first, held = (span * 8 + top) * LANES + lane, lang.array(elements[element].vector, ROWS)
+        for row = 0, unroll(ROWS - 1) do
+          held[row] = quads.load(values, first + row * LANES, #values, four)
+        end
+        local left, bits = #values - 4 * first, uint(0)
+        for i = 0, unroll(4 * ROWS - 1) do
+          if idiv(i, 4) * 4 * LANES + i % 4 < left and user.fn(held[idiv(i, 4)][i % 4]) then
+            bits = bor(bits, lshift(1, i))
+          end
+        end
+        word = bor(word, lshift(bits, band(4 * top, 31)))
+      end
+      marks[span * LANES + lane] = word
+      local count = lang.subgroup_reduce(popcount(word))
+      if lane == 0 then
+        counts[span] = count
+      end
+    end
+  end
+  return mark_types(element), compact, { group_size = shape.items }
+end
+
+---Here a row is one element for each lane, so that the lanes write to neighbouring places.
+local function copy_by_groups(shape, element)
+  local SUBGROUPS, ROWS = idiv(shape.items, LANES), shape.compact.copied_rows
+  local function copy_tiles(kept, values, marks, ends)
+    for tile = lang.group_id(0), idiv(#values - 1, SUBGROUPS * GPU_SPAN), lang.group_count(0) do
+      local span, lane, words = tile * SUBGROUPS + lang.subgroup_id(), lang.subgroup_lane(), lang.uvec4(0)
+      local place = span > 0 and span <= idiv(#values - 1, GPU_SPAN) and lang.int(ends[span - 1]) or 0
+      for i = 0, unroll(3) do
+        words[i] = rshift(marks[span * LANES + 8 * i + idiv(lane, 4)], lane % 4)
+      end
+      for top = 0, WORD_BITS - 1, ROWS do
+        local held = lang.array(element, ROWS)
+        for row = 0, unroll(ROWS - 1) do
+          if band(words[row % 4], lshift(1, row - row % 4)) ~= 0 then
+            held[row] = values[span * GPU_SPAN + (top + row) * LANES + lane]
+          end
+        end
+        for row = 0, unroll(ROWS - 1) do
+          local keeps = band(words[row % 4], lshift(1, row - row % 4)) ~= 0
+          local keepers = lang.subgroup_ballot(keeps)
+          if keeps then
+            kept[place + popcount(band(keepers, groups.lanes_below()))] = held[row]
+          end
+          place = place + popcount(keepers)
+        end
+        words = rshift(words, ROWS)
+      end
+    end
+  end
+  return copy_types(element), copy_tiles, { group_size = shape.items, unchecked = true }
+end
+
+---@type cs.Callback
+local CALLBACK = {
+  make = function(shape, ...)
+    return (shape.cooperates and mark_by_groups or mark_by_items)(shape, ...)
+  end,
+  requirement = "the predicate must return a boolean; compare, as in `x %% 2 == 1`",
+  probes = function(predicate)
+    local function calls(sample)
+      predicate(sample[0])
+    end
+    local function uses(sample)
+      if predicate(sample[0]) then
+        sample[0] = 0
+      end
+    end
+    return calls, uses
+  end,
+}
 
 ---@param job cs.Job
 ---@param values cs.Buffer
 ---@param predicate function
 ---@return cs.Buffer kept
 return function(job, values, predicate)
-  local element, lanes, span = values.type, layout(job.shape)
-  local function calls(sample)
-    predicate(sample[0])
-  end
-  local function uses(sample)
-    if predicate(sample[0]) then
-      sample[0] = 0
-    end
-  end
-  local requirement = "the predicate must return a boolean; compare, as in `x % 2 == 1`"
-  local find, spans =
-    job:kernels_calling(predicate, element, calls, uses, requirement), math.ceil(#values / span)
+  local shape, element = job.shape, values.type
+  local marker = job:kernel_calling(CALLBACK, predicate, element)
+  local span = shape.cooperates and GPU_SPAN or words_in(shape) * WORD_BITS
+  local spans = math.ceil(#values / span)
   if spans == 0 then
     return job.gpu:buffer(element, 0)
   end
-  local ends = job:scratch("counts", "int", spans)
-  local size = lanes > 1 and { groups = math.ceil(spans * lanes / job.shape.items) } or spans
-  job:run(find(walk, element, false), size, { values, values, ends })
-  scan(job, ends, ends, "int", spans, false)
+  local size, room = spans, spans
+  if shape.cooperates then
+    local tiles = math.ceil(spans * LANES / shape.items)
+    size, room = math.min(tiles, shape.compact.groups) * shape.items, tiles * idiv(shape.items, LANES)
+  end
+  local marks, ends =
+    job:scratch("marks", "uint", room * span / WORD_BITS), job:scratch("counts", "uint", room)
+  job:run(marker, size, { marks, ends, values })
+  if spans > 1 then
+    scan(job, ends, ends, spans, false)
+  end
+  local copier = job:kernel(shape.cooperates and copy_by_groups or copy_by_items, element)
   local kept = job.gpu:buffer(element, job:fetch(ends, spans - 1))
-  job:run(find(walk, element, true), size, { kept, values, ends })
+  job:run(copier, size, { kept, values, marks, ends })
   return kept
 end

@@ -18,17 +18,26 @@ end
 ---@class cs.Element
 ---@field to_bits function
 ---@field from_bits function
----@field four function makes a vector
+---@field vector string the type of four of them
+---@field four function makes such a vector
 ---@field rank function from its bits to a uint that sorts as it should
 ---@field last integer the bits of the value that sorts last
 
----@type table<string, cs.Element>
+---@type table<cs.TypeSpec, cs.Element>
 return {
-  uint = { to_bits = uint, from_bits = uint, four = lang.uvec4, rank = uint, last = ALL },
-  int = { to_bits = uint, from_bits = lang.int, four = lang.ivec4, rank = rank_of_int, last = MAGNITUDE },
+  uint = { to_bits = uint, from_bits = uint, vector = "uvec4", four = lang.uvec4, rank = uint, last = ALL },
+  int = {
+    to_bits = uint,
+    from_bits = lang.int,
+    vector = "ivec4",
+    four = lang.ivec4,
+    rank = rank_of_int,
+    last = MAGNITUDE,
+  },
   float = {
     to_bits = lang.float_bits,
     from_bits = lang.bits_float,
+    vector = "vec4",
     four = lang.vec4,
     rank = rank_of_float,
     last = ALL,

@@ -41,4 +41,31 @@ function groups.scan_subgroups(totals, value)
   return before, total
 end
 
+---Counts one of `total` callers. The last of them zeroes the counter, which saves the next run a fill.
+---@param counter cs.Memory
+---@param total integer
+---@return integer earlier how many called before
+function groups.count_to(counter, total)
+  local earlier = lang.atomic_add(counter, 0, 1)
+  if earlier == total - 1 then
+    lang.atomic_store(counter, 0, 0)
+  end
+  return earlier
+end
+
+---Whether every other group of the run has got here already. If so, what they stored is visible, and the
+---counter is zero again. Only the group's first item may have stored.
+---@param arrivals cs.Memory a zeroed counter
+---@return boolean
+function groups.is_last(arrivals)
+  local earlier = lang.shared("int", 1)
+  if lang.local_id(0) == 0 then
+    lang.memory_fence()
+    earlier[0] = groups.count_to(arrivals, lang.group_count(0))
+    lang.memory_fence()
+  end
+  lang.barrier()
+  return earlier[0] == lang.group_count(0) - 1
+end
+
 return groups

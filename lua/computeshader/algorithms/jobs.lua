@@ -30,45 +30,40 @@ function Job:kernel(make, ...)
   return self.gpu:cached(build, make, self.shape, ...)
 end
 
-local function build_known(gpu, entry, ...)
-  return entry.build(gpu, ...)
-end
-
 local function new_table()
   return { count = 0 }
 end
 
----Finds the kernels that call a function of the user's. They are kept by the code that it compiles to, since
+---How an algorithm calls a function of the user's.
+---@class cs.Callback
+---@field make cs.KernelMaker takes the shape, a table whose field `fn` is that function, and the elements' type
+---@field probes fun(fn: function): function, function small kernels: one only calls `fn`, and one uses its result
+---@field requirement string what `fn` must return, for a message; %s is the elements' type
+
+---Kernels are kept by the code that the function compiles to, since
 ---each call may bring a new closure, or an old one whose captured values have changed.
+---@param callback cs.Callback
 ---@param fn function
 ---@param element cs.TypeSpec
----@param calls function a small kernel that only calls `fn`
----@param uses function one that also uses its result
----@param requirement string what `fn` must return, for a message
----@return fun(make: cs.KernelMaker, ...: any): cs.Kernel find which calls `make(shape, fn, ...)`
-function Job:kernels_calling(fn, element, calls, uses, requirement)
+---@return cs.Kernel
+function Job:kernel_calling(callback, fn, element)
   local gpu, types, origin = self.gpu, { element .. "[]" }, debug.getinfo(fn, "S")
+  local calls, uses = callback.probes(fn)
   local ok, probe = pcall(gpu.kernel, gpu, types, uses)
   if not ok then
     gpu:kernel(types, calls):release() -- raises if the mistake is inside `fn`
     local file = origin.source:match("^@(.*)") or origin.short_src
-    errors.raise("compile", "%s:%d: %s", file, origin.linedefined, requirement)
+    errors.raise("compile", "%s:%d: %s", file, origin.linedefined, callback.requirement:format(element))
   end
   local known, code = gpu:cached(new_table), origin.source .. origin.linedefined .. probe.source
   probe:release()
-  local function build_with_fn(_, make, shape, ...)
-    return gpu:kernel(make(shape, fn, ...))
-  end
-  if not known[code] and known.count < MAX_FUNCTIONS then
+  if not known[code] and known.count == MAX_FUNCTIONS then
+    return build(gpu, callback.make, self.shape, { fn = fn }, element)
+  elseif not known[code] then
     known[code], known.count = {}, known.count + 1
   end
-  return function(make, ...)
-    if not known[code] then
-      return build_with_fn(gpu, make, self.shape, ...)
-    end
-    known[code].build = build_with_fn
-    return gpu:cached(build_known, known[code], make, self.shape, ...)
-  end
+  known[code].fn = fn
+  return self:kernel(callback.make, known[code], element)
 end
 
 ---@param kernel cs.Kernel
@@ -84,6 +79,12 @@ end
 ---@return cs.Buffer
 function Job:scratch(name, element, count)
   return self.gpu:scratch("computeshader.algorithms." .. name, element, count, self.queue)
+end
+
+---One int that is zero between runs.
+---@return cs.Buffer
+function Job:counter()
+  return self.gpu:scratch("computeshader.algorithms.counter", "int", 1, self.queue)
 end
 
 ---Waits for one element of a scratch buffer.

@@ -1,17 +1,21 @@
--- Reductions. Each level turns spans of elements into totals, in an order that the length alone decides.
+-- Sums, minima and maxima. Each level turns spans of elements into totals, in an order that only the length decides.
+local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
 
 local reduce = {}
 
 local global_id, group_id, local_id = lang.global_id, lang.group_id, lang.local_id
 local barrier, shared, load4, unroll, idiv = lang.barrier, lang.shared, lang.load4, lang.unroll, lang.idiv
-local uint, uvec2, arshift, is_nan = lang.uint, lang.uvec2, lang.arshift, lang.is_nan
+local int, uint, uvec2, arshift, band, bxor =
+  lang.int, lang.uint, lang.uvec2, lang.arshift, lang.band, lang.bxor
+
+local MAX_INT, MIN_INT, INFINITY_BITS = 0x7FFFFFFF, -0x80000000, 0x7F800000
 
 ---@class cs.Reduction
 ---@field element string
 ---@field total string the type that elements are combined in
 ---@field lift function from an element to a total
----@field combine function
+---@field combine function which commutes
 ---@field identity any
 ---@field upper? cs.Reduction for the levels above the first, if they differ
 
@@ -36,13 +40,17 @@ local function pair_of_int(value)
   return uvec2(value, arshift(value, 31))
 end
 
--- The drivers' min and max are undefined for NaN.
-local function float_min(a, b)
-  return (a < b or is_nan(a)) and a or b
+---Turns a float's bits into an int that compares as the float does, and such an int back into the bits.
+local function flip_negative(bits)
+  return int(bxor(bits, band(arshift(bits, 31), MAX_INT)))
 end
 
-local function float_max(a, b)
-  return (a > b or is_nan(a)) and a or b
+-- Floats are compared as ints, because drivers may assume that there is no NaN, or flush small values to zero.
+local function order_with_nan_at(extreme)
+  return function(value)
+    local bits = lang.float_bits(value)
+    return band(bits, MAX_INT) > INFINITY_BITS and extreme or flip_negative(bits)
+  end
 end
 
 ---@return cs.Reduction
@@ -50,34 +58,34 @@ local function plain(element, combine, identity)
   return { element = element, total = element, lift = same, combine = combine, identity = identity }
 end
 
----Integers add up in 64 bits, as a low and a high word.
+---@param upper cs.Reduction
 ---@return cs.Reduction
-local function widened(element, lift)
-  local upper = plain("uvec2", add_pairs, { 0, 0 })
-  return {
-    element = element,
-    total = "uvec2",
-    lift = lift,
-    combine = add_pairs,
-    identity = { 0, 0 },
-    upper = upper,
-  }
+local function lifted(element, lift, upper)
+  local reduction = plain(upper.total, upper.combine, upper.identity)
+  reduction.element, reduction.lift, reduction.upper = element, lift, upper
+  return reduction
 end
 
 local WRAPPING_SUMS =
   { int = plain("int", add, 0), uint = plain("uint", add, 0), float = plain("float", add, 0) }
-local SUMS =
-  { int = widened("int", pair_of_int), uint = widened("uint", pair_of_uint), float = WRAPPING_SUMS.float }
+---Integers add up in 64 bits, as a low and a high word.
+local PAIR_SUM = plain("uvec2", add_pairs, { 0, 0 })
+local SUMS = {
+  int = lifted("int", pair_of_int, PAIR_SUM),
+  uint = lifted("uint", pair_of_uint, PAIR_SUM),
+  float = WRAPPING_SUMS.float,
+}
+local INT_MIN, INT_MAX = plain("int", math.min, MAX_INT), plain("int", math.max, MIN_INT)
 local EXTREMES = {
   min = {
-    int = plain("int", math.min, 2 ^ 31 - 1),
-    uint = plain("uint", math.min, 2 ^ 32 - 1),
-    float = plain("float", float_min, math.huge),
+    int = INT_MIN,
+    uint = plain("uint", math.min, 0xFFFFFFFF),
+    float = lifted("float", order_with_nan_at(MIN_INT), INT_MIN),
   },
   max = {
-    int = plain("int", math.max, -2 ^ 31),
+    int = INT_MAX,
     uint = plain("uint", math.max, 0),
-    float = plain("float", float_max, -math.huge),
+    float = lifted("float", order_with_nan_at(MAX_INT), INT_MAX),
   },
 }
 
@@ -90,9 +98,9 @@ local function total_of_four(values, quad, lift, combine)
   return combine(combine(lift(four.x), lift(four.y)), combine(lift(four.z), lift(four.w)))
 end
 
----Each item reduces one span, from left to right, so the operation need not commute.
+---Each item reduces one span.
 ---@type cs.KernelMaker
-local function by_items(shape, reduction, is_checked)
+local function by_items(shape, reduction)
   local lift, combine, loads_fours = reduction.lift, reduction.combine, reduction.element ~= "uvec2"
   local function reduce_runs(totals, values, count, span, identity)
     local at, total = global_id(0) * span, identity
@@ -112,16 +120,37 @@ local function by_items(shape, reduction, is_checked)
     end
     totals[global_id(0)] = total
   end
-  return types_of(reduction), reduce_runs, { group_size = shape.items, unchecked = not is_checked }
+  return types_of(reduction), reduce_runs, { group_size = shape.items, unchecked = true }
 end
 
----Each group reduces one span. The operation must commute.
+---@param parts cs.Memory shared, with an element for each item
+---@return any total of the group's values, in its first item
+local function combine_items(parts, value, combine)
+  local item, total = local_id(0), value
+  parts[item] = total
+  barrier()
+  if item < 32 then
+    for row = 1, unroll(idiv(#parts, 32) - 1) do
+      total = combine(total, parts[row * 32 + item])
+    end
+    parts[item] = total
+  end
+  barrier()
+  if item == 0 then
+    for other = 1, unroll(31) do
+      total = combine(total, parts[other])
+    end
+  end
+  return total
+end
+
+---Each group reduces one span. With `finishes`, the last group to do so reduces the totals into the first.
 ---@type cs.KernelMaker
-local function by_groups(shape, reduction)
+local function by_groups(shape, reduction, finishes)
   local lift, combine, loads_fours = reduction.lift, reduction.combine, reduction.element ~= "uvec2"
   local TOTAL, ITEMS, ROWS = reduction.total, shape.reduce.items, shape.reduce.rows
   local TILE = 4 * ITEMS * ROWS
-  local function reduce_tiles(totals, values, count, span, identity)
+  local function reduce_tiles(totals, values, count, span, identity, arrivals)
     local item, first, total = local_id(0), group_id(0) * span, identity
     local length, done = math.min(span, count - first), 0
     if loads_fours then
@@ -135,27 +164,37 @@ local function by_groups(shape, reduction)
       end
       done = length - length % TILE
     end
-    for i = done + item, length - 1, ITEMS do
-      total = combine(total, lift(values[first + i]))
+    -- The rest is less than a tile. Its loads are unrolled so that they overlap.
+    for start = done + item, length - 1, 4 * ITEMS do
+      local part = lift(values[first + start])
+      for row = 1, unroll(3) do
+        local at = math.min(start + row * ITEMS, length - 1)
+        local value = lift(values[first + at])
+        part = combine(part, start + row * ITEMS < length and value or identity)
+      end
+      total = combine(total, part)
     end
     local parts = shared(TOTAL, ITEMS)
-    parts[item] = total
-    barrier()
-    if item < 16 then
-      for row = 1, unroll(idiv(ITEMS, 16) - 1) do
-        total = combine(total, parts[row * 16 + item])
-      end
-      parts[item] = total
-    end
-    barrier()
+    total = combine_items(parts, total, combine)
     if item == 0 then
-      for other = 1, unroll(15) do
-        total = combine(total, parts[other])
+      lang.atomic_store(totals, group_id(0), total)
+    end
+    if finishes and lang.group_count(0) > 1 then
+      if groups.is_last(arrivals) then
+        total = identity
+        for group = item, lang.group_count(0) - 1, ITEMS do
+          total = combine(total, lang.atomic_load(totals, group))
+        end
+        total = combine_items(parts, total, combine)
+        if item == 0 then
+          lang.atomic_store(totals, 0, total)
+        end
       end
-      totals[group_id(0)] = total
     end
   end
-  return types_of(reduction), reduce_tiles, { group_size = ITEMS, unchecked = true }
+  local types = types_of(reduction)
+  types[#types + 1] = "int[]"
+  return types, reduce_tiles, { group_size = ITEMS, unchecked = true }
 end
 
 ---@param job cs.Job
@@ -164,55 +203,56 @@ end
 ---@param values cs.Buffer
 ---@param count integer
 ---@param span integer
----@param kernel? cs.Kernel a `by_items` kernel to use in place of the device's usual one
-local function run_level(job, reduction, totals, values, count, span, kernel)
-  local spans, cooperates = math.ceil(count / span), job.shape.cooperates and not kernel
-  kernel = kernel or job:kernel(cooperates and by_groups or by_items, reduction)
-  job:run(
-    kernel,
-    cooperates and spans * job.shape.reduce.items or spans,
-    { totals, values, count, span, reduction.identity }
-  )
+---@param finishes boolean
+local function run_level(job, reduction, totals, values, count, span, finishes)
+  local spans, arguments = math.ceil(count / span), { totals, values, count, span, reduction.identity }
+  if job.shape.cooperates then
+    arguments[6] = job:counter()
+    job:run(job:kernel(by_groups, reduction, finishes), spans * job.shape.reduce.items, arguments)
+  else
+    job:run(job:kernel(by_items, reduction), spans, arguments)
+  end
 end
 
----@param job cs.Job
+---@param shape cs.AlgorithmShape
 ---@param count integer
----@return integer span whole tiles, and few enough that one group can finish the job
-local function span_for_groups(job, count)
-  local shape = job.shape.reduce
-  local tile = 4 * shape.items * shape.rows
-  return tile * math.ceil(count / tile / shape.groups)
+---@return integer span on a GPU it is whole tiles, and so long that one group can reduce the totals
+local function span_for(shape, count)
+  if not shape.cooperates then
+    return shape.run
+  end
+  local tile = 4 * shape.reduce.items * shape.reduce.rows
+  return tile * math.ceil(count / tile / shape.reduce.groups)
 end
 
 ---@param job cs.Job
 ---@param reduction cs.Reduction
 ---@param values cs.Buffer
----@param kernel? cs.Kernel
 ---@return any total
-local function run_levels(job, reduction, values, kernel)
-  local count, level = #values, 0
+local function run_levels(job, reduction, values)
+  local count, level, finishes = #values, 0, job.shape.looks_back or false
   if count == 0 then
     return reduction.identity
   end
   repeat
-    local span = job.shape.cooperates and not kernel and span_for_groups(job, count) or job.shape.run
+    local span = span_for(job.shape, count)
     local spans = math.ceil(count / span)
     local totals = job:scratch("totals" .. level, reduction.total, spans)
-    run_level(job, reduction, totals, values, count, span, kernel)
+    run_level(job, reduction, totals, values, count, span, finishes)
     reduction, values, count, level = reduction.upper or reduction, totals, spans, level + 1
-  until count == 1
+  until count == 1 or finishes
   return job:fetch(values, 0)
 end
 
 ---Writes the sum of each span. Integers wrap.
 ---@param job cs.Job
----@param element string
+---@param element cs.TypeSpec
 ---@param totals cs.Buffer
 ---@param values cs.Buffer
 ---@param count integer
 ---@param span integer
 function reduce.spans(job, element, totals, values, count, span)
-  run_level(job, WRAPPING_SUMS[element], totals, values, count, span)
+  run_level(job, WRAPPING_SUMS[element], totals, values, count, span, false)
 end
 
 ---@param job cs.Job
@@ -220,7 +260,7 @@ end
 ---@return number
 function reduce.sum(job, buffer)
   local total = run_levels(job, SUMS[buffer.type], buffer)
-  return buffer.type == "float" and total + 0.0 or lang.int(total[2]) * 4294967296 + total[1]
+  return buffer.type == "float" and total + 0.0 or int(total[2]) * 4294967296 + total[1]
 end
 
 ---@param job cs.Job
@@ -228,29 +268,8 @@ end
 ---@param name "min"|"max"
 ---@return number
 function reduce.extreme(job, buffer, name)
-  return run_levels(job, EXTREMES[name][buffer.type], buffer)
-end
-
----@type cs.KernelMaker
-local function by_users_function(shape, fn, element)
-  return by_items(shape, plain(element, fn), true)
-end
-
----@param job cs.Job
----@param values cs.Buffer
----@param fn function
----@param identity number
----@return number
-function reduce.with(job, values, fn, identity)
-  local function calls(sample)
-    fn(sample[1], sample[2])
-  end
-  local function uses(sample)
-    sample[0] = fn(sample[1], sample[2])
-  end
-  local requirement = ("the function must return one %s, as the buffer holds"):format(values.type)
-  local find = job:kernels_calling(fn, values.type, calls, uses, requirement)
-  return run_levels(job, plain(values.type, fn, identity), values, find(by_users_function, values.type))
+  local total = run_levels(job, EXTREMES[name][buffer.type], buffer)
+  return buffer.type == "float" and lang.bits_float(flip_negative(total)) or total
 end
 
 return reduce

@@ -1,135 +1,182 @@
 -- Prefix sums. Each tile or run starts from the sum of those before it, which it either looks back for,
 -- or is given by a reduction and a smaller scan.
+--
+-- Ints are added with wrapping. The first sum that leaves their range is the first whose own addition overflows,
+-- so testing each element against the sum before it finds exactly the scans that overflow.
 local elements = require "computeshader.algorithms.elements"
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
 local look_back = require "computeshader.algorithms.look_back"
+local quads = require "computeshader.algorithms.quads"
 local reduce = require "computeshader.algorithms.reduce"
 
 local LANES = groups.LANES
-local FOURS = { int = "ivec4", uint = "uvec4", float = "vec4" }
 local load4, store4, unroll, idiv, shared = lang.load4, lang.store4, lang.unroll, lang.idiv, lang.shared
+local uint, band, bor, bxor = lang.uint, lang.band, lang.bor, lang.bxor
 
----@return any sums within the four
----@return number total
+local function total_of(v)
+  return (v.x + v.y) + (v.z + v.w)
+end
+
 local function scan_four(v, exclusive, four)
   local two = v.x + v.y
-  local three, total = two + v.z, two + (v.z + v.w)
-  return exclusive and four(0, v.x, two, three) or four(v.x, two, three, total), total
+  return exclusive and four(0, v.x, two, two + v.z) or four(v.x, two, two + v.z, total_of(v))
+end
+
+---@param before integer the sum of the elements before `v`
+---@param v any four ints
+---@param unused integer the index of one that is part of no sum, if it is from 0 to 3
+---@return integer word with its top bit set if a sum overflows
+local function overflow_in(before, v, unused)
+  local sum, word = uint(before), uint(0)
+  for i = 0, unroll(3) do
+    local term = i ~= unused and uint(v[i]) or 0
+    word = bor(word, band(bxor(sum + term, sum), bxor(sum + term, term)))
+    sum = sum + term
+  end
+  return word
+end
+
+local function record(overflowed, word)
+  if word >= 0x80000000 then
+    lang.atomic_or(overflowed, 0, 1)
+  end
 end
 
 ---@type cs.KernelMaker
-local function by_items(shape, element, exclusive)
+local function by_items(shape, element, exclusive, checks)
   local RUN, four, from_bits = shape.run, elements[element].four, elements[element].from_bits
-  local function scan_runs(out, values, count, starts)
-    local run = lang.global_id(0)
+  local function scan_runs(out, values, count, starts, overflowed)
+    local run, overflow = lang.global_id(0), uint(0)
     local stop = run * RUN + math.min(RUN, count - run * RUN)
     -- The sum within the run is kept apart from the start, which may be far larger.
     local start, sum = run > 0 and starts[run] or 0, from_bits(0)
-    for quad = run * idiv(RUN, 4), idiv(stop, 4) - 1 do
-      local sums, total = scan_four(load4(values, quad), exclusive, four)
-      store4(out, quad, start + (sum + sums))
-      sum = sum + total
+    -- The last element of an exclusive scan is part of no sum, so the last four are taken separately.
+    local whole = idiv(stop == count and stop - 1 or stop, 4)
+    for quad = run * idiv(RUN, 4), whole - 1 do
+      local v = load4(values, quad)
+      store4(out, quad, start + (sum + scan_four(v, exclusive, four)))
+      if checks then
+        overflow = bor(overflow, overflow_in(start + sum, v, -1))
+      end
+      sum = sum + total_of(v)
     end
-    for i = stop - stop % 4, stop - 1 do
-      local through = sum + values[i]
-      out[i] = start + (exclusive and sum or through)
-      sum = through
+    if 4 * whole < stop then
+      local v = quads.load(values, whole, count, four)
+      quads.store(out, whole, count, start + (sum + scan_four(v, exclusive, four)))
+      if checks then
+        overflow = bor(overflow, overflow_in(start + sum, v, exclusive and (count - 1) % 4 or -1))
+      end
+    end
+    if checks then
+      record(overflowed, overflow)
     end
   end
   local list = element .. "[]"
-  return { list, list, "int", list }, scan_runs, { group_size = shape.items, unchecked = true }
-end
-
-local function load_last(values, quad, count, four)
-  local v = four(0)
-  for i = 0, unroll(3) do
-    if 4 * quad + i < count then
-      v[i] = values[4 * quad + i]
-    end
-  end
-  return v
-end
-
-local function store_last(out, quad, count, v)
-  for i = 0, unroll(3) do
-    if 4 * quad + i < count then
-      out[4 * quad + i] = v[i]
-    end
-  end
+  return { list, list, "int", list, "int[]" }, scan_runs, { group_size = shape.items, unchecked = true }
 end
 
 ---@type cs.KernelMaker
-local function by_groups(shape, element, exclusive, looks_back)
-  local ITEMS, ROWS, FOUR = shape.scan.items, shape.scan.rows, FOURS[element]
+local function by_groups(shape, element, exclusive, checks, tiling)
+  local ITEMS, ROWS, FOUR, LOOKS_BACK =
+    tiling.items, tiling.rows, elements[element].vector, shape.looks_back or false
   local SUBGROUPS, kind = idiv(ITEMS, LANES), elements[element]
-  local function scan_tiles(out, values, count, starts, tickets)
-    local tile = looks_back and look_back.take_tile(tickets) or lang.group_id(0)
+  local function scan_tiles(out, values, count, starts, overflowed, tickets, run)
+    local tile = LOOKS_BACK and look_back.take_tile(tickets) or lang.group_id(0)
     local first = (tile * SUBGROUPS + lang.subgroup_id()) * ROWS * LANES + lang.subgroup_lane()
-    local is_whole, held = tile < idiv(count, 4 * ITEMS * ROWS), lang.array(FOUR, ROWS)
+    local is_whole = tile < idiv(count, 4 * ITEMS * ROWS)
+    local held, befores = lang.array(FOUR, ROWS), lang.array(element, ROWS)
     if is_whole then
       for row = 0, unroll(ROWS - 1) do
         held[row] = load4(values, first + row * LANES)
       end
     else
       for row = 0, unroll(ROWS - 1) do
-        held[row] = load_last(values, first + row * LANES, count, kind.four)
+        held[row] = quads.load(values, first + row * LANES, count, kind.four)
       end
     end
     local sum = kind.from_bits(0)
     for row = 0, unroll(ROWS - 1) do
-      local sums, total = scan_four(held[row], exclusive, kind.four)
-      local before, row_total = groups.scan_lanes(total)
-      held[row], sum = sums + (sum + before), sum + row_total
+      local before, row_total = groups.scan_lanes(total_of(held[row]))
+      befores[row], sum = sum + before, sum + row_total
+      if not checks then
+        held[row] = scan_four(held[row], exclusive, kind.four) + befores[row]
+      end
     end
     local within, total = groups.scan_subgroups(shared(element, SUBGROUPS), sum)
-    local start = within
-    if looks_back then
+    local start, overflow = within, uint(0)
+    if LOOKS_BACK then
       local sums = shared(element, SUBGROUPS)
-      start = start + look_back.sum_before(starts, sums, tile, total, kind.to_bits, kind.from_bits)
+      start = start + look_back.sum_before(starts, run, sums, tile, total, kind.to_bits, kind.from_bits)
     elseif tile > 0 then
       start = start + starts[tile]
     end
     for row = 0, unroll(ROWS - 1) do
-      if is_whole then
-        store4(out, first + row * LANES, held[row] + start)
-      else
-        store_last(out, first + row * LANES, count, held[row] + start)
+      local quad, sums = first + row * LANES, held[row]
+      if checks then
+        overflow =
+          bor(overflow, overflow_in(start + befores[row], sums, exclusive and count - 1 - 4 * quad or -1))
+        sums = scan_four(sums, exclusive, kind.four) + befores[row]
       end
+      quads.store(out, quad, count, sums + start)
+    end
+    if checks then
+      record(overflowed, overflow)
     end
   end
   local list = element .. "[]"
-  local types = { list, list, "int", looks_back and "uvec2[]" or list, "int[]" }
+  local types = { list, list, "int", LOOKS_BACK and "uvec2[]" or list, "int[]", "int[]", "uint" }
   return types, scan_tiles, { group_size = ITEMS, unchecked = true }
 end
 
+---The scan's own kernels are unchecked, for speed, and so cannot raise.
+---@type cs.KernelMaker
+local function reporter()
+  local function scan(overflowed)
+    local fits = lang.atomic_exchange(overflowed, 0, 0) == 0
+    assert(fits, "a sum overflows an int; scan a uint buffer to wrap, or a float buffer")
+  end
+  return { "int[]" }, scan, { group_size = 1 }
+end
+
 ---@param job cs.Job
----@param out cs.Buffer written only by the last run, so that a failure leaves it alone
+---@param out cs.Buffer written only after every allocation, so that a failure leaves it alone
 ---@param values cs.Buffer
----@param element string
 ---@param count integer
 ---@param exclusive boolean
+---@param checks? boolean whether ints raise where they would wrap
 ---@param level? integer
 ---@return cs.Buffer out
-local function scan(job, out, values, element, count, exclusive, level)
+local function scan(job, out, values, count, exclusive, checks, level)
   if count == 0 then
     return out
   end
-  local shape, depth = job.shape, level or 0
-  local span = shape.cooperates and 4 * shape.scan.items * shape.scan.rows or shape.run
-  local spans = math.ceil(count / span)
-  local looks_back = shape.looks_back and spans > 1 or false
-  -- These are placeholders, for the cases in which the kernel does not read them.
-  local starts, tickets = values, shape.cooperates and job:scratch("tickets", "int", 1) or nil
-  if looks_back then
-    starts, tickets = look_back.prepare(job, spans)
+  local shape, element, depth = job.shape, values.type, level or 0
+  local tiling = shape.cooperates and (count < shape.small_scan.below and shape.small_scan or shape.scan)
+  local span = tiling and 4 * tiling.items * tiling.rows or shape.run
+  local spans, overflowed = math.ceil(count / span), job:scratch("overflowed", "int", 1)
+  local report = checks and job:kernel(reporter)
+  local starts, run = values, 0 -- placeholders, where the kernel reads neither
+  if shape.looks_back then
+    starts, run = look_back.prepare(job, spans)
   elseif spans > 1 then
     starts = job:scratch("totals" .. depth, element, spans)
     reduce.spans(job, element, starts, values, count, span)
-    scan(job, starts, starts, element, spans, true, depth + 1)
+    scan(job, starts, starts, spans, true, false, depth + 1)
   end
-  local kernel = job:kernel(shape.cooperates and by_groups or by_items, element, exclusive, looks_back)
-  job:run(kernel, shape.cooperates and { groups = spans } or spans, { out, values, count, starts, tickets })
+  if tiling then
+    local kernel = job:kernel(by_groups, element, exclusive, checks or false, tiling)
+    job:run(kernel, spans * tiling.items, { out, values, count, starts, overflowed, job:counter(), run })
+  else
+    job:run(
+      job:kernel(by_items, element, exclusive, checks or false),
+      spans,
+      { out, values, count, starts, overflowed }
+    )
+  end
+  if report then
+    job:run(report, 1, { overflowed })
+  end
   return out
 end
 

@@ -21,12 +21,35 @@ local function for_gpu(overrides)
     -- NVIDIA's OpenGL streams memory at half the speed through more groups than it can hold at once.
     reduce = { items = 256, rows = 8, groups = 1024 },
     scan = { items = 256, rows = 4 },
-    compact = { rows = 32 },
-    sort = { rows = 24 },
+    small_scan = { below = 0 },
+    compact = { rows = 2, copied_rows = 8, groups = 1024 },
+    merge = { items = 256, fan = 8, up_to = 2 ^ 17 },
+    sort = { rows = 24, groups = 1024 },
+    small_sort = { rows = 8, groups = 1024, below = 2 ^ 21 },
     random = { items = 256, groups = 1024 },
-    matmul = { down = 16, across = 16, rows = 8, columns = 8, depth = 8 },
+    matmul = { down = 16, across = 16, rows = 8, columns = 8, depth = 8, groups = 1, least_terms = 256 },
     -- Large tiles would leave much of the device idle on a product of few elements.
-    small_matmul = { down = 8, across = 16, rows = 8, columns = 4, depth = 16, below = 3 * 2 ^ 20 },
+    small_matmul = {
+      down = 8,
+      across = 16,
+      rows = 8,
+      columns = 4,
+      depth = 16,
+      groups = 256,
+      least_terms = 128,
+      below = 3 * 2 ^ 20,
+    },
+    matmul_rows = { columns = 8, terms = 64, items = 128, groups = 2048, least_terms = 2048 },
+    narrow_matmul = { up_to = 8, down = 128, across = 1, rows = 1, columns = 4, groups = 1, least_terms = 64 },
+    flat_matmul = {
+      up_to = 8,
+      down = 1,
+      across = 128,
+      rows = 2,
+      columns = 4,
+      groups = 2048,
+      least_terms = 32,
+    },
   }
   for key, value in pairs(overrides) do
     shape[key] = value
@@ -40,17 +63,31 @@ shapes.gpu_with_subgroups = for_gpu({
   looks_back = true,
   reduce = { items = 1024, rows = 4, groups = 256 },
   scan = { items = 512, rows = 16 },
-  sort = { rows = 32 },
-  matmul = { down = 8, across = 16, rows = 16, columns = 8, depth = 8 },
+  small_scan = { items = 256, rows = 4, below = 2 ^ 23 },
+  merge = { items = 1024, fan = 8, up_to = 2 ^ 17 },
+  sort = { rows = 32, groups = 1024 },
+  matmul = { down = 8, across = 16, rows = 16, columns = 8, depth = 8, groups = 1, least_terms = 256 },
 })
 
 shapes.cpu = {
   cooperates = false,
   items = 1,
   run = 4096,
-  sort = { run = 65536 },
+  sort = { run = 65536, alone = 65536 },
   random = { items = 64, groups = 2 ^ 20 },
-  matmul = { down = 8, across = 8, rows = 4, columns = 16, depth = 256 },
+  matmul = { down = 8, across = 8, rows = 4, columns = 16, depth = 256, groups = 1, least_terms = 256 },
+  matmul_rows = { columns = 4, terms = 16, items = 1, groups = 64, least_terms = 16384 },
+  narrow_matmul = { up_to = 4, down = 64, across = 1, rows = 1, columns = 4, groups = 1, least_terms = 256 },
+  flat_matmul = {
+    up_to = 2,
+    down = 1,
+    across = 8,
+    rows = 1,
+    columns = 64,
+    depth = 64,
+    groups = 1,
+    least_terms = 256,
+  },
 }
 
 ---llvmpipe runs eight items at once, and ends their loops after 65,535 turns in all.
@@ -58,9 +95,21 @@ shapes.cpu_with_loop_limit = {
   cooperates = false,
   items = 8,
   run = 4096,
-  sort = { run = 8192 },
+  sort = { run = 8192, alone = 4096 },
   random = { items = 64, groups = 2 ^ 20 },
-  matmul = { down = 1, across = 8, rows = 8, columns = 8, depth = 4096 },
+  matmul = { down = 1, across = 8, rows = 8, columns = 8, depth = 4096, groups = 1, least_terms = 256 },
+  matmul_rows = { columns = 4, terms = 16, items = 8, groups = 64, least_terms = 16384, most_terms = 2 ^ 18 },
+  narrow_matmul = { up_to = 4, down = 64, across = 1, rows = 1, columns = 4, groups = 1, least_terms = 256 },
+  flat_matmul = {
+    up_to = 2,
+    down = 1,
+    across = 8,
+    rows = 1,
+    columns = 8,
+    depth = 4096,
+    groups = 1,
+    least_terms = 256,
+  },
 }
 
 ---@param gpu cs.Device
