@@ -64,6 +64,10 @@ function WORK.programs()
   same(tostring(saxpy), tostring(kernel))
 end
 
+function WORK.programs_in_background()
+  same(tostring(saxpy), tostring(gpu:program(kernels.saxpy, { async = true }):kernel()))
+end
+
 function WORK.runs()
   local y, queue = gpu:buffer("float", { 1, 2 }), gpu:queue()
   saxpy:run(2, { y:slice(0, 2), y, 1 })

@@ -140,7 +140,7 @@ return function(tools)
   add_method(30, "Device", "sampler", constant({ filter = "linear", wrap = "repeat" }))
   add_method(30, "Device", "queue")
   add_method(4, "Device", "program", function()
-    return NATIVE, { defines = { K = 1 }, name = "native" }
+    return NATIVE, { defines = { K = 1 }, name = "native", async = random(1, 2) == 1 }
   end)
   add_method(1, "Device", "load", function(self)
     local file = assert(io.open(SOURCE, "w"))
@@ -149,7 +149,7 @@ return function(tools)
     return SOURCE
   end)
   add_method(4, "Device", "kernel", function()
-    return { "uint[]", "int", "image" }, CHECKED, { group_size = 4 }
+    return { "uint[]", "int", "image" }, CHECKED, { group_size = 4, async = random(1, 2) == 1 }
   end)
   add_method(10, "Device", "load_image", function()
     return PNG, { format = "r8" }
@@ -171,6 +171,15 @@ return function(tools)
   add_method(20, "SyncEvent", "wait", constant(0.001))
   add_method(20, "SyncEvent", "ready")
   add_method(10, "SyncEvent", "on_complete", constant(type))
+  add_method(10, "Readback", "on_complete", constant(type))
+  add_method(10, "Readback", "read_into", function()
+    return jit and require("ffi").new("char[256]"), 256
+  end)
+  add_method(5, "Program", "ready")
+  add_method(20, "Kernel", "ready", run_arguments)
+  add_method(5, "Device", "batch", function(self)
+    return type, options(self)
+  end)
   add_method(10, "Device", "poll")
   add_method(8, "Device", "user_event")
   add_method(60, "SyncEvent", "complete")

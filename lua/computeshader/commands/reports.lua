@@ -211,7 +211,8 @@ function reports.channel_for(queue, reporter)
     fields.channel = channel
     renew_finalizer(channel.inbox)
   end
-  channel.reporters[reporter.origin], channel.inbox.unfetched[queue] = reporter, true
+  channel.reporters[reporter.origin] = reporter
+  channel.inbox.unfetched[queue] = true
   reporter.channel = channel
   return channel
 end

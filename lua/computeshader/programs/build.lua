@@ -26,7 +26,7 @@ local RECENT_BUILDS = 128
 ---@param input cs.BuildInput
 ---@param object? cs.Program
 ---@param ... string
----@return cs.Program object, string log, string kernel_names
+---@return any ...
 local function check_build(gpu, input, object, ...)
   if object then
     return object, ...
@@ -43,9 +43,6 @@ local function check_build(gpu, input, object, ...)
     log = ("%s\nlimits.local_memory is %d bytes"):format(log, gpu.limits.local_memory)
   end
   errors.raise(kind, "%s: %s%s", input.name, message, log ~= "" and ":\n" .. log or "")
-  return object, --[[@as cs.Program]]
-    "",
-    ""
 end
 
 ---@param gpu cs.Device

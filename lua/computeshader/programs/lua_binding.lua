@@ -1,4 +1,4 @@
--- How the arguments of a Lua kernel slots the slots of the code generated for it.
+-- How the arguments of a Lua kernel reach the slots of the code generated for it.
 local Names = require "computeshader.compiler.emit.names"
 local errors = require "computeshader.base.errors"
 local extents = require "computeshader.data.extents"

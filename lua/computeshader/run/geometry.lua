@@ -216,9 +216,8 @@ end
 ---@param dispatch function
 function geometry.split(plan, dispatch)
   local self, most = plan.geometry, plan.group_count
-  local groups, layout =
-    self.split, --[[@as table]]
-    layouts.of(types.parse("uvec4"), "tight")
+  local groups = self.split --[[@as table]]
+  local layout = layouts.of(types.parse("uvec4"), "tight")
   local step_x = math.min(groups[1], most[1])
   local step_y = math.min(groups[2], most[2], math.floor(MOST_GROUPS / step_x))
   local step_z = math.min(groups[3], most[3], math.floor(MOST_GROUPS / step_x / step_y))
