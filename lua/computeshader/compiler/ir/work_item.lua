@@ -14,6 +14,7 @@ work_item.LANES = 32
 ---@field size cs.Resource the items asked for, and the kernel's origin in reports
 ---@field base cs.Resource the first group, where a run is split
 ---@field ids cs.Resource[]
+---@field axes? integer the highest that the kernel asks about
 ---@field lanes? cs.Resource the shared array through which emulated sub-groups exchange values
 
 local int, uint, literal = types.int, types.uint, ir.literal

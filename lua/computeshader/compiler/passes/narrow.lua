@@ -88,7 +88,8 @@ local function address_of(place, lower)
   elseif place.op == "swizzle" then
     address.layout, address.offset = outer.element, address.offset + (place.positions[1] - 1) * outer.step
   else
-    address.layout = place.op == "wide" and layouts.of(place.type, "std430") or outer.element
+    local element = outer.element --[[@as cs.Layout]]
+    address.layout = place.op == "wide" and layouts.of(place.type, "std430") or element
     table.insert(
       address.terms,
       { index = ir.bits(lower(place[2])), step = place.op == "wide" and address.layout.size or outer.step }

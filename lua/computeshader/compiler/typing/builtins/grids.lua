@@ -42,7 +42,7 @@ local function surface_of(grid)
   return surface
 end
 
-local methods = setmetatable({}, { __index = cells.methods })
+local methods = {}
 
 function methods.set(c, surface, arguments, name)
   local location = cells.locate(c, surface, arguments, name, true)
@@ -72,6 +72,7 @@ function grids.call(c, name, arguments)
     c:fail(format, grid, name)
   end
   local method = methods[name]
+    or cells.methods[name]
     or c:fail("a grid has :get, :set, :wrap, :clamp, :sample, :index, .width and .height, not :%s", name)
   return { method(c, surface_of(grid), arguments, name) }
 end

@@ -44,7 +44,7 @@ local function surface_of(c, image)
   return surface
 end
 
-local methods = setmetatable({}, { __index = cells.methods })
+local methods = {}
 
 function methods.sample(c, surface, arguments, name)
   local image, sampler = arguments[1], arguments[2]
@@ -103,6 +103,7 @@ function images.call(c, name, arguments)
     return grids.call(c, name, arguments)
   end
   local method = methods[name]
+    or cells.methods[name]
     or c:fail("an image has :get, :set, :wrap, :clamp, :sample, .width and .height, not :%s", name)
   local result = method(c, surface_of(c, arguments[1]), arguments, name)
   if result then

@@ -7,7 +7,7 @@ local registry = {}
 ---@field name string
 ---@field least integer arguments
 ---@field most integer
----@field lower fun(c: cs.Context, arguments: cs.Node[], name: string): cs.Node?, cs.Node?
+---@field lower fun(c: cs.Context, arguments: cs.Node[], name: string): cs.Node?, cs.Node?, cs.Node?
 
 ---@type table<function, cs.Builtin>
 local builtins = {}
@@ -16,7 +16,7 @@ local LIBRARIES = { lang, math, package.loaded.bit or {}, table, { unpack = rawg
 ---@param names string of fields in `lang` or in Lua's libraries, separated by spaces
 ---@param least integer
 ---@param most integer
----@param lower fun(c: cs.Context, arguments: cs.Node[], name: string): cs.Node?, cs.Node?
+---@param lower fun(c: cs.Context, arguments: cs.Node[], name: string): cs.Node?, cs.Node?, cs.Node?
 function registry.define(names, least, most, lower)
   for name in names:gmatch("%S+") do
     for _, library in ipairs(LIBRARIES) do
