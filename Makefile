@@ -12,17 +12,21 @@ WITH_LUA := BUILD_ROOT=$(BUILD_ROOT) scripts/with $(LUA)
 ARGUMENTS ?=
 
 SYSTEM := linux
+# Programs and games need these modules. Only the REPL needs editline.
 MODULES := core cl gl png window
+INSTALLED_MODULES := $(MODULES) editline
 core_SOURCES := $(wildcard src/core/*.c src/binding/*.c)
 cl_SOURCES := $(wildcard src/cl/*.c)
 gl_SOURCES := $(wildcard src/gl/*.c)
 png_SOURCES := $(wildcard src/png/*.c)
 window_SOURCES := $(wildcard src/window/*.c)
+editline_SOURCES := $(wildcard src/editline/*.c)
 core_LIBRARIES := -lm
 cl_LIBRARIES := -lOpenCL
 gl_LIBRARIES := -lepoxy
-png_LIBRARIES := -lspng
+png_LIBRARIES := -lspng -lz
 window_LIBRARIES := -lglfw
+editline_LIBRARIES := -ledit
 
 C_FILES := $(wildcard src/*/*.[ch] bench/*.[ch] bench/*/*.[ch] spec/*/*.[ch])
 C_FLAGS = -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra $(shell pkg-config --cflags $(LUA_PACKAGE))
@@ -33,7 +37,7 @@ all:
 	@scripts/packages build
 	@$(MAKE) --no-print-directory -j$$(nproc) modules
 
-modules: $(MODULES:%=$(BUILD)/computeshader/%.so)
+modules: $(INSTALLED_MODULES:%=$(BUILD)/computeshader/%.so)
 	@:
 
 $(BUILD)/objects/%.o: src/%.c
@@ -46,7 +50,7 @@ $(BUILD)/computeshader/$(1).so: $($(1)_SOURCES:src/%.c=$(BUILD)/objects/%.o) $(B
 	@echo "linking $$@"
 	@$$(CC) $$(CFLAGS) $$(LDFLAGS) -shared -pthread $$^ $($(1)_LIBRARIES) -ldl -o $$@
 endef
-$(foreach name,$(MODULES),$(eval $(call module,$(name))))
+$(foreach name,$(INSTALLED_MODULES),$(eval $(call module,$(name))))
 -include $(wildcard $(BUILD)/objects/*/*.d)
 
 demo: all
@@ -73,12 +77,13 @@ $(BUILD)/doubles/%.so: spec/doubles/%.c
 
 repl: all
 	@scripts/packages drivers
-	@$(WITH_LUA) -i -e 'cs = require "computeshader"'
+	@exec env $(WITH_LUA) bin/computeshader
 
 install: all
 	mkdir -p "$(DESTDIR)$(PREFIX)/share/lua/$(LUA_VERSION)" "$(DESTDIR)$(PREFIX)/lib/lua/$(LUA_VERSION)/computeshader"
 	cp -R lua/computeshader "$(DESTDIR)$(PREFIX)/share/lua/$(LUA_VERSION)"
-	install $(MODULES:%=$(BUILD)/computeshader/%.so) "$(DESTDIR)$(PREFIX)/lib/lua/$(LUA_VERSION)/computeshader"
+	install $(INSTALLED_MODULES:%=$(BUILD)/computeshader/%.so) "$(DESTDIR)$(PREFIX)/lib/lua/$(LUA_VERSION)/computeshader"
+	@$(MAKE) --no-print-directory install-command
 
 lint:
 	@scripts/packages build lint

@@ -3,7 +3,17 @@ VERSION := $(shell sed -n 's/^cs._VERSION = "\(.*\)"/\1/p' lua/computeshader/ini
 ARCHIVE := computeshader-$(VERSION)
 RELEASE := $(ARCHIVE)-1
 
-.PHONY: rock test-install
+.PHONY: rock test-install install-command
+
+# The command finds the modules under PREFIX, whether or not the interpreter looks there.
+install-command:
+	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
+	prefix=$$(realpath -ms "$(PREFIX)") && lua="$$prefix/share/lua/$(LUA_VERSION)" && { \
+	  echo "#!$$(command -v $(LUA))"; \
+	  echo "package.path = [[$$lua/?.lua;$$lua/?/init.lua;]] .. package.path"; \
+	  echo "package.cpath = [[$$prefix/lib/lua/$(LUA_VERSION)/?.so;]] .. package.cpath"; \
+	  sed 1d bin/computeshader; } >"$(DESTDIR)$(PREFIX)/bin/computeshader"
+	chmod 755 "$(DESTDIR)$(PREFIX)/bin/computeshader"
 
 # The release's rockspec is the development one with a version, and an archive for its source.
 rock:

@@ -19,12 +19,15 @@ external_dependencies = {
   EPOXY = { header = "epoxy/gl.h", library = "epoxy" },
   GLFW = { header = "GLFW/glfw3.h", library = "glfw" },
   SPNG = { header = "spng.h", library = "spng" },
+  ZLIB = { header = "zlib.h", library = "z" },
+  EDIT = { header = "histedit.h", library = "edit" },
 }
 
 -- The Lua modules are those under lua/, which LuaRocks copies whole.
 build = {
   type = "builtin",
   copy_directories = { "docs", "examples" },
+  install = { bin = { "bin/computeshader" } },
   modules = {
     ["computeshader.core"] = {
       sources = {
@@ -63,11 +66,17 @@ build = {
     },
     ["computeshader.png"] = {
       sources = {
-        "src/png/module.c", "src/os/linux.c",
+        "src/png/encode.c", "src/png/module.c", "src/os/linux.c",
       },
-      libraries = { "spng", "pthread", "dl" },
-      incdirs = { "$(SPNG_INCDIR)" },
-      libdirs = { "$(SPNG_LIBDIR)" },
+      libraries = { "spng", "z", "pthread", "dl" },
+      incdirs = { "$(SPNG_INCDIR)", "$(ZLIB_INCDIR)" },
+      libdirs = { "$(SPNG_LIBDIR)", "$(ZLIB_LIBDIR)" },
+    },
+    ["computeshader.editline"] = {
+      sources = { "src/editline/module.c", "src/os/linux.c" },
+      libraries = { "edit", "pthread", "dl" },
+      incdirs = { "$(EDIT_INCDIR)" },
+      libdirs = { "$(EDIT_LIBDIR)" },
     },
     ["computeshader.window"] = {
       sources = {

@@ -39,8 +39,11 @@ for _, backend in ipairs(support.BACKENDS) do
       local dialogue = blocks_of("README.md", "console")[1]
       local typed = ("\n" .. dialogue):gsub("\n[^>][^\n]*", ""):gsub("\n> ", "\n")
       support.in_folder({ typed = typed }, function(folder)
-        local output =
-          run_in(folder, backend, support.interpreter .. [[ -i -e 'cs = require "computeshader"' <typed]])
+        local output = run_in(
+          folder,
+          backend,
+          ("%s %s <typed"):format(support.interpreter, support.quote(support.root .. "/bin/computeshader"))
+        )
         for answer in dialogue:gmatch("\n([^>][^\n]*)") do
           assert.matches(answer, output, 1, true)
         end
@@ -70,7 +73,7 @@ describe("the manual", function()
     local code, missing = "", {}
     for _, page in ipairs(pages) do
       for span in support.read_file("docs/" .. page .. ".md"):gsub("```.-```", ""):gmatch("`[^`]+`") do
-        code = code .. span
+        code = code .. span:gsub("grid:", "buffer:") -- a grid is a Buffer
       end
     end
     for name, value in pairs(functions) do

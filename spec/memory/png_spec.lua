@@ -23,6 +23,25 @@ support.on_each_backend("a PNG file", function(gpu)
     end
   end)
 
+  it("keeps every sample across bands that compress in different ways", function()
+    local random = support.random(7)
+    local noise = table.concat(support.list(40009, function()
+      return string.char(random(0, 255))
+    end))
+    local ramp = table.concat(support.list(251, string.char))
+    local bytes = noise:rep(30) .. ("\0"):rep(1200000) .. ramp:rep(5000)
+    for _, case in ipairs({
+      { "r8", 1999, 1801 },
+      { "rgba16", 701, 641 },
+      { "r16", 1, 16000 },
+      { "rgba8", 16000, 1 },
+    }) do
+      local image = gpu:image(case[1], { case[2], case[3] })
+      image:write(bytes:sub(1, image.size))
+      assert.is_true(image:read() == round_trip(image, { format = case[1] }):read(), case[1])
+    end
+  end)
+
   it("holds one channel as grey, and floats as 16 bits, clamped", function()
     local grey = round_trip(gpu:image("r8", { 1, 2 }, { data = "\10\20" }))
     assert.same(

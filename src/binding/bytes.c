@@ -91,7 +91,7 @@ static int address(lua_State *L) {
   return 1;
 }
 
-// (bytes, scalar, channels, new scalar, new channels[, low, high]) -> block
+// (bytes, scalar, channels, new scalar, new channels[, low, high]) -> block, its address
 static int convert_pixels(lua_State *L) {
   cs_bytes source = cs_check_bytes(L, 1);
   cs_format from = cs_check_format(L, 2);
@@ -102,7 +102,8 @@ static int convert_pixels(lua_State *L) {
   char *target = cs_push_block(L, count * cs_pixel_size(to));
   cs_host_prepare(target, count * cs_pixel_size(to));
   cs_convert_pixels(target, to, source.start, from, count, scales ? range : NULL);
-  return 1;
+  lua_pushlightuserdata(L, target);
+  return 2;
 }
 
 // (bytes, scalar, channels) -> least, greatest

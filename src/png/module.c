@@ -1,13 +1,20 @@
-// PNG files, as byte strings, through libspng. Samples are 8 or 16 bits, in the host's byte order.
+// PNG files, as byte strings. libspng reads them. Samples are 8 or 16 bits, in the host's byte order.
 #include "../binding/module.h"
+#include "encode.h"
 
 #include <spng.h>
-#include <stdlib.h>
 
 static int push_spng_failure(lua_State *L, int status) {
   cs_error error;
   cs_describe(&error, status == SPNG_EMEM ? CS_ERROR_MEMORY : CS_ERROR_IO, "%s", spng_strerror(status));
   return cs_push_failure(L, &error);
+}
+
+static void *push_memory(lua_State *L, size_t size) {
+  enum { LARGE_SIZE = 4 << 20 };
+  void *memory = lua_newuserdata(L, size);
+  if (size >= LARGE_SIZE) os_prefer_huge_pages(memory, size);
+  return memory;
 }
 
 static int start_decoding(spng_ctx *decoder, const char *file, size_t size, struct spng_ihdr *header) {
@@ -33,13 +40,13 @@ static int header(lua_State *L) {
   return 3;
 }
 
-// (file, bits, size of the result) -> RGBA samples
+// (file, bits, size of the result) -> a userdata of RGBA samples
 static int decode(lua_State *L) {
   size_t size;
   const char *file = luaL_checklstring(L, 1, &size);
   int format = cs_check_size(L, 2) == 16 ? SPNG_FMT_RGBA16 : SPNG_FMT_RGBA8;
   size_t pixels_size = cs_check_size(L, 3);
-  void *pixels = lua_newuserdata(L, pixels_size);
+  void *pixels = push_memory(L, pixels_size);
   struct spng_ihdr found;
   spng_ctx *decoder = spng_ctx_new(0);
   int status = start_decoding(decoder, file, size, &found);
@@ -47,44 +54,19 @@ static int decode(lua_State *L) {
   if (!status) status = spng_decode_chunks(decoder); // finds a file that is cut short after its pixels
   spng_ctx_free(decoder);
   if (status) return push_spng_failure(L, status);
-  lua_pushlstring(L, pixels, pixels_size);
   return 1;
 }
 
-typedef struct {
-  char *bytes;
-  size_t size;
-} encoded;
-
-static int push_encoded(lua_State *L) {
-  const encoded *file = lua_touserdata(L, 1);
-  lua_pushlstring(L, file->bytes, file->size);
-  return 1;
-}
-
-// (samples, width, height, 1, 3 or 4 channels, bits) -> file
+// (the samples' address, width, height, 1, 3 or 4 channels, bits, the samples' owner) -> file
 static int encode(lua_State *L) {
-  size_t size;
-  const char *pixels = luaL_checklstring(L, 1, &size);
-  uint64_t channels = cs_check_size(L, 4);
-  struct spng_ihdr shape = {.width = cs_check_size(L, 2),
-                            .height = cs_check_size(L, 3),
-                            .bit_depth = cs_check_size(L, 5),
-                            .color_type = channels == 1   ? SPNG_COLOR_TYPE_GRAYSCALE
-                                          : channels == 3 ? SPNG_COLOR_TYPE_TRUECOLOR
-                                                          : SPNG_COLOR_TYPE_TRUECOLOR_ALPHA};
-  encoded file = {0};
-  lua_pushcfunction(L, push_encoded);
-  lua_pushlightuserdata(L, &file);
-  spng_ctx *encoder = spng_ctx_new(SPNG_CTX_ENCODER);
-  int status = encoder ? spng_set_option(encoder, SPNG_ENCODE_TO_BUFFER, 1) : SPNG_EMEM;
-  if (!status) status = spng_set_ihdr(encoder, &shape);
-  if (!status) status = spng_encode_image(encoder, pixels, size, SPNG_FMT_PNG, SPNG_ENCODE_FINALIZE);
-  if (!status) file.bytes = spng_get_png_buffer(encoder, &file.size, &status);
-  spng_ctx_free(encoder);
-  if (!status && lua_pcall(L, 1, 1, 0) != 0) status = SPNG_EMEM;
-  free(file.bytes);
-  return status ? push_spng_failure(L, status) : 1;
+  cs_png_image image = {lua_touserdata(L, 1), cs_check_size(L, 2), cs_check_size(L, 3), cs_check_size(L, 4),
+                        cs_check_size(L, 5)};
+  luaL_argcheck(L, image.samples && image.width && image.height, 1, "no image");
+  uint8_t *file = push_memory(L, cs_png_bound(&image));
+  size_t size = cs_png_encode(&image, file);
+  if (!size) return push_spng_failure(L, SPNG_EMEM);
+  lua_pushlstring(L, (const char *)file, size);
+  return 1;
 }
 
 int luaopen_computeshader_png(lua_State *L) {

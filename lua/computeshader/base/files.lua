@@ -24,12 +24,25 @@ function files.in_game(path)
   end
 end
 
+---@type table<string, string>
+local remembered = {}
+
+---Gives `read` a file that exists only in memory, such as what was typed in the REPL.
+---@param path string
+---@param contents string
+function files.remember(path, contents)
+  remembered[path] = contents
+end
+
 ---A file that the game lacks is read from the disk, since the library may be installed outside the game.
 ---@param path string
 ---@param most? integer read no more bytes than this
 ---@return string? contents
 ---@return string? reason
 function files.read(path, most)
+  if remembered[path] then
+    return remembered[path]:sub(1, most)
+  end
   local inner, size = files.in_game(path)
   if inner then
     local contents, reason = filesystem.read(inner, most and math.min(most, size or most))

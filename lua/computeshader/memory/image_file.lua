@@ -61,7 +61,8 @@ function image_file.load(path, format_name, check)
   then
     decoded(path, nil, "io", "it is cut short")
   end
-  local pixels = decoded(path, png().decode(contents, bits, width * height * bits / 2))
+  local size = width * height * bits / 2
+  local pixels = { decoded(path, png().decode(contents, bits, size)), size } -- as the core takes memory
   local scalar = (format.class == "float" and "unorm" or "uint") .. bits
   if scalar ~= format.scalar or format.channels ~= 4 then
     pixels = core.convert_pixels(pixels, scalar, 4, format.scalar, format.channels)
@@ -84,10 +85,8 @@ function image_file.save(object, path, options)
   end
   local bits = (shown.scalar:find("8") or shown.scalar == "bool") and 8 or 16
   local channels = shown.channels == 2 and 3 or shown.channels
-  local pixels, profile = picture.read(shown, bits, channels, options)
-  local contents = errors.check(
-    png().encode(errors.check(core.to_string(pixels)), shown.width, shown.height, channels, bits)
-  )
+  local pixels, address, profile = picture.read(shown, bits, channels, options)
+  local contents = errors.check(png().encode(address, shown.width, shown.height, channels, bits, pixels))
   local ok, reason = files.write(path, contents)
   if not ok then
     errors.raise("io", "cannot write %s: %s", path, reason)

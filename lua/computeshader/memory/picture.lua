@@ -75,6 +75,7 @@ end
 ---@param channels integer
 ---@param options cs.CommandOptions
 ---@return any pixels as the core takes them
+---@return lightuserdata address
 ---@return cs.ProfileEvent? profile
 function picture.read(self, bits, channels, options)
   local count, layer = self.width * self.height, self.layer or 0
@@ -90,9 +91,9 @@ function picture.read(self, bits, channels, options)
   end
   if range or from ~= scalar or channels ~= self.stored_channels then
     local low, high = range and range[1], range and range[2]
-    pixels = core.convert_pixels(pixels, from, self.stored_channels, scalar, channels, low, high)
+    pixels, address = core.convert_pixels(pixels, from, self.stored_channels, scalar, channels, low, high)
   end
-  return pixels, profile
+  return pixels, address, profile
 end
 
 return picture
