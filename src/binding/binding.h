@@ -84,11 +84,24 @@ const cs_codec *cs_check_codec(lua_State *L, int index);
 // Converts a kernel's argument, which is on top of the stack. It allocates only on the way to an error.
 bool cs_pack_argument(lua_State *L, const cs_codec *codec, void *target, cs_error *error);
 
+// interrupt.c
+
+void cs_report_interrupt(lua_State *L);
+
+// Comes last in a function that may have waited for that object's device, since it may raise.
+static inline void cs_check_interrupt(lua_State *L, void *object) {
+  cs_device *device = object ? ((cs_object *)object)->device : NULL;
+  if (!device || !device->interrupted) return;
+  device->interrupted = false;
+  cs_report_interrupt(L);
+}
+
 // The functions of each file.
 extern const luaL_Reg cs_box_functions[], cs_bytes_functions[], cs_codec_functions[], cs_pack_functions[],
     cs_unpack_functions[], cs_device_functions[], cs_queue_functions[], cs_event_functions[],
     cs_buffer_functions[], cs_image_functions[], cs_transfer_functions[], cs_program_functions[],
-    cs_kernel_functions[], cs_run_functions[], cs_opencl_functions[], cs_sharing_functions[];
+    cs_kernel_functions[], cs_run_functions[], cs_opencl_functions[], cs_sharing_functions[],
+    cs_interrupt_functions[];
 
 static inline void cs_set_triple(lua_State *L, const char *key, const uint64_t values[3]) {
   lua_createtable(L, 3, 0);

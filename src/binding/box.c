@@ -53,11 +53,9 @@ static int release(lua_State *L) {
   cs_object *object = box ? box->object : NULL;
   if (!object) return 0;
   box->object = NULL;
-  cs_device *pool_owner = box->kind == CS_READBACK && object->alive ? object->device : NULL;
   if (box->kind == CS_DEVICE) cs_device_close((cs_device *)object);
   if (box->kind == CS_SYNC_EVENT && object->alive) cs_user_event_abandon((cs_event *)object);
   cs_release(object);
-  if (pool_owner) cs_readbacks_trim(pool_owner, CS_READBACK_BYTES_KEPT);
   return 0;
 }
 

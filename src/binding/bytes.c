@@ -64,7 +64,10 @@ bool cs_push_string(lua_State *L, const void *bytes, size_t size, cs_error *erro
   int status = lua_pcall(L, 1, 1, 0);
   lua_setallocf(L, string.allocate, string.state);
   if (status == 0) return true;
+  bool was_interrupted =
+      lua_type(L, -1) == LUA_TSTRING && strstr(lua_tostring(L, -1), "interrupted!"); // by Ctrl-C
   lua_pop(L, 1);
+  if (was_interrupted) return cs_fail(error, CS_ERROR_IO, "interrupted!");
   return cs_fail(error, CS_ERROR_MEMORY, "Lua has no room for a string of %zu bytes; read it in parts", size);
 }
 

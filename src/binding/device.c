@@ -76,6 +76,7 @@ static int describe_device(lua_State *L) {
   cs_set_integer(L, "image_size", (int64_t)limits->image_size);
   cs_set_integer(L, "image_size_3d", (int64_t)limits->image_size_3d);
   cs_set_integer(L, "slice_alignment", (int64_t)limits->slice_alignment);
+  if (limits->storage_blocks) cs_set_integer(L, "storage_blocks", (int64_t)limits->storage_blocks);
   lua_setfield(L, -2, "limits");
   return 1;
 }
@@ -93,14 +94,30 @@ static int stats(lua_State *L) {
   return 2;
 }
 
-// (device, whether to empty the pools first) -> the bytes that it holds, including the library's own
+// (device, whether to empty the pools first) -> the bytes in use, with the library's own; those of spare
+// buffers
 static int held_bytes(lua_State *L) {
   cs_error error;
   cs_device *device = cs_to_object(L, 1, CS_ONLY(CS_DEVICE), &error);
   if (!device) return cs_push_failure(L, &error);
-  if (lua_toboolean(L, 2)) cs_readbacks_trim(device, 0);
+  cs_pools_expire(device);
+  if (lua_toboolean(L, 2)) {
+    cs_free_retired(device);
+    for (cs_queue *queue = device->queues; queue; queue = queue->next)
+      cs_end_uploads(queue);
+    cs_pools_empty(device);
+  }
   lua_pushinteger(L, (lua_Integer)device->bytes);
-  return 1;
+  lua_pushinteger(L, (lua_Integer)device->spare_buffers.cost);
+  return 2;
+}
+
+// (device): waits for its checked kernels, and stops those that go on for seconds.
+static int drain(lua_State *L) {
+  cs_error ignored;
+  cs_device *device = cs_to_object(L, 1, CS_ONLY(CS_DEVICE), &ignored);
+  if (device) cs_device_drain(device);
+  return 0;
 }
 
 // () -> seconds on a clock that never goes back
@@ -115,5 +132,6 @@ const luaL_Reg cs_device_functions[] = {{"instance", instance},
                                         {"describe_device", describe_device},
                                         {"stats", stats},
                                         {"held_bytes", held_bytes},
+                                        {"drain", drain},
                                         {"now", now},
                                         {NULL, NULL}};

@@ -19,6 +19,7 @@ static int event_wait(lua_State *L) {
   bool ok =
       object && (object->kind == CS_READBACK ? cs_readback_wait((cs_memory *)object, timeout, &done, &error)
                                              : cs_event_wait((cs_event *)object, timeout, &done, &error));
+  cs_check_interrupt(L, object);
   return cs_push_done(L, ok, done, &error);
 }
 

@@ -21,6 +21,7 @@ static int queue_wait(lua_State *L) {
   bool done = false;
   cs_queue *queue = cs_to_object(L, 1, CS_ONLY(CS_QUEUE), &error);
   bool ok = queue && cs_queue_wait(queue, cs_check_timeout(L, 2), &done, &error);
+  cs_check_interrupt(L, queue);
   return cs_push_done(L, ok, done, &error);
 }
 
@@ -32,5 +33,19 @@ static int follow(lua_State *L) {
   return cs_push_status(L, event && cs_queue_follow(queue, event, &error), &error);
 }
 
-const luaL_Reg cs_queue_functions[] = {
-    {"queue", queue_new}, {"flush", flush}, {"queue_wait", queue_wait}, {"follow", follow}, {NULL, NULL}};
+// (queue, size) -> its report buffer
+static int report_buffer(lua_State *L) {
+  uint64_t size = cs_check_size(L, 2);
+  luaL_argcheck(L, size > CS_REPORT_COUNTERS_SIZE && size % 4 == 0, 2, "not a number of words");
+  cs_box *box = cs_box_push(L, CS_BUFFER);
+  cs_error error;
+  cs_queue *queue = cs_to_object(L, 1, CS_ONLY(CS_QUEUE), &error);
+  return cs_box_fill(L, box, queue ? cs_report_buffer(queue, size, &error) : NULL, &error);
+}
+
+const luaL_Reg cs_queue_functions[] = {{"queue", queue_new},
+                                       {"flush", flush},
+                                       {"queue_wait", queue_wait},
+                                       {"follow", follow},
+                                       {"report_buffer", report_buffer},
+                                       {NULL, NULL}};

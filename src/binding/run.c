@@ -188,7 +188,9 @@ static int run(lua_State *L) {
     }
     if (i % POP_EVERY == POP_EVERY - 1) lua_pop(L, POP_EVERY);
   }
-  return cs_push_status(L, cs_run(queue, kernel, &launch, &error), &error);
+  bool ok = cs_run(queue, kernel, &launch, &error);
+  cs_check_interrupt(L, queue);
+  return cs_push_status(L, ok, &error);
 }
 
 const luaL_Reg cs_run_functions[] = {{"count_keys", count_keys}, {"triple", triple}, {"launch", launch_new},

@@ -30,13 +30,18 @@ static bool start(lua_State *L, transfer *t) {
   return true;
 }
 
+static int finish(lua_State *L, transfer *t, bool ok) {
+  cs_check_interrupt(L, t->queue);
+  return cs_push_status(L, ok, &t->error);
+}
+
 // (queue, region, bytes)
 static int read_into(lua_State *L) {
   cs_bytes target = cs_check_bytes(L, 3);
   transfer t;
   if (!start(L, &t)) return cs_push_failure(L, &t.error);
   luaL_argcheck(L, target.writable && target.size >= t.size, 3, "too small");
-  return cs_push_status(L, cs_read(t.queue, t.region, target.start, &t.error), &t.error);
+  return finish(L, &t, cs_read(t.queue, t.region, target.start, &t.error));
 }
 
 // A finalizer may run while Lua makes the string, and must not take the bytes away.
@@ -66,22 +71,49 @@ static int read_string(lua_State *L) {
   transfer t;
   if (!start(L, &t)) return cs_push_failure(L, &t.error);
   cs_memory *memory = t.region.memory;
-  cs_memory *stage = NULL;
-  if (memory->object.device->staged && memory->object.kind != CS_READBACK && t.size <= CS_PIECE_SIZE) {
-    stage = cs_readback_start(t.queue, t.region, &t.error); // one copy less; without it the plain path works
-  }
-  bool ok = stage && stage->host ? push_mapped(L, stage, 0, &t)
-            : memory->host       ? push_mapped(L, memory, t.region.origin[0], &t)
-                                 : push_copied(L, &t);
-  cs_release(stage);
+  bool ok = memory->host ? push_mapped(L, memory, t.region.origin[0], &t) : push_copied(L, &t);
+  if (cs_to_box(L, 1)->object) cs_check_interrupt(L, t.queue); // unless a finalizer has released it
   return ok ? 1 : cs_push_failure(L, &t.error);
+}
+
+// (queue, seconds[, region[, bytes]]) -> whether its commands ended in time with nothing to report, and the
+// region's contents if they came in the same round trip: as a string, or true if they are in `bytes`
+static int settle(lua_State *L) {
+  uint64_t timeout = cs_check_timeout(L, 2);
+  cs_bytes target = lua_isnoneornil(L, 4) ? (cs_bytes){0} : cs_check_bytes(L, 4);
+  transfer t = {0};
+  t.queue = cs_to_object(L, 1, CS_ONLY(CS_QUEUE), &t.error);
+  if (!t.queue || !(lua_isnoneornil(L, 3) || to_region(L, 3, t.queue, &t.region, &t.error)))
+    return cs_push_failure(L, &t.error);
+  t.size = t.region.memory ? cs_region_bytes(&t.region) : 0;
+  luaL_argcheck(L, !target.start || (target.writable && target.size >= t.size), 4, "too small");
+  cs_settled result;
+  bool ok = cs_settle(t.queue, t.region, timeout, &result, &t.error);
+  if (!ok || t.queue->object.device->interrupted) {
+    cs_release(result.stage);
+    cs_check_interrupt(L, t.queue);
+    return cs_push_done(L, ok, false, &t.error);
+  }
+  lua_pushboolean(L, result.is_quiet);
+  if (!result.stage) return 1;
+  if (target.start) {
+    cs_host_copy(target.start, (char *)result.stage->host + CS_SETTLED_DATA, t.size);
+    lua_pushboolean(L, true);
+  } else {
+    ok = push_mapped(L, result.stage, CS_SETTLED_DATA, &t);
+  }
+  cs_release(result.stage);
+  return ok ? 2 : cs_push_failure(L, &t.error);
 }
 
 // (queue, region) -> Readback
 static int read_async(lua_State *L) {
   cs_box *box = cs_box_push(L, CS_READBACK);
   transfer t;
-  return cs_box_fill(L, box, start(L, &t) ? cs_readback_start(t.queue, t.region, &t.error) : NULL, &t.error);
+  int results =
+      cs_box_fill(L, box, start(L, &t) ? cs_readback_start(t.queue, t.region, &t.error) : NULL, &t.error);
+  cs_check_interrupt(L, t.queue);
+  return results;
 }
 
 // (queue, region, bytes)
@@ -90,7 +122,7 @@ static int write_bytes(lua_State *L) {
   transfer t;
   if (!start(L, &t)) return cs_push_failure(L, &t.error);
   luaL_argcheck(L, source.size == t.size, 3, "of the wrong size");
-  return cs_push_status(L, cs_write(t.queue, t.region, source.start, &t.error), &t.error);
+  return finish(L, &t, cs_write(t.queue, t.region, source.start, &t.error));
 }
 
 // (queue, region, pattern)
@@ -98,7 +130,7 @@ static int fill(lua_State *L) {
   cs_bytes pattern = cs_check_bytes(L, 3);
   transfer t;
   bool ok = start(L, &t) && cs_fill(t.queue, t.region, pattern.start, pattern.size, &t.error);
-  return cs_push_status(L, ok, &t.error);
+  return finish(L, &t, ok);
 }
 
 // (queue, target region, source region)
@@ -107,7 +139,7 @@ static int copy(lua_State *L) {
   cs_region source;
   bool ok = start(L, &t) && to_region(L, 3, t.queue, &source, &t.error) &&
             cs_copy(t.queue, t.region, source, &t.error);
-  return cs_push_status(L, ok, &t.error);
+  return finish(L, &t, ok);
 }
 
 // (target, source): copies all of the source, on the host.
@@ -119,6 +151,12 @@ static int copy_bytes(lua_State *L) {
   return 0;
 }
 
-const luaL_Reg cs_transfer_functions[] = {
-    {"copy_bytes", copy_bytes}, {"read_into", read_into}, {"read", read_string}, {"read_async", read_async},
-    {"write", write_bytes},     {"fill", fill},           {"copy", copy},        {NULL, NULL}};
+const luaL_Reg cs_transfer_functions[] = {{"copy_bytes", copy_bytes},
+                                          {"read_into", read_into},
+                                          {"read", read_string},
+                                          {"read_async", read_async},
+                                          {"write", write_bytes},
+                                          {"fill", fill},
+                                          {"copy", copy},
+                                          {"settle", settle},
+                                          {NULL, NULL}};

@@ -14,7 +14,7 @@ typedef struct {
   cl_platform_id platform;
   cl_device_id id;
   cl_context context;
-  bool has_images;
+  bool has_images, is_nvidia;
   cl_ulong constant_size;
   uint64_t released; // how many objects a kernel could hold the stale handle of
   // Calls newer than OpenCL 1.2; null where the loader, the platform or the device lacks them.
@@ -27,7 +27,13 @@ static inline cl_device_state *cl_state_of(const cs_object *object) {
 }
 
 // status.c
+#define CL_WATCHDOG_ADVICE                                                                                   \
+  "a kernel probably ran for so long that the system's GPU watchdog killed it, so split long runs"
+
 bool cl_check(cl_int status, const char *doing, cs_error *error);
+
+// For a call that waits for the queue's commands.
+bool cl_check_wait(cl_int status, const char *doing, cs_error *error);
 
 // device.c
 size_t cl_list_devices(cs_device_info *devices, cs_error *error);
@@ -56,6 +62,7 @@ void cl_event_destroy(cs_event *event);
 // buffer.c
 bool cl_buffer_create(cs_memory *buffer, cs_error *error);
 bool cl_readback_create(cs_memory *readback, cs_error *error);
+bool cl_report_buffer_create(cs_memory *buffer, cs_error *error);
 // What a kernel is given for a buffer, a slice or an image.
 bool cl_memory_handle(cs_memory *memory, cl_mem *handle, cs_error *error);
 void cl_memory_destroy(cs_memory *memory);

@@ -163,6 +163,7 @@ static bool inspect(cs_device *device, bool shares, cs_error *error) {
   describe(query, &device->info);
   find_newer_calls(query, device, read_driver_version(query, device, platform));
   read_limits(query, &device->limits);
+  state->is_nvidia = get_number(query, CL_DEVICE_VENDOR_ID) == 0x10DE;
   state->has_images = get_number(query, CL_DEVICE_IMAGE_SUPPORT);
   state->constant_size = get_number(query, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   device->staged = !cs_is_cpu(device) && !get_number(query, CL_DEVICE_HOST_UNIFIED_MEMORY);

@@ -14,7 +14,7 @@ cl_event *cl_next_event(cs_queue *queue) {
 
 bool cl_event_mark(cs_event *event, cs_queue *queue, cs_error *error) {
   cl_int status = clEnqueueMarkerWithWaitList(queue->object.state, 0, NULL, (cl_event *)&event->object.state);
-  return cl_check(status, "make an event", error) && cl_queue_flush(queue, error);
+  return cl_check_wait(status, "make an event", error) && cl_queue_flush(queue, error);
 }
 
 static cl_event last_event(const cs_event *event) {
@@ -27,12 +27,13 @@ bool cl_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *
     cl_int state = CL_COMPLETE;
     cl_int status =
         clGetEventInfo(last_event(event), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
-    if (!cl_check(status, "wait", error)) return false;
+    if (!cl_check_wait(status, "wait", error)) return false;
+    if (state == CL_OUT_OF_RESOURCES) return cl_check_wait(state, "wait", error);
     if (state < 0) return cs_fail(error, CS_ERROR_LOST, "a command failed (status %d)" CS_LOST_ADVICE, state);
     uint64_t waited = os_nanoseconds() - start;
     *done = state == CL_COMPLETE;
     // Only a real wait promises that the host sees what the commands wrote.
-    if (*done) return cl_check(clWaitForEvents(1, (cl_event[]){last_event(event)}), "wait", error);
+    if (*done) return cl_check_wait(clWaitForEvents(1, (cl_event[]){last_event(event)}), "wait", error);
     if (waited >= nanoseconds) return true;
     uint64_t sleep = waited / 64 < MAX_SLEEP_NANOSECONDS ? waited / 64 : MAX_SLEEP_NANOSECONDS;
     os_sleep(sleep);

@@ -84,7 +84,8 @@ bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
   for (int axis = 0; axis < 3; axis++)
     kernel->group_size[axis] = fixed[axis];
   // NVIDIA says 256 of any kernel, yet runs as many as its registers allow, and refuses more cleanly.
-  kernel->group_limit = cs_is_cpu(kernel->object.device) ? limit : kernel->object.device->limits.group_size;
+  kernel->group_limit =
+      cl_state_of(&kernel->object)->is_nvidia ? kernel->object.device->limits.group_size : limit;
   kernel->local_memory = local_memory;
   kernel->last_run = calloc(count + 1, sizeof(set_value));
   if (!kernel->last_run) return cs_out_of_memory(error);
@@ -140,7 +141,7 @@ static bool read_groups(cs_queue *queue, cs_memory *buffer, uint64_t groups[3], 
   cl_uint counts[3];
   cl_int status = clEnqueueReadBuffer(queue->object.state, cs_storage(buffer)->object.state, CL_TRUE,
                                       buffer->offset, sizeof counts, counts, 0, NULL, NULL);
-  if (!cl_check(status, "read the counts of an indirect run", error)) return false;
+  if (!cl_check_wait(status, "read the counts of an indirect run", error)) return false;
   for (int axis = 0; axis < 3; axis++)
     groups[axis] = counts[axis];
   return (double)counts[0] * counts[1] * counts[2] <= INT32_MAX ||
@@ -167,6 +168,12 @@ bool cl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
   cl_int status = clEnqueueNDRangeKernel(queue->object.state, kernel->object.state, launch->dimensions,
                                          has_offset ? offset : NULL, items, group_size[0] ? group_size : NULL,
                                          0, NULL, cl_next_event(queue));
+  // Other drivers' limits on a group are checked beforehand, so from them this status means something else.
+  if (status == CL_OUT_OF_RESOURCES && !cl_state_of(&queue->object)->is_nvidia) {
+    return cs_fail(error, CS_ERROR_DEVICE,
+                   "OpenCL could not run the kernel (CL_OUT_OF_RESOURCES): it needs too much private memory, "
+                   "or earlier " CL_WATCHDOG_ADVICE);
+  }
   if (status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE) {
     return cs_fail(error, CS_ERROR_ARGUMENT,
                    "the kernel needs more registers or local memory than a group of this size can have; "

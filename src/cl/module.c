@@ -47,6 +47,7 @@ static const cs_backend backend = {
     .profile_time = cl_profile_time,
     .buffer_create = cl_buffer_create,
     .readback_create = cl_readback_create,
+    .report_buffer_create = cl_report_buffer_create,
     .image_supported = cl_image_supported,
     .image_create = cl_image_create,
     .sampler_create = cl_sampler_create,

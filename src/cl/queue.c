@@ -88,11 +88,12 @@ void cl_queue_destroy(cs_queue *queue) {
 }
 
 bool cl_queue_flush(cs_queue *queue, cs_error *error) {
-  return cl_check(clFlush(queue->object.state), "send the commands", error);
+  return cl_check_wait(clFlush(queue->object.state), "send the commands", error);
 }
 
 bool cl_queue_finish(cs_queue *queue, cs_error *error) {
-  return cl_check(clFinish(queue->object.state), "finish the commands", error);
+  bool allocates = queue == queue->object.device->setup_queue; // it runs no kernel that could hang
+  return (allocates ? cl_check : cl_check_wait)(clFinish(queue->object.state), "finish the commands", error);
 }
 
 bool cl_queue_follow(cs_queue *queue, cs_event *event, cs_error *error) {

@@ -57,3 +57,10 @@ bool cl_check(cl_int status, const char *doing, cs_error *error) {
   }
   return cs_fail(error, CS_ERROR_DEVICE, "OpenCL could not %s (status %d)", doing, status);
 }
+
+// Intel's and NVIDIA's GPUs report a kernel that the system has killed as a lack of resources.
+bool cl_check_wait(cl_int status, const char *doing, cs_error *error) {
+  if (status != CL_OUT_OF_RESOURCES) return cl_check(status, doing, error);
+  return cs_fail(error, CS_ERROR_LOST,
+                 "OpenCL could not %s (CL_OUT_OF_RESOURCES): " CL_WATCHDOG_ADVICE CS_LOST_ADVICE, doing);
+}

@@ -24,7 +24,7 @@ static bool enqueue_read(cs_queue *queue, const cs_region *source, void *target,
                                            TRIPLE(source->size), 0, 0, target, 0, NULL, cl_next_event(queue))
                       : clEnqueueReadBuffer(commands, handle_of(source), blocking, source->origin[0],
                                             source->size[0], target, 0, NULL, cl_next_event(queue));
-  return cl_check(status, "read from the device", error);
+  return cl_check_wait(status, "read from the device", error);
 }
 
 static bool enqueue_write(cs_queue *queue, const cs_region *target, const void *source, cl_bool blocking,
@@ -39,9 +39,7 @@ static bool enqueue_write(cs_queue *queue, const cs_region *target, const void *
 }
 
 bool cl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *error) {
-  if (!source->memory->host) return enqueue_read(queue, source, target, CL_TRUE, error);
-  memcpy(target, host_of(source), source->size[0]);
-  return true;
+  return enqueue_read(queue, source, target, CL_TRUE, error);
 }
 
 bool cl_write(cs_queue *queue, const cs_region *target, const void *source, cs_error *error) {

@@ -66,6 +66,9 @@ struct cs_backend {
 
   bool (*buffer_create)(cs_memory *buffer, cs_error *error);
   bool (*readback_create)(cs_memory *readback, cs_error *error);
+  // Sets `coherent` if it can, and `host` too if the host may read the buffer there once its kernels are
+  // done.
+  bool (*report_buffer_create)(cs_memory *buffer, cs_error *error);
   bool (*image_supported)(cs_device *device, cs_format format, unsigned dimensions);
   bool (*image_create)(cs_memory *image, cs_error *error);
   bool (*sampler_create)(cs_sampler *sampler, cs_error *error);

@@ -45,16 +45,78 @@ bool cs_enter_to_free(cs_device *device, cs_error *error);
 #define CS_FOREVER UINT64_MAX
 
 cs_queue *cs_queue_new(cs_device *device, cs_error *error);
+// The device's queue if it has just one beside the setup queue, or else null.
+cs_queue *cs_only_queue(const cs_device *device);
+// For a queue that nobody holds any more. Returns whether the device keeps it until its commands are done.
+bool cs_queue_retire(cs_queue *queue);
+// Frees the retired queues that are idle, or all of them if the device is closing.
+void cs_free_retired(cs_device *device);
+void cs_queue_unlink(cs_queue *queue);
+// Call it when all of the queue's commands are known to be done.
+void cs_queue_note_idle(cs_queue *queue);
 bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *error);
 // Comes before each command that does not block, so that the host cannot get far ahead of the device.
 void cs_queue_throttle(cs_queue *queue);
 bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error);
 cs_event *cs_sync_event_new(cs_queue *queue, cs_error *error);
+// An internal event behind the commands that the driver has, even if others are deferred.
+cs_event *cs_marker_new(cs_queue *queue, cs_error *error);
 bool cs_event_mark(cs_queue *queue, cs_event *event, cs_error *error);
 bool cs_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error);
 bool cs_profile_start(cs_queue *queue, cs_event *event, cs_error *error);
 cs_event *cs_profile_begin(cs_queue *queue, cs_error *error);
 bool cs_profile_end(cs_queue *queue, cs_event *event, cs_error *error);
+
+// ordering.c
+
+// Makes the queue follow the conflicting uses of a whole buffer or an image, and records this one.
+bool cs_order_use(cs_queue *queue, cs_memory *memory, bool writes, cs_error *error);
+// Whether the queue could write the memory without following another.
+bool cs_is_free_for(const cs_queue *queue, const cs_memory *memory);
+// Follows a submitted event, even if the queue is blocked.
+bool cs_follow_now(cs_queue *queue, cs_event *event, cs_error *error);
+bool cs_set_checkpoint(cs_queue *queue, cs_error *error);
+void cs_note_finished(cs_device *device, cs_position position);
+
+// stop.c
+
+// The queue's report buffer, with one more reference. It starts with counters, and ends with the stop word.
+cs_memory *cs_report_buffer(cs_queue *queue, uint64_t size, cs_error *error);
+
+enum { CS_REPORT_COUNTERS_SIZE = 8 };
+
+// Whether a kernel that polls a stop word may be running.
+bool cs_can_stop(const cs_device *device);
+void cs_stop_kernels(cs_device *device);
+
+typedef struct {
+  cs_device *device;
+  os_listener listener;
+  bool is_listening;
+  volatile bool heard;
+} cs_watch;
+
+// A call that may block goes between these two. Ctrl-C then stops the device's kernels, and sets
+// `interrupted`.
+void cs_watch_begin(cs_watch *watch, cs_device *device);
+void cs_watch_end(cs_watch *watch);
+// Comes before a call that blocks in the driver, where a GPU's kernels could not be stopped.
+bool cs_wait_if_stoppable(cs_queue *queue, cs_error *error);
+// Waits for the kernels that can be stopped, and stops those that are still running after two seconds.
+void cs_device_drain(cs_device *device);
+void cs_forget_at_exit(cs_device *device);
+
+// pool.c
+
+// Rounds a new buffer or readback up to a size that pools hold. Set `is_reusable` once it is allocated.
+void cs_pool_choose_capacity(cs_memory *memory);
+// For memory that nobody holds any more. Returns whether a pool has taken it.
+bool cs_pool_keep(cs_memory *memory);
+// Internal memory of that size with undefined contents, or null. A `queue` need follow no other to write it.
+cs_memory *cs_pool_take(cs_device *device, cs_kind kind, uint64_t size, const cs_queue *queue);
+// Frees the buffers that have been spare for a second.
+void cs_pools_expire(cs_device *device);
+void cs_pools_empty(cs_device *device);
 
 // user_event.c
 
@@ -106,8 +168,12 @@ cs_memory *cs_image_new(cs_device *device, cs_format format, unsigned dimensions
 cs_memory *cs_buffer_describe(cs_device *device, cs_kind kind, uint64_t size, cs_error *error);
 cs_memory *cs_image_describe(cs_device *device, cs_format format, unsigned dimensions,
                              const uint64_t extent[3], cs_error *error);
-// An internal buffer whose contents are undefined.
-cs_memory *cs_scratch_new(cs_device *device, uint64_t size, cs_error *error);
+// Gives new memory its contents, or zeros. On the setup queue it waits, so that every queue finds it ready.
+bool cs_memory_initialise(cs_queue *queue, cs_memory *memory, const void *contents, cs_error *error);
+// An internal buffer for commands on that queue, whose contents are undefined.
+cs_memory *cs_scratch_new(cs_queue *queue, uint64_t size, cs_error *error);
+// `ok` tells whether those commands were enqueued.
+void cs_scratch_release(cs_queue *queue, cs_memory *buffer, bool ok);
 cs_memory *cs_slice_new(cs_memory *buffer, uint64_t offset, uint64_t size, cs_error *error);
 cs_sampler *cs_sampler_new(cs_device *device, bool linear, cs_wrap wrap, bool normalized, cs_error *error);
 
@@ -122,7 +188,7 @@ cs_region cs_region_piece(const cs_region *region, uint64_t done, uint64_t most)
 
 // transfer.c
 
-enum { CS_PIECE_SIZE = 16 << 20 };
+enum { CS_SMALL_SIZE = 64 << 10, CS_PIECE_SIZE = 16 << 20 };
 
 bool cs_read(cs_queue *queue, cs_region source, void *target, cs_error *error);
 bool cs_write(cs_queue *queue, cs_region target, const void *source, cs_error *error);
@@ -131,16 +197,26 @@ bool cs_fill(cs_queue *queue, cs_region target, const void *pattern, size_t size
 
 // readback.c
 
-// Idle host-visible memory of at least `size` bytes.
+// Idle host-visible memory of `size` bytes.
 cs_memory *cs_readback_take(cs_device *device, uint64_t size, cs_error *error);
 // Starts a copy between a readback and other memory; the readback's event tells when it is done.
 bool cs_readback_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *error);
 cs_memory *cs_readback_start(cs_queue *queue, cs_region source, cs_error *error);
 bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_error *error);
-// Frees idle ones until at most `kept` bytes are left.
-void cs_readbacks_trim(cs_device *device, uint64_t kept);
+// Copies up to CS_SMALL_SIZE bytes to where the queue's next command can copy them from, if it can.
+bool cs_stage_upload(cs_queue *queue, const void *bytes, uint64_t size, cs_region *staged);
+// Gives the queue's upload block back to the pool.
+void cs_end_uploads(cs_queue *queue);
 
-enum { CS_READBACK_BYTES_KEPT = 64 << 20 };
+typedef struct {
+  bool is_quiet;    // the commands are done, and their kernels reported nothing
+  cs_memory *stage; // counted, or null: it holds the data from byte CS_SETTLED_DATA on
+} cs_settled;
+
+enum { CS_SETTLED_DATA = 16 };
+
+// Waits for the queue, checks for reports, and fetches `data` unless its memory is null, in one round trip.
+bool cs_settle(cs_queue *queue, cs_region data, uint64_t nanoseconds, cs_settled *result, cs_error *error);
 
 // sharing.c
 

@@ -102,14 +102,15 @@ bool cs_leave(cs_device *device, bool ok, cs_error *error) {
 
 static void finish_queues(cs_device *device) {
   cs_error ignored;
-  for (cs_object *object = device->objects; object; object = object->next) {
-    if (object->kind == CS_QUEUE) device->backend->queue_finish((cs_queue *)object, &ignored);
-  }
+  cs_device_drain(device);
+  for (cs_queue *queue = device->queues; queue; queue = queue->next)
+    device->backend->queue_finish(queue, &ignored);
 }
 
 void cs_device_close(cs_device *device) {
   device->closing = true;
   if (device->pins > 0 || !device->object.alive) return;
+  cs_forget_at_exit(device);
   cs_error ignored;
   bool entered = cs_enter_to_free(device, &ignored);
   device->unreachable = !entered;
@@ -119,14 +120,12 @@ void cs_device_close(cs_device *device) {
     device->depth++; // so that releases below do not try the context again
   }
   cs_drop_deferred(device);
+  cs_free_retired(device);
+  cs_pools_empty(device);
   cs_destroy_all(device);
   if (entered) leave_backend(device, &ignored);
   close_backend(device);
   device->object.alive = false;
-  for (size_t i = 0; i < device->readback_count; i++)
-    cs_release(device->readbacks[i]);
-  free(device->readbacks);
-  device->readback_count = 0;
   cs_release(device->setup_queue);
 }
 

@@ -170,6 +170,36 @@ static bool run_holding(cs_queue *queue, cs_kernel *kernel, const cs_launch *lau
   return cs_leave(device, ok, error);
 }
 
+static bool order_uses(cs_queue *queue, const cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
+  for (size_t i = 0; i < kernel->slot_count; i++) {
+    cs_memory *memory = used_memory(kernel, launch, i);
+    bool writes = kernel->slots[i].writes || kernel->slots[i].kind == CS_SLOT_PIPE;
+    if (!memory) continue;
+    if (memory == queue->reports) {
+      queue->may_have_reports = true;
+    } else if (!cs_order_use(queue, memory, writes, error)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static bool dispatch(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
+  cs_device *device = kernel->object.device;
+  return device->context ? run_holding(queue, kernel, launch, error)
+                         : CS_CALL(device, error, run, queue, kernel, launch);
+}
+
+// llvmpipe runs a kernel inside the call that dispatches it.
+static bool dispatch_watching(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
+  cs_watch watch;
+  if (!cs_enter(queue->object.device, error)) return false;
+  cs_watch_begin(&watch, queue->object.device);
+  bool ok = dispatch(queue, kernel, launch, error);
+  cs_watch_end(&watch);
+  return cs_leave(queue->object.device, ok, error);
+}
+
 bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
   cs_device *device = kernel->object.device;
   cs_region counts = cs_span(launch->indirect, 0, 3 * sizeof(uint32_t));
@@ -183,6 +213,12 @@ bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
     return cs_defer((cs_command){CS_RUN, queue, .kernel = kernel, .launch = *launch}, error);
   queue->busy = true;
   cs_queue_throttle(queue);
-  return device->context ? run_holding(queue, kernel, launch, error)
-                         : CS_CALL(device, error, run, queue, kernel, launch);
+  // OpenCL reads the counts of an indirect run on the host.
+  if (launch->indirect && !device->one_stream &&
+      !(cs_order_use(queue, counts.memory, false, error) && cs_wait_if_stoppable(queue, error))) {
+    return false;
+  }
+  if (!order_uses(queue, kernel, launch, error)) return false;
+  bool blocks = queue->may_have_reports && device->one_stream && cs_is_cpu(device);
+  return (blocks ? dispatch_watching : dispatch)(queue, kernel, launch, error);
 }

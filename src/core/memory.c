@@ -19,37 +19,74 @@ cs_memory *cs_buffer_describe(cs_device *device, cs_kind kind, uint64_t size, cs
   return buffer;
 }
 
-cs_memory *cs_scratch_new(cs_device *device, uint64_t size, cs_error *error) {
+static cs_memory *allocate(cs_device *device, uint64_t size, cs_error *error) {
+  cs_pools_expire(device);
   cs_memory *buffer = cs_buffer_describe(device, CS_BUFFER, size, error);
   if (!buffer) return NULL;
   buffer->object.internal = true;
+  cs_pool_choose_capacity(buffer);
   cs_object_set_bytes(&buffer->object, size);
   return cs_keep_if(CS_CALL(device, error, buffer_create, buffer), buffer);
 }
 
-static bool initialise(cs_memory *memory, const void *contents, cs_error *error) {
+cs_memory *cs_scratch_new(cs_queue *queue, uint64_t size, cs_error *error) {
+  cs_memory *buffer = cs_pool_take(queue->object.device, CS_BUFFER, size, queue);
+  return buffer ? buffer : allocate(queue->object.device, size, error);
+}
+
+void cs_scratch_release(cs_queue *queue, cs_memory *buffer, bool ok) {
+  cs_error ignored;
+  if (buffer) buffer->is_reusable = ok && cs_order_use(queue, buffer, true, &ignored);
+  cs_release(buffer);
+}
+
+// A CPU driver's threads may all be in an endless kernel.
+static bool finish_setup(cs_device *device, cs_error *error) {
+  cs_watch watch;
+  cs_watch_begin(&watch, device);
+  bool ok = CS_CALL(device, error, queue_finish, device->setup_queue);
+  if (ok) cs_note_finished(device, (cs_position){device->setup_queue->id, device->clock});
+  if (ok) device->setup_queue->uploaded = device->setup_queue->busy = 0;
+  cs_watch_end(&watch);
+  return ok;
+}
+
+bool cs_memory_initialise(cs_queue *queue, cs_memory *memory, const void *contents, cs_error *error) {
   static const unsigned char zeros[16];
   cs_device *device = memory->object.device;
-  cs_queue *queue = device->setup_queue;
   cs_region whole = {memory, {0}, {memory->extent[0], memory->extent[1], memory->extent[2]}};
   bool ok = true;
   if (memory->object.kind == CS_BUFFER) {
     // The padding up to a whole word is zeroed too: GLSL can read it.
     uint64_t start = contents ? memory->extent[0] & ~(uint64_t)3 : 0;
     cs_region zeroed = cs_span(memory, start, cs_storage_size(memory) - start);
-    ok = !zeroed.size[0] || CS_CALL(device, error, fill, queue, &zeroed, zeros, 4);
+    cs_queue_throttle(queue);
+    queue->busy = true;
+    ok = !zeroed.size[0] ||
+         (cs_order_use(queue, memory, true, error) && CS_CALL(device, error, fill, queue, &zeroed, zeros, 4));
   } else if (!contents) {
     ok = cs_fill(queue, whole, zeros, memory->cell_size, error);
   }
   ok = ok && (!contents || cs_write(queue, whole, contents, error));
-  return ok && (device->one_stream || CS_CALL(device, error, queue_finish, queue));
+  return ok && (device->one_stream || queue != device->setup_queue || finish_setup(device, error));
 }
 
+// A buffer from the pool is filled on the device's only queue, with no wait. A new one is waited for, since
+// drivers allocate at the first use, and only then find that memory is short.
 cs_memory *cs_buffer_new(cs_device *device, uint64_t size, const void *contents, cs_error *error) {
-  cs_memory *buffer = cs_buffer_fits(device, size, error) ? cs_scratch_new(device, size, error) : NULL;
+  if (!cs_buffer_fits(device, size, error)) return NULL;
+  cs_queue *queue = cs_only_queue(device);
+  bool would_block = contents && size > (device->staged ? CS_PIECE_SIZE : CS_SMALL_SIZE);
+  if (!queue || queue->blocked || would_block) queue = device->setup_queue;
+  cs_memory *buffer = cs_pool_take(device, CS_BUFFER, size, queue);
+  if (!buffer) {
+    queue = device->setup_queue;
+    buffer = allocate(device, size, error);
+  }
   if (!buffer) return NULL;
   buffer->object.internal = false;
-  return cs_keep_if(initialise(buffer, contents, error), buffer);
+  buffer->is_reusable = cs_memory_initialise(queue, buffer, contents, error);
+  return cs_keep_if(buffer->is_reusable, buffer);
 }
 
 cs_memory *cs_slice_new(cs_memory *buffer, uint64_t offset, uint64_t size, cs_error *error) {
@@ -88,7 +125,9 @@ cs_memory *cs_image_new(cs_device *device, cs_format format, unsigned dimensions
   cs_memory *image = cs_image_describe(device, format, dimensions, extent, error);
   if (!image) return NULL;
   cs_object_set_bytes(&image->object, extent[0] * extent[1] * extent[2] * image->cell_size);
-  return cs_keep_if(CS_CALL(device, error, image_create, image) && initialise(image, contents, error), image);
+  return cs_keep_if(CS_CALL(device, error, image_create, image) &&
+                        cs_memory_initialise(device->setup_queue, image, contents, error),
+                    image);
 }
 
 cs_sampler *cs_sampler_new(cs_device *device, bool linear, cs_wrap wrap, bool normalized, cs_error *error) {

@@ -40,6 +40,7 @@ void cs_object_set_parent(cs_object *object, cs_object *parent) {
 }
 
 static void unlist(cs_object *object) {
+  if (object->kind == CS_QUEUE) cs_queue_unlink((cs_queue *)object);
   *(object->previous ? &object->previous->next : &object->device->objects) = object->next;
   if (object->next) object->next->previous = object->previous;
   object->previous = object->next = NULL;
@@ -65,11 +66,19 @@ static void destroy(cs_object *object) {
   object->alive = false;
 }
 
+static void clear_queue(cs_queue *queue) {
+  cs_release(queue->throttle_event);
+  cs_release(queue->checkpoint);
+  cs_release(queue->reports);
+  cs_release(queue->upload_block);
+}
+
 static void free_object(cs_object *object) {
   if (object->kind == CS_KERNEL) cs_kernel_clear((cs_kernel *)object);
   if (object->kind == CS_PROGRAM) cs_program_clear((cs_program *)object);
   if (object->kind == CS_BUFFER || object->kind == CS_IMAGE) cs_share_clear((cs_memory *)object);
-  if (object->kind == CS_QUEUE) cs_release(((cs_queue *)object)->throttle_event);
+  if (object->kind == CS_QUEUE) clear_queue((cs_queue *)object);
+  if (object->kind == CS_BUFFER) free(((cs_memory *)object)->backing);
   if (object->kind == CS_DEVICE) free(((cs_device *)object)->extensions);
   cs_release(object->parent);
   cs_release(object->device);
@@ -104,6 +113,9 @@ void cs_release(void *released) {
     free_object(object);
     return;
   }
+  bool is_memory = object->kind == CS_BUFFER || object->kind == CS_READBACK;
+  if (is_memory && cs_pool_keep((cs_memory *)object)) return;
+  if (object->kind == CS_QUEUE && cs_queue_retire((cs_queue *)object)) return;
   // A finalizer may run while the device's context is out of reach. Its next call then destroys the object.
   unlist(object);
   object->next = device->pending_free;

@@ -15,7 +15,9 @@ typedef struct cs_command cs_command;
 typedef struct cs_context cs_context; // an OpenGL context, which only the OpenGL module sees into
 typedef struct cs_device cs_device;
 typedef struct cs_graphics cs_graphics;
+typedef struct cs_memory cs_memory;
 typedef struct cs_object cs_object;
+typedef struct cs_queue cs_queue;
 
 typedef enum {
   CS_INSTANCE,
@@ -59,26 +61,51 @@ typedef enum {
   CS_EVENT_FAILED,    // a failed user event, or an event that waited for one
 } cs_event_status;
 
+// A point in a queue's commands: the queue's id, and the device's clock. All zeros means none.
+typedef struct {
+  uint64_t queue, time;
+} cs_position;
+
+enum { CS_READER_COUNT = 3, CS_FOLLOWED_COUNT = 8, CS_SIZE_CLASSES = 96 };
+
+// The last write to some memory, and each queue's last read since then.
+typedef struct {
+  cs_position writer, readers[CS_READER_COUNT];
+} cs_uses;
+
 // A SyncEvent or a ProfileEvent.
 typedef struct {
   cs_object object;
   void *start;         // the backend's: where a profile begins
   unsigned queries[2]; // likewise
   cs_event_status status;
+  cs_position position;
 } cs_event;
 
-typedef struct {
+struct cs_queue {
   cs_object object;
+  cs_queue *next;    // of its device
   bool busy;         // it has had a command since it was last seen empty
+  bool retired;      // it was released while busy, and its device keeps it until it is idle
   cs_event *profile; // the event that is timing its commands; not counted
-  bool blocked;      // it waits for an open user event, so its commands are deferred
-  bool dropping;     // while deferred commands are resolved: one has failed, so the rest are dropped
-  bool
-      lost_commands; // commands were dropped because their user event was collected; the next wait reports it
+
+  bool blocked;       // it waits for an open user event, so its commands are deferred
+  bool dropping;      // while deferred commands are resolved: one has failed, so the rest are dropped
+  bool lost_commands; // the collector failed a user event before its commands; the next wait reports it
+
   cs_event *throttle_event; // counted: the device must reach it before the host gets much further ahead
   unsigned commands;        // enqueued since that event
   uint64_t bytes_freed;     // the device's count at that event
-} cs_queue;
+
+  uint64_t id, finished;                   // the time up to which its commands are known to be done
+  cs_event *checkpoint;                    // counted: the last event made for other queues to follow
+  cs_position followed[CS_FOLLOWED_COUNT]; // what it has waited for in other queues, hashed by their ids
+
+  cs_memory *reports;      // counted: the buffer in which its kernels report faults
+  bool may_have_reports;   // a kernel has had that buffer since it was last seen empty
+  cs_memory *upload_block; // counted: the readback that small writes go through
+  uint64_t uploaded;       // the bytes of it that are in use
+};
 
 typedef struct {
   cs_scalar scalar;
@@ -107,7 +134,7 @@ typedef struct {
 } cs_share;
 
 // A buffer, an image or a readback. A buffer is a single row of one-byte cells.
-typedef struct {
+struct cs_memory {
   cs_object object;
   uint64_t extent[3];
   unsigned cell_size;
@@ -116,7 +143,26 @@ typedef struct {
   uint64_t offset; // of a slice in its parent
   void *host;      // a readback's bytes, where the driver can keep them mapped
   cs_share *share; // from malloc; null unless it wraps a caller's object
-} cs_memory;
+  cs_uses uses;
+
+  volatile uint32_t *coherent; // of a report buffer: where the host's stores reach a running kernel, or null
+  void *backing;               // from malloc: host memory that the backend made the buffer in
+
+  uint64_t capacity; // the bytes to allocate, if more than the extent needs
+  unsigned size_class;
+  bool is_reusable; // so it goes to a pool when it is released
+  uint64_t spare_since;
+  cs_memory *older, *newer; // in its pool
+};
+
+typedef struct {
+  cs_memory *oldest, *newest;
+} cs_spares;
+
+typedef struct {
+  cs_spares classes[CS_SIZE_CLASSES];
+  uint64_t cost; // in bytes
+} cs_pool;
 
 typedef struct {
   cs_memory *memory;
@@ -216,6 +262,7 @@ typedef struct {
 typedef struct {
   uint64_t buffer_size, group_size, group_extent[3], group_count[3];
   uint64_t local_memory, image_size, image_size_3d, slice_alignment;
+  uint64_t storage_blocks; // of a shader; 0 where buffers are plain arguments
 } cs_limits;
 
 struct cs_device {
@@ -246,8 +293,16 @@ struct cs_device {
   bool unreachable; // its context is gone: free host memory and call no driver
   bool lost;
   cs_error loss;
-  cs_memory **readbacks; // each holds a reference
-  size_t readback_count;
+  cs_queue *queues;
+  uint64_t queue_count; // of all that it ever had
+  uint64_t clock;       // counts the uses of memory
+  cs_pool spare_buffers, spare_readbacks;
+  uint64_t next_expiry; // when the pools are next searched for what is idle
+  bool interrupted;     // Ctrl-C stopped its kernels, and the Lua layer has not heard yet
+  bool wait_timed_out;  // the last one did, so the next is probably long too
+  bool has_wrapped;     // it has had an object of the caller's
+  bool drains_at_exit;
+  cs_device *next_at_exit;
   cs_command *first_deferred, *last_deferred; // the deferred commands of all its queues, in order
 };
 
@@ -265,9 +320,13 @@ static inline cs_memory *cs_storage(cs_memory *memory) {
   return is_slice ? (cs_memory *)memory->object.parent : memory;
 }
 
-// What a backend allocates for a buffer: drivers refuse empty ones, and GLSL reads whole words.
+// The bytes of a buffer that a kernel may touch: drivers refuse empty ones, and GLSL reads whole words.
 static inline uint64_t cs_storage_size(const cs_memory *buffer) {
   return buffer->extent[0] ? (buffer->extent[0] + 3) & ~(uint64_t)3 : 4;
+}
+
+static inline uint64_t cs_allocation_size(const cs_memory *buffer) {
+  return buffer->capacity ? buffer->capacity : cs_storage_size(buffer);
 }
 
 #endif

@@ -3,17 +3,75 @@
 
 cs_queue *cs_queue_new(cs_device *device, cs_error *error) {
   cs_queue *queue = cs_object_new(device, CS_QUEUE, sizeof *queue, error);
-  return cs_keep_if(queue && CS_CALL(device, error, queue_create, queue), queue);
+  if (!queue) return NULL;
+  cs_free_retired(device);
+  // Until now buffers were filled on the only queue. The new one should wait for that, and for no later work.
+  cs_queue *only = cs_only_queue(device);
+  cs_error ignored;
+  if (only && only->busy && !device->one_stream) cs_set_checkpoint(only, &ignored);
+  queue->id = ++device->queue_count;
+  queue->next = device->queues;
+  device->queues = queue;
+  return cs_keep_if(CS_CALL(device, error, queue_create, queue), queue);
+}
+
+cs_queue *cs_only_queue(const cs_device *device) {
+  cs_queue *newest = device->queues;
+  return newest && newest->next && newest->next == device->setup_queue && !newest->retired ? newest : NULL;
+}
+
+void cs_queue_unlink(cs_queue *queue) {
+  cs_queue **link = &queue->object.device->queues;
+  while (*link != queue)
+    link = &(*link)->next;
+  *link = queue->next;
+}
+
+// Destroying a busy queue waits for it, which an endless kernel would make endless too.
+bool cs_queue_retire(cs_queue *queue) {
+  cs_device *device = queue->object.device;
+  cs_error ignored;
+  if (queue->retired || device->closing) return false;
+  cs_end_uploads(queue);
+  if (!queue->busy || !cs_can_stop(device) || !cs_set_checkpoint(queue, &ignored)) return false;
+  queue->object.references = 1;
+  return queue->object.internal = queue->retired = true;
+}
+
+static bool has_passed(cs_event *event) {
+  cs_error ignored;
+  bool done;
+  return !event || !cs_event_wait(event, 0, &done, &ignored) || done;
+}
+
+void cs_free_retired(cs_device *device) {
+  for (cs_queue *queue = device->queues; queue;) {
+    bool is_due =
+        queue->retired && queue->object.references == 1 && (device->closing || has_passed(queue->checkpoint));
+    if (is_due) cs_release(queue);
+    queue = is_due ? device->queues : queue->next; // a release may free other queues too
+  }
 }
 
 static bool defer(cs_command_kind kind, cs_queue *queue, cs_event *event, cs_error *error) {
   return cs_defer((cs_command){.kind = kind, .queue = queue, .event = event}, error);
 }
 
+static bool mark_now(cs_queue *queue, cs_event *event, cs_error *error) {
+  event->status = CS_EVENT_SUBMITTED;
+  event->position = (cs_position){queue->id, queue->object.device->clock};
+  return CS_CALL(queue->object.device, error, event_mark, event, queue);
+}
+
 bool cs_event_mark(cs_queue *queue, cs_event *event, cs_error *error) {
-  event->status = queue->blocked ? CS_EVENT_DEFERRED : CS_EVENT_SUBMITTED;
-  return queue->blocked ? defer(CS_MARK, queue, event, error)
-                        : CS_CALL(queue->object.device, error, event_mark, event, queue);
+  event->status = CS_EVENT_DEFERRED;
+  return queue->blocked ? defer(CS_MARK, queue, event, error) : mark_now(queue, event, error);
+}
+
+cs_event *cs_marker_new(cs_queue *queue, cs_error *error) {
+  cs_event *event = cs_object_new(queue->object.device, CS_SYNC_EVENT, sizeof *event, error);
+  if (event) event->object.internal = true;
+  return cs_keep_if(event && mark_now(queue, event, error), event);
 }
 
 cs_event *cs_sync_event_new(cs_queue *queue, cs_error *error) {
@@ -41,11 +99,30 @@ static bool spin_and_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_
   }
 }
 
+// Listening for Ctrl-C takes system calls, so a wait starts without. A wait with a time-out ends at Ctrl-C.
+static bool wait_watching(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error) {
+  enum { UNWATCHED = 200000, STEP = 50000000 };
+  cs_device *device = event->object.device;
+  uint64_t step = device->wait_timed_out ? 0 : nanoseconds < UNWATCHED ? nanoseconds : UNWATCHED;
+  bool ok = spin_and_wait(event, step, done, error);
+  for (uint64_t left = nanoseconds - step; ok && !*done && left > 0; left -= step) {
+    step = left < STEP ? left : STEP;
+    cs_watch watch;
+    cs_watch_begin(&watch, device);
+    ok = spin_and_wait(event, step, done, error);
+    cs_watch_end(&watch);
+    if (watch.heard && nanoseconds != CS_FOREVER) break;
+  }
+  if (nanoseconds) device->wait_timed_out = !*done;
+  if (ok && *done) cs_note_finished(device, event->position);
+  return ok;
+}
+
 bool cs_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error) {
   *done = event->status == CS_EVENT_DONE;
   cs_device *device = event->object.device;
   if (event->status == CS_EVENT_SUBMITTED)
-    return cs_enter(device, error) && cs_leave(device, spin_and_wait(event, nanoseconds, done, error), error);
+    return cs_enter(device, error) && cs_leave(device, wait_watching(event, nanoseconds, done, error), error);
   if (event->status == CS_EVENT_FAILED) return refuse_failed(error);
   return *done || !nanoseconds || cs_refuse_wait(error);
 }
@@ -53,9 +130,21 @@ bool cs_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *
 static void set_throttle_event(cs_queue *queue, cs_event *event) {
   cs_release(queue->throttle_event);
   queue->throttle_event = event;
-  if (event) event->object.internal = true;
   queue->commands = 0;
   queue->bytes_freed = queue->object.device->bytes_freed;
+}
+
+void cs_queue_note_idle(cs_queue *queue) {
+  cs_device *device = queue->object.device;
+  if (device->interrupted) return; // stopping its kernels has added a command
+  queue->busy = false;
+  queue->finished = device->clock;
+  queue->uploaded = 0;
+  cs_release(queue->checkpoint);
+  queue->checkpoint = NULL;
+  set_throttle_event(queue, NULL);
+  cs_free_retired(device);
+  cs_pools_expire(device);
 }
 
 bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *error) {
@@ -64,12 +153,11 @@ bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *
   bool ok = true;
   *done = true;
   if (queue->busy) {
-    cs_event *event = cs_sync_event_new(queue, error);
+    cs_event *event = cs_marker_new(queue, error);
     ok = event && cs_event_wait(event, nanoseconds, done, error);
     cs_release(event);
-    queue->busy = !(ok && *done);
   }
-  if (!queue->busy) set_throttle_event(queue, NULL);
+  if (ok && *done) cs_queue_note_idle(queue);
   return cs_leave(device, ok, error);
 }
 
@@ -77,15 +165,16 @@ bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *
 // heard, and a failure is left for the command itself to meet.
 void cs_queue_throttle(cs_queue *queue) {
   enum { CPU_COMMANDS = 1024, GPU_COMMANDS = 16384, MAX_BYTES = 64 << 20, MAX_WAIT = 1000000000 };
-  uint64_t dropped = queue->object.device->bytes_freed;
+  uint64_t freed = queue->object.device->bytes_freed;
   if (queue->blocked || queue == queue->object.device->setup_queue) return;
   unsigned most = cs_is_cpu(queue->object.device) ? CPU_COMMANDS : GPU_COMMANDS;
-  if (++queue->commands < most && dropped - queue->bytes_freed < MAX_BYTES) return;
+  if (++queue->commands < most && freed - queue->bytes_freed < MAX_BYTES) return;
   cs_error ignored;
   bool done = true;
   if (queue->throttle_event && cs_event_wait(queue->throttle_event, MAX_WAIT, &done, &ignored) && !done)
     return;
-  set_throttle_event(queue, cs_sync_event_new(queue, &ignored));
+  set_throttle_event(queue, cs_marker_new(queue, &ignored));
+  cs_pools_expire(queue->object.device);
 }
 
 bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error) {
@@ -96,8 +185,7 @@ bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error) {
   if (event->status == CS_EVENT_FAILED) return refuse_failed(error);
   if (event->status == CS_EVENT_DONE) return true;
   if (queue->blocked || event->status != CS_EVENT_SUBMITTED) return defer(CS_FOLLOW, queue, event, error);
-  queue->busy = true;
-  return device->one_stream || CS_CALL(device, error, queue_follow, queue, event);
+  return cs_follow_now(queue, event, error);
 }
 
 bool cs_profile_start(cs_queue *queue, cs_event *event, cs_error *error) {

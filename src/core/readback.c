@@ -1,10 +1,8 @@
-// Host-visible memory, pooled because pinning it costs far more than a copy through it.
-// The pool holds a reference to each readback, so none is freed while the device still writes to it.
+// Transfers through readbacks: host memory that the device can reach, which comes from a pool.
+// A readback's parent is the event of its last copy.
 #include "core.h"
 
-#include <stdlib.h>
-
-enum { SIZE_STEP = 64 << 10 };
+enum { UPLOAD_BLOCK_SIZE = 4 * CS_SMALL_SIZE, UPLOAD_ALIGNMENT = 16 };
 
 bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_error *error) {
   cs_device *device = readback->object.device;
@@ -16,80 +14,44 @@ bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_
   return cs_leave(device, ok, error);
 }
 
-static bool is_idle(cs_memory *readback) {
-  cs_error ignored; // a copy that failed is over too
-  bool done;
-  return readback->object.references == 1 && (!cs_readback_wait(readback, 0, &done, &ignored) || done);
-}
-
-void cs_readbacks_trim(cs_device *device, uint64_t kept) {
-  uint64_t spare = 0;
-  for (size_t i = device->readback_count; i-- > 0;) {
-    cs_memory *readback = device->readbacks[i];
-    if (readback->object.references > 1) continue;
-    if (spare + readback->extent[0] > kept && is_idle(readback)) {
-      device->readback_count--;
-      for (size_t j = i; j < device->readback_count; j++)
-        device->readbacks[j] = device->readbacks[j + 1];
-      cs_release(readback);
-    } else {
-      spare += readback->extent[0];
-    }
-  }
-}
-
-static cs_memory *readback_new(cs_device *device, uint64_t size, cs_error *error) {
-  cs_memory **grown = realloc(device->readbacks, (device->readback_count + 1) * sizeof(cs_memory *));
-  if (!grown) {
-    cs_out_of_memory(error);
-    return NULL;
-  }
-  device->readbacks = grown;
-  cs_memory *readback = cs_buffer_describe(device, CS_READBACK, size, error);
-  // A readback too large for the pool would be pinned anew each time, so it uses device memory instead.
-  bool made = readback && (size > CS_READBACK_BYTES_KEPT ? CS_CALL(device, error, buffer_create, readback)
-                                                         : CS_CALL(device, error, readback_create, readback));
-  readback = cs_keep_if(made, readback);
+cs_memory *cs_readback_take(cs_device *device, uint64_t size, cs_error *error) {
+  enum { MAX_PINNED_SIZE = 64 << 20 };
+  cs_memory *readback = cs_pool_take(device, CS_READBACK, size, NULL);
+  if (readback) return readback;
+  readback = cs_buffer_describe(device, CS_READBACK, size, error);
   if (!readback) return NULL;
   readback->object.internal = true;
+  cs_pool_choose_capacity(readback);
   cs_object_set_bytes(&readback->object, size);
-  device->readbacks[device->readback_count++] = readback;
-  return readback;
+  // A readback too large for the pool would be pinned anew each time, so it uses device memory instead.
+  cs_watch watch; // PoCL maps memory on a thread that an endless kernel may have
+  cs_watch_begin(&watch, device);
+  readback->is_reusable = size > MAX_PINNED_SIZE ? CS_CALL(device, error, buffer_create, readback)
+                                                 : CS_CALL(device, error, readback_create, readback);
+  cs_watch_end(&watch);
+  return cs_keep_if(readback->is_reusable, readback);
 }
 
-cs_memory *cs_readback_take(cs_device *device, uint64_t size, cs_error *error) {
-  size = size ? (size + SIZE_STEP - 1) / SIZE_STEP * SIZE_STEP : SIZE_STEP;
-  cs_memory *found = NULL;
-  for (size_t i = device->readback_count; !found && i-- > 0;) {
-    cs_memory *readback = device->readbacks[i];
-    if (readback->extent[0] >= size && readback->extent[0] / 4 < size && is_idle(readback)) found = readback;
+// Gives the readback the event that ends its copies. With no event to tell when they end, they must end now.
+static bool end_copies(cs_queue *queue, cs_memory *readback, cs_event *event) {
+  cs_error ignored;
+  if (event) {
+    event->object.internal = true;
+    cs_object_set_parent(&readback->object, &event->object);
+    cs_release(event);
+  } else {
+    (void)CS_CALL(queue->object.device, &ignored, queue_finish, queue);
   }
-  if (!found) {
-    cs_readbacks_trim(device, CS_READBACK_BYTES_KEPT);
-    found = readback_new(device, size, error);
-  }
-  if (!found) return NULL;
-  found->object.references++;
-  cs_release(found->object.parent); // the event of its last copy, which may have failed
-  found->object.parent = NULL;
-  return found;
+  return event;
 }
 
 bool cs_readback_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *error) {
   cs_device *device = queue->object.device;
   cs_memory *readback = target.memory->object.kind == CS_READBACK ? target.memory : source.memory;
   if (!cs_enter(device, error)) return false;
-  bool copying = cs_copy(queue, target, source, error);
-  cs_event *event = copying ? cs_sync_event_new(queue, error) : NULL;
-  if (event) {
-    event->object.internal = true;
-    cs_object_set_parent(&readback->object, &event->object);
-    cs_release(event);
-  } else if (copying) {
-    cs_error ignored; // with no event to tell when the copy ends, it must end now
-    device->backend->queue_finish(queue, &ignored);
-  }
-  return cs_leave(device, event != NULL, error);
+  bool ok =
+      cs_copy(queue, target, source, error) && end_copies(queue, readback, cs_sync_event_new(queue, error));
+  return cs_leave(device, ok, error);
 }
 
 cs_memory *cs_readback_start(cs_queue *queue, cs_region source, cs_error *error) {
@@ -97,4 +59,74 @@ cs_memory *cs_readback_start(cs_queue *queue, cs_region source, cs_error *error)
   uint64_t size = cs_region_bytes(&source);
   cs_memory *readback = cs_readback_take(queue->object.device, size, error);
   return cs_keep_if(readback && cs_readback_copy(queue, cs_span(readback, 0, size), source, error), readback);
+}
+
+void cs_end_uploads(cs_queue *queue) {
+  cs_memory *block = queue->upload_block;
+  cs_error ignored;
+  queue->upload_block = NULL;
+  if (block && queue->busy) end_copies(queue, block, cs_marker_new(queue, &ignored));
+  cs_release(block);
+}
+
+// Small writes share a block, and one event for all of them, so that each costs the driver a single call.
+bool cs_stage_upload(cs_queue *queue, const void *bytes, uint64_t size, cs_region *staged) {
+  cs_error ignored;
+  if (queue->uploaded + size > UPLOAD_BLOCK_SIZE) cs_end_uploads(queue);
+  if (!queue->upload_block) {
+    queue->upload_block = cs_readback_take(queue->object.device, UPLOAD_BLOCK_SIZE, &ignored);
+    queue->uploaded = 0;
+  }
+  if (!queue->upload_block || !queue->upload_block->host) return false;
+  memcpy((char *)queue->upload_block->host + queue->uploaded, bytes, size);
+  *staged = cs_span(queue->upload_block, queue->uploaded, size);
+  queue->uploaded += (size + UPLOAD_ALIGNMENT - 1) / UPLOAD_ALIGNMENT * UPLOAD_ALIGNMENT;
+  return true;
+}
+
+static bool is_worth_staging(const cs_queue *queue, uint64_t size) {
+  const cs_device *device = queue->object.device;
+  return device->staged ? size <= CS_PIECE_SIZE : size <= CS_SMALL_SIZE && queue->busy && !device->one_stream;
+}
+
+// Copies what is wanted of the report buffer's counters and the data into the stage, and waits for them.
+static bool fetch(cs_queue *queue, cs_memory *stage, cs_region counters, cs_region data, uint64_t nanoseconds,
+                  bool *done, cs_error *error) {
+  bool ok =
+      (!counters.memory || cs_copy(queue, cs_span(stage, 0, counters.size[0]), counters, error)) &&
+      (!data.memory || cs_copy(queue, cs_span(stage, CS_SETTLED_DATA, cs_region_bytes(&data)), data, error));
+  cs_error later;
+  ok = end_copies(queue, stage, cs_marker_new(queue, ok ? error : &later)) && ok &&
+       cs_readback_wait(stage, nanoseconds, done, error);
+  if (ok && *done) cs_queue_note_idle(queue);
+  return ok;
+}
+
+bool cs_settle(cs_queue *queue, cs_region data, uint64_t nanoseconds, cs_settled *result, cs_error *error) {
+  static const char zeros[CS_REPORT_COUNTERS_SIZE];
+  cs_device *device = queue->object.device;
+  const void *counters = queue->may_have_reports ? queue->reports->host : zeros;
+  *result = (cs_settled){0};
+  if (queue->blocked || queue->lost_commands) return true;
+  if (data.memory && !is_worth_staging(queue, cs_region_bytes(&data))) data.memory = NULL;
+  if (!cs_enter(device, error)) return false;
+  cs_memory *stage = NULL;
+  bool ok = true;
+  bool done = false;
+  if (counters && !data.memory) {
+    ok = cs_queue_wait(queue, nanoseconds, &done, error);
+  } else {
+    cs_error ignored; // the caller's slower way needs no stage, or reports the failure itself
+    stage = cs_readback_take(device, CS_SETTLED_DATA + (data.memory ? cs_region_bytes(&data) : 0), &ignored);
+  }
+  if (stage && stage->host) {
+    cs_region source = cs_span(counters ? NULL : queue->reports, 0, sizeof zeros);
+    ok = fetch(queue, stage, source, data, nanoseconds, &done, error);
+    if (!counters) counters = stage->host;
+  }
+  result->is_quiet = ok && done && counters && memcmp(counters, zeros, sizeof zeros) == 0;
+  ok = cs_leave(device, ok, error);
+  if (ok && result->is_quiet) queue->may_have_reports = false;
+  result->stage = cs_keep_if(ok && result->is_quiet && data.memory, stage);
+  return ok;
 }

@@ -57,6 +57,7 @@ static bool attach_shared(cs_memory *memory, const cs_shared *object, cs_error *
   memory->share = calloc(1, sizeof *memory->share);
   if (!memory->share) return cs_out_of_memory(error);
   memory->share->object = *object;
+  memory->object.device->has_wrapped = true;
   if (shares_directly(memory)) return true;
   memory->share->mirror = malloc(cs_region_bytes(&region));
   if (!memory->share->mirror) return cs_out_of_memory(error);
@@ -87,6 +88,7 @@ static void exchange_storage(cs_memory *a, cs_memory *b) {
   a->object.name = b->object.name;
   a->object.bytes = b->object.bytes;
   a->share = b->share;
+  a->uses = b->uses;
   b->object.state = former.object.state;
   b->object.name = former.object.name;
   b->object.bytes = former.object.bytes;

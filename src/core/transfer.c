@@ -1,19 +1,18 @@
 // Reading, writing, copying and filling, the same for buffers and images.
 #include "core.h"
 
-// Below this, the driver's own path is as quick as ours through pinned memory.
-enum { MIN_STAGED_SIZE = 256 << 10 };
-
 // Two readbacks used in turn, so that the device moves one piece while the host copies the other.
 typedef struct {
   cs_memory *stages[2];
 } pipeline;
 
+// On a GPU every transfer is staged. NVIDIA's glGetBufferSubData takes time in proportion to the whole
+// buffer.
 static bool pipeline_open(pipeline *line, const cs_queue *queue, const cs_region *region) {
   cs_device *device = region->memory->object.device;
   uint64_t size = cs_region_bytes(region);
   *line = (pipeline){0};
-  if (!device->staged || size < MIN_STAGED_SIZE || region->memory->host || queue->blocked) return false;
+  if (!device->staged || !size || region->memory->host || queue->blocked) return false;
   cs_error ignored; // without pinned memory the plain path still works
   bool single = size <= CS_PIECE_SIZE;
   line->stages[0] = cs_readback_take(device, single ? size : CS_PIECE_SIZE, &ignored);
@@ -21,11 +20,9 @@ static bool pipeline_open(pipeline *line, const cs_queue *queue, const cs_region
   return line->stages[0] && line->stages[0]->host && (single || (line->stages[1] && line->stages[1]->host));
 }
 
-static void pipeline_close(pipeline *line, cs_device *device) {
-  if (!line->stages[0] && !line->stages[1]) return;
+static void pipeline_close(pipeline *line) {
   cs_release(line->stages[0]);
   cs_release(line->stages[1]);
-  cs_readbacks_trim(device, CS_READBACK_BYTES_KEPT);
 }
 
 static bool read_staged(cs_queue *queue, pipeline *line, const cs_region *source, char *target,
@@ -72,40 +69,67 @@ static bool begin(cs_queue *queue, const cs_region *region, bool writes, cs_erro
   if (writes && region->memory->object.kind != CS_READBACK) cs_queue_throttle(queue);
   if (!cs_enter(device, error)) return false;
   queue->busy = queue->busy || writes;
-  return cs_acquire_shared(queue, region->memory, writes, error) || cs_leave(device, false, error);
+  return (cs_order_use(queue, region->memory, writes, error) &&
+          cs_acquire_shared(queue, region->memory, writes, error)) ||
+         cs_leave(device, false, error);
 }
 
-static bool end(cs_queue *queue, const cs_region *region, bool ok, cs_error *error) {
+// The use is recorded again, since an event may have been marked before the last of the driver's calls.
+static bool end(cs_queue *queue, const cs_region *region, bool writes, bool ok, cs_error *error) {
+  cs_error later;
+  ok = cs_order_use(queue, region->memory, writes, ok ? error : &later) && ok;
   return cs_leave(queue->object.device, cs_release_shared(queue, region->memory, ok, error), error);
 }
 
+static bool read_directly(cs_queue *queue, const cs_region *source, void *target, cs_error *error) {
+  bool done;
+  if (!cs_region_bytes(source)) return true;
+  if (source->memory->object.kind != CS_READBACK) {
+    if (!cs_wait_if_stoppable(queue, error)) return false;
+  } else if (!cs_readback_wait(source->memory, CS_FOREVER, &done, error)) {
+    return false;
+  }
+  if (!source->memory->host) return queue->object.device->backend->read(queue, source, target, error);
+  cs_host_copy(target, (char *)source->memory->host + source->origin[0], source->size[0]);
+  return true;
+}
+
 bool cs_read(cs_queue *queue, cs_region source, void *target, cs_error *error) {
-  cs_device *device = queue->object.device;
   if (queue->blocked && source.memory->object.kind != CS_READBACK) return cs_refuse_wait(error);
   if (!cs_region_resolve(queue, &source, error) || !begin(queue, &source, false, error)) return false;
   pipeline line;
-  bool ok = pipeline_open(&line, queue, &source)
-                ? read_staged(queue, &line, &source, target, error)
-                : !cs_region_bytes(&source) || device->backend->read(queue, &source, target, error);
-  pipeline_close(&line, device);
-  return end(queue, &source, ok, error);
+  bool ok = pipeline_open(&line, queue, &source) ? read_staged(queue, &line, &source, target, error)
+                                                 : read_directly(queue, &source, target, error);
+  pipeline_close(&line);
+  return end(queue, &source, false, ok, error);
+}
+
+// A small write does not wait for the commands before it. On llvmpipe those are done already.
+static bool write_region(cs_queue *queue, const cs_region *target, const void *source, cs_error *error) {
+  const cs_device *device = queue->object.device;
+  uint64_t size = cs_region_bytes(target);
+  cs_region staged;
+  if (!size) return true;
+  if (size <= CS_SMALL_SIZE && (device->staged || !device->one_stream) &&
+      cs_stage_upload(queue, source, size, &staged))
+    return device->backend->copy(queue, target, &staged, error);
+  pipeline line;
+  bool ok = pipeline_open(&line, queue, target)
+                ? write_staged(queue, &line, target, source, error)
+                : cs_wait_if_stoppable(queue, error) && device->backend->write(queue, target, source, error);
+  pipeline_close(&line);
+  return ok;
 }
 
 bool cs_write(cs_queue *queue, cs_region target, const void *source, cs_error *error) {
-  cs_device *device = queue->object.device;
   if (!cs_region_resolve(queue, &target, error)) return false;
   if (queue->blocked) {
     return cs_defer(
         (cs_command){CS_WRITE, queue, .target = target, .bytes = source, .size = cs_region_bytes(&target)},
         error);
   }
-  if (!begin(queue, &target, true, error)) return false;
-  pipeline line;
-  bool ok = pipeline_open(&line, queue, &target)
-                ? write_staged(queue, &line, &target, source, error)
-                : !cs_region_bytes(&target) || device->backend->write(queue, &target, source, error);
-  pipeline_close(&line, device);
-  return end(queue, &target, ok, error);
+  return begin(queue, &target, true, error) &&
+         end(queue, &target, true, write_region(queue, &target, source, error), error);
 }
 
 static bool same_shape(const cs_region *a, const cs_region *b) {
@@ -127,10 +151,10 @@ static bool copy_regions(cs_queue *queue, const cs_region *target, const cs_regi
     return device->backend->copy(queue, target, source, error);
   }
   uint64_t size = cs_region_bytes(target);
-  cs_region scratch = cs_span(cs_scratch_new(device, size, error), 0, size);
+  cs_region scratch = cs_span(cs_scratch_new(queue, size, error), 0, size);
   bool ok = scratch.memory && device->backend->copy(queue, &scratch, source, error) &&
             device->backend->copy(queue, target, &scratch, error);
-  cs_release(scratch.memory);
+  cs_scratch_release(queue, scratch.memory, ok);
   return ok;
 }
 
@@ -143,9 +167,10 @@ bool cs_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *erro
   if (queue->blocked)
     return cs_defer((cs_command){CS_COPY, queue, .target = target, .source = source}, error);
   if (!begin(queue, &target, true, error)) return false;
-  bool ok = cs_acquire_shared(queue, source.memory, false, error) &&
+  bool ok = cs_order_use(queue, source.memory, false, error) &&
+            cs_acquire_shared(queue, source.memory, false, error) &&
             cs_release_shared(queue, source.memory, copy_regions(queue, &target, &source, error), error);
-  return end(queue, &target, ok, error);
+  return end(queue, &target, true, ok, error);
 }
 
 static bool fill_buffer(cs_queue *queue, const cs_region *target, const void *pattern, size_t size,
@@ -157,7 +182,7 @@ static bool fill_buffer(cs_queue *queue, const cs_region *target, const void *pa
   }
   // Drivers take no other pattern, so one element is written and then doubled.
   cs_region filled = cs_span(target->memory, start, size);
-  if (!backend->write(queue, &filled, pattern, error)) return false;
+  if (!write_region(queue, &filled, pattern, error)) return false;
   for (uint64_t done = size; done < target->size[0]; done *= 2) {
     cs_region next = cs_region_piece(target, done, done);
     filled.size[0] = next.size[0];
@@ -172,14 +197,14 @@ static bool fill_image(cs_queue *queue, const cs_region *target, const void *pix
   cs_device *device = queue->object.device;
   cs_region piece = cs_region_piece(target, 0, CS_PIECE_SIZE);
   uint64_t size = cs_region_bytes(&piece);
-  cs_region scratch = cs_span(cs_scratch_new(device, size, error), 0, size);
+  cs_region scratch = cs_span(cs_scratch_new(queue, size, error), 0, size);
   bool ok = scratch.memory && fill_buffer(queue, &scratch, pixel, target->memory->cell_size, error);
   for (uint64_t done = 0; ok && done < cs_region_bytes(target); done += scratch.size[0]) {
     piece = cs_region_piece(target, done, CS_PIECE_SIZE);
     scratch.size[0] = cs_region_bytes(&piece);
     ok = device->backend->copy(queue, &piece, &scratch, error);
   }
-  cs_release(scratch.memory);
+  cs_scratch_release(queue, scratch.memory, ok);
   return ok;
 }
 
@@ -196,5 +221,5 @@ bool cs_fill(cs_queue *queue, cs_region target, const void *pattern, size_t size
   if (!begin(queue, &target, true, error)) return false;
   bool ok = is_image ? fill_image(queue, &target, pattern, error)
                      : fill_buffer(queue, &target, pattern, size, error);
-  return end(queue, &target, ok, error);
+  return end(queue, &target, true, ok, error);
 }

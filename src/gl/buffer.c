@@ -6,7 +6,7 @@ static void generate(cs_memory *buffer) {
 }
 
 bool gl_buffer_create(cs_memory *buffer, cs_error *error) {
-  GLsizeiptr size = (GLsizeiptr)cs_storage_size(buffer);
+  GLsizeiptr size = (GLsizeiptr)cs_allocation_size(buffer);
   generate(buffer);
   // Given immutable storage, a driver does not move the buffer to the host after a few reads.
   if (gl_state_of(&buffer->object)->has_buffer_storage) {
@@ -19,7 +19,7 @@ bool gl_buffer_create(cs_memory *buffer, cs_error *error) {
 
 bool gl_readback_create(cs_memory *readback, cs_error *error) {
   const GLbitfield mapping = GL_MAP_READ_BIT | GL_MAP_WRITE_BIT | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
-  GLsizeiptr size = (GLsizeiptr)cs_storage_size(readback);
+  GLsizeiptr size = (GLsizeiptr)cs_allocation_size(readback);
   generate(readback);
   if (!gl_state_of(&readback->object)->has_buffer_storage) {
     glBufferData(GL_COPY_WRITE_BUFFER, size, NULL, GL_STREAM_READ);
@@ -29,4 +29,12 @@ bool gl_readback_create(cs_memory *readback, cs_error *error) {
   if (!gl_check("allocate a readback", error)) return false;
   readback->host = glMapBufferRange(GL_COPY_WRITE_BUFFER, 0, size, mapping);
   return gl_check("map a readback", error);
+}
+
+// OpenGL has one stream, so only mapped memory can reach a kernel that is running.
+bool gl_report_buffer_create(cs_memory *buffer, cs_error *error) {
+  if (!gl_state_of(&buffer->object)->has_buffer_storage) return gl_buffer_create(buffer, error);
+  bool ok = gl_readback_create(buffer, error);
+  buffer->coherent = buffer->host;
+  return ok;
 }

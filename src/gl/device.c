@@ -68,6 +68,7 @@ static void read_limits(cs_limits *limits) {
   limits->buffer_size = get_number(GL_MAX_SHADER_STORAGE_BLOCK_SIZE) & ~(uint64_t)3;
   limits->group_size = get_number(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS);
   limits->local_memory = get_number(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE);
+  limits->storage_blocks = get_number(GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS);
   limits->image_size = get_number(GL_MAX_TEXTURE_SIZE);
   limits->image_size_3d = get_number(GL_MAX_3D_TEXTURE_SIZE);
   uint64_t storage = get_number(GL_SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT);
@@ -104,12 +105,15 @@ static bool inspect(cs_device *device, cs_error *error) {
   read_limits(&device->limits);
   device->one_stream = true;
   device->staged = state->has_buffer_storage && !cs_is_cpu(device);
-  // llvmpipe silently ends a shader's loops after 65,535 iterations in all.
+  // Only Mesa has such a driver, though it can lie beneath another, such as zink. Elsewhere the probe would
+  // add a tenth of a second to the opening.
+  bool has_loop_limit = false;
+  if (strstr(device->info.version, "Mesa") && !gl_probe_loop_limit(state, &has_loop_limit, error))
+    return false;
   (void)snprintf(device->features, sizeof device->features, "images double %s %s %s %s",
                  get_number(GL_NUM_PROGRAM_BINARY_FORMATS) ? "binaries" : "",
                  epoxy_has_gl_extension("GL_ARB_gl_spirv") ? "spirv" : "",
-                 device->drives_context ? "zero_copy" : "",
-                 strstr(device->info.name, "llvmpipe") ? "loop_limit" : "");
+                 device->drives_context ? "zero_copy" : "", has_loop_limit ? "loop_limit" : "");
   device->extensions = join_extensions();
   return device->extensions || cs_out_of_memory(error);
 }

@@ -89,6 +89,10 @@ size_t gl_list_devices(cs_device_info *devices, cs_error *error);
 bool gl_open(cs_device *device, const cs_choice *choice, cs_error *error);
 void gl_close(cs_device *device);
 
+// probe.c
+// Whether the driver silently ends a shader's loops early.
+bool gl_probe_loop_limit(gl_device_state *state, bool *has_limit, cs_error *error);
+
 // queue.c
 bool gl_queue_create(cs_queue *queue, cs_error *error);
 bool gl_queue_flush(cs_queue *queue, cs_error *error);
@@ -105,6 +109,7 @@ void gl_event_destroy(cs_event *event);
 // buffer.c
 bool gl_buffer_create(cs_memory *buffer, cs_error *error);
 bool gl_readback_create(cs_memory *readback, cs_error *error);
+bool gl_report_buffer_create(cs_memory *buffer, cs_error *error);
 
 // image.c
 typedef struct {

@@ -82,6 +82,7 @@ static const cs_backend backend = {
     .profile_time = gl_profile_time,
     .buffer_create = gl_buffer_create,
     .readback_create = gl_readback_create,
+    .report_buffer_create = gl_report_buffer_create,
     .image_supported = gl_image_supported,
     .image_create = gl_image_create,
     .sampler_create = gl_sampler_create,

@@ -6,6 +6,8 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -95,6 +97,67 @@ static void start_child(void) {
 void os_watch_forks(void (*in_child)(void)) {
   fork_handler = in_child;
   pthread_atfork(NULL, NULL, start_child);
+}
+
+// The interpreters set their handler anew for each chunk, so ours stands in front of it only during a wait.
+enum { MAX_LISTENERS = 32 };
+static os_listener *_Atomic listeners[MAX_LISTENERS];
+static atomic_int running_handlers;
+static size_t listener_count;
+static struct sigaction programs_action;
+static os_mutex listeners_lock;
+
+static void handle_interrupt(int number, siginfo_t *info, void *context) {
+  running_handlers++;
+  for (size_t i = 0; i < MAX_LISTENERS; i++) {
+    const os_listener *listener = listeners[i];
+    if (listener) listener->hear(listener->argument);
+  }
+  running_handlers--;
+  if (programs_action.sa_flags & SA_SIGINFO) {
+    programs_action.sa_sigaction(number, info, context);
+  } else {
+    programs_action.sa_handler(number);
+  }
+}
+
+static bool take_over_interrupts(void) {
+  struct sigaction action;
+  if (sigaction(SIGINT, NULL, &action) != 0 || action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
+    return false;
+  if (action.sa_sigaction == handle_interrupt) return true;
+  programs_action = action;
+  action.sa_sigaction = handle_interrupt;
+  action.sa_flags |= SA_SIGINFO;
+  return sigaction(SIGINT, &action, NULL) == 0;
+}
+
+bool os_listen_for_interrupt(os_listener *listener) {
+  os_lock(&listeners_lock);
+  bool listens = listener_count < MAX_LISTENERS && take_over_interrupts();
+  size_t place = 0;
+  while (listens && listeners[place])
+    place++;
+  if (listens) listeners[place] = listener;
+  listener_count += listens;
+  os_unlock(&listeners_lock);
+  return listens;
+}
+
+void os_stop_listening(os_listener *listener) {
+  os_lock(&listeners_lock);
+  for (size_t i = 0; i < MAX_LISTENERS; i++) {
+    if (listeners[i] == listener) listeners[i] = NULL;
+  }
+  // If the program's handler has run, it may have set another action, which then stays.
+  struct sigaction action;
+  if (--listener_count == 0 && sigaction(SIGINT, &programs_action, &action) == 0 &&
+      action.sa_sigaction != handle_interrupt) {
+    sigaction(SIGINT, &action, NULL);
+  }
+  os_unlock(&listeners_lock);
+  while (running_handlers > 0)
+    sched_yield();
 }
 
 void os_prefer_huge_pages(void *memory, size_t size) {

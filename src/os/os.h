@@ -50,6 +50,19 @@ uint64_t os_process_id(void);
 // From now on, a forked child calls `in_child` at once, and skips the exit handlers of its parent.
 void os_watch_forks(void (*in_child)(void));
 
+// Ctrl-C
+
+// `hear` runs in a signal handler or on another thread, so it may only store to memory.
+typedef struct {
+  void (*hear)(void *argument);
+  void *argument;
+} os_listener;
+
+// The program's own handler still runs, after `hear`. It returns false, and listens to nothing, if the
+// program has no handler: Ctrl-C then ends the process as usual.
+bool os_listen_for_interrupt(os_listener *listener);
+void os_stop_listening(os_listener *listener);
+
 // Memory
 
 enum { OS_PAGE_SIZE = 4096 }; // the smallest that any system has

@@ -174,6 +174,19 @@ end
 
 local LEAST_GROWTH = 64 * 2 ^ 20
 
+---Has each of the collector's cycles free the buffers that have been spare for a while, until there are none.
+---@param weak { gpu: cs.Device? }
+local function expire_spares(weak)
+  objects.finalizer(function()
+    local fields, _, alive = inspect(weak.gpu)
+    if alive and select(2, core.held_bytes(weak.gpu)) > 0 then
+      expire_spares(weak)
+    elseif fields then
+      fields.expires_spares = nil
+    end
+  end)
+end
+
 ---The collector counts a userdata as a few bytes, so this makes it work in proportion to device memory.
 ---In generational mode a step never frees old objects, so a full collection runs each time that memory doubles.
 ---@param gpu cs.Device
@@ -186,8 +199,13 @@ function objects.pace_collector(gpu, bytes)
   if held - fields.low_water > allowed then
     collectgarbage()
     fields.low_water = errors.check(core.held_bytes(gpu))
-  elseif bytes >= 1024 and collectgarbage("isrunning") then
-    collectgarbage("step", math.floor(math.min(bytes, LEAST_GROWTH) / 1024))
+  elseif held - fields.low_water > allowed / 2 and bytes >= 1024 and collectgarbage("isrunning") then
+    -- Steps begin only halfway, so a program that releases its buffers pays for none.
+    collectgarbage("step", math.floor(math.min(2 * bytes, LEAST_GROWTH) / 1024))
+  end
+  if not fields.expires_spares then
+    fields.expires_spares = true
+    expire_spares(setmetatable({ gpu = gpu }, { __mode = "v" }))
   end
 end
 

@@ -3,6 +3,7 @@ local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local event = require "computeshader.commands.event"
 local expect = require "computeshader.base.expect"
+local interrupt = require "computeshader.commands.interrupt"
 local objects = require "computeshader.base.objects"
 local reports = require "computeshader.commands.reports"
 
@@ -28,15 +29,29 @@ function queue.new(gpu)
   local queues = objects.fields(gpu, "Device").queues
   local object = objects.adopt(errors.check(core.queue(gpu)), { device = gpu })
   queues[object] = true
+  interrupt.watch(gpu)
   return object
 end
 
+-- A wait that takes longer than this can afford a second round trip.
+local QUICK_SECONDS = 0.05
+
 ---Waits for the queue's commands, and raises what their kernels reported.
 ---@param object cs.Queue
-function queue.settle(object)
-  reports.fetch(object)
-  event.wait_in_steps(core.queue_wait, object)
+---@param region? cs.Region to read in the same round trip, if that is quicker
+---@param target? any memory to read it into
+---@return string|true|nil contents true if they are in `target`, and nil if they are still to be read
+function queue.settle(object, region, target)
+  local is_quiet, contents, message = core.settle(object, QUICK_SECONDS, region, target)
+  if is_quiet then
+    reports.forget(object)
+  else
+    errors.check(is_quiet, contents, message)
+    reports.fetch(object)
+    event.wait_in_steps(core.queue_wait, object)
+  end
   reports.deliver(object.device)
+  return contents
 end
 
 ---The keys that a command takes: its own, and those of every command.

@@ -94,6 +94,18 @@ local function forget_dropped(inbox)
   return fetches
 end
 
+---Starts afresh, for a queue whose reports were fetched or found to be empty.
+---@param queue cs.Queue
+function reports.forget(queue)
+  local channel = core.inspect(queue).channel
+  if channel and next(channel.reporters) then
+    for _, reporter in pairs(channel.reporters) do
+      reporter.channel = nil
+    end
+    channel.reporters, channel.inbox.unfetched[queue] = {}, nil
+  end
+end
+
 ---Starts to bring the queue's reports to the host, if a kernel that makes any has run. It does not wait.
 ---@param queue cs.Queue
 ---@return any readback nil if there was nothing to fetch
@@ -106,14 +118,13 @@ function reports.fetch(queue)
   local size = RECORD_BYTES
   for _, reporter in pairs(channel.reporters) do
     size = reporter.print and RECORD_BYTES * RECORDS or size
-    reporter.channel = nil
   end
   local readback = errors.check(core.read_async(queue, { channel.buffer, 0, 0, 0, size, 1, 1 }))
   table.insert(
     fetches,
     { readback = readback, size = size, reporters = channel.reporters, channel = channel }
   )
-  channel.reporters, channel.inbox.unfetched[queue] = {}, nil
+  reports.forget(queue)
   renew_finalizer(channel.inbox)
   errors.check(core.fill(queue, { channel.buffer, 0, 0, 0, COUNTER_BYTES, 1, 1 }, "\0\0\0\0"))
   return readback
@@ -186,6 +197,7 @@ end
 ---@param gpu cs.Device
 function reports.deliver_last(gpu)
   local inbox = reports.inbox(gpu)
+  core.drain(gpu)
   for queue in pairs(inbox.unfetched) do
     pcall(reports.fetch, queue)
   end
@@ -206,7 +218,7 @@ function reports.channel_for(queue, reporter)
   local fields = core.inspect(queue)
   local channel = fields.channel
   if not channel then
-    local buffer = objects.own(queue, (errors.check(core.buffer(fields.device, RECORD_BYTES * RECORDS))))
+    local buffer = objects.own(queue, (errors.check(core.report_buffer(queue, 4 * (hidden.STOP + 1)))))
     channel = { queue = queue, buffer = buffer, reporters = {}, inbox = reports.inbox(fields.device) }
     fields.channel = channel
     renew_finalizer(channel.inbox)

@@ -19,5 +19,7 @@ hidden.PRINTS = 1
 hidden.FAULT = { origin = 2, site = 3, item = 4, values = 7 }
 ---From the start of a print record.
 hidden.PRINT = { origin = 0, site = 1, values = 2 }
+---The last word, after the records. The host makes it nonzero to stop the runs that are under way.
+hidden.STOP = hidden.RECORD_WORDS * hidden.RECORDS
 
 return hidden

@@ -28,6 +28,7 @@ local device = {}
 ---@field image_size integer pixels a side
 ---@field image_size_3d integer
 ---@field slice_alignment integer bytes
+---@field storage_blocks? integer the most buffers that a shader can take, on OpenGL
 
 ---@class cs.Device: cs.Object
 ---@field backend "cl"|"gl"
@@ -56,7 +57,7 @@ end, reports.deliver_last)
 local function target_of(gpu, backend)
   local target = backend.target(gpu)
   target.language, target.limits, target.subgroups = gpu.shading_language, gpu.limits, gpu.features.subgroups
-  target.is_mesa, target.is_llvmpipe = gpu.version:find("Mesa") ~= nil, gpu.features.loop_limit
+  target.is_mesa, target.is_llvmpipe = gpu.version:find("Mesa") ~= nil, gpu.name:find("llvmpipe") ~= nil
   return target
 end
 

@@ -49,13 +49,22 @@ end
 
 transfer.fill = without_result(core.fill)
 transfer.copy = without_result(core.copy)
-local write, read_into = without_result(core.write), without_result(core.read_into)
+local write = without_result(core.write)
+
+---@param on cs.Queue
+---@param region cs.Region
+---@param target any
+local function read_into(on, region, target)
+  if not queue.settle(on, region, target) then
+    errors.check(core.read_into(on, region, target))
+  end
+end
 
 ---@param on cs.Queue
 ---@param region cs.Region
 ---@return string
 local function read_string(on, region)
-  return (errors.check(core.read(on, region)))
+  return queue.settle(on, region) --[[@as string?]] or (errors.check(core.read(on, region)))
 end
 
 ---@param on cs.Queue
@@ -64,6 +73,9 @@ end
 ---@param count integer
 ---@return any[]
 local function read_list(on, region, cells, count)
+  if count == 1 then
+    return core.unpack_elements(cells.layout.codec, cells.stride, read_string(on, region))
+  end
   return lists.unpack(cells, count, function(block)
     read_into(on, region, block)
   end)
@@ -76,7 +88,9 @@ end
 ---@return any ...
 local function perform_settled(fields, options, work, ...)
   local on = queue.choose(fields.device, options)
-  queue.settle(on)
+  if options.profile then
+    queue.settle(on) -- so that an earlier fault is not raised while the profile is open
+  end
   return queue.perform(on, options, work, ...)
 end
 

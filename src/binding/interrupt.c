@@ -1,0 +1,29 @@
+// Tells the Lua layer that Ctrl-C has stopped a device's kernels.
+#include "binding.h"
+
+static const char handler_key;
+
+static int do_nothing(lua_State *L) {
+  (void)L;
+  return 0;
+}
+
+// The interpreter's own handler has set a hook, which raises "interrupted!" at the next call. That call is
+// made here, so that the Lua layer can raise the kernel's fuller message in its place.
+void cs_report_interrupt(lua_State *L) {
+  lua_pushlightuserdata(L, (void *)&handler_key);
+  lua_rawget(L, LUA_REGISTRYINDEX);
+  lua_pushcfunction(L, do_nothing);
+  if (lua_pcall(L, 0, 0, 0) == 0) lua_pushnil(L);
+  lua_call(L, 1, 0);
+}
+
+// (handler): it is called with what the interpreter raised, if anything.
+static int on_interrupt(lua_State *L) {
+  lua_pushlightuserdata(L, (void *)&handler_key);
+  lua_pushvalue(L, 1);
+  lua_rawset(L, LUA_REGISTRYINDEX);
+  return 0;
+}
+
+const luaL_Reg cs_interrupt_functions[] = {{"on_interrupt", on_interrupt}, {NULL, NULL}};
