@@ -123,6 +123,21 @@ lang.load2, lang.store2 = wide_access(2)
 ---Elements `4i` to `4i + 3`, in one access.
 lang.load4, lang.store4 = wide_access(4)
 
+---A table with the same entries that shares no table with the original. Any other value is given back.
+---@generic T
+---@param value T
+---@return T
+function lang.copy(value)
+  if type(value) ~= "table" then
+    return value
+  end
+  local copy = {}
+  for key, entry in next, value do
+    copy[key] = lang.copy(entry)
+  end
+  return setmetatable(copy, getmetatable(value))
+end
+
 ---Marks a loop for unrolling: `for k = 0, unroll(7) do`.
 ---@param limit integer
 ---@return integer

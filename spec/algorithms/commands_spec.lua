@@ -97,7 +97,7 @@ support.on_each_backend("Algorithms", function(gpu)
     end)
     support.raises("kernel", { "commands_spec.lua", "index 5" }, function()
       algorithms.compact(buffer, function(value)
-        return allowed[value] == 1
+        return allowed[value] > 0
       end)
     end)
   end)

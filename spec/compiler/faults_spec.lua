@@ -87,7 +87,7 @@ support.on_each_backend("A Lua kernel's faults", function(gpu)
     end)
     local out = gpu:buffer("int", 1)
     for fragment, case in pairs({
-      ["index 3 is not in the table 'ragged', whose keys run from 1 to 2"] = { 3, 1, 1, 104 },
+      ["index 3 is not in the table 'ragged', whose keys run from 1 to 2"] = { 3, 2, 1, 104 },
       ["index 2 is not in the table 'ragged', whose keys run from 1 to 1"] = { 1, 2, 3, 105 },
       ["index 2 is not in the table 'sparse'"] = { 2, 2, 2, 103 },
     }) do
@@ -101,7 +101,7 @@ support.on_each_backend("A Lua kernel's faults", function(gpu)
 
   it("cover pixels", function()
     local image = gpu:image("rgba8", { 3, 2 })
-    for _, action in ipairs({ "image:set(-1, 1, 1)", "local _ = image:get(-1, 1)" }) do
+    for _, action in ipairs({ "image:set(-1, 1, 1)", "local pixel = image:get(-1, 1) local _ = pixel * 2" }) do
       gpu:kernel({ "image" }, "function(image) " .. action .. " end"):run(1, { image })
       support.raises("kernel", "pixel (-1, 1) is outside 'image' (3 by 2)", function()
         gpu:finish()

@@ -38,15 +38,18 @@ describe("A mistake in a kernel", function()
     ["local t = array('int', 2) t[0] = x"] = "is an int and cannot take a float",
     ["local t = array('int', n)"] = "must be known when the kernel is compiled",
     ["local t = array('itn', 1)"] = "array takes a type first",
-    ["local t = {} t[1] = 1"] = "a table cannot grow on the device",
+    ["local t = {} for i = 1, n do t[#t + 1] = 1 end"] = "a table cannot grow on the device",
     ["local s = 'a' .. n"] = "no strings to join",
     ["out[0] = 'a'"] = 'cannot take "a"',
-    ["local function f() end"] = "cannot make functions",
     ["for k, v in pairs(out) do end"] = "otherwise with the numeric 'for'",
-    ["for i = 0.5, 2 do end"] = "'for' counts in integers",
-    ["goto next ::next::"] = "no 'goto'",
+    ["::again:: goto again"] = "can only jump forward",
+    ["local list for i = 1, n do list = { next = list } end while list do list = list.next end"] = "nest without end",
+    ["local a, b for i = 1, n do a = b or { 1 } b = a end a[1] = 2"] = "keep a copy(...) in one of them",
+    ["for i = 0, unroll(300) do for j = 0, unroll(300) do for k = 0, unroll(300) do end end end"] = "too large",
+    ["if band(n, 4) then end"] = "a condition must be a boolean, not an int",
+    ["local alive = out[0] if alive then end"] = "a condition must be a boolean, not a float",
     ["total = 1"] = "'total' is outside the kernel",
-    ["math.pi = 3"] = "captured values are frozen",
+    ["math.pi = 3"] = "cannot change a captured table",
     ["out[0] = globl_id(0)"] = "did you mean 'global_id'?",
     ["out[0] = math.random()"] = "use hash(",
     ["out[0] = math.flor(x)"] = "attempt to call nil ('math.flor')",
@@ -54,12 +57,8 @@ describe("A mistake in a kernel", function()
     ["out[0] = x & 1"] = "'&' takes integers, not floats",
     ["out[0] = (vec2(1) + vec3(1)).x"] = "cannot combine a vec2 with a vec3",
     ["out[0] = vec2(1).z"] = 'has no component "z"',
-    ["local v = 0 v = vec2(1)"] = "'v' is an int elsewhere",
+    ["local v = 0 if n > 0 then v = vec2(1) end out[0] = v"] = "'v' is a vec2 elsewhere, and cannot also be an int",
     ["out[0] = n > 0 and 1"] = "complete it as 'condition and a or b'",
-    ["local best if n > 0 then best = 1 end out[0] = best or 2"] = "cannot tell whether 'best' is nil",
-    ["local a = out a = out"] = "'a' cannot be assigned to, since it is the buffer 'out'",
-    ["local a, b = { 1 }, { 2 } local t = n > 0 and a or b t[1] = 3"] = "'t' is a copy here",
-    ["local a, t = { 1 }, { 2 } t, n = a, 1"] = "'t' cannot switch between arrays that change",
     ["local t = { vec2(1) } local v = t[n] v.x = v.x + 1"] = "'v' is a copy, so this change is lost; store it back",
     ["if out[n] == nil then end"] = "is never nil; compare its index",
     ["out[0] = x / (100000 * 100000)"] = "10000000000 is too large for an int, and wraps",
@@ -95,13 +94,11 @@ describe("A mistake in a kernel", function()
       return n <= 1 and 1 or n * factorial(n - 1)
     end
     local function positive(n)
-      if n > 0 then
-        return n
-      end
+      return n .. "!"
     end
     for helper, fragment in pairs({
       [factorial] = line + 2 .. ": kernels cannot recurse",
-      [positive] = "without returning",
+      [positive] = "no strings to join",
     }) do
       support.raises("compile", { fragment, "called from spec/compiler/mistakes_spec.lua:" }, function()
         translate(function(out)

@@ -101,7 +101,7 @@ support.on_each_backend("Narrow numbers", function(gpu)
         local i = global_id()
         local cell = before[i]
         cell.kind = lang.int(cell.kind + 200)
-        cell.mass = cell.mass + cell.kind
+        cell.mass = cell.mass + cell.kind % 256
         after[i] = cell
         after[i].small[i % 2].b = 5
         after[i].tint.wx = lang.ivec2(9, 8)

@@ -17,6 +17,8 @@ local problem = require "computeshader.compiler.problem"
 ---@field group_size? integer[] all three axes
 ---@field unchecked? boolean
 ---@field name? string in place of the function's own
+---@field live? boolean every captured number that can change is an argument from the first build
+---@field history? cs.CaptureHistory
 ---@field stop_after? string the name of the last pass to run, for specs
 
 ---One kernel on its way through the passes. Each pass reads what the earlier ones left, and adds its own.
@@ -35,6 +37,7 @@ local problem = require "computeshader.compiler.problem"
 ---@field geometry cs.ItemLayout
 ---@field group_size integer[]
 ---@field body cs.Node a block
+---@field captures cs.Capture[] the outer values that it depends on
 ---@field place cs.Place
 ---@field whole_groups boolean no item of a group may be left out
 --- From `sizes`:

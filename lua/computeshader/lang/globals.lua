@@ -103,6 +103,7 @@ trailing_zeros = lang.trailing_zeros
 transpose = lang.transpose
 uint = lang.uint
 unroll = lang.unroll
+copy = lang.copy
 uvec2 = lang.uvec2
 uvec3 = lang.uvec3
 uvec4 = lang.uvec4

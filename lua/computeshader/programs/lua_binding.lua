@@ -217,7 +217,7 @@ end
 ---@param slots table[] as the driver reflects them
 ---@return cs.Signature
 return function(gpu, translation, slots)
-  local list, codecs = {}, {}
+  local list, codecs, live = {}, {}, {}
   local binding = {
     gpu = gpu,
     rules = gpu.dialect.value_rules,
@@ -238,7 +238,10 @@ return function(gpu, translation, slots)
   -- A run needs its size even where the driver has found no use for it.
   for _, entry in ipairs(translation.slots) do
     local resource, slot = entry.resource, first_slot(binding.slots_of[entry.resource])
-    if resource.is_ours and (resource.type or slot ~= NOWHERE) then
+    if resource.capture then
+      binding.convert(slot, resource.type)
+      live[#live + 1] = { slot = slot, capture = resource.capture, of = resource.of }
+    elseif resource.is_ours and (resource.type or slot ~= NOWHERE) then
       local parameter = resource.type and parameters.value(slot, resource.type, binding.rules)
         or { slot = slot }
       parameter.name, list[#list + 1] = resource.name, parameter
@@ -264,6 +267,7 @@ return function(gpu, translation, slots)
     axes = translation.geometry.axes or 1,
     parameters = list,
     codecs = codecs,
+    live = live,
     whole_groups = translation.whole_groups,
     group_size = translation.group_size,
     counts_in_ints = true,

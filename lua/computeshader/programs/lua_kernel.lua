@@ -4,6 +4,7 @@ local describe = require "computeshader.programs.lua_binding"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local kernels = require "computeshader.run.kernel"
+local lua_captures = require "computeshader.programs.lua_captures"
 local objects = require "computeshader.base.objects"
 local problem = require "computeshader.compiler.problem"
 local program = require "computeshader.programs.program"
@@ -12,7 +13,7 @@ local translate = require "computeshader.compiler.translate"
 
 local lua_kernel = {}
 
-local KEYS = expect.set("group_size", "unchecked", "name", "async")
+local KEYS = expect.set("group_size", "unchecked", "live", "name", "async")
 
 ---@param gpu cs.Device
 ---@param value any
@@ -51,6 +52,9 @@ end
 ---@field fn function|string
 ---@field settings table
 ---@field target cs.Target
+---@field translate? fun(): cs.Translation with the captured values as they are now
+---@field translations? cs.Translation[] the latest first
+---@field states? table<cs.Translation, cs.CaptureState>
 
 local compile
 
@@ -92,6 +96,15 @@ local function build_variant(kernel, translation, text, is_cached, is_async)
       function signature.build_variant(other_text, is_other_async)
         return build_variant(kernel, translation, other_text, true, is_other_async)
       end
+      lua_captures.watch(
+        kernel,
+        translation,
+        signature,
+        text == translation.source,
+        function(other, variant, is_other_async)
+          return build_variant(kernel, other, variant or other.source, true, is_other_async)
+        end
+      )
       -- A driver may allow one kernel a smaller group than the device's limit.
       if limit and limit < group[1] * group[2] * group[3] and not kernel.settings.group_size then
         kernel.target = target_within(gpu, limit)
@@ -110,7 +123,13 @@ function compile(kernel, is_cached)
     local format = "a kernel is its types and then a function or the text of one, not %s"
     errors.raise("argument", format, errors.describe(kernel.fn))
   end
-  local translation = translate(kernel.fn, kernel.specs, kernel.target, kernel.settings)
+  kernel.settings.history = kernel.settings.history or { values = {}, is_live = {}, is_constant = {} }
+  function kernel.translate()
+    local translation = translate(kernel.fn, kernel.specs, kernel.target, kernel.settings)
+    lua_captures.add(kernel, translation)
+    return translation
+  end
+  local translation = kernel.translate()
   return build_variant(kernel, translation, translation.source, is_cached, kernel.settings.async)
 end
 

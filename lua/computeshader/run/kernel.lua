@@ -110,6 +110,13 @@ local function switch_to(self, variant, is_async)
     end
     local object, plan = create(program, fields.name)
     plan.object, fields.variants[variant] = objects.own(self, object), plan
+    for key, old in pairs(fields.variants) do
+      if type(key) == "table" and key.is_retired and fields.programs[key] then
+        old.object:release()
+        fields.programs[key]:release()
+        fields.variants[key], fields.programs[key] = nil, nil
+      end
+    end
     if variant == FIRST then
       fields.variants[plan.variant or FIRST] = plan
       publish_signature(self, plan)

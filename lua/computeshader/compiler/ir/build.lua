@@ -70,7 +70,8 @@ end
 ---@param node cs.Node
 ---@return boolean is_list whether it is a Lua table, captured or written in the kernel, and so counts from 1
 function ir.is_list(node)
-  return node.op == "table" or type(node.host) == "table" or node.type.family ~= nil or node.type.first == 1
+  node = node.options and node.options[1] or node
+  return node.op == "table" or type(node.host) == "table" or node.type.family ~= nil
 end
 
 ---@param resource cs.Resource
@@ -281,7 +282,7 @@ function ir.is_stable(node)
   elseif node.op == "swizzle" or node.op == "field" or node.op == "convert" then
     return ir.is_stable(node[1])
   end
-  return #node == 0 and (node.op ~= "variable" or node.variable.fixed == true)
+  return #node == 0 and (node.op ~= "variable" or node.variable.fixed or node.variable.is_settled or false)
 end
 
 ---@param node cs.Node

@@ -1,7 +1,7 @@
 -- Refuses, in the kernel's own terms, what a driver would refuse in its own.
 local types = require "computeshader.compiler.ir.types"
 local problem = require "computeshader.compiler.problem"
-local tables = require "computeshader.compiler.typing.tables"
+local families = require "computeshader.compiler.typing.families"
 
 -- The least that OpenCL promises.
 local MOST_ARGUMENT_BYTES, MOST_IMAGES_WRITTEN, MOST_TEXTURES = 1024, 8, 16
@@ -31,7 +31,7 @@ return function(unit)
         resource.place
       )
     elseif kind == "table" then
-      count("numbers in captured tables", bytes / 4, tables.MAX_WORDS, "pass the large ones as buffers")
+      count("numbers in captured tables", bytes / 4, families.MAX_WORDS, "pass the large ones as buffers")
     elseif kind ~= "private" and kind ~= "computed" then
       local size = (kind == "value" or kind == "hidden") and bytes or 8
       count("bytes of parameters", size, MOST_ARGUMENT_BYTES, "pass the large ones in a buffer")

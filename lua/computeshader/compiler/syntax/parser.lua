@@ -19,6 +19,7 @@ local set_of = require "computeshader.base.word_set"
 local MAX_DEPTH = 200
 local UNARY_PRIORITY = 12
 local UNARY, BLOCK_ENDS = set_of "not - # ~", set_of "end else elseif until <eof>"
+local LOOPS = set_of "while repeat for in"
 local RIGHT_ASSOCIATIVE = set_of ".. ^"
 local PRIORITY = { ["^"] = 14 }
 for priority, symbols in ipairs({
@@ -71,7 +72,8 @@ function Parser:descend()
 end
 
 function Parser:declare(name)
-  local declaration = { name = name, owner = self.owner, hides = self.visible[name] }
+  local declaration =
+    { name = name, owner = self.owner, hides = self.visible[name], position = #self.declared + 1 }
   self.visible[name], self.declared[#self.declared + 1] = declaration, declaration
   return declaration
 end
@@ -89,6 +91,10 @@ function Parser:name()
   self.names[#self.names + 1] = node
   if node.declaration then
     node.declaration.last_use = nil
+    local owner = self.owner
+    while owner and owner ~= node.declaration.owner do
+      owner.upvalues[node.declaration], owner = true, owner.outer
+    end
   end
   return node
 end
@@ -106,8 +112,10 @@ function Parser:expressions()
 end
 
 function Parser:function_body(line, name, is_method)
-  local node = { tag = "function", line = line, name = name, parameters = {} }
-  local outer, mark = self.owner, #self.declared
+  local node =
+    { tag = "function", line = line, name = name, parameters = {}, upvalues = {}, outer = self.owner }
+  local outer, mark, gotos = self.owner, #self.declared, self.gotos
+  self.gotos = {}
   self.owner, node.parameters_line = node, self.lines[self.at]
   node.parameters[1] = is_method and self:declare("self") or nil
   self:take("(")
@@ -121,7 +129,7 @@ function Parser:function_body(line, name, is_method)
   node.body, node.last_line = self:block(), self.lines[self.at]
   self:take("end")
   self:close_scope(mark)
-  self.owner, self.functions[#self.functions + 1] = outer, node
+  self.owner, self.gotos, self.functions[#self.functions + 1] = outer, gotos, node
   return node
 end
 
@@ -282,19 +290,22 @@ statements["for"] = function(self, node)
   self:close_scope(mark)
 end
 
+---`function a.b:c()` is an assignment.
 statements["function"] = function(self, node)
-  local name = self:name().name
-  while self:accept(".") do
-    name = self:take("<name>")
+  local target, is_method = self:name(), false
+  while not is_method and (self.kinds[self.at] == "." or self.kinds[self.at] == ":") do
+    is_method = self:take(self.kinds[self.at]) == ":"
+    target = { tag = "index", line = node.line, object = target, key = self:key() }
   end
-  local method = self:accept(":") and self:take("<name>")
-  self:function_body(node.line, method or name, method)
+  node.tag, node.targets = "assign", { target }
+  node.values = { self:function_body(node.line, target.name or target.key.value, is_method) }
+  self:note_assignment(target)
 end
 
 statements["local"] = function(self, node)
   if self:accept("function") then
-    node.tag = "function"
-    self:function_body(node.line, self:declare(self:take("<name>")).name)
+    node.declarations, node.is_recursive = { self:declare(self:take("<name>")) }, true
+    node.values = { self:function_body(node.line, node.declarations[1].name) }
     return
   end
   local names = {}
@@ -327,6 +338,9 @@ statements["local"] = function(self, node)
 end
 
 statements["return"] = function(self, node)
+  if self.owner then
+    self.owner.returns = (self.owner.returns or 0) + 1
+  end
   local kind = self.kinds[self.at]
   node.values = (BLOCK_ENDS[kind] or kind == ";") and {} or self:expressions()
   self:accept(";")
@@ -337,10 +351,17 @@ end
 
 statements["break"] = function() end
 
-statements["::"] = function(self, node)
-  node.tag = "goto"
-  self:take("<name>")
-  self:take("::")
+function Parser:note_assignment(target)
+  local root = target
+  while root.object or root.inner do
+    root = root.object or root.inner
+  end
+  local declaration = root.declaration
+  if declaration then
+    declaration[root == target and "assigned" or "modified"] = true
+    declaration.last_use, target.root = root ~= target and target or nil, root
+    self.assigned[#self.assigned + 1] = root == target and declaration or nil
+  end
 end
 
 function Parser:assignment(first)
@@ -355,38 +376,76 @@ function Parser:assignment(first)
       self:fail("only a variable, a field or an element can be assigned to")
     end
     name_function(node.values[i], target.name or target.key.value)
-    local root = target
-    while root.object or root.inner do
-      root = root.object or root.inner
-    end
-    if root.declaration then
-      root.declaration[root == target and "assigned" or "modified"] = true
-      root.declaration.last_use, target.root = root ~= target and target or nil, root
-    end
+    self:note_assignment(target)
   end
   return node
+end
+
+---@return cs.Local[] locals from outside a loop that it assigns to
+function Parser:assigned_since(first, visible)
+  local list = {}
+  for i = first, #self.assigned do
+    local declaration = self.assigned[i]
+    if
+      declaration.position <= visible
+      and self.declared[declaration.position] == declaration
+      and not list[declaration]
+    then
+      list[declaration], list[#list + 1] = true, declaration
+    end
+  end
+  return list
 end
 
 function Parser:statement()
   local kind, line = self.kinds[self.at], self.lines[self.at]
   if statements[kind] then
-    local node = { tag = self:take(kind), line = line }
+    local node, first, visible = { tag = self:take(kind), line = line }, #self.assigned + 1, #self.declared
     statements[kind](self, node)
+    node.assigns = LOOPS[node.tag] and self:assigned_since(first, visible)
     return node
   elseif self.texts[self.at] == "goto" and self.kinds[self.at + 1] == "<name>" then
     self.at = self.at + 2
-    return { tag = "goto", line = line }
+    self.gotos[#self.gotos + 1] = { tag = "goto", line = line, name = self.texts[self.at - 1] }
+    return self.gotos[#self.gotos]
   end
   local node = self:suffixed()
   local assigns = node.tag ~= "call" or self.kinds[self.at] == "=" or self.kinds[self.at] == ","
   return assigns and self:assignment(node) or node
 end
 
+---Gathers the statements that the pending gotos of a label skip into one, which they can then leave.
+---@param block cs.Syntax[]
+---@param first_gotos integer[] for each statement, the number that its first goto has or would have
+function Parser:label(block, first_gotos)
+  local skipped = { tag = "skipped", line = self.lines[self.at], name = self:take("<name>"), body = {} }
+  local start = #block + 1
+  self:take("::")
+  for i = #self.gotos, first_gotos[1] or #self.gotos + 1, -1 do
+    local jump = self.gotos[i]
+    if jump.name == skipped.name and not jump.skips then
+      jump.skips = skipped
+      while start > #block or first_gotos[start] > i do
+        start = start - 1
+      end
+    end
+  end
+  for i = start, #block do
+    skipped.body[i - start + 1], block[i] = block[i], nil
+  end
+  block[start] = skipped.body[1] and skipped
+end
+
 function Parser:open_block()
   self:descend()
-  local block = {}
+  local block, first_gotos = {}, {}
   while not BLOCK_ENDS[self.kinds[self.at]] do
-    block[#block + 1] = not self:accept(";") and self:statement() or nil
+    if self:accept("::") then
+      self:label(block, first_gotos)
+    elseif not self:accept(";") then
+      first_gotos[#block + 1] = #self.gotos + 1
+      block[#block + 1] = self:statement()
+    end
   end
   self.depth = self.depth - 1
   return block
@@ -403,6 +462,7 @@ local function start(source)
   local self = lex(source) --[[@as table]]
   self.source, self.at, self.depth = source, 1, 0
   self.visible, self.declared, self.functions, self.names = {}, {}, {}, {}
+  self.assigned, self.gotos = {}, {}
   return setmetatable(self, Parser)
 end
 

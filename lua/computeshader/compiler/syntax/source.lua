@@ -170,7 +170,7 @@ local function upvalue(closure, wanted)
   for i = 1, math.huge do
     local name, value = debug.getupvalue(closure, i)
     if not name or name == wanted then
-      return name ~= nil, value
+      return name and i, value
     end
   end
 end
@@ -192,18 +192,36 @@ end
 ---@param definition cs.Definition
 ---@param node cs.Syntax a name that the function does not declare
 ---@return any value
+---@return integer? upvalue its number, if it is one
+---@return table? environment that holds it, if it is a global
 function source.outer_value(definition, node)
   local closure = definition.closure
-  if not closure then
-    return global(_G, node.name)
-  elseif not node.declaration then
-    return global(getfenv and getfenv(closure) or select(2, upvalue(closure, "_ENV")), node.name)
+  if not (closure and node.declaration) then
+    local environment = closure and source.environment(closure) or _G
+    return global(environment, node.name), nil, environment
   end
-  local found, value = upvalue(closure, node.name)
-  if found then
-    return value
+  local number, value = upvalue(closure, node.name)
+  if number then
+    return value, number
   end
   return folded_constant(node.declaration)
+end
+
+---@param closure function
+---@return table? environment where it finds its globals
+function source.environment(closure)
+  return getfenv and getfenv(closure) or select(2, upvalue(closure, "_ENV"))
+end
+
+---@param a function
+---@param b any
+---@return boolean is_same whether they are closures of one function, and so differ only in their upvalues
+function source.is_same_function(a, b)
+  if type(b) ~= "function" or from_text[a] or from_text[b] then
+    return false
+  end
+  local ok, code = pcall(string.dump, b)
+  return ok and code == select(2, pcall(string.dump, a)) and source.environment(a) == source.environment(b)
 end
 
 return source

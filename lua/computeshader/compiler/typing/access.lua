@@ -1,11 +1,15 @@
 -- Fields, components and elements, with the checks that keep them in range.
-local conversions = require "computeshader.compiler.typing.conversions"
+local captures = require "computeshader.compiler.typing.captures"
+local copies = require "computeshader.compiler.typing.copies"
 local errors = require "computeshader.base.errors"
+local families = require "computeshader.compiler.typing.families"
+local flow = require "computeshader.compiler.typing.flow"
 local ir = require "computeshader.compiler.ir.build"
-local scalars = require "computeshader.compiler.typing.scalars"
-local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
+local scalars = require "computeshader.compiler.typing.scalars"
 local tables = require "computeshader.compiler.typing.tables"
+local types = require "computeshader.compiler.ir.types"
+local values = require "computeshader.compiler.typing.values"
 local vectors = require "computeshader.lang.vectors"
 
 local access = {}
@@ -29,11 +33,20 @@ end
 ---@param node cs.Node
 ---@return cs.Node
 function access.length(c, node)
+  node = values.present(c, node)
   access.refuse_captured_object(c, node)
-  if node.op == "static" and type(node.host) == "table" then
+  if node.op == "choice" then
+    return flow.each_option(c, node, function(option)
+      return { access.length(c, option) }
+    end, "length")[1]
+  elseif node.op == "table" then
+    return tables.length(c, node)
+  elseif type(node.host) == "table" then
+    return captures.read(c, node, "length", "", #node.host, "length")
+  elseif type(node.host) == "string" then
     return literal(#node.host)
   elseif node.type.family then
-    return tables.length(c, node)
+    return families.length(c, node)
   elseif node.type.count then
     return literal(node.type.count)
   elseif node.type.kind ~= "array" then
@@ -49,22 +62,6 @@ function access.image_extent(image, axis)
   local node = axis > image.resource.axes and literal(1)
     or { op = "extent", type = types.int, axis = axis, image }
   return node.constant and node or ir.bounded(node, 1, 2 ^ 24)
-end
-
----Tells the enclosing loops that unrolling them would make this index a constant.
----@param c cs.Context
----@param index cs.Node
-function access.prefer_constant(c, index)
-  local variable = index.variable
-  if variable and variable.loop then
-    variable.loop.indexes_registers = true
-  elseif variable and variable.fixed and variable.value and not variable.followed then
-    variable.followed = true
-    access.prefer_constant(c, variable.value)
-  end
-  for _, operand in ipairs(index) do
-    access.prefer_constant(c, operand)
-  end
 end
 
 ---@param c cs.Context
@@ -108,28 +105,96 @@ function access.bounds(c, node, index, width)
   return offset, guard
 end
 
----@return any
-local function host_index(object, key)
-  return rawequal(object, math) and INTEGER_LIMITS[key] or object[key]
+---@param c cs.Context
+---@param key cs.Node
+---@return any key as a Lua table would take it; nil if it is known only at run time
+function access.constant_key(c, key)
+  if ir.is_nil(key) then
+    c:fail("a table's key cannot be %s", key)
+  elseif
+    key.type == types.float
+    and key.constant
+    and key.constant % 1 == 0
+    and math.abs(key.constant) < 2 ^ 31
+  then
+    return math.floor(key.constant)
+  end
+  return key.op == "static" and values.identity(key) or key.constant
 end
 
 local function captured_entry(c, node, key)
-  if key.op ~= "static" and key.constant == nil then
-    key = scalars.index(c, key)
-    return tables.index(c, node, key)
-  elseif key.type == types.float then
-    key = scalars.index(c, key)
+  local value = rawequal(node.host, math) and INTEGER_LIMITS[key] or families.host_entry(node.host, key)
+  if value == nil and c.is_unrolled and type(key) == "number" and key % 1 == 0 and #node.host > 0 then
+    return families.index(c, node, literal(key)) -- a run-time test may keep the item from getting here
   end
-  local host_key = key.constant == nil and key.host or key.constant
-  local _, value = pcall(host_index, node.host, host_key)
-  if not _ then
-    value = nil
-  elseif value == nil and c.unrolling and types.is_integer(key.type) then
-    return tables.index(c, node, key) -- a run-time test may keep this turn from getting here
+  local part = type(key) == "string" and "." .. key:gsub("[^%w_]", "?") or "[" .. errors.describe(key) .. "]"
+  return captures.read(c, node, "field", key, value, (node.label or "table") .. part)
+end
+
+local function own_entry(c, node, key)
+  local value = tables.get(c, node, key)
+  local inherited = node.metatable
+    and (value.optional or ir.is_nil(value))
+    and access.metamethod(c, node, "__index")
+  if inherited then
+    local is_own = value.optional and value.optional.is_present or literal(false)
+    return flow.branch(c, is_own, function()
+      return { value.optional.value }
+    end, function()
+      local key_node = captures.constant(key)
+      return type(inherited.host) == "function"
+          and { c.program.apply(c, inherited, { node, key_node })[1] or values.NIL }
+        or { access.index(c, inherited, key_node) }
+    end)[1]
+  elseif
+    ir.is_nil(value)
+    and type(key) == "number"
+    and key % 1 == 0
+    and not ir.is_nil(tables.peek(node, 1))
+  then
+    return tables.get_at(c, node, literal(key))
   end
-  local part = type(host_key) == "string" and "." .. host_key:gsub("[^%w_]", "?")
-    or "[" .. tostring(key.constant) .. "]"
-  return conversions.captured(value, (node.label or "table") .. part)
+  return value
+end
+
+---@param c cs.Context
+---@param node cs.Node
+---@param event string
+---@return cs.Node? metamethod
+function access.metamethod(c, node, event)
+  local host = type(node.host) == "table" and getmetatable(node.host)
+  local metatable = node.metatable or type(host) == "table" and ir.static(host, "metatable")
+  local found = metatable and access.index(c, metatable, ir.static(event))
+  return found and not ir.is_nil(found) and found or nil
+end
+
+local function table_entry(c, node, key)
+  local constant = access.constant_key(c, key)
+  if key.op == "choice" then
+    return flow.each_option(c, key, function(option)
+      return { table_entry(c, node, option) }
+    end)[1]
+  elseif key.type == types.bool and constant == nil then
+    return flow.branch(c, key, function()
+      return { table_entry(c, node, literal(true)) }
+    end, function()
+      return { table_entry(c, node, literal(false)) }
+    end)[1]
+  elseif node.op == "table" then
+    return constant ~= nil and own_entry(c, node, constant)
+      or tables.get_at(c, node, access.list_index(c, key))
+  elseif node.op == "static" and constant ~= nil then
+    return captured_entry(c, node, constant)
+  end
+  return (constant == nil or type(constant) == "number") and families.index(c, node, key)
+    or families.field(c, node, constant)
+end
+
+---@param c cs.Context
+---@param key cs.Node
+---@return cs.Node int
+function access.list_index(c, key)
+  return ir.convert(scalars.index(c, key), types.int)
 end
 
 local function field(c, node, name)
@@ -139,8 +204,6 @@ local function field(c, node, name)
   elseif node.resource and node.resource.extents and IMAGE_AXES[name] then
     local extent = node.resource.extents[IMAGE_AXES[name]]
     return extent and ir.resource(extent) or literal(1)
-  elseif data_type.family then
-    return tables.field(c, node, name)
   elseif data_type.kind == "vector" then
     local positions = vectors.swizzle(name, data_type.count)
       or c:fail(
@@ -165,19 +228,25 @@ end
 ---@param key cs.Node
 ---@return cs.Node place
 function access.index(c, node, key)
-  if node.op == "static" and (type(node.host) == "table" or type(node.host) == "userdata") then
-    if type(key.host) ~= "string" then
-      access.refuse_captured_object(c, node)
-    end
-    return captured_entry(c, node, key)
-  elseif node.op == "table" then
-    node = conversions.settle(c, node, "a table")
+  node = node.optional and not node.type.element and values.present(c, node) or node
+  key = key.op == "optional" and values.present(c, key) or key
+  if node.op == "choice" then
+    key = values.hold(c, key, "key")
+    return flow.each_option(c, node, function(option)
+      return { values.load(access.index(c, option, key)) }
+    end, type(key.host) == "string" and key.host or "entry")[1]
+  elseif type(node.host) == "userdata" and type(key.host) ~= "string" then
+    access.refuse_captured_object(c, node)
+  elseif
+    node.op == "table"
+    or node.type.family
+    or type(node.host) == "table"
+    or type(node.host) == "userdata"
+  then
+    return table_entry(c, node, key)
   end
-  if type(key.host) == "string" then
+  if type(key.host) == "string" and not ir.is_nil(node) then
     return field(c, node, key.host)
-  elseif node.type.family then
-    key = scalars.index(c, key)
-    return tables.index(c, node, key)
   elseif not node.type.element then
     local resource = (node.variable and node.variable.value or node).resource
     local hint = resource and INDEX_ADVICE[resource.kind]
@@ -185,16 +254,13 @@ function access.index(c, node, key)
   end
   local root = ir.root(node)
   if not root.resource and not root.variable or node.op == "swizzle" then
-    node = c:declare({
-      name = "value",
-      type = types.widened(node.type),
-      value = conversions.load(node),
-      is_copy = true,
-    })
+    node =
+      c:declare({ name = "value", type = types.widened(node.type), value = values.load(node), fixed = true })
   end
   if not root.resource or node.type.kind == "vector" then
-    access.prefer_constant(c, key)
+    c:prefer_constant(key)
   end
+  copies.note_read(c, root)
   local offset, guard = access.bounds(c, node, key)
   local place = node.type.kind == "vector" and offset.constant and ir.swizzle(node, { offset.constant + 1 })
     or ir.element(node, offset)
@@ -207,7 +273,7 @@ end
 ---@param what string
 ---@return cs.Node[]? entries if the node is a list: a captured one, or one written in the kernel
 function access.entries(c, node, what)
-  node = node.op == "table" and conversions.settle(c, node, what) or node
+  node = node.op == "optional" and values.present(c, node) or node
   if not ir.is_list(node) then
     return nil
   end
@@ -218,73 +284,9 @@ function access.entries(c, node, what)
     c:fail("%s has %d entries, and at most %d can be spread out", what, count, MAX_SPREAD)
   end
   for i = 1, count do
-    entries[i] = conversions.load(access.index(c, node, literal(i)))
+    entries[i] = values.load(access.index(c, node, literal(i)))
   end
   return entries
-end
-
----@param c cs.Context
----@param node cs.Node
----@return cs.Node node with its entries copied out, if it is one of several captured tables of one small shape
-function access.by_value(c, node)
-  local family = node.type.family
-  if not (family and conversions.is_plain_data(family.sample)) then
-    return node
-  end
-  local copy = { op = "table", type = types.static, keys = {} }
-  node = c:simple(node, "row")
-  if #family.sample > 0 and not access.length(c, node).constant then
-    return node
-  end
-  for key, entry in next, family.sample do
-    if not conversions.is_label(key, entry) then
-      local part = access.index(c, node, conversions.captured(key))
-      copy[#copy + 1], copy.keys[#copy + 1] = access.by_value(c, part), key
-    end
-  end
-  return conversions.settle(c, copy, "a table")
-end
-
----Fixes the indices of a place, so that later statements cannot move it.
----@param c cs.Context
----@param place cs.Node
----@param position integer in the block
-function access.pin(c, place, position)
-  place.guard = place.guard and c:pin(place.guard, "in_range", position)
-  while place ~= ir.root(place) do
-    place[2] = place[2] and c:pin(place[2], "index", position)
-    place = place[1]
-  end
-end
-
----@param c cs.Context
----@param place cs.Node
----@param value cs.Node
-function access.store(c, place, value)
-  local root = ir.root(place)
-  local owner = root.resource or root.variable
-  if owner and owner.is_copy and owner.is_given then
-    c:fail(
-      "'%s' is a copy here; assign through the array that it came from, as in rows[i][j] = x",
-      owner.name
-    )
-  elseif not owner or root == place or owner.is_copy or owner.kind == "table" or owner.fixed then
-    c:fail(
-      "this cannot be assigned to: only locals, buffers and arrays change, and captured values are frozen"
-    )
-  elseif owner.kind == "value" then
-    c:fail("the parameter '%s' is read-only here; assign to it by its own name", owner.name)
-  end
-  local seen = {}
-  for _, position in ipairs(place.positions or {}) do
-    seen[position] = seen[position] and c:fail("a component cannot be assigned twice at once") or true
-  end
-  local part = place.op == "field" and ("the field '%s'"):format(place.name) or "an element"
-  value = conversions.coerce(c, value, place.type, ("%s of '%s'"):format(part, owner.name))
-  if place.guard and c.program.checked then
-    value = c:simple(value) -- its own faults count even when the write is dropped
-  end
-  c:effect(ir.when(place.guard, ir.assign(place, value)))
 end
 
 return access

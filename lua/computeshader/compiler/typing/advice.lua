@@ -36,11 +36,10 @@ local FOREIGN = {
 }
 
 local FOR_HOST_FUNCTIONS = {
-  error = "use assert(condition, message)",
   format = 'print and assert take several values, as in print("x", x)',
-  insert = 'a table cannot grow; fill an array("float", n), and keep a count',
+  remove = 'fill an array("float", n), and keep a count',
   noise = 'use a function of require "computeshader.noise"',
-  pairs = "loop over a list with ipairs, or with the numeric 'for'",
+  next = "loop over a table with pairs",
   random = "use hash(...), as in hash(i, seed) / 2^32",
   tointeger = "use math.floor",
   tonumber = "use float(x) or int(x)",
@@ -64,6 +63,12 @@ end
 function advice.for_function(label)
   return FOR_HOST_FUNCTIONS[label and label:match("[%w_]*$")]
     or "only Lua functions, math.* and the built-ins can"
+end
+
+---@param label? string
+---@return boolean is_loves whether it is a function of LÖVE's, some of which are Lua around C
+function advice.is_loves(label)
+  return label ~= nil and label:find("^love%.") ~= nil
 end
 
 return advice

@@ -1,99 +1,116 @@
 -- Calls: to built-ins, and to Lua functions, which are inlined.
-local Context = require "computeshader.compiler.typing.context"
 local access = require "computeshader.compiler.typing.access"
 local advice = require "computeshader.compiler.typing.advice"
-local conversions = require "computeshader.compiler.typing.conversions"
+local assignments = require "computeshader.compiler.typing.assignments"
 local expressions = require "computeshader.compiler.typing.expressions"
+local flow = require "computeshader.compiler.typing.flow"
 local images = require "computeshader.compiler.typing.builtins.images"
 local ir = require "computeshader.compiler.ir.build"
-local types = require "computeshader.compiler.ir.types"
 local lang = require "computeshader.lang"
-local locals = require "computeshader.compiler.typing.locals"
 local registry = require "computeshader.compiler.typing.builtins.registry"
+local set_of = require "computeshader.base.word_set"
 local source = require "computeshader.compiler.syntax.source"
 local statements = require "computeshader.compiler.typing.statements"
+local values = require "computeshader.compiler.typing.values"
 
 require "computeshader.compiler.typing.builtins.groups"
 require "computeshader.compiler.typing.builtins.integers"
 require "computeshader.compiler.typing.builtins.memory"
 require "computeshader.compiler.typing.builtins.numbers"
 require "computeshader.compiler.typing.builtins.reports"
+require "computeshader.compiler.typing.builtins.tables"
 
 local calls = {}
 
----What is known of one function, for one set of argument types.
----@class cs.Function
+---A function to inline.
+---@class cs.Closure
 ---@field definition cs.Definition
----@field name string
----@field widened table<any, cs.KernelType> the types of changing locals and of results
----@field [string] any
+---@field owner cs.Node the host's function, whose upvalues it sees
+---@field bindings table<cs.Local, cs.Cell> the kernel's own locals that it sees
 
 ---Each call costs the compiler as much stack as this many levels of an expression.
 local CALL_DEPTH = 5
+---The fields of the context that belong to one function.
+local FRAME = set_of "definition owner bindings caller line depth varargs breaks returns is_unrolled active"
+local MAY_GIVE_NIL = set_of "assert copy select tointeger unpack"
+local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
----Types a function until its locals' types stop growing.
----@param program table
----@param instance cs.Function
----@param caller cs.Place?
+---@param c cs.Context
+---@param closure cs.Closure
 ---@param arguments cs.Node[]
----@return cs.Context
-function calls.type_body(program, instance, caller, arguments)
-  local syntax = instance.definition.syntax
-  while true do
-    local c = Context.new(program, instance, caller)
-    if syntax.is_vararg then
-      expressions.value(c, { tag = "...", line = syntax.line })
-    end
-    c.body, c.unrolling, instance.is_stale, instance.result_count = c.block, caller ~= nil, false, nil
-    for i, declaration in ipairs(syntax.parameters) do
-      local node = arguments[i]
-      if (node.resource or ir.is_stable(node)) and not (declaration.assigned or declaration.modified) then
-        c.bindings[declaration] = node
-      else
-        locals.bind(c, declaration, node)
-        c.bindings[declaration].is_parameter = caller ~= nil or nil
-      end
-    end
-    if not statements.block(c, syntax.body) and c.results[1] then
-      c.line = syntax.last_line
-      c:fail("'%s' can reach its end without returning a value; add a 'return'", instance.name)
-    elseif not instance.is_stale then
-      c.line = syntax.line
-      return c
-    end
+---@param caller? cs.Place nil for the kernel itself
+---@return cs.Node[] results
+function calls.inline(c, closure, arguments, caller)
+  local syntax, outer = closure.definition.syntax, {}
+  for field in pairs(FRAME) do
+    outer[field] = c[field]
   end
+  c.definition, c.owner, c.caller = closure.definition, closure.owner, caller
+  c.bindings = setmetatable({}, { __index = closure.bindings })
+  c.active = { definition = closure.definition, outer = c.active }
+  -- A helper sees its arguments' constants, as an unrolled loop sees its counter.
+  c.line, c.depth, c.is_unrolled, c.breaks = syntax.line, c.depth + CALL_DEPTH, caller ~= nil, nil
+  c.varargs = syntax.is_vararg and caller and {} or nil
+  for i, declaration in ipairs(syntax.parameters) do
+    local cell = assignments.bind(c, declaration, arguments[i] or values.NIL)
+    cell.is_parameter, cell.is_never_nil = caller ~= nil, caller == nil and not declaration.assigned
+  end
+  for i = #syntax.parameters + 1, c.varargs and #arguments or 0 do
+    table.insert(c.varargs, expressions.keep(c, arguments[i]))
+  end
+  local results = flow.scope(c, syntax.name or "result", function(join)
+    c.returns = join
+    statements.block(c, syntax.body)
+  end)
+  for field in pairs(FRAME) do
+    c[field] = outer[field]
+  end
+  return results
 end
 
-local function call_helper(c, callee, given)
-  local fn, program = callee.host, c.program
-  if program.active[fn] then
-    c:fail("kernels cannot recurse; write %s as a loop, with an array() for its stack", callee)
-  elseif debug.getinfo(fn, "S").what ~= "Lua" then
+local function call_helper(c, callee, arguments)
+  local fn, closure, definitions = callee.host, callee.closure, c.program.definitions
+  if debug.getinfo(fn, "S").what ~= "Lua" or advice.is_loves(callee.label) then
     c:fail("%s cannot run on the device; %s", callee, advice.for_function(callee.label))
+  elseif not closure then
+    definitions[fn] = definitions[fn] or source.find(fn, c:place(), c.program.sources)
+    closure = { definition = definitions[fn], owner = callee, bindings = {} }
   end
-  program.definitions[fn] = program.definitions[fn] or source.find(fn, c:place(), program.sources)
-  local definition, arguments, key = program.definitions[fn], {}, { types.serial(fn) }
-  for i in ipairs(definition.syntax.parameters) do
-    local node = given[i] or ir.static(nil)
-    node = node.op == "table" and conversions.settle(c, node, "an argument") or node
-    arguments[i] = node.constant ~= nil and ir.literal(node.constant, node.type) or node
-    key[i + 1] = types.serial(node.type)
+  local active = c.active
+  while active do
+    if active.definition == closure.definition then
+      c:fail("kernels cannot recurse; write %s as a loop, with an array() for its stack", callee)
+    end
+    active = active.outer
   end
-  local signature = table.concat(key, ",")
-  local instance = program.instances[signature]
-    or { definition = definition, name = definition.syntax.name or "helper", widened = {}, notes = {} }
-  program.instances[signature], program.active[fn], program.depth = instance, true, program.depth + CALL_DEPTH
-  local inner = calls.type_body(program, instance, c:place(), arguments)
-  program.active[fn], program.depth, c.effects = nil, program.depth - CALL_DEPTH, c.effects + inner.effects
-  for _, result in ipairs(inner.has_exit and inner.results or {}) do
-    c:declare(result.variable)
+  return calls.inline(c, closure, arguments, c:place())
+end
+
+---Calls `fn` for whichever option a choice is, with arguments that are worked out only once.
+local function for_each_option(c, choice, arguments, fn)
+  for i, argument in ipairs(arguments) do
+    arguments[i] = expressions.keep(c, argument)
   end
-  for _, statement in
-    ipairs(inner.has_exit and { { op = "scope", label = inner.label, inner.body } } or inner.body)
-  do
-    c:add(statement)
+  return flow.each_option(c, choice, fn, "result")
+end
+
+local function apply_builtin(c, builtin, arguments)
+  for i, argument in ipairs(builtin.takes_any and {} or arguments) do
+    argument = argument.op == "optional" and values.present(c, argument) or argument
+    arguments[i] = argument
+    if argument.options and argument.options[1].resource then
+      local given = {}
+      return for_each_option(c, argument, arguments, function(option)
+        for j, other in ipairs(arguments) do
+          given[j] = j == i and option or other
+        end
+        return apply_builtin(c, builtin, given)
+      end)
+    end
   end
-  return inner.results
+  local results = registry.apply(c, builtin, arguments)
+  c.never_nil_result = not MAY_GIVE_NIL[builtin.name] and results[1]
+  return results
 end
 
 ---@param c cs.Context
@@ -101,11 +118,35 @@ end
 ---@param arguments cs.Node[]
 ---@return cs.Node[] results
 function calls.apply(c, callee, arguments)
-  if type(callee.host) ~= "function" then
-    c:fail("attempt to call %s", callee)
+  callee = values.present(c, callee)
+  if callee.options then
+    return for_each_option(c, callee, arguments, function(option)
+      return calls.apply(c, option, arguments)
+    end)
+  elseif type(callee.host) ~= "function" then
+    local method = access.metamethod(c, callee, "__call") or c:fail("attempt to call %s", callee)
+    return calls.apply(c, method, { callee, unpack(arguments) })
   end
   local builtin = registry.find(callee.host)
-  return builtin and registry.apply(c, builtin, arguments) or call_helper(c, callee, arguments)
+  return builtin and apply_builtin(c, builtin, arguments) or call_helper(c, callee, arguments)
+end
+
+local function call_method(c, name, object, arguments)
+  object = values.present(c, object)
+  if object.options then
+    return for_each_option(c, object, arguments, function(option)
+      return call_method(c, name, option, arguments)
+    end)
+  end
+  local given = { object, unpack(arguments) }
+  if object.resource and (object.resource.kind == "image" or object.resource.kind == "buffer") then
+    return images.call(c, name, given)
+  elseif not ir.is_list(object) then
+    access.refuse_captured_object(c, object)
+    local hint = lang[name] and ("; call it as a function, %s(...)"):format(name) or ""
+    c:fail("%s has no method '%s' in a kernel%s", object, name, hint)
+  end
+  return calls.apply(c, access.index(c, object, ir.static(name)), given)
 end
 
 ---@param c cs.Context
@@ -113,24 +154,16 @@ end
 ---@param wanted? integer how many results an assignment has names for
 ---@return cs.Node[] results
 function calls.call(c, syntax, wanted)
-  local callee = expressions.value(c, syntax.callee)
+  local callee = expressions.keep(c, expressions.value(c, syntax.callee))
   local arguments = expressions.list(c, syntax.arguments, true)
   c.line, c.call, c.wanted = syntax.line, syntax, wanted or 1
-  if not syntax.method then
-    local global = not syntax.callee.declaration and syntax.callee.name or ""
-    -- A global number called `length` or `step` does not hide the built-in.
-    callee = type(callee.host) ~= "function" and lang[global] and ir.static(lang[global], global) or callee
-    return calls.apply(c, callee, arguments)
+  if syntax.method then
+    return call_method(c, syntax.method, callee, arguments)
   end
-  table.insert(arguments, 1, callee)
-  if callee.resource and (callee.resource.kind == "image" or callee.resource.extents) then
-    return images.call(c, syntax.method, arguments)
-  elseif type(callee.host) ~= "table" then
-    access.refuse_captured_object(c, callee)
-    local hint = lang[syntax.method] and ("; call it as a function, %s(...)"):format(syntax.method) or ""
-    c:fail("%s has no method '%s' in a kernel%s", callee, syntax.method, hint)
-  end
-  return calls.apply(c, ir.static(callee.host[syntax.method], syntax.method), arguments)
+  local global = not syntax.callee.declaration and syntax.callee.name or ""
+  -- A global number called `length` or `step` does not hide the built-in.
+  callee = type(callee.host) ~= "function" and lang[global] and ir.static(lang[global], global) or callee
+  return calls.apply(c, callee, arguments)
 end
 
 return calls

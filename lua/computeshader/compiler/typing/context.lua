@@ -1,4 +1,4 @@
--- The state of one function while it is being typed: where we are, and the statements made so far.
+-- The state of a kernel while it is being typed: where we are, and the statements made so far.
 local errors = require "computeshader.base.errors"
 local work_item = require "computeshader.compiler.ir.work_item"
 local ir = require "computeshader.compiler.ir.build"
@@ -6,16 +6,21 @@ local types = require "computeshader.compiler.ir.types"
 local problem = require "computeshader.compiler.problem"
 
 ---@class cs.Context
----@field program table what all the functions of a kernel share
----@field definition cs.Definition
----@field instance cs.Function
+---@field program table what does not depend on where we are
+---@field definition cs.Definition of the function being inlined
+---@field owner cs.Node that function as a value
 ---@field caller? cs.Place
+---@field bindings table<cs.Local, cs.Cell>
 ---@field line integer
 ---@field block cs.Node
----@field bindings table<cs.Local, cs.Node|cs.Variable>
+---@field clock integer orders the making of variables, tables and joins
+---@field trail { [1]: cs.Cell, [2]: cs.Node }[] each change to a cell, with the value before it
+---@field joins cs.Join[] those that enclose this point
+---@field loops cs.Join[] the run-time loops among them
+---@field copies cs.Copy[]
 ---@field effects integer how many statements so far may have changed memory
----@field branches integer how many run-time conditions and loops enclose this point
----@field loops table[] those that enclose this point
+---@field depth integer
+---@field is_unreachable boolean no path leads here
 ---@field [string] any
 local Context = {}
 Context.__index = Context
@@ -23,26 +28,135 @@ Context.__index = Context
 local MAX_STEPS, MAX_DEPTH, MAX_LOCAL_WORDS = 300000, 250, 4096
 
 ---@param program table
----@param instance cs.Function
----@param caller? cs.Place
+---@param definition cs.Definition
 ---@return cs.Context
-function Context.new(program, instance, caller)
-  local definition = instance.definition
+function Context.new(program, definition)
   return setmetatable({
     program = program,
-    instance = instance,
     definition = definition,
-    caller = caller,
     line = definition.syntax.line,
     block = { op = "block" },
-    bindings = {},
+    trail = {},
+    joins = {},
     loops = {},
-    label = {},
-    results = {},
-    returns = 0,
+    copies = {},
+    clock = 0,
     effects = 0,
-    branches = 0,
+    depth = 0,
+    is_unreachable = false,
   }, Context)
+end
+
+---@return integer time later than any before
+function Context:tick()
+  self.clock = self.clock + 1
+  return self.clock
+end
+
+local function shorten(list, length)
+  for i = #list, length + 1, -1 do
+    list[i] = nil
+  end
+end
+
+---Undoes the changes to cells since the trail had that length.
+---@param mark integer
+function Context:rewind(mark)
+  local trail = self.trail
+  for i = #trail, mark + 1, -1 do
+    trail[i][1].value, trail[i] = trail[i][2], nil
+  end
+end
+
+---@return table state for `restore`, so that some code can be typed again
+function Context:save()
+  local state =
+    { fields = {}, edge_counts = {}, join_count = #self.joins, unsettled_loop = self.unsettled_loop }
+  for key, value in pairs(self) do
+    state.fields[key] = value
+  end
+  for i, join in ipairs(self.joins) do
+    state.edge_counts[i] = #join.edges
+  end
+  state.mark, state.statements, state.loops, state.copies =
+    #self.trail, #self.block, #self.loops, #self.copies
+  return state
+end
+
+---@param state table
+function Context:restore(state)
+  local clock = self.clock
+  for key in pairs(self) do
+    self[key] = nil
+  end
+  for key, value in pairs(state.fields) do
+    self[key] = value
+  end
+  self.clock = clock
+  self:rewind(state.mark)
+  shorten(self.block, state.statements)
+  shorten(self.joins, state.join_count)
+  shorten(self.loops, state.loops)
+  shorten(self.copies, state.copies)
+  for i, join in ipairs(self.joins) do
+    shorten(join.edges, state.edge_counts[i])
+  end
+end
+
+---@param time integer
+---@return cs.Join? loop the outermost run-time loop around this point that began after that time
+function Context:loop_inside(time)
+  for _, loop in ipairs(self.loops) do
+    if loop.clock > time then
+      return loop
+    end
+  end
+end
+
+---Asks that a loop, and those inside it, be unrolled if they have a constant length.
+---@param outermost cs.Join
+---@param is_needed? boolean the code cannot be typed otherwise
+---@return boolean is_possible
+function Context:prefer_unrolling(outermost, is_needed)
+  local is_possible = true
+  for _, loop in ipairs(self.loops) do
+    if loop.clock >= outermost.clock then
+      is_possible = is_possible and loop.unrolling ~= nil
+      if loop.unrolling then
+        loop.unrolling[is_needed and "is_needed" or "is_wanted"] = true
+      end
+    end
+  end
+  return is_possible
+end
+
+local function follow(node, visit, seen)
+  local variable = node.variable
+  if variable and not seen[variable] then
+    seen[variable] = true
+    visit(variable)
+    if variable.fixed and variable.value then
+      follow(variable.value, visit, seen)
+    end
+  elseif node.resource then
+    visit(node.resource)
+  end
+  for _, operand in ipairs(node) do
+    follow(operand, visit, seen)
+  end
+end
+
+---Tells the loops whose counters a value depends on that unrolling them would make it a constant.
+---@param node cs.Node
+---@param is_needed? boolean
+function Context:prefer_constant(node, is_needed)
+  follow(node, function(owner)
+    if owner.unrolling then
+      owner.unrolling[is_needed and "is_needed" or "is_wanted"] = true
+    elseif is_needed and owner.capture then
+      table.insert(self.program.needed_captures, owner.capture)
+    end
+  end, is_needed and {} or self.program.followed)
 end
 
 ---@return cs.Place
@@ -64,7 +178,9 @@ end
 ---@param node cs.Node
 ---@return string
 function Context.describe(node)
-  if node.op == "static" then
+  if node.op == "optional" or node.op == "choice" then
+    return Context.describe(node.optional and node.optional.value or node.options[1])
+  elseif node.op == "static" then
     local text = errors.describe(node.host)
     return node.label and ("%s ('%s')"):format(text, node.label) or text
   elseif ir.is_static(node) then
@@ -78,8 +194,8 @@ end
 ---@param line integer
 function Context:enter(line)
   local program = self.program
-  self.line, program.steps, program.depth = line, program.steps + 1, program.depth + 1
-  if program.depth > MAX_DEPTH then
+  self.line, program.steps, self.depth = line, program.steps + 1, self.depth + 1
+  if self.depth > MAX_DEPTH then
     self:fail("the code nests more than %d deep; split it up with locals", MAX_DEPTH)
   elseif program.steps > MAX_STEPS then
     self:fail("the kernel is too large (over %d operations); split it, or unroll less", MAX_STEPS)
@@ -87,10 +203,10 @@ function Context:enter(line)
 end
 
 function Context:leave()
-  self.program.depth = self.program.depth - 1
+  self.depth = self.depth - 1
 end
 
----@param statement cs.Node|table
+---@param statement cs.Node|table|nil
 function Context:add(statement)
   self.block[#self.block + 1] = statement
 end
@@ -114,36 +230,38 @@ function Context:capture(fn, ...)
   return block, result
 end
 
+---Calls `fn`, and puts the statements that it adds at an earlier position in the block.
+---@param position integer
+---@param fn function
+---@param ... any
+---@return any result
+function Context:at(position, fn, ...)
+  local block, result = self:capture(fn, ...)
+  for i, statement in ipairs(block) do
+    table.insert(self.block, position + i - 1, statement)
+  end
+  return result
+end
+
 ---@param variable cs.Variable
----@param position? integer in the block; its end by default
 ---@return cs.Node
-function Context:declare(variable, position)
-  if variable.type and types.words(variable.type) > MAX_LOCAL_WORDS then
+function Context:declare(variable)
+  if types.words(variable.type) > MAX_LOCAL_WORDS then
     self:fail("a local holds at most %d numbers; use shared() or a buffer", MAX_LOCAL_WORDS)
   end
-  self.program.steps = self.program.steps + 1
-  table.insert(
-    self.block,
-    position or #self.block + 1,
-    { op = "declare", variable = variable, variable.value }
-  )
+  self.program.steps, variable.born = self.program.steps + 1, self:tick()
+  self:add({ op = "declare", variable = variable, variable.value })
   return ir.variable(variable)
 end
 
 ---@param node cs.Node
 ---@param name? string
----@param position? integer
----@return cs.Node node that keeps the value which `node` has now, or had at `position`
-function Context:pin(node, name, position)
-  if node.op == "table" then
-    for i, part in ipairs(node) do
-      node[i] = self:pin(part, name, position)
-    end
-    return node
-  elseif ir.is_stable(node) or node.op == "variable" and node.type.kind == "array" and not name then
+---@return cs.Node node that keeps the value which `node` has now
+function Context:pin(node, name)
+  if node.type == types.static or ir.is_stable(node) then
     return node
   end
-  return self:declare({ name = name or "value", type = node.type, value = node, fixed = true }, position)
+  return self:declare({ name = name or "value", type = node.type, value = node, fixed = true })
 end
 
 ---@param node cs.Node
@@ -206,7 +324,7 @@ function Context:whole_constant(node, what)
   if not types.is_integer(node.type) then
     self:fail("%s must be a whole number, not %s", what, node)
   elseif not node.constant then
-    self.program.wants_constants = true
+    self:prefer_constant(node, true)
     self:fail("%s must be known when the kernel is compiled; use a literal or a captured number", what)
   end
   return node.constant --[[@as integer]]

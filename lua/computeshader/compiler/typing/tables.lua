@@ -1,219 +1,212 @@
--- Captured tables under run-time indices. All the tables that an expression might be form a family;
--- the device knows one by its number there, and the leaves lie in one constant array.
-local conversions = require "computeshader.compiler.typing.conversions"
+-- Reads and writes the entries of tables that the kernel makes. A run-time index chooses among the cells.
+local copies = require "computeshader.compiler.typing.copies"
+local families = require "computeshader.compiler.typing.families"
+local flow = require "computeshader.compiler.typing.flow"
 local ir = require "computeshader.compiler.ir.build"
-local scalars = require "computeshader.compiler.typing.scalars"
-local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
-local data_types = require "computeshader.data.types"
-local vectors = require "computeshader.lang.vectors"
+local types = require "computeshader.compiler.ir.types"
+local values = require "computeshader.compiler.typing.values"
 
 local tables = {}
 
----@class cs.Family
----@field members any[] from 0 on the device; the last is BLANK, where an index out of range leads
----@field label string
----@field [string] any what has been worked out about it
+local literal, bool = ir.literal, types.bool
+local MAX_ENTRIES, LEAST_CONSTANT_ARRAY = 4096, 8
+local NO_GROWTH = "a table cannot grow on the device, unless the loop that fills it has a constant length; "
+  .. 'make one of a fixed size with array("float", n)'
 
----OpenCL promises 64 KiB of constant memory.
-tables.MAX_WORDS = 16000
-
----Zero, or a table of zeros, as its family needs.
-local BLANK, GAP = {}, {}
-local arithmetic, literal = operators.arithmetic, ir.literal
-
-local function is_table(value)
-  return type(value) == "table" and not vectors.parts(value)
-end
-
-local function new_family(c, members, label)
-  if #members > tables.MAX_WORDS then
-    c:fail("'%s' has over %d entries, too many for a constant; pass it as a buffer", label, tables.MAX_WORDS)
-  end
-  c.program.steps = c.program.steps + #members
-  return { members = members, label = label, fields = {}, lookups = {} }
-end
-
-local function constant_array(c, label, values)
-  local data_type, parts, negative = nil, {}, false
-  for i, value in ipairs(values) do
-    local node = value ~= BLANK and value ~= GAP and conversions.captured(value)
-    if node then
-      data_type = not ir.is_static(node) and types.join(data_type or node.type, node.type)
-        or c:fail(
-          "a run-time index needs entries that are all numbers or all tables, but '%s' holds %s",
-          label,
-          node
-        )
-      parts[i], negative = node, negative or type(value) == "number" and value < 0
-    end
-  end
-  data_type = negative and data_type == types.uint and types.float or data_type or types.int
-  local low, high = math.huge, -math.huge
-  for i = 1, #values do
-    parts[i] = parts[i] and ir.convert(parts[i], data_type) or ir.zero(data_type)
-    local least, most = ir.range(parts[i])
-    low, high = math.min(low, least), math.max(high, most)
-  end
-  local name = label:match("[%w_]+$") or "table"
-  return {
-    kind = "table",
-    name = name,
-    type = types.array(data_type, #parts),
-    parts = parts,
-    least = low,
-    most = high,
-  }
-end
-
-local function fetch(resource, index)
-  return ir.bounded(ir.element(ir.resource(resource), index), resource.least, resource.most)
-end
-
----@return cs.Node value the member with the number `id`
-local function member(c, family, id)
-  if not family.type and not family.resource then
-    local sample
-    for _, value in ipairs(family.members) do
-      sample = sample == nil and value ~= BLANK and value ~= GAP and { value } or sample
-    end
-    if sample and is_table(sample[1]) then
-      family.sample, family.type =
-        sample[1], data_types.new({ kind = "opaque", name = "int", family = family })
-    else
-      family.resource = constant_array(c, family.label, family.members)
-    end
-  end
-  return family.type and { op = "convert", type = family.type, id } or fetch(family.resource, id)
-end
-
-local function table_of(c, family, value)
-  if value == BLANK or value == GAP then
-    return family.sample, true
-  elseif not is_table(value) then
-    c:fail("'%s' mixes tables with other values, so it takes no run-time index", family.label)
-  end
-  return value, false
-end
-
----Lays the entries of all the members end to end, as the next family.
-local function spread(c, family)
-  if family.entries then
-    return family
-  end
-  local entries, firsts, counts, starts, lengths = {}, {}, {}, {}, {}
-  for i, value in ipairs(family.members) do
-    local list, is_blank = table_of(c, family, value)
-    local first, last = math.huge, -math.huge
-    for key in next, list do
-      if type(key) == "number" and scalars.type_of(key) == types.int then
-        first, last = math.min(first, key), math.max(last, key)
-      end
-    end
-    if first > last then
-      first, last = 1, 0
-    end
-    firsts[i], counts[i], starts[i], lengths[i] = first, last - first + 1, #entries, #list
-    for key = first, math.min(last, first + tables.MAX_WORDS - #entries) do
-      local entry = rawget(list, key)
-      family.has_gaps = family.has_gaps or entry == nil
-      entries[#entries + 1] = entry == nil and GAP or is_blank and BLANK or entry
-    end
-  end
-  entries[#entries + 1] = BLANK
-  family.entries = new_family(c, entries, family.label)
-  family.first, family.count, family.start, family.length = firsts, counts, starts, lengths
-  return family
-end
-
----One of a member's facts, by arithmetic where the members' facts are evenly spaced.
-local function lookup(c, family, fact, id)
-  local values = family[fact]
-  local step = (values[2] or values[1]) - values[1]
-  for i, value in ipairs(values) do
-    if value ~= values[1] + step * (i - 1) then
-      family.lookups[fact] = family.lookups[fact] or constant_array(c, family.label .. "_" .. fact, values)
-      return fetch(family.lookups[fact], id)
-    end
-  end
-  return step == 0 and literal(values[1])
-    or arithmetic(c, "+", arithmetic(c, "*", id, literal(step)), literal(values[1]))
-end
-
----@return cs.Family, cs.Node id
-local function locate(c, node)
-  if node.op ~= "static" then
-    local family = node.type.family
-    return family,
-      ir.bounded({ op = "convert", type = types.int, c:simple(node, "row") }, 0, #family.members - 1)
-  end
-  local families = c.program.families
-  families[node.host] = families[node.host] or new_family(c, { node.host }, node.label or "table")
-  return families[node.host], literal(0)
+---@param node cs.Node a table
+---@param key any
+---@return cs.Node value as its cell holds it
+function tables.peek(node, key)
+  local cell = node.cells[key]
+  return cell and cell.value or values.NIL
 end
 
 ---@param c cs.Context
 ---@param node cs.Node
----@param index cs.Node
----@return cs.Node entry whose field `optional` serves a test for nil, which is no fault
-function tables.index(c, node, index)
-  local family, id = locate(c, node)
-  local entries = spread(c, family).entries
-  index = c:simple(c:opaque_index(index), "index")
-  local first, count = lookup(c, family, "first", id), lookup(c, family, "count", id)
-  local offset = arithmetic(c, "-", ir.convert(index, types.int), first)
-  local position = arithmetic(c, "+", offset, lookup(c, family, "start", id))
-  local is_safe = count.constant and ir.within(offset, 0, count.constant - 1)
-  local present = is_safe and literal(true) or ir.binary("<", types.bool, ir.bits(offset), ir.bits(count))
-  if position.constant and not ir.within(position, 0, #entries.members - 1) then
-    present, position = literal(false), literal(0) -- drivers refuse such an index, even where it is never reached
-  elseif family.has_gaps then
-    local flags = {}
-    for i = 1, family.flags and 0 or #entries.members do
-      flags[i] = entries.members[i] ~= GAP
-    end
-    family.flags = family.flags or constant_array(c, family.label .. "_has", flags)
-    present = ir.both(present, fetch(family.flags, position)) --[[@as cs.Node]]
-  end
-  local format = "index %s is not in the table '"
-    .. family.label:gsub("%%", "%%%%")
-    .. "', whose keys run from %s to %s"
-  local last = arithmetic(c, "+", first, arithmetic(c, "-", count, literal(1)))
-  local guard = c:check(present, format, { index, first, last })
-  local blank = literal(#entries.members - 1)
-  local safe = ir.select(present, position, blank)
-  local entry =
-    member(c, entries, guard and ir.select(guard, position, blank) or position.constant and safe or position)
-  entry.optional = { is_present = present, value = member(c, entries, safe) }
-  return entry
+---@param key any
+---@return cs.Node
+function tables.get(c, node, key)
+  local label = (node.name or "table")
+    .. (type(key) == "string" and "." .. key or "[" .. tostring(key) .. "]")
+  copies.note_read(c, node)
+  return node.cells[key] and values.read(c, node.cells[key], label) or ir.static(nil, label)
 end
 
 ---@param c cs.Context
----@param node cs.Node a member of a family
----@param name string
----@return cs.Node
-function tables.field(c, node, name)
-  local family, id = locate(c, node)
-  if not family.fields[name] then
-    local values = {}
-    for i, value in ipairs(family.members) do
-      local record, is_blank = table_of(c, family, value)
-      values[i] = is_blank and BLANK or rawget(record, name)
-      if values[i] == nil then
-        c:fail("not every table in '%s' has a field '%s'", family.label, name)
-      end
-    end
-    family.fields[name] = new_family(c, values, family.label .. "." .. name)
+---@param node cs.Node
+---@param key any
+---@param value cs.Node
+function tables.set(c, node, key, value)
+  if not node.cells[key] and #node.keys >= MAX_ENTRIES then
+    c:fail("a local holds at most %d numbers; use shared() or a buffer", MAX_ENTRIES)
   end
-  return member(c, family.fields[name], id)
+  local cell = values.cell_of(node, key)
+  copies.note_change(c, node, key)
+  flow.set(c, cell, values.hold(c, value, cell.name))
 end
 
 ---@param c cs.Context
----@param node cs.Node a member of a family
----@return cs.Node
+---@param node cs.Node
+---@return cs.Node length the count of entries from 1 up to the first nil
 function tables.length(c, node)
-  local family, id = locate(c, node)
-  return lookup(c, spread(c, family), "length", id)
+  local length, has_all = literal(0), literal(true)
+  local loop = c:loop_inside(node.born)
+  for key = 1, MAX_ENTRIES do
+    local entry = tables.peek(node, key)
+    if ir.is_nil(entry) then
+      break
+    elseif entry.optional and entry.optional.absent ~= false then
+      has_all = c:pin(ir.both(has_all, entry.optional.is_present) --[[@as cs.Node]], "has_all")
+    end
+    length = c:pin(ir.select(has_all, literal(key), length), "length")
+  end
+  if loop and not length.constant then
+    c:prefer_unrolling(loop)
+  end
+  return length
+end
+
+---@return integer[] keys that are integers and have a value, in order
+local function integer_keys(node)
+  local keys = {}
+  for _, key in ipairs(node.keys) do
+    keys[#keys + 1] = type(key) == "number" and key % 1 == 0 and not ir.is_nil(tables.peek(node, key)) and key
+      or nil
+  end
+  table.sort(keys)
+  return keys
+end
+
+local function is_key(index, key)
+  return ir.binary("==", bool, index, literal(key))
+end
+
+---@return cs.Node has_key, cs.Node? check, integer[] keys that the index may be
+local function find(c, node, index, keys)
+  local reachable, first, last = {}, keys[1] or 1, keys[#keys] or 0
+  local low, high = ir.range(index)
+  local has_key
+  for _, key in ipairs(keys) do
+    reachable[#reachable + 1] = key >= low and key <= high and key or nil
+  end
+  if #reachable == 0 or #reachable == high - low + 1 then
+    has_key = literal(#reachable > 0)
+  elseif #keys == last - first + 1 then
+    has_key = ir.binary(
+      "<",
+      bool,
+      ir.bits(operators.arithmetic(c, "-", index, literal(first))),
+      literal(#keys, types.uint)
+    )
+  else
+    for _, key in ipairs(reachable) do
+      has_key =
+        c:pin(has_key and ir.binary("||", bool, has_key, is_key(index, key)) or is_key(index, key), "has_key")
+    end
+  end
+  local name = (node.name or "table"):gsub("%%", "%%%%")
+  local format = ("index %%s is out of range for '%s' (length %d, from %d)"):format(
+    name,
+    last - first + 1,
+    first
+  )
+  return has_key, c:check(has_key, format, { index }), reachable
+end
+
+---@return cs.Node? entry where they are many constants, which the device can keep in one array
+local function constant_entry(c, node, keys, index, has_key)
+  local parts = {}
+  for i, key in ipairs(keys) do
+    parts[i] = tables.peek(node, key)
+    if
+      parts[i].constant == nil
+      or types.is_numeric(parts[i].type) ~= types.is_numeric(parts[1].type)
+      or key ~= keys[1] + i - 1
+    then
+      return nil
+    end
+  end
+  if #parts < LEAST_CONSTANT_ARRAY then
+    return nil
+  end
+  local known = node.constants
+  for i = 1, known and math.max(#parts, #known.from) or 0 do
+    known = known and known.from[i] == parts[i] and known or nil
+  end
+  node.constants = known
+    or { from = parts, resource = families.constant_array(c, node.name or "table", parts) }
+  local offset = operators.arithmetic(c, "-", index, literal(keys[1]))
+  return families.fetch(
+    node.constants.resource,
+    ir.select(has_key, ir.convert(offset, types.int), literal(0))
+  )
+end
+
+---@param c cs.Context
+---@param node cs.Node
+---@param index cs.Node an int
+---@return cs.Node entry
+function tables.get_at(c, node, index)
+  c:prefer_constant(index)
+  index = c:pin(c:opaque_index(index), "index")
+  local all = integer_keys(node)
+  local has_key, check, keys = find(c, node, index, all)
+  if not keys[1] then
+    -- A run-time test may keep the item from getting here, so this is no error yet.
+    keys[1] = all[1] or c:fail("'%s' has no entries to index", node.name or "the table")
+  end
+  local numbers = {}
+  for i, key in ipairs(keys) do
+    numbers[i] = literal(key)
+  end
+  local entry = constant_entry(c, node, keys, index, has_key)
+    or flow.cases(c, index, numbers, function(_, i)
+      return { tables.get(c, node, keys[i]) }
+    end, node.name)[1]
+  return values.optional({ is_present = has_key, value = entry }, check)
+end
+
+---@param c cs.Context
+---@param node cs.Node
+---@param index cs.Node an int
+---@param value cs.Node
+---@param clone fun(c: cs.Context, node: cs.Node): cs.Node
+function tables.set_at(c, node, index, value, clone)
+  c:prefer_constant(index)
+  local keys, is_unnamed = integer_keys(node), value.op == "table" and not value.name
+  local low, high = ir.range(index)
+  local last, loop = keys[#keys] or 0, c:loop_inside(node.born)
+  -- Only an index that is at most one past the end can add an entry. In a loop it could do so in every turn.
+  local appends = high == last + 1 and (not loop or tables.peek(node, last).optional)
+  local may_fill = loop and high > last and high <= MAX_ENTRIES and low >= 0 and low <= last + 1
+  if
+    loop and (may_fill or not keys[1]) and c:prefer_unrolling(loop, true)
+    or loop and appends
+    or not (keys[1] or appends)
+  then
+    c:fail(NO_GROWTH)
+  end
+  keys[#keys + 1] = appends and last + 1 or nil
+  index, value = c:pin(index, "index"), values.hold(c, value, "entry")
+  local _, check, reachable = find(c, node, index, keys)
+  if check then
+    c:add({ op = "evaluate", check })
+  end
+  for _, key in ipairs(reachable) do
+    -- Only one cell takes it, so a table that has no other name can be a new one for each.
+    local new, old = is_unnamed and clone(c, value) or value, tables.peek(node, key)
+    tables.set(
+      c,
+      node,
+      key,
+      flow.branch(c, is_key(index, key), function()
+        return { new }
+      end, function()
+        return { old }
+      end, values.cell_of(node, key).name)[1]
+    )
+  end
 end
 
 return tables

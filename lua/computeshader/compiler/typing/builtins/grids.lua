@@ -1,9 +1,9 @@
 -- The methods of grids, which are buffers whose elements lie in rows.
-local access = require "computeshader.compiler.typing.access"
+local assignments = require "computeshader.compiler.typing.assignments"
 local cells = require "computeshader.compiler.typing.builtins.cells"
-local conversions = require "computeshader.compiler.typing.conversions"
 local ir = require "computeshader.compiler.ir.build"
 local types = require "computeshader.compiler.ir.types"
+local values = require "computeshader.compiler.typing.values"
 
 local grids = {}
 
@@ -37,7 +37,7 @@ local function surface_of(grid)
     return { resource = grid.resource.extents[axis], axis = 1, index = index }
   end
   function surface.read(at)
-    return conversions.load(element_at(surface, at))
+    return values.load(element_at(surface, at))
   end
   return surface
 end
@@ -51,7 +51,7 @@ function methods.set(c, surface, arguments, name)
   end
   local place = element_at(surface, location.at)
   place.guard = location.guard
-  access.store(c, place, arguments[#arguments])
+  assignments.store_in_memory(c, place, arguments[#arguments])
 end
 
 ---A cell that is outside has the index -1, so that the access which it was meant for is dropped too.

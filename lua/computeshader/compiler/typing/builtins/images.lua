@@ -6,6 +6,7 @@ local grids = require "computeshader.compiler.typing.builtins.grids"
 local ir = require "computeshader.compiler.ir.build"
 local types = require "computeshader.compiler.ir.types"
 local operators = require "computeshader.compiler.typing.operators"
+local values = require "computeshader.compiler.typing.values"
 
 local images = {}
 
@@ -19,10 +20,10 @@ local function as_vector(at)
 end
 
 ---@return cs.Node table the arguments from `first` on, as if they stood in braces
-local function as_list(arguments, first)
-  local list = { op = "table", type = types.static, keys = {} }
+local function as_list(c, arguments, first)
+  local list = values.new_table(c)
   for i = first, #arguments do
-    list[i - first + 1], list.keys[i - first + 1] = arguments[i], i - first + 1
+    values.cell_of(list, i - first + 1).value = c:pin(arguments[i])
   end
   return list
 end
@@ -53,7 +54,7 @@ function methods.sample(c, surface, arguments, name)
   elseif #arguments < 3 then
     c:fail("sample takes coordinates after the sampler, as in image:sample(sampler, uv)")
   end
-  local position = #arguments > 3 and as_list(arguments, 3) or arguments[3]
+  local position = #arguments > 3 and as_list(c, arguments, 3) or arguments[3]
   position =
     conversions.coerce(c, position, types.vector(types.float, image.resource.axes), "the position to sample")
   return texel(c, "sample", image, position, sampler)
@@ -62,7 +63,7 @@ end
 ---@return cs.Node colour a number or a vector
 local function colour_of(c, arguments, first)
   local image, scalar = arguments[1], arguments[1].resource.scalar
-  local channels = #arguments > first and as_list(arguments, first)
+  local channels = #arguments > first and access.entries(c, as_list(c, arguments, first), "a colour")
     or access.entries(c, arguments[first], "a colour")
   if not channels then
     return arguments[first]

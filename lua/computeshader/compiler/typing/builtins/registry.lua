@@ -7,21 +7,26 @@ local registry = {}
 ---@field name string
 ---@field least integer arguments
 ---@field most integer
+---@field takes_any? boolean
 ---@field lower fun(c: cs.Context, arguments: cs.Node[], name: string): cs.Node?, cs.Node?, cs.Node?
 
 ---@type table<function, cs.Builtin>
 local builtins = {}
-local LIBRARIES = { lang, math, package.loaded.bit or {}, table, { unpack = rawget(_G, "unpack") } }
+local BASIC =
+  { select = select, setmetatable = setmetatable, ["_G.type"] = type, unpack = rawget(_G, "unpack") }
+local LIBRARIES = { lang, math, package.loaded.bit or {}, table, BASIC }
 
 ---@param names string of fields in `lang` or in Lua's libraries, separated by spaces
 ---@param least integer
 ---@param most integer
 ---@param lower fun(c: cs.Context, arguments: cs.Node[], name: string): cs.Node?, cs.Node?, cs.Node?
-function registry.define(names, least, most, lower)
+---@param takes_any? boolean its arguments may be nil, or choices among buffers
+function registry.define(names, least, most, lower, takes_any)
   for name in names:gmatch("%S+") do
     for _, library in ipairs(LIBRARIES) do
       if library[name] then
-        builtins[library[name]] = { name = name, least = least, most = most, lower = lower }
+        builtins[library[name]] =
+          { name = name, least = least, most = most, lower = lower, takes_any = takes_any }
       end
     end
   end

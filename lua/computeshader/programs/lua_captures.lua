@@ -1,0 +1,140 @@
+-- Keeps a Lua kernel in step with the values that it captures. Before each run they are read again. A live one
+-- goes to the device as an argument; any other change needs another translation of the kernel.
+local families = require "computeshader.compiler.typing.families"
+local source = require "computeshader.compiler.syntax.source"
+
+local lua_captures = {}
+
+---Translations of one kernel that are kept, so that a value which goes back and forth costs nothing more.
+local MOST_TRANSLATIONS = 8
+local getupvalue = debug.getupvalue
+
+---@param capture cs.Capture
+---@param value any that differs from the last one
+---@return boolean accepts whether the translation is still right with it
+local function accepts(capture, value)
+  local original = capture.value
+  if capture.accepts then
+    return capture.accepts(value)
+  elseif rawequal(original, value) or original ~= original and value ~= value then
+    return true
+  elseif capture.needs_identity or type(value) ~= type(original) then
+    return false
+  elseif type(value) == "function" then
+    return source.is_same_function(original, value)
+  end
+  return type(value) == "table" and getmetatable(value) == getmetatable(original)
+end
+
+---Reads every capture again, each after the table or function that holds it.
+---@param captures cs.Capture[]
+---@return boolean is_current whether the translation is still right
+local function refresh(captures)
+  for i = 1, #captures do
+    local capture = captures[i]
+    local parent, how = capture.parent, capture.how
+    local _, value
+    local owner = parent and parent.current or capture.owner
+    if how == "field" then
+      value = owner[capture.key]
+    elseif how == "upvalue" then
+      _, value = getupvalue(owner, capture.key)
+    elseif how == "length" then
+      value = #owner
+    else
+      value = families.host_entry(owner, capture.key)
+    end
+    if value ~= capture.current or capture.has_equality then
+      if not accepts(capture, value) then
+        return false
+      end
+      capture.current = value
+    end
+  end
+  return true
+end
+
+---What the kernel knows a build by. Two translations can have the same code, so the code alone will not do.
+---@class cs.CaptureKey
+---@field translation cs.Translation
+---@field variant any within that translation; nil for the build that it starts with
+---@field is_retired? boolean
+
+---@class cs.CaptureState
+---@field keys table<any, cs.CaptureKey> of one translation
+---@field first cs.CaptureKey
+
+---@return cs.CaptureKey first of a translation that is right for the captured values as they are now
+local function current_translation(kernel)
+  local known = kernel.translations
+  for _, translation in ipairs(known) do
+    if refresh(translation.captures) then
+      return kernel.states[translation].first
+    end
+  end
+  return kernel.states[kernel.translate()].first
+end
+
+---Notes a new translation of the kernel.
+---@param kernel cs.LuaKernel
+---@param translation cs.Translation
+function lua_captures.add(kernel, translation)
+  for _, capture in ipairs(translation.captures) do
+    capture.current = capture.value
+    -- Only a plain table can be read with no protection, and compared with no fear of __eq.
+    capture.how = capture.how == "field"
+        and capture.value == nil
+        and getmetatable(capture.owner)
+        and "guarded"
+      or capture.how
+    capture.has_equality = type(capture.value) == "table" and getmetatable(capture.value) ~= nil
+  end
+  kernel.translations, kernel.states = kernel.translations or {}, kernel.states or {}
+  kernel.states[translation] = { keys = {}, first = { translation = translation } }
+  table.insert(kernel.translations, 1, translation)
+  local oldest = kernel.translations[MOST_TRANSLATIONS + 1]
+  if oldest then
+    kernel.states[oldest].first.is_retired = true
+    for _, key in pairs(kernel.states[oldest].keys) do
+      key.is_retired = true
+    end
+    kernel.states[oldest], kernel.translations[MOST_TRANSLATIONS + 1] = nil, nil
+  end
+end
+
+---Makes a build's signature look at the captured values before each run.
+---@param kernel cs.LuaKernel
+---@param translation cs.Translation
+---@param signature cs.Signature
+---@param is_first boolean whether it is the build that the translation starts with
+---@param build fun(translation: cs.Translation, variant: any, is_async?: boolean): cs.Program
+function lua_captures.watch(kernel, translation, signature, is_first, build)
+  local captures, live, before_run = translation.captures, signature.live or {}, signature.before_run
+  local state, own = kernel.states[translation], signature.variant
+  if not captures[1] and kernel.translations[2] == nil then
+    return
+  end
+  local keys = state.keys
+  keys[own] = keys[own] or is_first and state.first or { translation = translation, variant = own }
+  signature.variant = keys[own]
+  function signature.build_variant(key, is_async)
+    return build(key.translation, key.variant, is_async)
+  end
+  function signature.before_run(values, items, is_trial)
+    if not refresh(captures) then
+      return current_translation(kernel)
+    end
+    for i = 1, #live do
+      local argument = live[i]
+      local value = argument.capture.current
+      values[argument.slot] = argument.of and argument.of(value) or value
+    end
+    local variant = before_run and before_run(values, items, is_trial)
+    if variant and variant ~= own then
+      keys[variant] = keys[variant] or { translation = translation, variant = variant }
+      return keys[variant]
+    end
+  end
+end
+
+return lua_captures
