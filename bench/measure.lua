@@ -22,12 +22,45 @@ function measure.best(rounds, work, prepare)
   return best
 end
 
+local MIN_ROUNDS, MAX_ROUNDS, BUDGET_SECONDS = 3, 101, 0.1
+
+---The median time of some rounds, after one to warm up. Short work gets more rounds.
+---@param work function
+---@param prepare? function runs before each round, untimed
+---@return number seconds
+function measure.median(work, prepare)
+  local function round()
+    if prepare then
+      prepare()
+    end
+    local start = now()
+    work()
+    return now() - start
+  end
+  collectgarbage()
+  round()
+  local times, deadline = {}, now() + BUDGET_SECONDS
+  while #times < MIN_ROUNDS or #times < MAX_ROUNDS and now() < deadline do
+    times[#times + 1] = round()
+  end
+  table.sort(times)
+  return times[math.ceil(#times / 2)]
+end
+
 ---@param job string
 ---@param figure number
 ---@param unit string
 function measure.report(job, figure, unit)
   print(("%s: %.4g %s"):format(job, figure, unit))
   io.stdout:flush()
+end
+
+---Reports the median time of the work.
+---@param job string
+---@param work function
+---@param prepare? function
+function measure.time(job, work, prepare)
+  measure.report(job, measure.median(work, prepare) * 1e3, "ms")
 end
 
 ---@param field "VmRSS"|"VmHWM" the process's memory now, or at its peak

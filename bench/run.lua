@@ -1,4 +1,4 @@
--- Runs benchmarks beside their peers, and prints a table for each backend.
+-- Runs benchmarks beside their peers, prints a table for each backend, and ends with the worst ratios.
 -- Usage, from the project's root: run.lua suite.... COMPUTESHADER_DEVICE=cl or gl keeps to one backend.
 local cs = require "computeshader"
 
@@ -23,13 +23,73 @@ local function collect(command)
   return #figures > 0 and figures or nil, complaint
 end
 
+local collected = {}
+
+---A peer that is listed for both backends runs once.
+---@param command string
+---@return table<string, string>? figures
+---@return string? complaint
+local function collect_once(command)
+  collected[command] = collected[command] or { collect(command) }
+  return collected[command][1], collected[command][2]
+end
+
+local SECONDS = { s = 1, ms = 1e-3, us = 1e-6 }
+
+---@param figure? string
+---@return number? speed more is better; nil for a figure that is neither a time nor a rate
+local function speed_of(figure)
+  local number, unit = (figure or ""):match("^(%S+) (%S+)$")
+  number = tonumber(number or "")
+  return number and (SECONDS[unit] and 1 / (number * SECONDS[unit]) or unit:find("/s$") and number) or nil
+end
+
+---Adds to `ratios` each job that one of our columns and a peer both have, against the fastest peer.
+---@param ratios table[]
+---@param columns bench.Column[]
+local function add_ratios(ratios, columns)
+  local by_job = {}
+  for _, column in ipairs(columns) do
+    local figures = collect_once(column[2]) or {}
+    for _, job in ipairs(figures) do
+      local entry, speed = by_job[job] or { job = job }, speed_of(figures[job])
+      local side = column.ours and "ours" or "peer"
+      -- Our slower interpreter counts.
+      if speed and (not entry[side] or (speed < entry[side].speed) == (side == "ours")) then
+        entry[side] = { speed = speed, text = ("%s %s"):format(column[1], figures[job]) }
+      end
+      by_job[job] = entry
+    end
+  end
+  for _, entry in pairs(by_job) do
+    if entry.ours and entry.peer then
+      entry.ratio = entry.ours.speed / entry.peer.speed
+      ratios[#ratios + 1] = entry
+    end
+  end
+end
+
+---@param backend string
+---@param ratios table[]
+local function print_worst(backend, ratios)
+  table.sort(ratios, function(a, b)
+    return a.ratio < b.ratio
+  end)
+  print(("\n### The worst of %d ratios on %s\n"):format(#ratios, backend))
+  print("| Job | Our speed as the peer's | Ours | Best peer |\n| --- | --- | --- | --- |")
+  for i = 1, math.min(#ratios, 10) do
+    local entry = ratios[i]
+    print(("| %s | %.2f | %s | %s |"):format(entry.job, entry.ratio, entry.ours.text, entry.peer.text))
+  end
+end
+
 ---@param title string
 ---@param columns bench.Column[]
 ---@return boolean ok
 local function compare(title, columns)
   local rows, by_job, notes, ok = { { "Job" }, { "---" } }, {}, {}, true
   for _, column in ipairs(columns) do
-    local figures, complaint = collect(column[2])
+    local figures, complaint = collect_once(column[2])
     notes[#notes + 1] = complaint
       and ("%s %s: %s"):format(column[1], figures and "stopped" or "is skipped", complaint)
     ok = ok and not (complaint and column.ours)
@@ -55,16 +115,21 @@ local function compare(title, columns)
   return ok
 end
 
-local only, ok = os.getenv("COMPUTESHADER_DEVICE"), true
+local BACKENDS = { "cl", "gl" }
+local only, ratios, ok = os.getenv("COMPUTESHADER_DEVICE"), { cl = {}, gl = {} }, true
 for _, suite in ipairs(arg) do
-  for _, backend in ipairs({ "cl", "gl" }) do
+  for _, backend in ipairs(BACKENDS) do
     local device = (not only or only == backend) and cs.devices(backend)[1]
     if device then
-      ok = compare(
-        ("%s: %s on %s"):format(suite, backend, device.name),
-        require("bench.suites." .. suite)(backend)
-      ) and ok
+      local columns = require("bench.suites." .. suite)(backend)
+      ok = compare(("%s: %s on %s"):format(suite, backend, device.name), columns) and ok
+      add_ratios(ratios[backend], columns)
     end
+  end
+end
+for _, backend in ipairs(BACKENDS) do
+  if #ratios[backend] > 0 then
+    print_worst(backend, ratios[backend])
   end
 end
 os.exit(ok and 0 or 1)

@@ -1,15 +1,34 @@
 """What the Python peers share; see bench/measure.lua."""
-import time
+from statistics import median_low
+from time import perf_counter
 
 
 def best(rounds, work, prepare=lambda: None):
     times = []
     for _ in range(rounds + 1):
         prepare()
-        start = time.perf_counter()
+        start = perf_counter()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(perf_counter() - start)
     return min(times[1:])
+
+
+def median(work, prepare=lambda: None):
+    def one_round():
+        prepare()
+        start = perf_counter()
+        work()
+        return perf_counter() - start
+
+    one_round()
+    times, deadline = [], perf_counter() + 0.1
+    while len(times) < 3 or len(times) < 101 and perf_counter() < deadline:
+        times.append(one_round())
+    return median_low(times)
+
+
+def time(job, work, prepare=lambda: None):
+    report(job, median(work, prepare) * 1e3, "ms")
 
 
 def report(job, figure, unit):
