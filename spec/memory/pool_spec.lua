@@ -27,6 +27,24 @@ support.on_each_backend("released memory", function(gpu)
     own:release()
   end)
 
+  it("of an image is used again only for one just like it, which is still zeros", function()
+    local own = cs.open(gpu.backend)
+    for _, shape in ipairs({
+      { "rgba8", { 8, 4 } },
+      { "rgba8", { 8, 4 } },
+      { "rgba8", { 4, 8 } },
+      { "r32f", { 4, 8 } },
+    }) do
+      local image = own:image(shape[1], shape[2])
+      assert.equal(("\0"):rep(128), image:read())
+      image:clear(1, { size = { 1, shape[2][2] } })
+      assert.same({ 1, 0 }, { image:get(0, shape[2][2] - 1), (image:get(1, 0)) })
+      image:release()
+    end
+    assert.equal(("\0"):rep(128), own:buffer("uint8", 128):read())
+    own:release()
+  end)
+
   it("stays with a slice that outlives its buffer", function()
     local slice = gpu:buffer("int", { 1, 2, 3 }):slice(1)
     support.collect()

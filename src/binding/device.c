@@ -108,7 +108,7 @@ static int held_bytes(lua_State *L) {
     cs_pools_empty(device);
   }
   lua_pushinteger(L, (lua_Integer)device->bytes);
-  lua_pushinteger(L, (lua_Integer)device->spare_buffers.cost);
+  lua_pushinteger(L, (lua_Integer)device->spare_memory.cost);
   return 2;
 }
 

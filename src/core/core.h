@@ -114,7 +114,9 @@ void cs_pool_choose_capacity(cs_memory *memory);
 bool cs_pool_keep(cs_memory *memory);
 // Internal memory of that size with undefined contents, or null. A `queue` need follow no other to write it.
 cs_memory *cs_pool_take(cs_device *device, cs_kind kind, uint64_t size, const cs_queue *queue);
-// Frees the buffers that have been spare for a second.
+// The same for memory that has only been described. An image must match in format and extent.
+cs_memory *cs_pool_take_like(cs_memory *wanted, const cs_queue *queue);
+// Frees the buffers and images that have been spare for a second.
 void cs_pools_expire(cs_device *device);
 void cs_pools_empty(cs_device *device);
 

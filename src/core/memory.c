@@ -19,19 +19,21 @@ cs_memory *cs_buffer_describe(cs_device *device, cs_kind kind, uint64_t size, cs
   return buffer;
 }
 
-static cs_memory *allocate(cs_device *device, uint64_t size, cs_error *error) {
+static cs_memory *allocate(cs_memory *memory, cs_error *error) {
+  if (!memory) return NULL;
+  cs_device *device = memory->object.device;
   cs_pools_expire(device);
-  cs_memory *buffer = cs_buffer_describe(device, CS_BUFFER, size, error);
-  if (!buffer) return NULL;
-  buffer->object.internal = true;
-  cs_pool_choose_capacity(buffer);
-  cs_object_set_bytes(&buffer->object, size);
-  return cs_keep_if(CS_CALL(device, error, buffer_create, buffer), buffer);
+  memory->object.internal = true;
+  cs_pool_choose_capacity(memory);
+  cs_object_set_bytes(&memory->object, cs_memory_bytes(memory));
+  return cs_keep_if(memory->object.kind == CS_IMAGE ? CS_CALL(device, error, image_create, memory)
+                                                    : CS_CALL(device, error, buffer_create, memory),
+                    memory);
 }
 
 cs_memory *cs_scratch_new(cs_queue *queue, uint64_t size, cs_error *error) {
   cs_memory *buffer = cs_pool_take(queue->object.device, CS_BUFFER, size, queue);
-  return buffer ? buffer : allocate(queue->object.device, size, error);
+  return buffer ? buffer : allocate(cs_buffer_describe(queue->object.device, CS_BUFFER, size, error), error);
 }
 
 void cs_scratch_release(cs_queue *queue, cs_memory *buffer, bool ok) {
@@ -71,22 +73,27 @@ bool cs_memory_initialise(cs_queue *queue, cs_memory *memory, const void *conten
   return ok && (device->one_stream || queue != device->setup_queue || finish_setup(device, error));
 }
 
-// A buffer from the pool is filled on the device's only queue, with no wait. A new one is waited for, since
-// drivers allocate at the first use, and only then find that memory is short.
+// Gives storage and contents to a buffer or an image that was only described, or else returns a spare one in
+// its place. That is filled on the device's only queue, with no wait. A new one is waited for, since drivers
+// allocate at the first use, and only then find that memory is short.
+static cs_memory *create(cs_memory *memory, const void *contents, cs_error *error) {
+  if (!memory) return NULL;
+  cs_device *device = memory->object.device;
+  cs_queue *queue = cs_only_queue(device);
+  bool would_block = contents && cs_memory_bytes(memory) > (device->staged ? CS_PIECE_SIZE : CS_SMALL_SIZE);
+  if (!queue || queue->blocked || would_block) queue = device->setup_queue;
+  cs_memory *spare = cs_pool_take_like(memory, queue);
+  if (spare) cs_release(memory);
+  memory = spare ? spare : allocate(memory, error);
+  if (!memory) return NULL;
+  memory->object.internal = false;
+  memory->is_reusable = cs_memory_initialise(spare ? queue : device->setup_queue, memory, contents, error);
+  return cs_keep_if(memory->is_reusable, memory);
+}
+
 cs_memory *cs_buffer_new(cs_device *device, uint64_t size, const void *contents, cs_error *error) {
   if (!cs_buffer_fits(device, size, error)) return NULL;
-  cs_queue *queue = cs_only_queue(device);
-  bool would_block = contents && size > (device->staged ? CS_PIECE_SIZE : CS_SMALL_SIZE);
-  if (!queue || queue->blocked || would_block) queue = device->setup_queue;
-  cs_memory *buffer = cs_pool_take(device, CS_BUFFER, size, queue);
-  if (!buffer) {
-    queue = device->setup_queue;
-    buffer = allocate(device, size, error);
-  }
-  if (!buffer) return NULL;
-  buffer->object.internal = false;
-  buffer->is_reusable = cs_memory_initialise(queue, buffer, contents, error);
-  return cs_keep_if(buffer->is_reusable, buffer);
+  return create(cs_buffer_describe(device, CS_BUFFER, size, error), contents, error);
 }
 
 cs_memory *cs_slice_new(cs_memory *buffer, uint64_t offset, uint64_t size, cs_error *error) {
@@ -122,12 +129,7 @@ cs_memory *cs_image_describe(cs_device *device, cs_format format, unsigned dimen
 
 cs_memory *cs_image_new(cs_device *device, cs_format format, unsigned dimensions, const uint64_t extent[3],
                         const void *contents, cs_error *error) {
-  cs_memory *image = cs_image_describe(device, format, dimensions, extent, error);
-  if (!image) return NULL;
-  cs_object_set_bytes(&image->object, extent[0] * extent[1] * extent[2] * image->cell_size);
-  return cs_keep_if(CS_CALL(device, error, image_create, image) &&
-                        cs_memory_initialise(device->setup_queue, image, contents, error),
-                    image);
+  return create(cs_image_describe(device, format, dimensions, extent, error), contents, error);
 }
 
 cs_sampler *cs_sampler_new(cs_device *device, bool linear, cs_wrap wrap, bool normalized, cs_error *error) {

@@ -113,7 +113,7 @@ void cs_release(void *released) {
     free_object(object);
     return;
   }
-  bool is_memory = object->kind == CS_BUFFER || object->kind == CS_READBACK;
+  bool is_memory = object->kind == CS_BUFFER || object->kind == CS_IMAGE || object->kind == CS_READBACK;
   if (is_memory && cs_pool_keep((cs_memory *)object)) return;
   if (object->kind == CS_QUEUE && cs_queue_retire((cs_queue *)object)) return;
   // A finalizer may run while the device's context is out of reach. Its next call then destroys the object.

@@ -296,7 +296,7 @@ struct cs_device {
   cs_queue *queues;
   uint64_t queue_count; // of all that it ever had
   uint64_t clock;       // counts the uses of memory
-  cs_pool spare_buffers, spare_readbacks;
+  cs_pool spare_memory, spare_readbacks;
   uint64_t next_expiry; // when the pools are next searched for what is idle
   bool interrupted;     // Ctrl-C stopped its kernels, and the Lua layer has not heard yet
   bool wait_timed_out;  // the last one did, so the next is probably long too
@@ -312,6 +312,10 @@ static inline bool cs_is_cpu(const cs_device *device) {
 
 static inline uint64_t cs_region_bytes(const cs_region *region) {
   return region->size[0] * region->size[1] * region->size[2] * region->memory->cell_size;
+}
+
+static inline uint64_t cs_memory_bytes(const cs_memory *memory) {
+  return memory->extent[0] * memory->extent[1] * memory->extent[2] * memory->cell_size;
 }
 
 // The buffer whose storage a slice, or a whole buffer, lies in.

@@ -1,5 +1,5 @@
-// Released buffers and readbacks, kept for reuse. Allocating device memory or pinning host memory takes
-// hundreds of microseconds, which is far longer than most commands.
+// Released buffers, images and readbacks, kept for reuse. Allocating device memory or pinning host memory
+// takes hundreds of microseconds, which is far longer than most commands.
 #include "core.h"
 
 enum {
@@ -12,7 +12,7 @@ enum {
 };
 
 static cs_pool *pool_of(cs_device *device, cs_kind kind) {
-  return kind == CS_READBACK ? &device->spare_readbacks : &device->spare_buffers;
+  return kind == CS_READBACK ? &device->spare_readbacks : &device->spare_memory;
 }
 
 static uint64_t budget_of(const cs_device *device, cs_kind kind) {
@@ -38,7 +38,7 @@ static unsigned size_class(const cs_device *device, cs_kind kind, uint64_t size,
 
 void cs_pool_choose_capacity(cs_memory *memory) {
   memory->size_class =
-      size_class(memory->object.device, memory->object.kind, memory->extent[0], &memory->capacity);
+      size_class(memory->object.device, memory->object.kind, cs_memory_bytes(memory), &memory->capacity);
 }
 
 static void take_out(cs_pool *pool, cs_memory *memory) {
@@ -82,7 +82,8 @@ static void shrink(cs_pool *pool, uint64_t cost, uint64_t nanoseconds) {
 bool cs_pool_keep(cs_memory *memory) {
   cs_device *device = memory->object.device;
   cs_kind kind = memory->object.kind;
-  if (!memory->is_reusable || device->closing || (kind == CS_BUFFER && memory->size_class == UNPOOLED))
+  if (!memory->is_reusable || memory->share || device->closing ||
+      (kind != CS_READBACK && memory->size_class == UNPOOLED))
     return false;
   cs_pool *pool = pool_of(device, kind);
   cs_spares *list = &pool->classes[memory->size_class];
@@ -99,20 +100,47 @@ bool cs_pool_keep(cs_memory *memory) {
   return true;
 }
 
+static bool can_serve(cs_memory *spare, const cs_memory *wanted, const cs_queue *queue) {
+  if (spare->object.kind != wanted->object.kind) return false;
+  if (spare->object.kind == CS_IMAGE &&
+      (spare->dimensions != wanted->dimensions || spare->format.scalar != wanted->format.scalar ||
+       spare->format.channels != wanted->format.channels ||
+       memcmp(spare->extent, wanted->extent, sizeof spare->extent) != 0)) {
+    return false;
+  }
+  return is_settled(spare, 0) && (!queue || cs_is_free_for(queue, spare));
+}
+
+// The newest is the likeliest to be in a cache, and the oldest to be idle.
+static cs_memory *find(const cs_spares *list, const cs_memory *wanted, const cs_queue *queue) {
+  enum { MAX_TRIES = 8 };
+  cs_memory *spare = list->newest;
+  int tries = wanted->object.kind == CS_READBACK ? 1 : MAX_TRIES;
+  for (; spare && tries > 0; spare = spare->older, tries--) {
+    if (can_serve(spare, wanted, queue)) return spare;
+  }
+  return spare && can_serve(list->oldest, wanted, queue) ? list->oldest : NULL;
+}
+
 cs_memory *cs_pool_take(cs_device *device, cs_kind kind, uint64_t size, const cs_queue *queue) {
+  cs_memory wanted = {.object = {.kind = kind, .device = device}, .extent = {size, 1, 1}, .cell_size = 1};
+  return cs_pool_take_like(&wanted, queue);
+}
+
+cs_memory *cs_pool_take_like(cs_memory *wanted, const cs_queue *queue) {
   enum { MAX_WAIT = 1000000000 };
+  cs_device *device = wanted->object.device;
+  cs_kind kind = wanted->object.kind;
   cs_pool *pool = pool_of(device, kind);
-  uint64_t capacity;
-  unsigned wanted = size_class(device, kind, size, &capacity);
-  cs_memory *candidates[] = {pool->classes[wanted].newest, pool->classes[wanted].oldest};
-  for (size_t i = 0; i < 2 && candidates[i] && wanted != UNPOOLED; i++) {
-    cs_memory *memory = candidates[i];
-    if (!is_settled(memory, 0) || (queue && !cs_is_free_for(queue, memory))) continue;
+  cs_pool_choose_capacity(wanted);
+  cs_memory *memory =
+      wanted->size_class == UNPOOLED ? NULL : find(&pool->classes[wanted->size_class], wanted, queue);
+  if (memory) {
     take_out(pool, memory);
     cs_release(memory->object.parent);
     memory->object.parent = NULL;
-    memory->extent[0] = size;
-    cs_object_set_bytes(&memory->object, size);
+    memory->extent[0] = wanted->extent[0];
+    cs_object_set_bytes(&memory->object, cs_memory_bytes(memory));
     return memory;
   }
   // Readbacks that were released while still in flight hold the host back, or they would pile up without end.
@@ -121,7 +149,7 @@ cs_memory *cs_pool_take(cs_device *device, cs_kind kind, uint64_t size, const cs
 }
 
 void cs_pools_expire(cs_device *device) {
-  cs_pool *pool = &device->spare_buffers;
+  cs_pool *pool = &device->spare_memory;
   uint64_t now = pool->cost ? os_nanoseconds() : 0;
   if (now <= device->next_expiry) return;
   device->next_expiry = now + IDLE_NANOSECONDS / 8;
@@ -133,7 +161,7 @@ void cs_pools_expire(cs_device *device) {
 }
 
 void cs_pools_empty(cs_device *device) {
-  shrink(&device->spare_buffers, 0, 0);
+  shrink(&device->spare_memory, 0, 0);
   if (!device->closing) shrink(&device->spare_readbacks, 0, 0);
   while (device->closing && device->spare_readbacks.cost)
     discard(&device->spare_readbacks, oldest_in(&device->spare_readbacks));
