@@ -55,22 +55,23 @@ end
 local COMMAND = 'cache=$(mktemp -d); XDG_CACHE_HOME="$cache" POCL_CACHE_DIR="$cache" MESA_SHADER_CACHE_DIR="$cache" '
   .. 'CUDA_CACHE_DISABLE=1 __GL_SHADER_DISK_CACHE=0 %s %s %s %s %s; rm -rf "$cache"'
 
-local best = {}
+local medians = {}
 path = os.tmpname()
 for _, each in ipairs({ "build", "load" }) do
-  best[each] = { math.huge, math.huge }
-  for _ = 1, ROUNDS do
+  local times = { {}, {} }
+  for round = 1, ROUNDS do
     local pipe = assert(io.popen(COMMAND:format(arg[-1], arg[0], backend, each, path)))
     for i = 1, 2 do
-      best[each][i] = math.min(best[each][i], (assert(pipe:read("*n"), "a round failed")))
+      times[i][round] = assert(pipe:read("*n"), "a round failed")
     end
     pipe:close()
   end
+  medians[each] = { measure.middle(times[1]), measure.middle(times[2]) }
 end
 os.remove(path)
 
 for i, goal in ipairs({ "to a Kernel", "to the first result" }) do
-  measure.report("cold build, " .. goal, best.build[i] * 1e3, "ms")
-  measure.report("binary, " .. goal, best.load[i] * 1e3, "ms")
-  measure.report("speed-up, " .. goal, best.build[i] / best.load[i], "x")
+  measure.report("cold build, " .. goal, medians.build[i] * 1e3, "ms")
+  measure.report("binary, " .. goal, medians.load[i] * 1e3, "ms")
+  measure.report("speed-up, " .. goal, medians.build[i] / medians.load[i], "x")
 end

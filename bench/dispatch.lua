@@ -3,7 +3,7 @@ local cs = require "computeshader"
 local measure = require "bench.measure"
 
 local gpu = cs.open(arg[1])
-local ROUNDS, RUNS = 7, gpu.type == "gpu" and 5000 or gpu.backend == "cl" and 4000 or 300
+local RUNS = gpu.type == "gpu" and 5000 or gpu.backend == "cl" and 4000 or 300
 local x, y = gpu:buffer("float", 512), gpu:buffer("float", 512)
 
 local function lua_saxpy(index)
@@ -58,7 +58,7 @@ local FORMS = {
 }
 
 local function time(job, form, kernel, items, unit)
-  local seconds = measure.best(ROUNDS, function()
+  local seconds = measure.median(function()
     form[2](kernel, items)
     gpu:finish()
   end)

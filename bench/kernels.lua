@@ -4,7 +4,7 @@ local lang = require "computeshader.lang"
 local measure = require "bench.measure"
 local translate = require "computeshader.compiler.translate"
 
-local best, report, global_id = measure.best, measure.report, lang.global_id
+local median, report, global_id = measure.median, measure.report, lang.global_id
 local gpu = cs.open(arg[1])
 local on_gpu = gpu.type == "gpu"
 local SIDE, HOST_SIDE = on_gpu and 8192 or 2048, 512
@@ -83,7 +83,7 @@ local function time_plain(job)
     return list
   end)
   local item, a, b, c, d = job.item, (table.unpack or unpack)(arguments)
-  return best(3, function()
+  return median(function()
     if job.plain then
       return job.plain(size, a, b, c)
     end
@@ -161,7 +161,7 @@ local function time_translation(lines)
     parts[i + 1] = TEN_LINES:gsub("N", i)
   end
   local target, round = { language = gpu.shading_language, limits = gpu.limits }, 0
-  local seconds = best(9, function()
+  local seconds = median(function()
     round = round + 1 -- a new text each time, so that nothing is remembered
     translate(table.concat(parts) .. "end --" .. round, { "float[]", "vec3[]", "int" }, target)
   end)

@@ -22,6 +22,13 @@ function measure.best(rounds, work, prepare)
   return best
 end
 
+---@param numbers number[] it sorts them
+---@return number median
+function measure.middle(numbers)
+  table.sort(numbers)
+  return numbers[math.ceil(#numbers / 2)]
+end
+
 local MIN_ROUNDS, MAX_ROUNDS, BUDGET_SECONDS = 3, 101, 0.1
 
 ---The median time of some rounds, after one to warm up. Short work gets more rounds.
@@ -43,8 +50,7 @@ function measure.median(work, prepare)
   while #times < MIN_ROUNDS or #times < MAX_ROUNDS and now() < deadline do
     times[#times + 1] = round()
   end
-  table.sort(times)
-  return times[math.ceil(#times / 2)]
+  return measure.middle(times)
 end
 
 ---@param job string

@@ -81,6 +81,15 @@ local function vectors(count)
 end
 
 -- stylua: ignore
+local function structs(count)
+  local Body, list = cs.struct { { "position", "vec3" }, { "velocity", "vec3" }, { "mass", "float" } }, {}
+  for i = 1, count do
+    list[i] = { position = { i, 2, 3 }, velocity = { 4, i, 6 }, mass = i }
+  end
+  time("new buffer of %d structs, from a list", count, function() gpu:buffer(Body, list):release() end)
+end
+
+-- stylua: ignore
 local function images(width, height)
   local sides, size = { width, height }, ("%dx%d"):format(width, height)
   local bytes = ("\1\2\3\4"):rep(width * height)
@@ -101,8 +110,10 @@ between_kernels()
 for _, count in ipairs({ 1000, 1000003, LARGE }) do
   buffers(count)
 end
-vectors(100)
-vectors(30011)
+for _, count in ipairs({ 100, 30011 }) do
+  vectors(count)
+  structs(count)
+end
 images(32, 32)
 images(1001, 777)
 images(4096, 4096)

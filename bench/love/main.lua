@@ -7,7 +7,7 @@ local noise = require "computeshader.noise"
 
 local graphics, report = love.graphics, measure.report
 
-local SIDE, FREQUENCY, DISPATCH_ROUNDS, NOISE_ROUNDS = 1024, 1 / 64, 300, 60
+local SIDE, FREQUENCY, DISPATCH_ROUNDS = 1024, 1 / 64, 300
 
 -- A private context is timed on a thread, where it need not take turns with LÖVE's. The rounds alternate.
 local function dispatches(gpu)
@@ -75,18 +75,18 @@ local function noise_textures(gpu)
   for _, case in ipairs({ { "1024² noise", 1, one_octave }, { "four octaves", 4, four_octaves } }) do
     local job, octaves, pixel = unpack(case)
     jit.flush() -- or mapPixel would stay compiled for the last function
-    local theirs = measure.best(NOISE_ROUNDS, function()
+    local theirs = measure.median(function()
       data:mapPixel(pixel)
       image:replacePixels(data)
       draw(image)
     end)
-    local ours = measure.best(NOISE_ROUNDS, by_kernel(gpu, octaves))
-    local unchecked = measure.best(NOISE_ROUNDS, by_kernel(gpu, octaves, { unchecked = true }))
+    local ours = measure.median(by_kernel(gpu, octaves))
+    local unchecked = measure.median(by_kernel(gpu, octaves, { unchecked = true }))
     report(job .. " by mapPixel, drawn", theirs * 1e3, "ms")
     report(job .. " by a kernel, drawn", ours * 1e3, ("ms (%.1fx)"):format(theirs / ours))
     report(job .. " unchecked, drawn", unchecked * 1e3, ("ms (%.1fx)"):format(theirs / unchecked))
   end
-  report("the drawing alone", 1e3 * measure.best(NOISE_ROUNDS, function()
+  report("the drawing alone", 1e3 * measure.median(function()
     draw(image)
   end), "ms")
 end

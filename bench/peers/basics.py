@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from measure import best, opencl_queue, report
+from measure import median, opencl_queue, report
 
 
 class PyOpenCL:
@@ -66,13 +66,13 @@ class ModernGL:
 peer = PyOpenCL() if sys.argv[1] == "cl" else ModernGL()
 
 
-def time_saxpy(rounds, runs, count, axes=1, size_changes=False, buffers_swap=False):
+def time_saxpy(runs, count, axes=1, size_changes=False, buffers_swap=False):
     buffers = [peer.buffer(np.full(2 * count if size_changes else count, value, np.float32)) for value in (0, 1)]
     calls, rest = [], (1,) * (axes - 1)
     for i in range(runs):
         y, x = map(peer.argument, buffers[::-1] if buffers_swap and i % 2 else buffers)
         calls.append(((2 * count if size_changes and i % 2 else count, *rest), (256, *rest), y, x, i))
-    return best(rounds, lambda: (peer.saxpy(calls), peer.finish())) / runs
+    return median(lambda: (peer.saxpy(calls), peer.finish())) / runs
 
 
 if len(sys.argv) > 2:
@@ -84,16 +84,16 @@ if len(sys.argv) > 2:
         ", with buffers that swap": {"buffers_swap": True},
     }
     for form, how in forms.items():
-        seconds = time_saxpy(7, 5000 if peer.on_gpu else 4000 if sys.argv[1] == "cl" else 300, 256, **how)
+        seconds = time_saxpy(5000 if peer.on_gpu else 4000 if sys.argv[1] == "cl" else 300, 256, **how)
         for job in ("dispatch", "dispatch of a Lua kernel"):
             report(job + form, seconds * 1e6, "us")
     sys.exit()
 
 count = 2 ** (27 if peer.on_gpu else 23)
-report("saxpy", 12 * count / time_saxpy(5, 20, count) / 1e9, "GB/s")
+report("saxpy", 12 * count / time_saxpy(20, count) / 1e9, "GB/s")
 
 values = np.ones(2 ** (28 if peer.on_gpu else 27), np.uint8)
 buffer = peer.buffer(values)
-report("write", values.size / best(5, lambda: (peer.write(buffer, values), peer.finish())) / 1e9, "GB/s")
+report("write", values.size / median(lambda: (peer.write(buffer, values), peer.finish())) / 1e9, "GB/s")
 kept = []  # as in Lua, freeing the result is not timed
-report("read", values.size / best(5, lambda: kept.append(peer.read(buffer)), kept.clear) / 1e9, "GB/s")
+report("read", values.size / median(lambda: kept.append(peer.read(buffer)), kept.clear) / 1e9, "GB/s")

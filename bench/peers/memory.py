@@ -101,6 +101,12 @@ def lists(size, array, items):
     time(f"read of {size}, to a list", lambda: peer.read(array).tolist())
 
 
+def structs(count):
+    body = np.dtype([("position", "f4", 3), ("velocity", "f4", 3), ("mass", "f4")])
+    items = [((i, 2, 3), (4, i, 6), i) for i in range(count)]
+    time(f"new buffer of {count} structs, from a list", lambda: peer.upload(np.array(items, body).view(np.float32)))
+
+
 def images(width, height):
     pixels, size = np.ones((height, width, 4), np.uint8), f"{width}x{height}"
     image, other = peer.upload(pixels), peer.zeros(pixels.shape, np.uint8)
@@ -118,5 +124,6 @@ for count in 1000, 1000003, LARGE:
     buffers(count)
 for count in 100, 30011:
     lists(f"{count} vec4", peer.zeros((count, 4), np.float32), [[i, 2.0, 3.0, 4.0] for i in range(count)])
+    structs(count)
 for sides in (32, 32), (1001, 777), (4096, 4096):
     images(*sides)

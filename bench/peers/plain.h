@@ -28,20 +28,25 @@ static const char *read_source(const char *path) {
 
 enum { PLAIN, OPTIONS, TWO_AXES, SIZE_CHANGES, BUFFERS_SWAP, FORM_COUNT };
 
-// The least seconds of several rounds, after one to warm up. With a target, a round is one read.
-static double best(int rounds, int runs, size_t count, int form, void *target) {
-  double least = 1e9;
-  for (int round = 0; round <= rounds; round++) {
+static int compare(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+// The median seconds of several rounds, after one to warm up. With a target, a round is one read.
+static double median(int runs, size_t count, int form, void *target) {
+  enum { ROUNDS = 5 };
+  double seconds[1 + ROUNDS];
+  for (int round = 0; round <= ROUNDS; round++) {
     uint64_t start = os_nanoseconds();
     for (int i = 1; i <= runs; i++)
       run_saxpy(form == SIZE_CHANGES && i % 2 ? 2 * count : count, form == TWO_AXES ? 2 : 1,
                 form == BUFFERS_SWAP && i % 2, (float)i);
     if (target) read_y(target, count * sizeof(float));
     finish();
-    double seconds = (double)(os_nanoseconds() - start) * 1e-9;
-    if (round > 0 && seconds < least) least = seconds;
+    seconds[round] = (double)(os_nanoseconds() - start) * 1e-9;
   }
-  return least;
+  qsort(seconds + 1, ROUNDS, sizeof *seconds, compare);
+  return seconds[1 + ROUNDS / 2];
 }
 
 // There is no Lua kernel here, so the same figure stands for both kinds.
@@ -50,7 +55,7 @@ static void time_dispatches(int runs) {
                                       ", with buffers that swap"};
   make_buffers(512 * sizeof(float));
   for (int form = 0; form < FORM_COUNT; form++) {
-    double time = best(7, runs, 256, form, NULL) / runs * 1e6;
+    double time = median(runs, 256, form, NULL) / runs * 1e6;
     printf("dispatch%s: %.4g us\ndispatch of a Lua kernel%s: %.4g us\n", forms[form], time, forms[form],
            time);
   }
@@ -64,12 +69,12 @@ int main(int argument_count, char **arguments) {
   }
   size_t count = (size_t)1 << (on_gpu ? 27 : 23);
   make_buffers(count * sizeof(float));
-  printf("saxpy: %.4g GB/s\n", 12.0 * (double)count * 20 / best(5, 20, count, PLAIN, NULL) / 1e9);
+  printf("saxpy: %.4g GB/s\n", 12.0 * (double)count * 20 / median(20, count, PLAIN, NULL) / 1e9);
 
   size_t size = (size_t)1 << (on_gpu ? 28 : 27);
   void *target = malloc(size);
   make_buffers(size);
-  printf("read_into: %.4g GB/s\n", (double)size / best(5, 0, size / sizeof(float), PLAIN, target) / 1e9);
+  printf("read_into: %.4g GB/s\n", (double)size / median(0, size / sizeof(float), PLAIN, target) / 1e9);
   free(target);
   return 0;
 }
