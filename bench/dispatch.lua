@@ -1,15 +1,26 @@
 -- What one dispatch costs, in each of its forms. Usage: dispatch.lua cl|gl
 local cs = require "computeshader"
+local global_id = require("computeshader.lang").global_id
 local measure = require "bench.measure"
 
 local gpu = cs.open(arg[1])
 local RUNS = gpu.type == "gpu" and 5000 or gpu.backend == "cl" and 4000 or 300
-local x, y = gpu:buffer("float", 512), gpu:buffer("float", 512)
 
-local function lua_saxpy(index)
-  local text = ("function(y, x, a) local i = %s; y[i] = a * x[i] + y[i] end"):format(index)
-  return gpu:kernel({ "float[]", "float[]", "float" }, text, { group_size = 256 })
+local function saxpy(y, x, a)
+  local i = global_id(0)
+  y[i] = a * x[i] + y[i]
 end
+
+local function saxpy_in_rows(y, x, a)
+  local i = global_id(1) * 256 + global_id(0)
+  y[i] = a * x[i] + y[i]
+end
+
+local function compile(fn)
+  return gpu:kernel({ "float[]", "float[]", "float" }, fn, { group_size = 256 })
+end
+
+local x, y = gpu:buffer("float", 512), gpu:buffer("float", 512)
 
 -- Each makes its tables anew for every run, as a script would.
 local FORMS = {
@@ -66,7 +77,7 @@ local function time(job, form, kernel, items, unit)
 end
 
 local from_source = gpu:load("bench/saxpy." .. gpu.shading_language):kernel()
-local in_lua, on_two_axes = lua_saxpy("global_id(0)"), lua_saxpy("global_id(1) * 256 + global_id(0)")
+local in_lua, on_two_axes = compile(saxpy), compile(saxpy_in_rows)
 for _, form in ipairs(FORMS) do
   time("dispatch", form, from_source, 256, "us")
   time("dispatch of a Lua kernel", form, form.has_two_axes and on_two_axes or in_lua, 256, "us")

@@ -52,6 +52,24 @@ support.on_each_backend("A Lua kernel's fault", function(gpu)
     end)
   end
 
+  it("comes from a read of what it wrote, on another queue", function()
+    local kernel = gpu:kernel({ "int[]", "int" }, "function(out, at) out[at] = 1 end")
+    for _, length in ipairs({ 3, 2 ^ 23 }) do
+      local out, other = gpu:buffer("int", length), gpu:queue()
+      for _, read in ipairs({
+        out.read,
+        function()
+          out:read_async():read()
+        end,
+      }) do
+        kernel:run(1, { out, -1 }, { queue = other })
+        raises("kernel", "index -1", function()
+          read(out)
+        end)
+      end
+    end
+  end)
+
   it("comes from a wait for its profile", function()
     raises("kernel", "index 3", function()
       stray({ profile = true }):time_elapsed()

@@ -18,9 +18,7 @@ end
 ---@param gpu cs.Device
 ---@param deadline number
 local function raise_reports(gpu, deadline)
-  for queue in pairs(reports.inbox(gpu).unfetched) do
-    pcall(reports.fetch, queue) -- it fails only where the queue is gone already
-  end
+  pcall(reports.fetch_all, gpu) -- the interrupt must be raised even if the device is lost
   for _, readback in ipairs(reports.pending(gpu)) do
     core.event_wait(readback, deadline - core.now())
   end

@@ -130,6 +130,21 @@ function reports.fetch(queue)
   return readback
 end
 
+---The same for every queue that is still alive.
+---@param gpu cs.Device
+---@param except? cs.Queue
+function reports.fetch_all(gpu, except)
+  local unfetched = reports.inbox(gpu).unfetched
+  for queue in next, unfetched do
+    if queue ~= except then
+      unfetched[queue] = nil
+      if select(3, core.inspect(queue)) then
+        reports.fetch(queue)
+      end
+    end
+  end
+end
+
 ---The readbacks that are on their way, those of released queues among them.
 ---@param gpu cs.Device
 ---@return any[]
@@ -196,11 +211,8 @@ end
 ---A device that is lost or out of reach has nothing more to say, so failures are ignored.
 ---@param gpu cs.Device
 function reports.deliver_last(gpu)
-  local inbox = reports.inbox(gpu)
   core.drain(gpu)
-  for queue in pairs(inbox.unfetched) do
-    pcall(reports.fetch, queue)
-  end
+  pcall(reports.fetch_all, gpu)
   for _, readback in ipairs(reports.pending(gpu)) do
     core.event_wait(readback, math.huge)
   end
@@ -237,12 +249,7 @@ function reports.poll(inbox)
   if now > inbox.next_poll and inbox.open_batches == 0 then
     inbox.next_poll = now + POLL_SECONDS
     reports.deliver(inbox.device)
-    for queue in pairs(inbox.unfetched) do
-      inbox.unfetched[queue] = nil
-      if select(3, core.inspect(queue)) then
-        reports.fetch(queue)
-      end
-    end
+    reports.fetch_all(inbox.device)
   end
 end
 

@@ -36,6 +36,7 @@ Readback.__len = refuse_as_list
 ---@param extent? integer[]
 ---@return cs.Readback
 function readback.start(queue, region, cells, count, extent)
+  reports.fetch_all(queue.device, queue) -- the copy may follow a kernel on any of them
   reports.fetch(queue)
   local staging = objects.allocate(queue.device, 0, core.read_async, queue, region)
   objects.adopt(staging, { device = queue.device })

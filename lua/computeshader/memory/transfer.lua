@@ -7,6 +7,7 @@ local lists = require "computeshader.data.lists"
 local objects = require "computeshader.base.objects"
 local queue = require "computeshader.commands.queue"
 local readback = require "computeshader.memory.readback"
+local reports = require "computeshader.commands.reports"
 
 local transfer = {}
 
@@ -81,6 +82,11 @@ local function read_list(on, region, cells, count)
   end)
 end
 
+local function deliver_after(gpu, ...)
+  reports.deliver(gpu)
+  return ...
+end
+
 ---@param fields any
 ---@param options cs.CommandOptions
 ---@param work function
@@ -91,7 +97,9 @@ local function perform_settled(fields, options, work, ...)
   if options.profile then
     queue.settle(on) -- so that an earlier fault is not raised while the profile is open
   end
-  return queue.perform(on, options, work, ...)
+  -- A read follows the kernels that wrote its object on other queues, so it must raise their faults too.
+  reports.fetch_all(fields.device, on)
+  return deliver_after(fields.device, queue.perform(on, options, work, ...))
 end
 
 ---The methods that buffers and images share.
