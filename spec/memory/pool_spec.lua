@@ -90,3 +90,25 @@ support.on_each_backend("small writes", function(gpu)
     assert.is_true(buffer:read({ count = offset }) == table.concat(expected))
   end)
 end)
+
+describe("readbacks that are released behind a slow kernel, on cl", function()
+  it("hold the host back, and do not pile up #memory", function()
+    local output = support.run_lua([[
+      local gpu = require("computeshader").open("cl")
+      local churn = gpu:program(dofile("spec/support/kernels.lua").churn)
+      local state, large = gpu:buffer("uint", 1), gpu:buffer("uint8", 2 ^ 20)
+      local function mebibytes()
+        return io.open("/proc/self/status"):read("*a"):match("VmSize:%s*(%d+)") / 1024
+      end
+      churn:run(1, { state, 1 })
+      large:read_async():read()
+      local start, most = mebibytes(), 0
+      churn:run(1, { state, 2 ^ 27 })
+      for _ = 1, 1000 do
+        large:read_async():release()
+        most = math.max(most, mebibytes() - start)
+      end
+      print(most)]])
+    assert.is_true((tonumber(output) or math.huge) < 400, output)
+  end)
+end)
