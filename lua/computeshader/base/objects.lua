@@ -172,7 +172,8 @@ function objects.finalizer(action)
   return proxy
 end
 
-local LEAST_GROWTH = 64 * 2 ^ 20
+-- The device memory that may be allocated between two collections. On a GPU one costs as much as many runs.
+local LEAST_GROWTH, LEAST_GPU_GROWTH = 64 * 2 ^ 20, 192 * 2 ^ 20
 
 ---Has each of the collector's cycles free the buffers that have been spare for a while, until there are none.
 ---@param weak { gpu: cs.Device? }
@@ -195,7 +196,8 @@ function objects.pace_collector(gpu, bytes)
   local fields = inspect(gpu)
   local held = errors.check(core.held_bytes(gpu))
   fields.low_water = math.min(fields.low_water or 0, held)
-  local allowed = math.max(fields.low_water, LEAST_GROWTH) + collectgarbage("count") * 1024
+  local least = fields.type == "gpu" and LEAST_GPU_GROWTH or LEAST_GROWTH
+  local allowed = math.max(fields.low_water, least) + collectgarbage("count") * 1024
   if held - fields.low_water > allowed then
     collectgarbage()
     fields.low_water = errors.check(core.held_bytes(gpu))
