@@ -46,7 +46,7 @@ build = {
     ["computeshader.cl"] = {
       sources = {
         "src/cl/buffer.c", "src/cl/device.c", "src/cl/event.c", "src/cl/extras.c", "src/cl/image.c",
-        "src/cl/kernel.c", "src/cl/module.c", "src/cl/program.c", "src/cl/queue.c", "src/cl/sharing.c",
+        "src/cl/kernel.c", "src/cl/module.c", "src/cl/padding.c", "src/cl/program.c", "src/cl/queue.c", "src/cl/sharing.c",
         "src/cl/status.c", "src/cl/transfer.c", "src/os/linux.c",
       },
       libraries = { "OpenCL", "pthread", "dl" },
@@ -67,7 +67,7 @@ build = {
     },
     ["computeshader.png"] = {
       sources = {
-        "src/png/encode.c", "src/png/module.c", "src/os/linux.c",
+        "src/png/encode.c", "src/png/huffman.c", "src/png/module.c", "src/os/linux.c",
       },
       libraries = { "spng", "z", "pthread", "dl" },
       incdirs = { "$(SPNG_INCDIR)", "$(ZLIB_INCDIR)" },

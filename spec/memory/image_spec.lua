@@ -45,16 +45,37 @@ end
 support.on_each_backend("an image", function(gpu)
   local formats = gpu:image_formats()
 
-  it("has the common formats, and refuses those that do not work", function()
-    local listed = " " .. table.concat(formats, " ") .. " "
-    for format in ("r8 rgba8 r16 rgba16 r32f rgba32f r8ui rgba8ui r32i r32ui rgba32i rgba32ui"):gmatch("%S+") do
-      assert.matches(" " .. format .. " ", listed)
-    end
-    for _, format in ipairs({ "rg8", "r16f", "rgba16f", "rg32f" }) do
-      local ok, problem = pcall(gpu.image, gpu, format, { 1, 1 })
-      assert.equal(listed:find(" " .. format .. " ") ~= nil, ok)
-      assert.is_true(ok or problem:find("unsupported error") ~= nil)
-    end
+  it("has every format", function()
+    local all =
+      "r8 rg8 rgba8 r16 rgba16 r16f rgba16f r32f rg32f rgba32f r8ui rgba8ui r32i r32ui rgba32i rgba32ui"
+    assert.equal(all, table.concat(formats, " "))
+  end)
+
+  for _, format in ipairs({ "rg8", "r16f", "rg32f" }) do
+    it("of format " .. format .. ", which some drivers lack, moves in every way", function()
+      local pixels, image = pixels_of(format, 12), gpu:image(format, { 4, 3 })
+      local corner, region = { pixels[7], pixels[8], pixels[11], pixels[12] }, { origin = { 2, 1 } }
+      image:write(pixels)
+      support.assert_near(corner, image:read_async(region):totable(), 1e-5)
+      local bytes, other = gpu:buffer("uint8", 8 + image.size), gpu:image(format, { 4, 3 })
+      bytes:copy(image, { offset = 8 })
+      assert.equal(("\0"):rep(8) .. image:read(), bytes:read())
+      other:copy(bytes, { source_offset = 8 })
+      other:copy(other, { source_origin = { 2, 1 } })
+      support.assert_near(corner, other:totable({ size = { 2, 2 } }), 1e-5)
+      local large = gpu:image(format, { 1021, 523 })
+      local contents = ("\1\2\3\4\5\6\7"):rep(large.size):sub(1, large.size)
+      large:write(contents)
+      assert.is_true(contents == large:read() and contents == large:read_async():read())
+    end)
+  end
+
+  it("of r16f keeps a kernel's writes, also as the first image of a device", function()
+    local fresh = require("computeshader").open({ backend = gpu.backend, name = gpu.name })
+    local image = fresh:image("r16f", { 1, 1 })
+    fresh:kernel({ "image" }, "function(image) image:set(0, 0, 0.75) end"):run(1, { image })
+    assert.equal(0.75, image:get(0, 0))
+    fresh:release()
   end)
 
   for _, format in ipairs(formats) do

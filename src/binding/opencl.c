@@ -95,5 +95,17 @@ static int pipe_new(lua_State *L) {
   return cs_box_fill(L, box, cs_keep_if(made, pipe), &error);
 }
 
+// (device, scalar, channels, dimensions)
+static int pad_format(lua_State *L) {
+  cs_format format = cs_check_format(L, 2);
+  unsigned dimensions = cs_check_size(L, 4);
+  cs_error error;
+  cs_device *device = enter_opencl(L, CS_DEVICE, &error);
+  if (!device) return cs_push_failure(L, &error);
+  cs_pools_empty(device); // a spare image of that format has no padding
+  device->backend->opencl->pad_format(device, format, dimensions);
+  return cs_push_status(L, cs_leave(device, true, &error), &error);
+}
+
 const luaL_Reg cs_opencl_functions[] = {
-    {"query", query}, {"partition", partition}, {"pipe", pipe_new}, {NULL, NULL}};
+    {"query", query}, {"partition", partition}, {"pipe", pipe_new}, {"pad_format", pad_format}, {NULL, NULL}};

@@ -15,6 +15,7 @@ typedef struct {
   cl_device_id id;
   cl_context context;
   bool has_images, is_nvidia;
+  bool has_padding, is_padded[2][CS_SCALAR_COUNT][4]; // for 2D and 3D, by scalar and channels
   cl_ulong constant_size;
   uint64_t released; // how many objects a kernel could hold the stale handle of
   // Calls newer than OpenCL 1.2; null where the loader, the platform or the device lacks them.
@@ -71,6 +72,20 @@ void cl_memory_destroy(cs_memory *memory);
 bool cl_image_supported(cs_device *device, cs_format format, unsigned dimensions);
 bool cl_image_create(cs_memory *image, cs_error *error);
 bool cl_sampler_create(cs_sampler *sampler, cs_error *error);
+
+// padding.c
+// Pixels in a buffer from an offset on, or else in host memory.
+typedef struct {
+  cl_mem buffer;
+  size_t offset;
+  void *host;
+  cl_bool blocking;
+} cl_pixels;
+void cl_pad_format(cs_device *device, cs_format format, unsigned dimensions);
+bool cl_is_padded(const cs_memory *memory);
+bool cl_read_padded(cs_queue *queue, const cs_region *source, cl_pixels tight, cs_error *error);
+bool cl_write_padded(cs_queue *queue, const cs_region *target, cl_pixels tight, cs_error *error);
+bool cl_restore_padding(cs_queue *queue, const cs_kernel *kernel, cs_error *error);
 
 // transfer.c
 bool cl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *error);

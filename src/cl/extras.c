@@ -51,5 +51,8 @@ static bool pipe_create(cs_memory *pipe, cs_error *error) {
   return cl_check(status, "make a pipe", error);
 }
 
-const cs_opencl cl_opencl = {
-    .query = query, .partition = partition, .release_part = release_part, .pipe_create = pipe_create};
+const cs_opencl cl_opencl = {.query = query,
+                             .partition = partition,
+                             .release_part = release_part,
+                             .pipe_create = pipe_create,
+                             .pad_format = cl_pad_format};

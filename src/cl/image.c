@@ -34,7 +34,8 @@ bool cl_image_supported(cs_device *device, cs_format format, unsigned dimensions
 }
 
 bool cl_image_create(cs_memory *image, cs_error *error) {
-  cl_image_format format = format_of(image->format);
+  cl_image_format format =
+      format_of(cl_is_padded(image) ? (cs_format){image->format.scalar, 4} : image->format);
   cl_image_desc shape = {.image_type = type_of(image->dimensions),
                          .image_width = image->extent[0],
                          .image_height = image->extent[1],

@@ -179,5 +179,6 @@ bool cl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
                    "the kernel needs more registers or local memory than a group of this size can have; "
                    "use a smaller group_size");
   }
-  return cl_check(status, "run the kernel", error);
+  return cl_check(status, "run the kernel", error) &&
+         (!cl_state_of(&queue->object)->has_padding || cl_restore_padding(queue, kernel, error));
 }

@@ -18,6 +18,8 @@ static char *host_of(const cs_region *region) {
 
 static bool enqueue_read(cs_queue *queue, const cs_region *source, void *target, cl_bool blocking,
                          cs_error *error) {
+  if (cl_is_padded(source->memory))
+    return cl_read_padded(queue, source, (cl_pixels){.host = target, .blocking = blocking}, error);
   cl_command_queue commands = queue->object.state;
   cl_int status = is_image(source)
                       ? clEnqueueReadImage(commands, handle_of(source), blocking, TRIPLE(source->origin),
@@ -29,6 +31,8 @@ static bool enqueue_read(cs_queue *queue, const cs_region *source, void *target,
 
 static bool enqueue_write(cs_queue *queue, const cs_region *target, const void *source, cl_bool blocking,
                           cs_error *error) {
+  if (cl_is_padded(target->memory))
+    return cl_write_padded(queue, target, (cl_pixels){.host = (void *)source, .blocking = blocking}, error);
   cl_command_queue commands = queue->object.state;
   cl_int status = is_image(target)
                       ? clEnqueueWriteImage(commands, handle_of(target), blocking, TRIPLE(target->origin),
@@ -52,6 +56,10 @@ bool cl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, 
   cl_command_queue commands = queue->object.state;
   cl_mem from = handle_of(source);
   cl_mem to = handle_of(target);
+  if (cl_is_padded(source->memory) && !is_image(target))
+    return cl_read_padded(queue, source, (cl_pixels){.buffer = to, .offset = target->origin[0]}, error);
+  if (cl_is_padded(target->memory) && !is_image(source))
+    return cl_write_padded(queue, target, (cl_pixels){.buffer = from, .offset = source->origin[0]}, error);
   cl_event *event = cl_next_event(queue);
   cl_int status;
   if (is_image(source) && is_image(target)) {

@@ -16,6 +16,8 @@ typedef struct cs_opencl {
   void (*release_part)(void *part);
   // Its extent is in packets, and its cell is one of them.
   bool (*pipe_create)(cs_memory *pipe, cs_error *error);
+  // From now on, images of this format and these dimensions are stored with four channels.
+  void (*pad_format)(cs_device *device, cs_format format, unsigned dimensions);
 } cs_opencl;
 
 #endif

@@ -123,17 +123,22 @@ function host_data.pointer(value, size, written)
   return { address, size, value }
 end
 
+---Like `expect.list`, but walking every key would double the cost of an upload. A list has none after its last.
+---@param list any
+---@param what string
+---@return integer length
+local function length_of(list, what)
+  local length = #expect.type(list, "table", what)
+  local key = next(list, length > 0 and rawget(list, length) ~= nil and length or nil)
+  return (key ~= nil or rawget(list, 0) ~= nil) and expect.list(list, what) or length
+end
+
 ---@param cells cs.Cells
 ---@param list table
 ---@return integer count
 ---@return boolean flat
 local function measure_list(cells, list)
-  local length, data_type = #list, cells.layout.type
-  local key = next(list, length > 0 and rawget(list, length) ~= nil and length or nil)
-  -- Walking every key would double the cost of an upload. A list has none after its last.
-  if key ~= nil or rawget(list, 0) ~= nil then
-    length = expect.list(list, "the data")
-  end
+  local length, data_type = length_of(list, "the data"), cells.layout.type
   if data_type.kind ~= "vector" or type(rawget(list, 1)) == "table" or length == 0 then
     return length, false
   elseif length % data_type.count ~= 0 then
@@ -164,18 +169,18 @@ local PARTS = { "elements", "rows", "layers" }
 ---@param what string
 ---@return integer count
 local function flatten(flat, count, list, extent, axis, what)
-  local length = expect.list(list, what)
+  local length = length_of(list, what)
   if length ~= extent[axis] then
     local format = "%s has %d %s, and a size of %s needs %d"
     errors.raise("argument", format, what, length, PARTS[axis], extents.text(extent), extent[axis])
+  elseif axis == 1 then
+    for i = 1, length do
+      flat[count + i] = list[i]
+    end
+    return count + length
   end
   for i = 1, length do
-    if axis == 1 then
-      count = count + 1
-      flat[count] = list[i]
-    else
-      count = flatten(flat, count, list[i], extent, axis - 1, ("%s[%d]"):format(what, i))
-    end
+    count = flatten(flat, count, list[i], extent, axis - 1, ("%s[%d]"):format(what, i))
   end
   return count
 end

@@ -78,7 +78,7 @@ function core.metatables.Buffer:__element(offset)
   return (self:get(offset))
 end
 
----@type cs.Shape
+---@type cs.MemoryShape
 local shape = {
   keys = queue.option_keys("offset", "count"),
   region = function(object, fields, options, given)

@@ -29,7 +29,7 @@ local function check_count(extent, count)
 end
 
 ---As a buffer's, but data with no `offset` or `count` must cover the grid, and may come in rows.
----@type cs.Shape
+---@type cs.MemoryShape
 local shape = {
   keys = buffer.shape.keys,
   extent = function(_, fields, options)

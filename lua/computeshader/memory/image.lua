@@ -27,7 +27,7 @@ local Image = objects.class("Image", function(_, fields)
 end)
 transfer.add_methods(Image)
 
----@type cs.Shape
+---@type cs.MemoryShape
 local shape = {
   keys = queue.option_keys("origin", "size"),
   extent = function(object, fields, options)
@@ -121,13 +121,26 @@ local function keeps_writes(gpu, format)
   return gpu.cache[key]
 end
 
+---A format that the driver lacks is padded to four channels, which every driver with images has.
 ---@param gpu cs.Device
 ---@param format cs.Format
 ---@param dimensions integer
----@return boolean
-local function is_supported(gpu, format, dimensions)
+---@return integer? channels those that the device stores; nil if it cannot have such images
+local function stored_channels(gpu, format, dimensions)
+  local key = ("padded %s %dD"):format(format.name, dimensions)
+  if gpu.cache[key] then
+    return 4
+  end
   local listed = errors.check(core.image_supported(gpu, format.scalar, format.channels, dimensions))
-  return listed and keeps_writes(gpu, format)
+  if listed and keeps_writes(gpu, format) then
+    return format.channels
+  end
+  local padded = formats.by_name[format.name:gsub("^%a+", "rgba")]
+  if format ~= padded and stored_channels(gpu, padded, dimensions) then
+    errors.check(core.pad_format(gpu, format.scalar, format.channels, dimensions))
+    gpu.cache[key] = true
+    return 4
+  end
 end
 
 ---The image formats that work on this device.
@@ -137,7 +150,7 @@ function image.list_formats(gpu)
   objects.fields(gpu, "Device")
   local list = {}
   for _, name in ipairs(formats.names) do
-    list[#list + 1] = is_supported(gpu, formats.by_name[name], 2) and name or nil
+    list[#list + 1] = stored_channels(gpu, formats.by_name[name], 2) and name or nil
   end
   return list
 end
@@ -149,8 +162,8 @@ end
 ---@param prefix string to go before the message
 function image.check(gpu, format, extent, prefix)
   local limit_name = #extent == 3 and "image_size_3d" or "image_size"
-  local limit, size = gpu.limits[limit_name], format.cells.stride * 1.0
-  if not is_supported(gpu, format, #extent) then
+  local limit, channels = gpu.limits[limit_name], stored_channels(gpu, format, #extent)
+  if not channels then
     local others = table.concat(image.list_formats(gpu), ", ")
     errors.raise(
       "unsupported",
@@ -165,10 +178,10 @@ function image.check(gpu, format, extent, prefix)
     if side > limit then
       errors.raise("argument", "%sa side of %d pixels is over limits.%s, %d", prefix, side, limit_name, limit)
     end
-    size = size * side
   end
+  local size = extents.count(extent) * format.cells.stride / format.channels * channels
   -- OpenGL states no limit on an image's bytes, and its CPU driver crashes past 2 GiB.
-  local most = math.max(gpu.limits.buffer_size, 2 ^ 31 - 1)
+  local most = math.max(gpu.limits.buffer_size, channels == format.channels and 2 ^ 31 - 1 or 0)
   if size > most then
     errors.raise("memory", "%san image of %.0f bytes is over this device's limit of %.0f", prefix, size, most)
   end

@@ -10,7 +10,7 @@ local DEFAULT_COLUMNS, MOST_COLUMNS = 80, 1000
 local SAMPLES = 4
 local KEYS = expect.set("range", "layer", "queue", "after")
 
----@param object cs.Image|cs.Grid
+---@param object any an image or a grid
 ---@param columns any
 ---@param options any
 ---@return string

@@ -21,7 +21,7 @@ local transfer = {}
 ---@field size? integer[] in pixels
 
 ---What differs between buffers and images.
----@class cs.Shape
+---@class cs.MemoryShape
 ---@field keys table<string, true>
 ---@field extent? fun(object: any, fields: any, options: table): integer[]? of a write, if it has rows
 ---@field region fun(object: any, fields: any, options: table, count?: integer): cs.Region, integer
@@ -107,7 +107,7 @@ end
 ---@field device cs.Device
 ---@field access cs.Access what kernels may do with it
 ---@field cells cs.Cells
----@field shape cs.Shape
+---@field shape cs.MemoryShape
 ---@field before_use? fun() prepares the LÖVE object that it wraps; every command calls it
 local Memory = {}
 

@@ -99,6 +99,16 @@ return {
     end,
   },
   {
+    "a Canvas of a format that the driver lacks can be wrapped too",
+    function(gpu)
+      local canvas = graphics.newCanvas(2, 1, { format = "rg8" })
+      local picture = compute.wrap(gpu, canvas)
+      picture:write("abcd")
+      gpu:kernel({ "image" }, "function(image) image:set(1, 0, 1, 0) end"):run(1, { picture })
+      equal("ab\255\0", canvas:newImageData():getString())
+    end,
+  },
+  {
     "a kernel moves a Mesh, and wrapping it again keeps that",
     function(gpu)
       local mesh = graphics.newMesh(POSITION, { { 0.5, 0.5 }, { 0.5, 1.5 } }, "points")

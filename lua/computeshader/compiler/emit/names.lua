@@ -21,9 +21,10 @@ local RESERVED = set_of [[
   length linux local log log2 long lowp main matrix max mediump min mix mod modf mul_hi namespace new noinline
   noise1 noise2 noise3 noise4 noperspective normalize not operator out output packed partition pass patch pipe
   popcount pow precise precision printf private protected public quad radians read_only read_write readonly reflect
-  refract register resource restrict return round row_major sample shared short sign signed sin sinh sizeof smooth
-  smoothstep snorm sqrt static step string struct subroutine superp switch tan tanh technique template this transpose
-  true trunc typedef typeof uchar uint ulong uniform union unix unorm unsigned ushort using varying vec_step vector
+  refract register resource restrict return round row_major sample select shared short sign signed sin sinh sizeof
+  smooth smoothstep snorm sqrt static step string struct subroutine superp switch tan tanh technique template this
+  transpose true trunc typedef typeof uchar uint ulong uniform union unix unorm unsigned ushort using varying
+  vec_step vector
   void volatile while write_only writeonly bitCount findLSB findMSB floatBitsToUint uintBitsToFloat umulExtended
   texelFetch mem_fence kernel_exec atomic_uint devicecoherent workgroupcoherent subgroupcoherent queuefamilycoherent
   nonprivate nonuniformEXT pervertexNV perprimitiveNV perviewNV taskNV demote
