@@ -25,8 +25,11 @@ support.on_each_backend("a PNG file", function(gpu)
 
   it("keeps every sample across bands that compress in different ways", function()
     local random = support.random(7)
+    -- A walk whose long steps are so rare that their Huffman codes must be cut short.
+    local level = 0
     local noise = table.concat(support.list(40009, function()
-      return string.char(random(0, 255))
+      level = (level + math.floor(-2 * math.log(random(1, 10 ^ 9) / 10 ^ 9))) % 256
+      return string.char(level)
     end))
     local ramp = table.concat(support.list(251, string.char))
     local bytes = noise:rep(30) .. ("\0"):rep(1200000) .. ramp:rep(5000)

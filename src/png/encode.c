@@ -3,6 +3,7 @@
 #include "encode.h"
 
 #include "../os/os.h"
+#include "huffman.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -12,11 +13,11 @@
 enum { BAND_BYTES = 1 << 20, MOST_THREADS = 16, LANES = 16, CHUNK_START = 8, CHUNK_EXTRA = 12, MARGIN = 128 };
 
 // PNG's codes. Paeth's filter is left out: it is several times slower, and seldom better.
-typedef enum { NONE, SUB, UP, AVERAGE, BEST_SO_FAR = -1 } filter;
+typedef enum { NONE, SUB, UP, AVERAGE } filter;
 
 typedef struct {
   filter filter;
-  int strategy;
+  int strategy; // one of zlib's
 } method;
 
 typedef struct {
@@ -36,7 +37,8 @@ typedef struct {
 typedef struct {
   const job *job;
   z_stream stream;
-  uint8_t *row, *above, *filtered;
+  uint8_t *row, *above;
+  uint8_t *filtered; // a band of rows, each after the code of its filter
 } worker;
 
 static job plan(const cs_png_image *image) {
@@ -50,7 +52,7 @@ static job plan(const cs_png_image *image) {
                .row_size = row_size,
                .band_rows = band_rows,
                .band_count = (image->height + band_rows - 1) / band_rows,
-               .band_room = band_size + band_size / 4 + MARGIN};
+               .band_room = cs_deflate_bound(band_size) + CHUNK_EXTRA};
 }
 
 static void put_word(uint8_t *target, uint32_t word) {
@@ -97,68 +99,67 @@ static void subtract(uint8_t *restrict target, const uint8_t *restrict row, cons
   }
 }
 
-static void filter_row(const worker *self, filter kind) {
-  const uint8_t *left = self->row - self->job->pixel_size;
-  self->filtered[0] = kind;
-  if (kind == NONE) {
-    memcpy(self->filtered + 1, self->row, self->job->row_size);
-  } else {
-    subtract(self->filtered + 1, self->row, kind == UP ? self->above : left, kind == SUB ? left : self->above,
-             self->job->row_size);
-  }
-}
-
-// Deflates rows into a band's room, and returns the bytes written, or 0 on failure. `adler` may be null.
-static size_t deflate_rows(worker *self, method how, size_t first, size_t count, uint8_t *target,
-                           uLong *adler) {
+static void filter_rows(worker *self, filter kind, size_t first, size_t count) {
   const job *job = self->job;
-  z_stream *stream = &self->stream;
-  if (deflateReset(stream) != Z_OK) return 0;
-  stream->next_out = target;
-  stream->avail_out = job->band_room - CHUNK_EXTRA;
-  if (deflateParams(stream, Z_BEST_SPEED, how.strategy) != Z_OK) return 0;
   if (first > 0) {
     load_row(job, self->row, first - 1);
   } else {
     memset(self->row, 0, job->row_size);
   }
-  for (size_t y = first; y < first + count; y++) {
-    uint8_t *spare = self->above;
-    self->above = self->row;
-    self->row = spare;
-    load_row(job, self->row, y);
-    filter_row(self, how.filter);
-    if (adler) *adler = adler32_z(*adler, self->filtered, job->row_size + 1);
-    stream->next_in = self->filtered;
-    stream->avail_in = job->row_size + 1;
-    if (deflate(stream, y + 1 < first + count ? Z_NO_FLUSH : Z_SYNC_FLUSH) != Z_OK || !stream->avail_out)
-      return 0;
+  uint8_t *target = self->filtered;
+  for (size_t y = first; y < first + count; y++, target += job->row_size) {
+    uint8_t *row = self->above;
+    const uint8_t *left = row - job->pixel_size;
+    const uint8_t *above = self->above = self->row;
+    self->row = row;
+    *target++ = kind;
+    load_row(job, kind == NONE ? target : row, y);
+    if (kind != NONE)
+      subtract(target, row, kind == UP ? above : left, kind == SUB ? left : above, job->row_size);
   }
-  return stream->next_out - target;
 }
 
-// No method is best for all pictures, so several are tried on a few rows from the middle of the band. Run
-// lengths suit flat shapes, Huffman codes alone suit noise, and a search for matches suits patterns.
+// Filters rows, deflates them into a band's room, and returns the bytes written, or 0 on failure.
+static size_t deflate_rows(worker *self, method how, size_t first, size_t count, uint8_t *target) {
+  size_t size = count * (self->job->row_size + 1);
+  filter_rows(self, how.filter, first, count);
+  if (how.strategy == Z_HUFFMAN_ONLY) return cs_huffman_deflate(target, self->filtered, size);
+  z_stream *stream = &self->stream;
+  if (deflateReset(stream) != Z_OK) return 0;
+  stream->next_out = target;
+  stream->avail_out = cs_deflate_bound(size);
+  if (deflateParams(stream, Z_BEST_SPEED, how.strategy) != Z_OK) return 0;
+  stream->next_in = self->filtered;
+  stream->avail_in = size;
+  return deflate(stream, Z_SYNC_FLUSH) == Z_OK && stream->avail_out ? stream->next_out - target : 0;
+}
+
+// No method is best for all pictures, so several are tried on a few rows from the middle of the band. Huffman
+// codes alone suit noise, run lengths suit flat shapes, and a search for matches suits patterns.
 static method choose_method(worker *self, size_t first, size_t count, uint8_t *scratch) {
-  enum { SAMPLED_SHARE = 96 };
-  static const method trials[] = {{SUB, Z_RLE},
-                                  {UP, Z_RLE},
-                                  {AVERAGE, Z_RLE},
-                                  {BEST_SO_FAR, Z_HUFFMAN_ONLY},
-                                  {BEST_SO_FAR, Z_DEFAULT_STRATEGY},
-                                  {NONE, Z_DEFAULT_STRATEGY}};
+  enum { SAMPLED_SHARE = 96, HUFFMAN_HEADER = 140 };
   size_t rows = (count + SAMPLED_SHARE - 1) / SAMPLED_SHARE;
-  method best = trials[0];
-  size_t least = SIZE_MAX;
-  for (size_t i = 0; i < sizeof trials / sizeof *trials; i++) {
-    method how = {trials[i].filter == BEST_SO_FAR ? best.filter : trials[i].filter, trials[i].strategy};
-    size_t size = deflate_rows(self, how, first + (count - rows) / 2, rows, scratch, NULL);
-    if (size <= least) {
-      least = size;
-      best = how;
+  first += (count - rows) / 2;
+  method quick = {SUB, Z_HUFFMAN_ONLY};
+  size_t quick_size = SIZE_MAX;
+  for (filter kind = SUB; kind <= AVERAGE; kind++) {
+    size_t size = deflate_rows(self, (method){kind, Z_HUFFMAN_ONLY}, first, rows, scratch);
+    size -= HUFFMAN_HEADER * (count - rows) / count; // the sample bears only its share of that
+    if (size < quick_size) {
+      quick_size = size;
+      quick.filter = kind;
     }
   }
-  return best;
+  const method others[] = {
+      {SUB, Z_RLE}, {UP, Z_RLE}, {quick.filter, Z_DEFAULT_STRATEGY}, {NONE, Z_DEFAULT_STRATEGY}};
+  size_t sizes[sizeof others / sizeof *others];
+  size_t best = 0;
+  for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
+    sizes[i] = deflate_rows(self, others[i], first, rows, scratch);
+    if (sizes[i] < sizes[best]) best = i;
+  }
+  // Speed is worth a quarter more bytes, but never more than the first of the others, the usual quick choice.
+  return quick_size <= sizes[0] && quick_size <= sizes[best] + sizes[best] / 4 ? quick : others[best];
 }
 
 static void encode_band(worker *self, size_t band) {
@@ -167,9 +168,9 @@ static void encode_band(worker *self, size_t band) {
   size_t count = band + 1 < job->band_count ? job->band_rows : job->image->height - first;
   uint8_t *chunk = job->chunks + band * job->band_room;
   band_result *result = &job->results[band];
-  result->adler = adler32(0, NULL, 0);
-  method how = choose_method(self, first, count, chunk);
-  size_t size = deflate_rows(self, how, first, count, chunk + CHUNK_START, &result->adler);
+  size_t size =
+      deflate_rows(self, choose_method(self, first, count, chunk), first, count, chunk + CHUNK_START);
+  result->adler = adler32_z(adler32(0, NULL, 0), self->filtered, count * (job->row_size + 1));
   result->size = size ? finish_chunk(chunk, "IDAT", size) : 0;
 }
 
@@ -178,7 +179,7 @@ static void encode_bands(void *argument) {
   job *job = argument;
   worker self = {.job = job};
   size_t room = job->row_size + 2 * (size_t)LANES;
-  uint8_t *rows = calloc(3, room);
+  uint8_t *rows = calloc(2 + job->band_rows, room);
   if (rows && deflateInit2(&self.stream, Z_BEST_SPEED, Z_DEFLATED, RAW_STREAM, MEMORY_LEVEL, Z_RLE) == Z_OK) {
     self.row = rows + LANES;
     self.above = self.row + room;

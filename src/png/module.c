@@ -25,7 +25,7 @@ static int start_decoding(spng_ctx *decoder, const char *file, size_t size, stru
   return status ? status : spng_get_ihdr(decoder, header);
 }
 
-// (the start of a file) -> width, height, bits
+// (the start of a file) -> width, height, bits, whether it is grey with no alpha
 static int header(lua_State *L) {
   size_t size;
   const char *file = luaL_checklstring(L, 1, &size);
@@ -37,14 +37,16 @@ static int header(lua_State *L) {
   lua_pushinteger(L, found.width);
   lua_pushinteger(L, found.height);
   lua_pushinteger(L, found.bit_depth);
-  return 3;
+  lua_pushboolean(L, found.color_type == SPNG_COLOR_TYPE_GRAYSCALE);
+  return 4;
 }
 
-// (file, bits, size of the result) -> a userdata of RGBA samples
+// (file, bits, size of the result, whether to keep the file's channels) -> a userdata of samples, else RGBA
 static int decode(lua_State *L) {
   size_t size;
   const char *file = luaL_checklstring(L, 1, &size);
   int format = cs_check_size(L, 2) == 16 ? SPNG_FMT_RGBA16 : SPNG_FMT_RGBA8;
+  if (lua_toboolean(L, 4)) format = SPNG_FMT_PNG;
   size_t pixels_size = cs_check_size(L, 3);
   void *pixels = push_memory(L, pixels_size);
   struct spng_ihdr found;

@@ -46,7 +46,7 @@ end
 ---@return integer[] extent
 ---@return any pixels
 function image_file.load(path, format_name, check)
-  local width, height, file_bits = decoded(path, png().header(read(path, HEADER_BYTES)))
+  local width, height, file_bits, is_grey = decoded(path, png().header(read(path, HEADER_BYTES)))
   local bits = math.max(file_bits, 8)
   local format =
     expect.choice(format_name == nil and "rgba" .. bits or format_name, formats.by_name, "image format")
@@ -61,16 +61,17 @@ function image_file.load(path, format_name, check)
   then
     decoded(path, nil, "io", "it is cut short")
   end
-  local size = width * height * bits / 2
-  local pixels = { decoded(path, png().decode(contents, bits, size)), size } -- as the core takes memory
+  local channels = is_grey and file_bits == bits and format.channels == 1 and 1 or 4
+  local size = width * height * channels * bits / 8
+  local pixels = { decoded(path, png().decode(contents, bits, size, channels == 1)), size } -- as the core takes memory
   local scalar = (format.class == "float" and "unorm" or "uint") .. bits
-  if scalar ~= format.scalar or format.channels ~= 4 then
-    pixels = core.convert_pixels(pixels, scalar, 4, format.scalar, format.channels)
+  if scalar ~= format.scalar or format.channels ~= channels then
+    pixels = core.convert_pixels(pixels, scalar, channels, format.scalar, format.channels)
   end
   return format, { width, height }, pixels
 end
 
----@param object cs.Image|cs.Grid
+---@param object any an image or a grid
 ---@param path string
 ---@param options any
 ---@return cs.ProfileEvent? profile
