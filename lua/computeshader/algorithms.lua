@@ -72,11 +72,19 @@ local function check_apart(a, b, names)
   end
 end
 
+---@type table<string, function>
+local from_text = setmetatable({}, { __mode = "v" })
+
 ---@param fn any
 ---@param what string
 ---@return function
 local function function_of(fn, what)
-  return type(fn) == "string" and cs.func(fn) or expect.type(fn, "function", what)
+  if type(fn) ~= "string" then
+    return expect.type(fn, "function", what)
+  end
+  local defined = from_text[fn] or cs.func(fn)
+  from_text[fn] = defined
+  return defined
 end
 
 ---Waits for the sum. Integers are added in 64 bits.

@@ -161,6 +161,21 @@ support.on_each_backend("Algorithms", function(gpu)
     end)
   end)
 
+  it("compile nothing when a captured threshold changes", function()
+    local buffer = gpu:buffer("float", { 1, 2, 3, 4 })
+    local function count_below(threshold)
+      return #algorithms.compact(buffer, function(value)
+        return value < threshold
+      end)
+    end
+    assert.equal(0, count_below(0.5))
+    with_core("program", function()
+      error("a kernel was compiled again")
+    end, function()
+      assert.same({ 1, 2, 4, 2 }, { count_below(1.5), count_below(2.25), count_below(9.5), count_below(3) })
+    end)
+  end)
+
   it("keep within their scratch memory, and give it up when idle", function()
     local fresh = cs.open({ backend = gpu.backend, name = gpu.name })
     local keys = algorithms.random(fresh:buffer("uint", 2 ^ 21), 1)

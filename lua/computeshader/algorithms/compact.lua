@@ -8,6 +8,7 @@ local scan = require "computeshader.algorithms.scan"
 
 local idiv, unroll, uint, popcount = lang.idiv, lang.unroll, lang.uint, lang.popcount
 local band, bor, lshift, rshift = lang.band, lang.bor, lang.lshift, lang.rshift
+local load_quad, lanes_below = quads.load, groups.lanes_below
 
 local LANES, WORD_BITS = groups.LANES, 32
 ---On a GPU a sub-group takes a span, as eight rows of four elements for each lane. A lane marks its own in one word.
@@ -25,14 +26,14 @@ local function words_in(shape)
   return math.ceil(shape.run / WORD_BITS)
 end
 
-local function mark_by_items(shape, user, element)
+local function mark_by_items(shape, predicate, element)
   local WORDS = words_in(shape)
   local function compact(marks, counts, values)
     local first, count = lang.global_id(0) * WORDS, 0
     for at = first, math.min(first + WORDS - 1, idiv(#values - 1, WORD_BITS)) do
       local word = uint(0)
       for bit = 0, math.min(WORD_BITS, #values - at * WORD_BITS) - 1 do
-        word = bor(word, lshift(uint(user.fn(values[at * WORD_BITS + bit]) and 1 or 0), band(bit, 31)))
+        word = bor(word, lshift(uint(predicate(values[at * WORD_BITS + bit]) and 1 or 0), band(bit, 31)))
       end
       marks[at], count = word, count + popcount(word)
     end
@@ -57,20 +58,21 @@ local function copy_by_items(shape, element)
   return copy_types(element), copy_runs, { group_size = shape.items, unchecked = true }
 end
 
-local function mark_by_groups(shape, user, element)
-  local SUBGROUPS, ROWS, four = idiv(shape.items, LANES), shape.compact.rows, elements[element].four
+local function mark_by_groups(shape, predicate, element)
+  local SUBGROUPS, ROWS = idiv(shape.items, LANES), shape.compact.rows
+  local VECTOR, four = elements[element].vector, elements[element].four
   local function compact(marks, counts, values)
     for tile = lang.group_id(0), idiv(#values - 1, SUBGROUPS * GPU_SPAN), lang.group_count(0) do
       local span, lane, word = tile * SUBGROUPS + lang.subgroup_id(), lang.subgroup_lane(), uint(0)
       -- Only a few rows are unrolled, because each has four copies of the predicate.
       for top = 0, 7, ROWS do
-        local first, held = (span * 8 + top) * LANES + lane, lang.array(elements[element].vector, ROWS)
+        local first, held = (span * 8 + top) * LANES + lane, lang.array(VECTOR, ROWS)
         for row = 0, unroll(ROWS - 1) do
-          held[row] = quads.load(values, first + row * LANES, #values, four)
+          held[row] = load_quad(values, first + row * LANES, #values, four)
         end
         local left, bits = #values - 4 * first, uint(0)
         for i = 0, unroll(4 * ROWS - 1) do
-          if idiv(i, 4) * 4 * LANES + i % 4 < left and user.fn(held[idiv(i, 4)][i % 4]) then
+          if idiv(i, 4) * 4 * LANES + i % 4 < left and predicate(held[idiv(i, 4)][i % 4]) then
             bits = bor(bits, lshift(1, i))
           end
         end
@@ -107,7 +109,7 @@ local function copy_by_groups(shape, element)
           local keeps = band(words[row % 4], lshift(1, row - row % 4)) ~= 0
           local keepers = lang.subgroup_ballot(keeps)
           if keeps then
-            kept[place + popcount(band(keepers, groups.lanes_below()))] = held[row]
+            kept[place + popcount(band(keepers, lanes_below()))] = held[row]
           end
           place = place + popcount(keepers)
         end
@@ -143,12 +145,8 @@ local CALLBACK = {
 ---@return cs.Buffer kept
 return function(job, values, predicate)
   local shape, element = job.shape, values.type
-  local marker = job:kernel_calling(CALLBACK, predicate, element)
   local span = shape.cooperates and GPU_SPAN or words_in(shape) * WORD_BITS
   local spans = math.ceil(#values / span)
-  if spans == 0 then
-    return job.gpu:buffer(element, 0)
-  end
   local size, room = spans, spans
   if shape.cooperates then
     local tiles = math.ceil(spans * LANES / shape.items)
@@ -156,8 +154,10 @@ return function(job, values, predicate)
   end
   local marks, ends =
     job:scratch("marks", "uint", room * span / WORD_BITS), job:scratch("counts", "uint", room)
-  job:run(marker, size, { marks, ends, values })
-  if spans > 1 then
+  job:run_calling(CALLBACK, predicate, element, size, { marks, ends, values })
+  if spans == 0 then
+    return job.gpu:buffer(element, 0)
+  elseif spans > 1 then
     scan(job, ends, ends, spans, false)
   end
   local copier = job:kernel(shape.cooperates and copy_by_groups or copy_by_items, element)

@@ -12,16 +12,16 @@ end
 
 ---Each item reduces a span. On a GPU each group then reduces its items' totals.
 ---@type cs.KernelMaker
-local function folder(shape, user, element)
+local function folder(shape, fn, element)
   local ITEMS, COOPERATES, ROUNDS = shape.items, shape.cooperates, element == "float"
 
   -- Partial totals are checked as well as elements: `a + b * b` leaves ones alone, but not their sums.
   local function combine(a, b, identity)
-    local alone = user.fn(identity, b)
+    local alone = fn(identity, b)
     if alone ~= b then
       assert(ROUNDS and is_close(alone, b), "fn(identity, a) must be a, but it is", alone, "where a is", b)
     end
-    return user.fn(a, b)
+    return fn(a, b)
   end
 
   local function reduce(totals, values, count, span, identity)
@@ -82,19 +82,15 @@ local CALLBACK = {
 ---@return number
 return function(job, values, fn, identity)
   local shape, element, count, level = job.shape, values.type, #values, 0
-  local kernel = job:kernel_calling(CALLBACK, fn, element)
-  if count == 0 then
-    return identity
-  end
   repeat
     local span, items = shape.run, shape.cooperates and shape.items or 1
     if shape.cooperates then -- short spans keep more items busy
-      span = math.min(span, 4 * math.ceil(count / 4 / items))
+      span = math.max(4, math.min(span, 4 * math.ceil(count / 4 / items)))
     end
     local results = math.ceil(count / span / items)
     local totals = job:scratch("totals" .. level, element, results)
-    job:run(kernel, results * items, { totals, values, count, span, identity })
+    job:run_calling(CALLBACK, fn, element, results * items, { totals, values, count, span, identity })
     values, count, level = totals, results, level + 1
-  until count == 1
-  return job:fetch(values, 0)
+  until count <= 1
+  return count == 0 and identity or job:fetch(values, 0)
 end

@@ -6,7 +6,8 @@ local groups = {}
 local subgroup_id, subgroup_lane, subgroup_shuffle_up =
   lang.subgroup_id, lang.subgroup_lane, lang.subgroup_shuffle_up
 
-groups.LANES = 32
+local LANES = 32
+groups.LANES = LANES
 
 ---@return integer mask of the lanes before this item's
 function groups.lanes_below()
@@ -19,7 +20,7 @@ end
 function groups.scan_lanes(value)
   local through = lang.subgroup_scan(value)
   local before = subgroup_shuffle_up(through, 1)
-  return subgroup_lane() > 0 and before or 0, lang.subgroup_shuffle(through, groups.LANES - 1)
+  return subgroup_lane() > 0 and before or 0, lang.subgroup_shuffle(through, LANES - 1)
 end
 
 ---This contains one barrier. The caller needs another before it reuses `totals`.
@@ -45,13 +46,14 @@ end
 ---@param counter cs.Memory
 ---@param total integer
 ---@return integer earlier how many called before
-function groups.count_to(counter, total)
+local function count_to(counter, total)
   local earlier = lang.atomic_add(counter, 0, 1)
   if earlier == total - 1 then
     lang.atomic_store(counter, 0, 0)
   end
   return earlier
 end
+groups.count_to = count_to
 
 ---Whether every other group of the run has got here already. If so, what they stored is visible, and the
 ---counter is zero again. Only the group's first item may have stored.
@@ -61,7 +63,7 @@ function groups.is_last(arrivals)
   local earlier = lang.shared("int", 1)
   if lang.local_id(0) == 0 then
     lang.memory_fence()
-    earlier[0] = groups.count_to(arrivals, lang.group_count(0))
+    earlier[0] = count_to(arrivals, lang.group_count(0))
     lang.memory_fence()
   end
   lang.barrier()

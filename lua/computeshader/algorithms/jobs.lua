@@ -4,7 +4,7 @@ local shapes = require "computeshader.algorithms.shapes"
 
 local jobs = {}
 
----Kernels are kept for only so many of the user's functions, since captured values may never repeat.
+---So many of the user's functions get a kernel each. Any more share one, which translates them as they come.
 local MAX_FUNCTIONS = 64
 
 ---Returns the arguments of `gpu:kernel`.
@@ -30,40 +30,77 @@ function Job:kernel(make, ...)
   return self.gpu:cached(build, make, self.shape, ...)
 end
 
-local function new_table()
-  return { count = 0 }
-end
-
 ---How an algorithm calls a function of the user's.
 ---@class cs.Callback
----@field make cs.KernelMaker takes the shape, a table whose field `fn` is that function, and the elements' type
+---@field make cs.KernelMaker takes the shape, that function, and the elements' type
 ---@field probes fun(fn: function): function, function small kernels: one only calls `fn`, and one uses its result
 ---@field requirement string what `fn` must return, for a message; %s is the elements' type
 
----Kernels are kept by the code that the function compiles to, since
----each call may bring a new closure, or an old one whose captured values have changed.
+local function new_keys()
+  return { count = 0 }
+end
+
+---@param gpu cs.Device
+---@param fn function
+---@return any key that all closures of one function have
+local function key_of(gpu, fn)
+  local known, origin = gpu:cached(new_keys), debug.getinfo(fn, "S")
+  local key = origin.source:byte() == ("="):byte() and fn or origin.linedefined .. origin.source
+  if not known[key] and known.count < MAX_FUNCTIONS then
+    known[key], known.count = true, known.count + 1
+  end
+  return known[key] and key or "others"
+end
+
+---The kernel calls the user's function through an upvalue. So a new closure only changes the kernel's live values.
+---@return fun(fn: function): cs.Kernel
+local function new_caller(gpu, make, shape, element)
+  local current, kernel
+  local function call(...)
+    return current(...)
+  end
+  local function build_live()
+    local types, body, options = make(shape, call, element)
+    options.live = true
+    return gpu:kernel(types, body, options)
+  end
+  return function(fn)
+    current = fn
+    kernel = kernel or gpu:cached(build_live)
+    return kernel
+  end
+end
+
+local function compiles(gpu, element, body)
+  local ok, kernel = pcall(gpu.kernel, gpu, { element .. "[]" }, body)
+  return ok and (kernel:release() or true)
+end
+
+local function run_calling(job, callback, fn, element, size, arguments)
+  local gpu = job.gpu
+  gpu
+    :cached(new_caller, callback.make, job.shape, element, key_of(gpu, fn))(fn)
+    :run(size, arguments, job.options)
+end
+
+---Runs a kernel that calls a function of the user's. A result of the wrong type is blamed on that function.
 ---@param callback cs.Callback
 ---@param fn function
 ---@param element cs.TypeSpec
----@return cs.Kernel
-function Job:kernel_calling(callback, fn, element)
-  local gpu, types, origin = self.gpu, { element .. "[]" }, debug.getinfo(fn, "S")
+---@param size integer
+---@param arguments table
+function Job:run_calling(callback, fn, element, size, arguments)
+  local ok, problem = pcall(run_calling, self, callback, fn, element, size, arguments)
+  if ok then
+    return
+  end
   local calls, uses = callback.probes(fn)
-  local ok, probe = pcall(gpu.kernel, gpu, types, uses)
-  if not ok then
-    gpu:kernel(types, calls):release() -- raises if the mistake is inside `fn`
+  if not compiles(self.gpu, element, uses) and compiles(self.gpu, element, calls) then
+    local origin = debug.getinfo(fn, "S")
     local file = origin.source:match("^@(.*)") or origin.short_src
     errors.raise("compile", "%s:%d: %s", file, origin.linedefined, callback.requirement:format(element))
   end
-  local known, code = gpu:cached(new_table), origin.source .. origin.linedefined .. probe.source
-  probe:release()
-  if not known[code] and known.count == MAX_FUNCTIONS then
-    return build(gpu, callback.make, self.shape, { fn = fn }, element)
-  elseif not known[code] then
-    known[code], known.count = {}, known.count + 1
-  end
-  known[code].fn = fn
-  return self:kernel(callback.make, known[code], element)
+  error(problem, 0)
 end
 
 ---@param kernel cs.Kernel
@@ -92,9 +129,7 @@ end
 ---@param index integer
 ---@return any
 function Job:fetch(buffer, index)
-  -- `get` would wait for the queue first, and only then ask for the bytes.
-  local readback = buffer:read_async({ offset = index, count = 1, queue = self.queue })
-  return readback:totable()[1]
+  return (buffer:get(index, self.options))
 end
 
 local function start(queue, gpu, work, ...)

@@ -8,6 +8,7 @@ local lang = require "computeshader.lang"
 
 local look_back = {}
 
+local count_to = groups.count_to
 local LANES, LANE_BITS, LEVELS = groups.LANES, 5, 4
 local barrier, local_id, rshift, bxor = lang.barrier, lang.local_id, lang.rshift, lang.bxor
 
@@ -34,7 +35,7 @@ end
 function look_back.take_tile(tickets)
   local ticket = lang.shared("int", 1)
   if local_id(0) == 0 then
-    ticket[0] = groups.count_to(tickets, lang.group_count(0))
+    ticket[0] = count_to(tickets, lang.group_count(0))
   end
   barrier()
   return ticket[0]

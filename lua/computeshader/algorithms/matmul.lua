@@ -16,6 +16,11 @@ local FAN = 64
 ---@field step? integer terms in each run, where one part takes several
 ---@field takes_start? boolean
 
+---@return cs.ColumnAccess
+local function access_for(n)
+  return n % 4 == 0 and "aligned" or min(n, 4)
+end
+
 ---@param k integer
 ---@param used number groups that the product takes in one part
 ---@param tiling table
@@ -29,10 +34,10 @@ end
 ---@param job cs.Job
 ---@return cs.MatmulPlan
 local function plan_rows(job, m, n, k)
-  local tiling, columns = job.shape.matmul_rows, n == 1 and 1 or 4
-  local used, down = ceil(m * (job.shape.cooperates and groups.LANES or 1) / tiling.items), ceil(n / columns)
+  local tiling = job.shape.matmul_rows
+  local used, down = ceil(m * (job.shape.cooperates and groups.LANES or 1) / tiling.items), ceil(n / 4)
   return {
-    kernel = job:kernel(kernels.by_rows, columns, (n == 1 and k or n) % 4 == 0),
+    kernel = job:kernel(kernels.by_rows, access_for(n), n == 1 and k % 4 == 0),
     across = used * tiling.items,
     down = down,
     depth = min(depth_for(k, used * down, tiling, 128), tiling.most_terms or k),
@@ -46,7 +51,7 @@ local function plan_items(job, block, m, n, k)
   local across, down = ceil(n / block.columns), ceil(m / block.rows)
   local depth = depth_for(k, ceil(across / block.across) * ceil(down / block.down), block, 4)
   return {
-    kernel = job:kernel(kernels.by_items, block, n % 4 == 0),
+    kernel = job:kernel(kernels.by_items, block, access_for(n)),
     across = across,
     down = down,
     depth = depth,
@@ -61,7 +66,7 @@ end
 local function plan_tiles(job, block, m, n, k)
   local across, down = ceil(n / (block.across * block.columns)), ceil(m / (block.down * block.rows))
   return {
-    kernel = job:kernel(kernels.by_groups, block, n % 4 == 0, k % block.depth == 0),
+    kernel = job:kernel(kernels.by_groups, block, access_for(n), k % block.depth == 0),
     across = across * block.across * block.down,
     down = down,
     depth = depth_for(k, across * down, block, block.depth),

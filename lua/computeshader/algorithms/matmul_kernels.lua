@@ -1,6 +1,6 @@
 -- The kernels that multiply row-major matrices. Each item keeps a block of sums in registers.
 -- A run's third axis divides the terms into parts of `depth`, and each part writes a matrix of its own to `out`.
--- Rows and columns past an edge repeat the last one, and their sums are never stored.
+-- Rows and columns past an edge repeat the last ones, and their sums are never stored.
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
 
@@ -21,40 +21,56 @@ local global_id, group_id, local_id = lang.global_id, lang.group_id, lang.local_
 ---@field depth integer terms that are added at a time
 ---@field groups integer how many keep the device busy; with fewer, the terms are divided into parts
 
----Columns `4 * quad` to `4 * quad + 3` of a row.
-local function load_columns(matrix, row, quad, n, is_aligned)
-  if is_aligned then
-    return load4(matrix, row * idiv(n, 4) + min(quad, idiv(n, 4) - 1))
-  end
-  local four = vec4(0)
-  for i = 0, unroll(3) do
-    four[i] = matrix[row * n + min(4 * min(quad, idiv(n, 4)) + i, n - 1)]
-  end
-  return four
-end
+---How a kernel reaches four columns at once: "aligned" if `n` is a multiple of 4, and otherwise the lesser of `n` and 4.
+---@alias cs.ColumnAccess "aligned"|integer
 
-local function store_columns(matrix, row, quad, n, is_aligned, four)
-  if not is_aligned then
-    for i = 0, unroll(3) do
-      if quad <= idiv(n - 1 - i, 4) then
-        matrix[row * n + 4 * quad + i] = four[i]
-      end
-    end
-  elseif quad < idiv(n, 4) then
-    store4(matrix, row * idiv(n, 4) + quad, four)
+---Columns `4 * quad` to `4 * quad + 3` of a row. Near the edge they are the last four instead, which needs no test
+---for each, and `store` writes only those that belong to the quad.
+---@param access cs.ColumnAccess
+---@return function load
+---@return function store which adds to what is there if its last argument is true
+local function columns_by(access)
+  local is_aligned, WIDTH = access == "aligned", tonumber(access) or 4
+  local function first_column(quad, n)
+    return min(4 * min(quad, idiv(n, 4)), n - WIDTH)
   end
+  local function load(matrix, row, quad, n)
+    if is_aligned then
+      return load4(matrix, row * idiv(n, 4) + min(quad, idiv(n, 4) - 1))
+    end
+    local first, four = lang.clamp(row * n + first_column(quad, n), 0, 0x7FFFFFFC), vec4(0)
+    for i = 0, unroll(WIDTH - 1) do
+      four[i] = matrix[first + i]
+    end
+    return four
+  end
+  local function store(matrix, row, quad, n, four, adds)
+    if not is_aligned then
+      for i = 0, unroll(WIDTH - 1) do
+        local column = first_column(quad, n) + i
+        if idiv(column, 4) == quad then
+          matrix[row * n + column] = adds and matrix[row * n + column] + four[i] or four[i]
+        end
+      end
+    elseif quad < idiv(n, 4) then
+      local at = row * idiv(n, 4) + quad
+      store4(matrix, at, adds and load4(matrix, at) + four or four)
+    end
+  end
+  return load, store
 end
 
 ---Items work alone. A run from a `start` above 0 adds its terms to the sums that are there.
 ---@type cs.KernelMaker
-function kernels.by_items(_, block, is_aligned)
+function kernels.by_items(_, block, access)
+  local load_columns, store_columns = columns_by(access)
   local ROWS, QUADS = block.rows, idiv(block.columns, 4)
   local function multiply_blocks(out, a, b, m, n, k, depth, start)
     local top, left, first = global_id(1) * ROWS, global_id(0) * QUADS, start + global_id(2) * depth
     local sums, from_b = array("vec4", ROWS * QUADS), array("vec4", QUADS)
     for term = first, first + min(depth, k - first) - 1 do
       for quad = 0, unroll(QUADS - 1) do
-        from_b[quad] = load_columns(b, term, left + quad, n, is_aligned)
+        from_b[quad] = load_columns(b, term, left + quad, n)
       end
       for row = 0, unroll(ROWS - 1) do
         local from_a = a[min(top + row, m - 1) * k + term]
@@ -66,14 +82,13 @@ function kernels.by_items(_, block, is_aligned)
     for row = 0, unroll(ROWS - 1) do
       if top + row < m then
         for quad = 0, unroll(QUADS - 1) do
-          local earlier = start > 0 and load_columns(out, top + row, left + quad, n, is_aligned) or vec4(0)
           store_columns(
             out,
             global_id(2) * m + top + row,
             left + quad,
             n,
-            is_aligned,
-            earlier + sums[row * QUADS + quad]
+            sums[row * QUADS + quad],
+            start > 0
           )
         end
       end
@@ -85,7 +100,8 @@ end
 
 ---A group multiplies one slab of `depth` terms in shared memory, while it fetches the next for a second copy.
 ---@type cs.KernelMaker
-function kernels.by_groups(_, block, is_aligned, has_whole_slabs)
+function kernels.by_groups(_, block, access, has_whole_slabs)
+  local load_columns, store_columns = columns_by(access)
   local DOWN, ACROSS, DEPTH, ITEMS = block.down, block.across, block.depth, block.down * block.across
   local ROWS, QUADS = block.rows, idiv(block.columns, 4)
   -- A slab has a line of vec4s for each term. Those of `a` are padded, to spread the terms over the banks.
@@ -111,7 +127,7 @@ function kernels.by_groups(_, block, is_aligned, has_whole_slabs)
     for j = 0, unroll(B_FOURS - 1) do
       local term = first + idiv(local_id(0), WIDTH) + j * idiv(ITEMS, WIDTH)
       local quad = group_id(0) * WIDTH + local_id(0) % WIDTH
-      next_b[j] = (has_whole_slabs or term < k) and load_columns(b, term, quad, n, is_aligned) or vec4(0)
+      next_b[j] = (has_whole_slabs or term < k) and load_columns(b, term, quad, n) or vec4(0)
     end
   end
 
@@ -166,8 +182,8 @@ function kernels.by_groups(_, block, is_aligned, has_whole_slabs)
             group_id(2) * m + row,
             group_id(0) * WIDTH + quad * ACROSS + x,
             n,
-            is_aligned,
-            sums[i * QUADS + quad]
+            sums[i * QUADS + quad],
+            false
           )
         end
       end
@@ -179,10 +195,11 @@ end
 ---A row of `a` times a few columns of `b`, for products with few columns. On a GPU the lanes of a sub-group share
 ---the terms, so that they read neighbouring elements of `a`.
 ---@type cs.KernelMaker
-function kernels.by_rows(shape, columns, is_aligned)
+function kernels.by_rows(shape, access, loads_fours)
+  local load_columns, store_columns = columns_by(access)
   local WIDTH = shape.cooperates and LANES or 1
   -- Each turn of the loop makes several loads, so that they overlap.
-  local LOADS, loads_fours = 4, is_aligned and columns == 1
+  local LOADS = 4
   local function multiply_rows(out, a, b, m, n, k, depth)
     local row, lane, first = idiv(global_id(0), WIDTH), global_id(0) % WIDTH, global_id(2) * depth
     local start, stop, sums = min(row, m - 1) * k, first + min(depth, k - first), vec4(0)
@@ -199,17 +216,17 @@ function kernels.by_rows(shape, columns, is_aligned)
       for top = first + lane, stop - 1, 2 * LOADS * WIDTH do
         for i = 0, unroll(2 * LOADS - 1) do
           local term, is_inside = top + min(i * WIDTH, stop - 1 - top), i * WIDTH < stop - top
-          if columns == 1 then
+          if access == 1 then
             local product = a[start + term] * b[term]
             sums[i % 4] = sums[i % 4] + (is_inside and product or 0.0)
           else
-            local products = a[start + term] * load_columns(b, term, global_id(1), n, is_aligned)
+            local products = a[start + term] * load_columns(b, term, global_id(1), n)
             sums = sums + (is_inside and products or vec4(0))
           end
         end
       end
     end
-    if columns == 1 then
+    if access == 1 then
       local sum = (sums.x + sums.y) + (sums.z + sums.w)
       sum = WIDTH > 1 and lang.subgroup_reduce(sum) or sum
       if lane == 0 and row < m then
@@ -218,7 +235,7 @@ function kernels.by_rows(shape, columns, is_aligned)
     else
       sums = WIDTH > 1 and lang.subgroup_reduce(sums) or sums
       if lane == 0 and row < m then
-        store_columns(out, global_id(2) * m + row, global_id(1), n, is_aligned, sums)
+        store_columns(out, global_id(2) * m + row, global_id(1), n, sums, false)
       end
     end
   end

@@ -11,6 +11,10 @@ local DIGIT_BITS, DIGITS, LANES, FAN = radix.BITS, radix.DIGITS, groups.LANES, 1
 ---A group has an item for each digit.
 local ITEMS, SUBGROUPS = DIGITS, 8
 
+---A tally has its count below this, and its own index above. So one register holds both for a key.
+local INDEX = 65536
+
+local lanes_below, scan_lanes, scan_subgroups = groups.lanes_below, groups.scan_lanes, groups.scan_subgroups
 local array, shared, barrier, unroll, idiv = lang.array, lang.shared, lang.barrier, lang.unroll, lang.idiv
 local group_id, local_id = lang.group_id, lang.local_id
 local atomic_add, band, popcount = lang.atomic_add, lang.band, lang.popcount
@@ -68,8 +72,8 @@ local function sum_rows(counts, first, rows, earlier)
 end
 
 local function sum_of_lower_digits(count)
-  local within, sum = groups.scan_lanes(count)
-  return within + groups.scan_subgroups(shared("int", SUBGROUPS), sum)
+  local within, sum = scan_lanes(count)
+  return within + scan_subgroups(shared("int", SUBGROUPS), sum)
 end
 
 ---@return integer place of this span's first key with the digit that has this item's number
@@ -81,15 +85,16 @@ local function first_target(counts, shift)
 end
 
 ---Counts one key from each lane into its sub-group's tally.
----@return integer rank how many of the sub-group's keys with that digit came before
+---@return integer tally as it was for this key, after all the sub-group's earlier keys
 local function rank_in_subgroup(tallies, digit)
   local peers, at = lang.subgroup_match(digit, DIGIT_BITS), lang.subgroup_id() * DIGITS + digit
-  local below = popcount(band(peers, groups.lanes_below()))
-  local last, before = 31 - lang.leading_zeros(peers), 0
-  if lang.subgroup_lane() == last then
-    before = atomic_add(tallies, at, below + 1)
+  local tally = tallies[at] + popcount(band(peers, lanes_below()))
+  lang.subgroup_barrier()
+  if lang.rshift(peers, lang.subgroup_lane()) == 1 then
+    tallies[at] = tally + 1
   end
-  return lang.subgroup_shuffle(before, last) + below
+  lang.subgroup_barrier()
+  return tally
 end
 
 ---Turns each sub-group's tally of each digit into where those keys start in the sorted tile.
@@ -98,7 +103,7 @@ end
 local function scan_tallies(tallies)
   local digit, total, before = local_id(0), 0, array("int", SUBGROUPS)
   for subgroup = 0, unroll(SUBGROUPS - 1) do
-    before[subgroup], total = total, total + tallies[subgroup * DIGITS + digit]
+    before[subgroup], total = total, total + tallies[subgroup * DIGITS + digit] % INDEX
   end
   local start = sum_of_lower_digits(total)
   for subgroup = 0, unroll(SUBGROUPS - 1) do
@@ -116,7 +121,7 @@ local function load_rows(held, source, start, length, to_bits, padding)
     end
   else
     for row = 0, unroll(#held - 1) do
-      held[row] = own + row * LANES < length and to_bits(source[start + own + row * LANES]) or padding
+      held[row] = row * LANES < length - own and to_bits(source[start + own + row * LANES]) or padding
     end
   end
 end
@@ -133,19 +138,23 @@ end
 ---@type cs.KernelMaker
 local function mover(_, tiling, key, value)
   local TILE, ROWS, digit_of = ITEMS * tiling.rows, tiling.rows, radix.digit_reader(key)
-  local has_values, key_kind, value_kind = value ~= false, elements[key], elements[value]
+  local LAST_START, has_values, key_kind, value_kind =
+    0x80000000 - TILE, value ~= false, elements[key], elements[value or key]
+  local key_bits, key_of, last_key = key_kind.to_bits, key_kind.from_bits, key_kind.last
+  local value_bits, value_of = value_kind.to_bits, value_kind.from_bits
   local function move_tiles(new_keys, keys, new_values, values, counts, count, span, shift, mask)
     -- `staged` holds each sub-group's tallies until the keys know their places.
     local staged, offsets = shared("int", math.max(TILE, SUBGROUPS * DIGITS)), shared("int", DIGITS)
     local item, first, target = local_id(0), group_id(0) * span, first_target(counts, shift)
     for tile = 0, idiv(math.min(span, count - first) - 1, TILE) do
       local held, places, targets = array("uint", ROWS), array("int", ROWS), array("int", ROWS)
-      local start = first + tile * TILE
+      -- The clamp changes nothing, as a tile is a power of two. It shows that the indices below cannot overflow.
+      local start = lang.clamp(first + tile * TILE, 0, LAST_START)
       local length = count - start
-      load_rows(held, keys, start, length, key_kind.to_bits, key_kind.last)
+      load_rows(held, keys, start, length, key_bits, last_key)
       barrier()
       for subgroup = 0, unroll(SUBGROUPS - 1) do
-        staged[subgroup * DIGITS + item] = 0
+        staged[subgroup * DIGITS + item] = (subgroup * DIGITS + item) * INDEX
       end
       barrier()
       for row = 0, unroll(ROWS - 1) do
@@ -156,25 +165,25 @@ local function mover(_, tiling, key, value)
       offsets[item], target = target - place, target + tally
       barrier()
       for row = 0, unroll(ROWS - 1) do
-        places[row] = places[row] + staged[lang.subgroup_id() * DIGITS + digit_of(held[row], shift, mask)]
+        places[row] = places[row] % INDEX + staged[idiv(places[row], INDEX)]
       end
       stage(staged, places, held)
       if has_values then
-        load_rows(held, values, start, length, value_kind.to_bits, 0)
+        load_rows(held, values, start, length, value_bits, 0)
       end
       for row = 0, unroll(ROWS - 1) do
         local at = row * ITEMS + item
         local bits = lang.uint(staged[at])
         targets[row] = offsets[digit_of(bits, shift, mask)] + at
-        if at < length then
-          new_keys[targets[row]] = key_kind.from_bits(bits)
+        if row * ITEMS < length - item then
+          new_keys[targets[row]] = key_of(bits)
         end
       end
       if has_values then
         stage(staged, places, held)
         for row = 0, unroll(ROWS - 1) do
-          if row * ITEMS + item < length then
-            new_values[targets[row]] = value_kind.from_bits(staged[row * ITEMS + item])
+          if row * ITEMS < length - item then
+            new_values[targets[row]] = value_of(staged[row * ITEMS + item])
           end
         end
       end

@@ -5,7 +5,7 @@ local radix = require "computeshader.algorithms.radix"
 local scan = require "computeshader.algorithms.scan"
 
 local array, global_id, global_size = lang.array, lang.global_id, lang.global_size
-local BITS, DIGITS = radix.BITS, radix.DIGITS
+local BITS, DIGITS, mask_of = radix.BITS, radix.DIGITS, radix.mask
 
 ---@return function tally adds the digits of a range of keys to an array
 ---@return function move moves a range of keys and values to the places in an array
@@ -76,8 +76,11 @@ end
 ---@type cs.KernelMaker
 local function lone_sorter(_, key, value)
   local tally, move = steps_for(key, value)
-  local function pass(new_keys, keys, new_values, values, count, shift, bits)
-    local places, mask, start = array("int", DIGITS), radix.mask(bits, shift), 0
+  local function pass(places, new_keys, keys, new_values, values, count, shift, bits)
+    local mask, start = mask_of(bits, shift), 0
+    for digit = 0, mask do
+      places[digit] = 0
+    end
     tally(places, keys, 0, count, shift, mask)
     for digit = 0, mask do
       places[digit], start = start, start + places[digit]
@@ -85,10 +88,11 @@ local function lone_sorter(_, key, value)
     move(places, new_keys, keys, new_values, values, 0, count, shift, mask)
   end
   local function sort_alone(spare_keys, keys, spare_values, values, count, bits)
+    local places = lang.shared("int", DIGITS) -- llvmpipe takes seconds to build this with a private array
     for shift = 0, bits - 1, 2 * BITS do
-      pass(spare_keys, keys, spare_values, values, count, shift, bits)
+      pass(places, spare_keys, keys, spare_values, values, count, shift, bits)
       if shift + BITS < bits then
-        pass(keys, spare_keys, values, spare_values, count, shift + BITS, bits)
+        pass(places, keys, spare_keys, values, spare_values, count, shift + BITS, bits)
       end
     end
   end
@@ -108,7 +112,7 @@ return function(job, sort)
   local count_runs, move_runs = job:kernel(counter, sort.key), job:kernel(mover, sort.key, sort.value)
   local counts = job:scratch("counts", "uint", DIGITS * spans)
   for shift = 0, sort.bits - 1, BITS do
-    local mask = radix.mask(sort.bits, shift)
+    local mask = mask_of(sort.bits, shift)
     job:run(count_runs, spans, { counts, from.keys, count, shift, mask })
     scan(job, counts, counts, (mask + 1) * spans, true)
     job:run(move_runs, spans, { to.keys, from.keys, to.values, from.values, counts, count, shift, mask })

@@ -8,6 +8,7 @@ local global_id, group_id, local_id = lang.global_id, lang.group_id, lang.local_
 local barrier, shared, load4, unroll, idiv = lang.barrier, lang.shared, lang.load4, lang.unroll, lang.idiv
 local int, uint, uvec2, arshift, band, bxor =
   lang.int, lang.uint, lang.uvec2, lang.arshift, lang.band, lang.bxor
+local is_last = groups.is_last
 
 local MAX_INT, MIN_INT, INFINITY_BITS = 0x7FFFFFFF, -0x80000000, 0x7F800000
 
@@ -180,7 +181,7 @@ local function by_groups(shape, reduction, finishes)
       lang.atomic_store(totals, group_id(0), total)
     end
     if finishes and lang.group_count(0) > 1 then
-      if groups.is_last(arrivals) then
+      if is_last(arrivals) then
         total = identity
         for group = item, lang.group_count(0) - 1, ITEMS do
           total = combine(total, lang.atomic_load(totals, group))

@@ -2,7 +2,8 @@
 -- or is given by a reduction and a smaller scan.
 --
 -- Ints are added with wrapping. The first sum that leaves their range is the first whose own addition overflows,
--- so testing each element against the sum before it finds exactly the scans that overflow.
+-- so testing each element against the sum before it finds exactly the scans that overflow. The last element of an
+-- exclusive scan is part of no sum, so it is not read.
 local elements = require "computeshader.algorithms.elements"
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
@@ -12,7 +13,10 @@ local reduce = require "computeshader.algorithms.reduce"
 
 local LANES = groups.LANES
 local load4, store4, unroll, idiv, shared = lang.load4, lang.store4, lang.unroll, lang.idiv, lang.shared
-local uint, band, bor, bxor = lang.uint, lang.band, lang.bor, lang.bxor
+local uvec4, band, bor, bxor = lang.uvec4, lang.band, lang.bor, lang.bxor
+local load_quad, store_quad, scan_lanes, scan_subgroups =
+  quads.load, quads.store, groups.scan_lanes, groups.scan_subgroups
+local take_tile, sum_before = look_back.take_tile, look_back.sum_before
 
 local function total_of(v)
   return (v.x + v.y) + (v.z + v.w)
@@ -25,20 +29,14 @@ end
 
 ---@param before integer the sum of the elements before `v`
 ---@param v any four ints
----@param unused integer the index of one that is part of no sum, if it is from 0 to 3
----@return integer word with its top bit set if a sum overflows
-local function overflow_in(before, v, unused)
-  local sum, word = uint(before), uint(0)
-  for i = 0, unroll(3) do
-    local term = i ~= unused and uint(v[i]) or 0
-    word = bor(word, band(bxor(sum + term, sum), bxor(sum + term, term)))
-    sum = sum + term
-  end
-  return word
+---@return any words each with its top bit set if adding that one overflows
+local function overflow_in(before, v)
+  local terms, sums = uvec4(v), uvec4(before + scan_four(v, false, lang.ivec4))
+  return band(bxor(sums, sums - terms), bxor(sums, terms))
 end
 
-local function record(overflowed, word)
-  if word >= 0x80000000 then
+local function record(overflowed, words)
+  if bor(words.x, words.y, words.z, words.w) >= 0x80000000 then
     lang.atomic_or(overflowed, 0, 1)
   end
 end
@@ -47,25 +45,25 @@ end
 local function by_items(shape, element, exclusive, checks)
   local RUN, four, from_bits = shape.run, elements[element].four, elements[element].from_bits
   local function scan_runs(out, values, count, starts, overflowed)
-    local run, overflow = lang.global_id(0), uint(0)
+    local run, overflow = lang.global_id(0), uvec4(0)
     local stop = run * RUN + math.min(RUN, count - run * RUN)
     -- The sum within the run is kept apart from the start, which may be far larger.
     local start, sum = run > 0 and starts[run] or 0, from_bits(0)
-    -- The last element of an exclusive scan is part of no sum, so the last four are taken separately.
-    local whole = idiv(stop == count and stop - 1 or stop, 4)
+    local terms = exclusive and count - 1 or count
+    local whole = idiv(math.min(stop, terms), 4)
     for quad = run * idiv(RUN, 4), whole - 1 do
       local v = load4(values, quad)
       store4(out, quad, start + (sum + scan_four(v, exclusive, four)))
       if checks then
-        overflow = bor(overflow, overflow_in(start + sum, v, -1))
+        overflow = bor(overflow, overflow_in(start + sum, v))
       end
       sum = sum + total_of(v)
     end
     if 4 * whole < stop then
-      local v = quads.load(values, whole, count, four)
-      quads.store(out, whole, count, start + (sum + scan_four(v, exclusive, four)))
+      local v = load_quad(values, whole, terms, four)
+      store_quad(out, whole, count, start + (sum + scan_four(v, exclusive, four)))
       if checks then
-        overflow = bor(overflow, overflow_in(start + sum, v, exclusive and (count - 1) % 4 or -1))
+        overflow = bor(overflow, overflow_in(start + sum, v))
       end
     end
     if checks then
@@ -81,10 +79,12 @@ local function by_groups(shape, element, exclusive, checks, tiling)
   local ITEMS, ROWS, FOUR, LOOKS_BACK =
     tiling.items, tiling.rows, elements[element].vector, shape.looks_back or false
   local SUBGROUPS, kind = idiv(ITEMS, LANES), elements[element]
+  local four, to_bits, from_bits = kind.four, kind.to_bits, kind.from_bits
   local function scan_tiles(out, values, count, starts, overflowed, tickets, run)
-    local tile = LOOKS_BACK and look_back.take_tile(tickets) or lang.group_id(0)
+    local tile = LOOKS_BACK and take_tile(tickets) or lang.group_id(0)
     local first = (tile * SUBGROUPS + lang.subgroup_id()) * ROWS * LANES + lang.subgroup_lane()
-    local is_whole = tile < idiv(count, 4 * ITEMS * ROWS)
+    local terms = exclusive and count - 1 or count
+    local is_whole = tile < idiv(terms, 4 * ITEMS * ROWS)
     local held, befores = lang.array(FOUR, ROWS), lang.array(element, ROWS)
     if is_whole then
       for row = 0, unroll(ROWS - 1) do
@@ -92,33 +92,32 @@ local function by_groups(shape, element, exclusive, checks, tiling)
       end
     else
       for row = 0, unroll(ROWS - 1) do
-        held[row] = quads.load(values, first + row * LANES, count, kind.four)
+        held[row] = load_quad(values, first + row * LANES, terms, four)
       end
     end
-    local sum = kind.from_bits(0)
+    local sum = from_bits(0)
     for row = 0, unroll(ROWS - 1) do
-      local before, row_total = groups.scan_lanes(total_of(held[row]))
+      local before, row_total = scan_lanes(total_of(held[row]))
       befores[row], sum = sum + before, sum + row_total
       if not checks then
-        held[row] = scan_four(held[row], exclusive, kind.four) + befores[row]
+        held[row] = scan_four(held[row], exclusive, four) + befores[row]
       end
     end
-    local within, total = groups.scan_subgroups(shared(element, SUBGROUPS), sum)
-    local start, overflow = within, uint(0)
+    local within, total = scan_subgroups(shared(element, SUBGROUPS), sum)
+    local start, overflow = within, uvec4(0)
     if LOOKS_BACK then
       local sums = shared(element, SUBGROUPS)
-      start = start + look_back.sum_before(starts, run, sums, tile, total, kind.to_bits, kind.from_bits)
+      start = start + sum_before(starts, run, sums, tile, total, to_bits, from_bits)
     elseif tile > 0 then
       start = start + starts[tile]
     end
     for row = 0, unroll(ROWS - 1) do
       local quad, sums = first + row * LANES, held[row]
       if checks then
-        overflow =
-          bor(overflow, overflow_in(start + befores[row], sums, exclusive and count - 1 - 4 * quad or -1))
-        sums = scan_four(sums, exclusive, kind.four) + befores[row]
+        overflow = bor(overflow, overflow_in(start + befores[row], sums))
+        sums = scan_four(sums, exclusive, four) + befores[row]
       end
-      quads.store(out, quad, count, sums + start)
+      store_quad(out, quad, count, sums + start)
     end
     if checks then
       record(overflowed, overflow)
@@ -152,7 +151,8 @@ local function scan(job, out, values, count, exclusive, checks, level)
     return out
   end
   local shape, element, depth = job.shape, values.type, level or 0
-  local tiling = shape.cooperates and (count < shape.small_scan.below and shape.small_scan or shape.scan)
+  local tiling = shape.cooperates
+    and (count < shape.small_scan.below and shape.small_scan or checks and shape.checked_scan or shape.scan)
   local span = tiling and 4 * tiling.items * tiling.rows or shape.run
   local spans, overflowed = math.ceil(count / span), job:scratch("overflowed", "int", 1)
   local report = checks and job:kernel(reporter)

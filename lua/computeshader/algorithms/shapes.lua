@@ -24,7 +24,7 @@ local function for_gpu(overrides)
     small_scan = { below = 0 },
     compact = { rows = 2, copied_rows = 8, groups = 1024 },
     merge = { items = 256, fan = 8, up_to = 2 ^ 17 },
-    sort = { rows = 24, groups = 1024 },
+    sort = { rows = 16, groups = 1024 },
     small_sort = { rows = 8, groups = 1024, below = 2 ^ 21 },
     random = { items = 256, groups = 1024 },
     matmul = { down = 16, across = 16, rows = 8, columns = 8, depth = 8, groups = 1, least_terms = 256 },
@@ -63,6 +63,7 @@ shapes.gpu_with_subgroups = for_gpu({
   looks_back = true,
   reduce = { items = 1024, rows = 4, groups = 256 },
   scan = { items = 512, rows = 16 },
+  checked_scan = { items = 512, rows = 8 }, -- it needs more registers for each row
   small_scan = { items = 256, rows = 4, below = 2 ^ 23 },
   merge = { items = 1024, fan = 8, up_to = 2 ^ 17 },
   sort = { rows = 32, groups = 1024 },
@@ -99,7 +100,7 @@ shapes.cpu_with_loop_limit = {
   random = { items = 64, groups = 2 ^ 20 },
   matmul = { down = 1, across = 8, rows = 8, columns = 8, depth = 4096, groups = 1, least_terms = 256 },
   matmul_rows = { columns = 4, terms = 16, items = 8, groups = 64, least_terms = 16384, most_terms = 2 ^ 18 },
-  narrow_matmul = { up_to = 4, down = 64, across = 1, rows = 1, columns = 4, groups = 1, least_terms = 256 },
+  narrow_matmul = { up_to = 4, down = 8, across = 1, rows = 8, columns = 4, groups = 1, least_terms = 256 },
   flat_matmul = {
     up_to = 2,
     down = 1,

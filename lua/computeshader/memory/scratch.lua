@@ -37,7 +37,8 @@ local function view_of(gpu, whole, spec)
   )
 end
 
----A buffer of at least `count` elements, holding whatever was left there. A name has one block of memory.
+---A buffer of at least `count` elements, holding whatever was left there, or zeros if it is new.
+---A name has one block of memory.
 ---@param gpu cs.Device
 ---@param name string
 ---@param spec cs.TypeSpec
