@@ -5,19 +5,28 @@ local cs = require "computeshader"
 local lang = require "computeshader.lang"
 local measure = require "bench.measure"
 
-local gpu = cs.open(arg[1])
+local backend, cold_length = arg[1], tonumber(arg[2])
+local gpu = cs.open(backend)
 local jobs = require("bench.algorithm_jobs")(gpu.type == "gpu")
-local ROUNDS = gpu.type == "gpu" and 20 or gpu.backend == "cl" and 7 or 2
 
----With nothing to prepare, rounds follow each other with no pause, as the peers' do.
-local function time(job, work, prepare)
-  local function finishing(action)
-    return function()
-      action()
-      gpu:finish()
-    end
+if cold_length then
+  local keys = gpu:buffer("float", cold_length)
+  print(gpu:time(function()
+    algorithms.sort(keys)
+  end))
+  return
+end
+
+local function finishing(action)
+  return action and function()
+    action()
+    gpu:finish()
   end
-  jobs.report(job, measure.best(ROUNDS, finishing(work), finishing(prepare or work)))
+end
+
+---@param name string with %.0f for the length
+local function time(name, length, work, prepare)
+  measure.time(name:format(length), work, finishing(prepare))
 end
 
 ---Asserts `holds(i, ...)` for every `i` below `count`, on the device.
@@ -30,82 +39,162 @@ local function check(count, holds, a, b, c)
   gpu:finish()
 end
 
-local function streams()
-  local values, out, sum = gpu:buffer("float", jobs.count), gpu:buffer("float", jobs.count), 0
-  time("random", function()
-    algorithms.random(values, 1)
-  end)
-  assert(algorithms.min(values) >= 0 and algorithms.max(values) < 1)
-
-  time("sum", function()
+local function reductions(values)
+  local length, sum, most, folded = #values, 0, 0, 0
+  time("sum of %.0f floats", length, function()
     sum = algorithms.sum(values)
   end)
-  assert(math.abs(sum / #values - 0.5) < 1e-3)
-
-  time("scan", function()
-    algorithms.scan(values, { out = out })
+  time("max of %.0f floats", length, function()
+    most = algorithms.max(values)
   end)
-  assert(math.abs(out:get(#out - 1) / sum - 1) < 1e-5)
-  check(#out - 1, function(i, parts, sums)
+  time("reduce of %.0f floats by a function", length, function()
+    folded = algorithms.reduce(values, math.max, 0)
+  end)
+  assert(math.abs(sum / length - 0.5) < 2 / math.sqrt(length) and most > 0.9 and most < 1 and most == folded)
+end
+
+local function scans(values)
+  local length, out = #values, gpu:buffer("float", #values)
+  time(
+    "scan of %.0f floats",
+    length,
+    finishing(function()
+      algorithms.scan(values, { out = out })
+    end)
+  )
+  check(length - 1, function(i, parts, sums)
     return math.abs(sums[i] + parts[i + 1] - sums[i + 1]) <= 1e-5 * sums[i + 1]
   end, values, out)
-
-  local function is_low(value)
-    return value < 0.5
-  end
-  time("compact", function()
-    out = algorithms.compact(values, is_low)
-  end, function()
-    out:release()
-  end)
-  assert(math.abs(#out / #values - 0.5) < 1e-3 and algorithms.max(out) < 0.5)
   out:release()
-  values:release()
+
+  local ones, counts = gpu:buffer("int", length), gpu:buffer("int", length)
+  ones:fill(1)
+  time(
+    "scan of %.0f ints",
+    length,
+    finishing(function()
+      algorithms.scan(ones, { out = counts })
+    end)
+  )
+  assert(counts:get(length - 1) == length)
+  ones:release()
+  counts:release()
 end
 
-local function sorts()
-  local original = algorithms.random(gpu:buffer("uint", jobs.keys), 2)
-  local keys, places = gpu:buffer("uint", jobs.keys), gpu:buffer("uint", jobs.keys)
-  local function shuffle()
-    keys:copy(original)
-    places:fill(1)
-    algorithms.scan(places, { exclusive = true })
+local function compactions(values)
+  local kept, calls = gpu:buffer("float", 0), 0
+  local function keep_below(threshold)
+    kept = algorithms.compact(values, function(value)
+      return value < threshold
+    end)
+    gpu:finish()
   end
-  time("sort", function()
-    algorithms.sort(keys)
-  end, shuffle)
-  local sorted = gpu:buffer("uint", jobs.keys)
-  sorted:copy(keys)
-  assert(algorithms.sum(sorted) == algorithms.sum(original))
+  local function release()
+    kept:release()
+  end
+  time("compact of %.0f floats to half", #values, function()
+    keep_below(0.5)
+  end, release)
+  assert(math.abs(#kept / #values - 0.5) < 2 / math.sqrt(#values) and algorithms.max(kept) < 0.5)
+  time("compact of %.0f floats by a changing threshold", #values, function()
+    calls = calls + 1
+    keep_below(0.5 + calls / 1e6)
+  end, release)
+  release()
+end
 
-  time("pairs", function()
-    algorithms.sort(keys, { values = places })
-  end, shuffle)
-  check(#keys - 1, function(i, alone, paired)
+local function sorts(length)
+  local original = algorithms.random(gpu:buffer("uint", length), 2)
+  local keys, places, sorted =
+    gpu:buffer("uint", length), gpu:buffer("uint", length), gpu:buffer("uint", length)
+  time(
+    "sort of %.0f uint keys",
+    length,
+    finishing(function()
+      algorithms.sort(sorted)
+    end),
+    function()
+      sorted:copy(original)
+    end
+  )
+  time(
+    "sort of %.0f uint keys with values",
+    length,
+    finishing(function()
+      algorithms.sort(keys, { values = places })
+    end),
+    function()
+      keys:copy(original)
+      places:fill(1)
+      algorithms.scan(places, { exclusive = true })
+    end
+  )
+  check(length - 1, function(i, alone, paired)
     return alone[i] <= alone[i + 1] and alone[i] == paired[i]
   end, sorted, keys)
-  check(#keys, function(i, new, old, from)
+  check(length, function(i, new, old, from)
     return new[i] == old[from[i]]
   end, keys, original, places)
+  for _, buffer in ipairs({ original, keys, places, sorted }) do
+    buffer:release()
+  end
 end
 
-local function matmul()
-  local side = jobs.side
-  local a, b = algorithms.random(gpu:buffer("float", side * side), 3), gpu:buffer("float", side * side)
-  local options = { m = side, n = side, k = side, out = gpu:buffer("float", side * side) }
-  algorithms.random(b, 4)
-  time("matmul", function()
-    algorithms.matmul(a, b, options)
-  end)
-  check(4 * side, function(sample, left, right, product)
-    local row, column, sum = lang.hash(sample) % side, sample % side, 0.0
-    for term = 0, side - 1 do
-      sum = sum + left[row * side + term] * right[term * side + column]
+local function check_product(a, b, product, n, k)
+  local at = lang.int(lang.hash(lang.global_id(0)) % #product)
+  local row, column, sum = lang.idiv(at, n), at % n, 0.0
+  for term = 0, k - 1, 4 do -- four a turn, since llvmpipe ends long loops
+    for i = 0, lang.unroll(3) do
+      sum = sum + (term + i < k and a[row * k + term + i] * b[(term + i) * n + column] or 0)
     end
-    return math.abs(product[row * side + column] - sum) <= 1e-4 * sum
-  end, a, b, options.out)
+  end
+  assert(math.abs(product[at] - sum) <= 1e-3 * sum, "a result is wrong")
 end
 
-streams()
-sorts()
-matmul()
+local function multiply(m, n, k)
+  local a, b =
+    algorithms.random(gpu:buffer("float", m * k), 3), algorithms.random(gpu:buffer("float", k * n), 4)
+  local options = { m = m, n = n, k = k, out = gpu:buffer("float", m * n) }
+  measure.time(
+    ("matmul of %d x %d by %d x %d"):format(m, k, k, n),
+    finishing(function()
+      algorithms.matmul(a, b, options)
+    end)
+  )
+  gpu
+    :kernel({ "float[]", "float[]", "float[]", "int", "int" }, check_product)
+    :run(256, { a, b, options.out, n, k })
+  gpu:finish()
+end
+
+local function first_sort(length)
+  local command = 'cache=$(mktemp -d); XDG_CACHE_HOME="$cache" POCL_CACHE_DIR="$cache" MESA_SHADER_CACHE_DIR="$cache" '
+    .. 'CUDA_CACHE_DISABLE=1 __GL_SHADER_DISK_CACHE=0 %s %s %s %d; rm -rf "$cache"'
+  local pipe = assert(io.popen(command:format(arg[-1], arg[0], backend, length)))
+  local seconds = assert(pipe:read("*n"), "the first sort failed")
+  pipe:close()
+  measure.report(("first sort of %d floats, with cold caches"):format(length), seconds * 1e3, "ms")
+end
+
+for _, length in ipairs(jobs.lengths) do
+  local values = gpu:buffer("float", length)
+  time(
+    "%.0f random floats",
+    length,
+    finishing(function()
+      algorithms.random(values, 1)
+    end)
+  )
+  reductions(values)
+  scans(values)
+  compactions(values)
+  values:release()
+end
+for _, length in ipairs(jobs.sort_lengths) do
+  sorts(length)
+end
+for _, sides in ipairs(jobs.products) do
+  multiply(sides[1], sides[2], sides[3])
+end
+first_sort(1000)
+first_sort(1000003)

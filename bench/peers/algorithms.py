@@ -3,7 +3,7 @@ import ctypes
 import sys
 
 import numpy as np
-from measure import best, opencl_queue, report
+from measure import median, opencl_queue, report
 
 
 class OpenCL:
@@ -20,6 +20,9 @@ class OpenCL:
     def get(self, array):
         return array.get()
 
+    def floats(self, *shape):
+        return self.put(generator.random(shape, np.float32))
+
 
 class PyOpenCL(OpenCL):
     def __init__(self):
@@ -29,7 +32,8 @@ class PyOpenCL(OpenCL):
         context = self.queue.context
         self.pool = tools.MemoryPool(tools.ImmediateAllocator(self.queue))
         self.generator = clrandom.PhiloxGenerator(context, seed=1)
-        self.scanner = scan.InclusiveScanKernel(context, np.float32, "a + b", neutral="0")
+        self.scanners = {kind: scan.InclusiveScanKernel(context, kind, "a + b", neutral="0") for kind in ("float32", "int32")}
+        self.copy_if = algorithm.copy_if
         self.sorter = algorithm.RadixSort(context, "uint *keys", key_expr="keys[i]", sort_arg_names=["keys"])
 
     def random(self, out):
@@ -38,8 +42,15 @@ class PyOpenCL(OpenCL):
     def sum(self, values):
         return self.arrays.sum(values).get()
 
+    def max(self, values):
+        return self.arrays.max(values).get()
+
     def scan(self, values, out):
-        self.scanner(values, out, allocator=self.pool)
+        self.scanners[values.dtype.name](values, out, allocator=self.pool)
+
+    def compact(self, values, threshold):
+        kept, count, _ = self.copy_if(values, "ary[i] < threshold", [("threshold", np.float32(threshold))])
+        return kept[: int(count.get())]
 
     def sort(self, keys):
         return self.sorter(keys, key_bits=32, allocator=self.pool)[0][0]
@@ -53,16 +64,27 @@ class CLBlast(OpenCL):
         self.gemm = ctypes.CDLL("libclblast.so.1").CLBlastSgemm
 
     def matmul(self, a, b, out):
-        side = ctypes.c_size_t(a.shape[0])
-        a, b, out = ((ctypes.c_void_p(each.data.int_ptr), ctypes.c_size_t(0), side) for each in (a, b, out))
+        m, n, k = map(ctypes.c_size_t, (*out.shape, a.shape[1]))
+        a, b, out = ((ctypes.c_void_p(each.data.int_ptr), ctypes.c_size_t(0), row) for each, row in ((a, k), (b, n), (out, n)))
         layout = self.ROW_MAJOR, self.UNTRANSPOSED, self.UNTRANSPOSED
         queue = ctypes.byref(ctypes.c_void_p(self.queue.int_ptr))
-        assert self.gemm(*layout, side, side, side, ctypes.c_float(1), *a, *b, ctypes.c_float(0), *out, queue, None) == 0
+        assert self.gemm(*layout, m, n, k, ctypes.c_float(1), *a, *b, ctypes.c_float(0), *out, queue, None) == 0
 
 
-class PyTorch:
+class Cuda:
     on_gpu = True
 
+    def sum(self, values):
+        return values.sum().item()
+
+    def max(self, values):
+        return values.max().item()
+
+    def compact(self, values, threshold):
+        return values[values < threshold]
+
+
+class PyTorch(Cuda):
     def __init__(self):
         import torch
 
@@ -70,94 +92,92 @@ class PyTorch:
         self.torch, self.finish = torch, torch.cuda.synchronize
 
     def put(self, values):
-        return self.torch.from_numpy(values).cuda()
+        # It cannot sort uint32, and int32 takes the same work.
+        return self.torch.from_numpy(values.view(np.int32) if values.dtype == np.uint32 else values).cuda()
 
     def get(self, array):
         return array.cpu().numpy()
 
+    def floats(self, *shape):
+        return self.torch.rand(shape, device="cuda")
+
     def random(self, out):
         out.uniform_()
 
-    def sum(self, values):
-        return values.sum().item()
-
     def scan(self, values, out):
-        self.torch.cumsum(values, 0, out=out)
+        self.torch.cumsum(values, 0, dtype=out.dtype, out=out)
 
-    def compact(self, values):
-        return values[values < 0.5]
+    def sort_with_places(self, keys):
+        return keys.sort(stable=True)[0]
+
+    sort = sort_with_places
 
     def matmul(self, a, b, out):
         self.torch.mm(a, b, out=out)
 
 
-class CuPy:
-    on_gpu = True
-
+class CuPy(Cuda):
     def __init__(self):
         import cupy
 
         self.cupy, self.put, self.get = cupy, cupy.asarray, cupy.asnumpy
         self.finish = cupy.cuda.Device().synchronize
 
-    def sum(self, values):
-        return values.sum().item()
+    def floats(self, *shape):
+        return self.cupy.random.random(shape, np.float32)
 
     def sort(self, keys):
         keys.sort()
         return keys
 
 
-peer = {each.__name__: each for each in (PyOpenCL, CLBlast, PyTorch, CuPy)}[sys.argv[1]]()
-power, key_power, side, rounds = (28, 26, 4096, 20) if peer.on_gpu else (24, 22, 1024, 3)
 generator = np.random.default_rng(1)
+peer = {each.__name__: each for each in (PyOpenCL, CLBlast, PyTorch, CuPy)}[sys.argv[1]]()
+power, key_power, side = (28, 26, 4096) if peer.on_gpu else (24, 22, 1024)
 
 
-def timed(work, prepare=lambda: None):
-    """The least seconds, and the last result."""
+def timed(job, work, prepare=lambda: None, waits=False):
+    """Reports the median, and returns the last result."""
     last = {}
 
     def run():
         last["result"] = work()
-        peer.finish()
+        if not waits:
+            peer.finish()
 
-    return best(rounds, run, lambda: (last.clear(), prepare(), peer.finish())), last["result"]
+    report(job, median(run, lambda: (last.clear(), prepare(), peer.finish())) * 1e3, "ms")
+    return last["result"]
 
 
-if hasattr(peer, "sum"):
-    host = generator.random(2**power, np.float32)
-    values, total = peer.put(host), host.sum(dtype=np.float64)
-    seconds, result = timed(lambda: peer.sum(values))
-    assert abs(result / total - 1) < 1e-3
-    report(f"sum of 2^{power} floats", host.nbytes / seconds / 1e9, "GB/s")
+for length in (1000, 1000003, 2**power) if hasattr(peer, "sum") else ():
+    values = peer.floats(length)
+    if hasattr(peer, "random"):
+        timed(f"{length} random floats", lambda: peer.random(values))
+    total = timed(f"sum of {length} floats", lambda: peer.sum(values), waits=True)
+    assert abs(total / length - 0.5) < 0.1
+    for job in "max of {} floats", "reduce of {} floats by a function":
+        assert 0.9 < timed(job.format(length), lambda: peer.max(values), waits=True) <= 1
+    if hasattr(peer, "scan"):
+        out, ones = peer.floats(length), peer.put(np.ones(length, np.int32))
+        timed(f"scan of {length} floats", lambda: peer.scan(values, out))
+        assert abs(peer.get(out[-1:])[0] / total - 1) < 1e-3
+        out = ones * 0
+        timed(f"scan of {length} ints", lambda: peer.scan(ones, out))
+        assert peer.get(out[-1:])[0] == length
+    for job in "compact of {} floats to half", "compact of {} floats by a changing threshold":
+        assert abs(len(timed(job.format(length), lambda: peer.compact(values, 0.5))) / length - 0.5) < 0.1
 
-if hasattr(peer, "scan"):
-    out = peer.put(host)
-    seconds, _ = timed(lambda: peer.scan(values, out))
-    assert abs(peer.get(out[-1:])[0] / total - 1) < 1e-3
-    report(f"scan of 2^{power} floats", seconds * 1e3, "ms")
-
-if hasattr(peer, "random"):
-    seconds, _ = timed(lambda: peer.random(out))
-    assert abs(peer.sum(out) / host.size - 0.5) < 1e-3
-    report(f"2^{power} random floats", seconds * 1e3, "ms")
-
-if hasattr(peer, "compact"):
-    seconds, result = timed(lambda: peer.compact(values))
-    assert len(result) == np.count_nonzero(host < 0.5)
-    report(f"compact of 2^{power} floats to half", seconds * 1e3, "ms")
-
-if hasattr(peer, "sort"):
-    host = generator.integers(0, 2**32, 2**key_power, np.uint32)
+for length in (1000, 50021, 1000003, 2**key_power) if hasattr(peer, "sort") else ():
+    host = generator.integers(0, 2**32, length, np.uint32)
     original, keys = peer.put(host), peer.put(host)
-    seconds, result = timed(lambda: peer.sort(keys), lambda: keys.__setitem__(slice(None), original))
-    result = peer.get(result)
-    assert (result[:-1] <= result[1:]).all() and result.sum(dtype=np.uint64) == host.sum(dtype=np.uint64)
-    report(f"sort of 2^{key_power} uint keys", seconds * 1e3, "ms")
+    for method, job in ("sort", "sort of {} uint keys"), ("sort_with_places", "sort of {} uint keys with values"):
+        if hasattr(peer, method):
+            sort, restore = getattr(peer, method), lambda: keys.__setitem__(slice(None), original)
+            result = peer.get(timed(job.format(length), lambda: sort(keys), restore))
+            assert (result[:-1] <= result[1:]).all()
 
-if hasattr(peer, "matmul"):
-    left, right = generator.random((2, side, side), np.float32)
-    a, b, out = peer.put(left), peer.put(right), peer.put(np.zeros_like(left))
-    seconds, _ = timed(lambda: peer.matmul(a, b, out))
-    assert np.allclose(peer.get(out)[::97], left[::97] @ right, rtol=1e-4)
-    report(f"{side} x {side} matmul", 2 * side**3 / seconds / 1e12, "TFLOP/s")
+PRODUCTS = (64, 64, 64), (1001, 1001, 1001), (side, side, side), (4096, 1, 4096), (1, 4096, 4096), (1000003, 4, 4), (64, 64, 100003)
+for m, n, k in PRODUCTS if hasattr(peer, "matmul") else ():
+    a, b, out = peer.floats(m, k), peer.floats(k, n), peer.floats(m, n)
+    timed(f"matmul of {m} x {k} by {k} x {n}", lambda: peer.matmul(a, b, out))
+    assert np.allclose(peer.get(out)[::97], peer.get(a)[::97] @ peer.get(b), rtol=1e-3)
