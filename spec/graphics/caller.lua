@@ -60,6 +60,14 @@ function caller.current()
   return (select(2, call("eglGetCurrentContext")))
 end
 
+-- Mesa can be built without OpenGL ES.
+function caller.offers(kind)
+  local _, before = call("eglQueryAPI")
+  local is_offered = call("eglBindAPI", KINDS[kind].api) == 1
+  call("eglBindAPI", before)
+  return is_offered
+end
+
 -- Makes a context of one of the KINDS, and makes it current.
 function caller.open(kind)
   if not display then

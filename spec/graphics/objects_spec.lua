@@ -264,6 +264,9 @@ local only = os.getenv("SPEC_CONTEXT")
 for _, kind in ipairs(only and { only } or { "core", "es" }) do
   for _, backend in ipairs(only and { "cl" } or support.BACKENDS) do
     describe(("a caller's objects in its %s context, on %s,"):format(kind, backend), function()
+      if not caller.offers(kind) then
+        return pending("need a driver that has such contexts")
+      end
       describe_objects(kind, backend)
     end)
   end
