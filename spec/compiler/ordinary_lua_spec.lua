@@ -174,7 +174,7 @@ local HABITS = {
     for i = 1, n do
       add(i)
     end
-    return twice(add, 0.5) + count + sum(n, 2, 3)
+    return count + twice(add, 0.5) + count + sum(n, 2, 3)
   end,
   ["have locals that may be nil"] = function(n)
     local best, previous, total, hit = nil, nil, 0, false

@@ -20,6 +20,7 @@ local plan = {}
 ---@field build_variant? fun(variant: any, is_async?: boolean): cs.Program
 ---@field replacement? cs.Program to be used instead, since the driver cannot run this build
 ---@field before_run? cs.BeforeRun
+---@field live? { slot: integer, capture: cs.Capture, of?: function }[] the captured values that are arguments
 ---@field before_launch? fun(on: cs.Queue, values: any[]) enqueues what must precede the kernel, in the same command
 ---@field axes? integer the highest that it asks about, if that is known
 

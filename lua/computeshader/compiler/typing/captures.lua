@@ -153,12 +153,15 @@ function captures.read(c, owner, how, key, value, label)
   local parts, is_matrix = vectors.parts(value)
   local node = parts and ir.static(value, label) or captures.constant(value, label)
   node.capture = node.op == "static" and capture or nil
-  for i = 1, parts and 4 or 0 do
+  if not parts then
+    return node
+  end
+  for i = 1, 4 do
     local part_key = is_matrix and i - 1 or AXES[i]
     local part = captures.read(c, node, "field", part_key, parts[i], label)
     parts[i] = parts[i] and part
   end
-  return parts and captures.vector(parts, is_matrix) or node
+  return captures.vector(parts, is_matrix)
 end
 
 ---@param c cs.Context

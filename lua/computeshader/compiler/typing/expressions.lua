@@ -362,8 +362,13 @@ function handlers.binary(c, syntax)
   elseif symbol == ".." then
     c:fail('kernels have no strings to join; print takes several values, as in print("x", x)')
   end
+  local cell = c.bindings[syntax.left.declaration]
+  local before = cell and cell.value
   local operands = expressions.list(c, { syntax.left, syntax.right })
   local a, b = operands[1], operands[2]
+  if cell and cell.value ~= before and syntax.left.declaration.owner == c.definition.syntax then
+    a = value(c, syntax.left) -- Lua reads a local only once the other operand is worked out, which may have changed it
+  end
   c.line = syntax.line
   if symbol == "==" or symbol == "~=" then
     local same = equality(c, a, b, function(left, right)

@@ -229,8 +229,8 @@ function flow.branch(c, condition, yes, no, name)
   local is_plain = changes_nothing(c, join, yes_block)
   arrive_from(c, join, yes_block, a, name)
   local no_block, b = branch(c, condition, false, no)
-  local value = is_plain and a and b and #a == 1 and #b == 1 and changes_nothing(c, join, no_block)
-  value = value and as_expression(c, condition, a[1], b[1])
+  is_plain = is_plain and changes_nothing(c, join, no_block)
+  local value = is_plain and a and b and #a == 1 and #b == 1 and as_expression(c, condition, a[1], b[1])
   if value then
     c:rewind(join.mark)
     c.joins[#c.joins] = nil
@@ -353,7 +353,7 @@ end
 ---Types a loop's body until the shapes of the cells that it changes stop growing. A `break` stores into the
 ---same variables as the end of a turn does, so they serve after the loop too.
 ---@param c cs.Context
----@param carried cs.Cell[] those that are known to change
+---@param carried table the cells that are known to change
 ---@param fn fun(join: cs.Join)
 ---@return cs.Node body
 ---@return cs.Join join

@@ -71,7 +71,7 @@ loops["repeat"] = function(c, syntax, block)
   end)
 end
 
----@param turn fun(number: integer, join: cs.Join): boolean types one turn, or says that there are no more
+---@param turn fun(number: integer, join: cs.Join): any types one turn, or says that there are no more
 local function unroll(c, turn)
   local was_unrolled = c.is_unrolled
   c.is_unrolled = true

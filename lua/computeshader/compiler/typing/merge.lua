@@ -14,12 +14,12 @@ local merge = {}
 
 ---One path into a join.
 ---@class cs.Edge
----@field block cs.Node where its stores go
+---@field block cs.Node|any where its stores go
 ---@field values table<cs.Cell, cs.Node> of the cells that changed on the way
 ---@field results? cs.Node[]
----@field seen table<any, cs.Shape> which shape each new table or array went to
+---@field seen table<any, cs.MergeShape> which shape each new table or array went to
 
----@class cs.Shape
+---@class cs.MergeShape
 ---@field name string
 ---@field join cs.Join
 ---@field depth integer
@@ -30,7 +30,7 @@ local merge = {}
 ---@field options cs.Node[] references from before the paths parted
 ---@field has_option table<any, true> by identity
 ---@field expands? boolean rows of captured tables are among the options
----@field fields? table<any, cs.Shape> of the new tables
+---@field fields? table<any, cs.MergeShape> of the new tables
 ---@field keys any[]
 ---@field metatable? cs.Node
 ---@field array? cs.KernelType of the new arrays
@@ -44,7 +44,7 @@ local literal, bool, int = ir.literal, types.bool, types.int
 ---@param name string
 ---@param join cs.Join
 ---@param depth? integer
----@return cs.Shape
+---@return cs.MergeShape
 function merge.shape(name, join, depth)
   return {
     name = name,
@@ -169,7 +169,7 @@ end
 
 ---Widens a shape so that it holds one more value.
 ---@param c cs.Context
----@param shape cs.Shape
+---@param shape cs.MergeShape
 ---@param node cs.Node
 ---@param edge cs.Edge
 function merge.absorb(c, shape, node, edge)
@@ -222,7 +222,7 @@ local function variable(c, name, data_type, sample)
 end
 
 local function new_references(c, shape, holder)
-  local options = nodes.append({}, shape.options)
+  local options = nodes.append({}, shape.options) --[[@as cs.Node[] ]]
   if shape.fields then
     local made = values.new_table(c, shape.name)
     made.metatable, made.is_shared, made.copies = shape.metatable, shape.is_shared, shape.copies
@@ -247,7 +247,7 @@ end
 
 ---Declares the variables for a shape.
 ---@param c cs.Context
----@param shape cs.Shape
+---@param shape cs.MergeShape
 ---@return cs.Holder
 function merge.holder(c, shape)
   local holder, is_row = { shape = shape }, settle_family(c, shape)

@@ -6,6 +6,7 @@ local loops = require "computeshader.compiler.typing.loops"
 
 local statements = {}
 
+---@type table<string, fun(c: cs.Context, syntax: cs.Syntax, block: cs.BlockTyper)>
 local handlers = { ["local"] = assignments.declare, assign = assignments.assign }
 
 ---Types the statements that can be reached.

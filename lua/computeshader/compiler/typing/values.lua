@@ -15,6 +15,7 @@ local values = {}
 ---@field born integer when it came to exist, by the context's clock
 ---@field is_never_nil? boolean testing it is surely a mistake
 ---@field is_fresh? boolean it holds a vector that no other name has
+---@field is_parameter? boolean of a helper
 ---@field is_fact? boolean it holds what is known of a boolean variable
 
 ---What is known of a table that was read from a buffer, an array or a parameter, and so is a copy.
@@ -114,8 +115,10 @@ function values.optional(optional, check)
   if optional.is_present.constant == true then
     return value
   elseif value.optional then
-    optional =
-      { is_present = ir.both(optional.is_present, value.optional.is_present), value = value.optional.value }
+    optional = {
+      is_present = ir.both(optional.is_present, value.optional.is_present) --[[@as cs.Node]],
+      value = value.optional.value,
+    }
     return values.optional(optional, check and ir.both(check, values.check_of(value)))
   elseif values.is_reference(value) then
     return { op = "optional", type = types.static, optional = optional, check = check }
