@@ -374,23 +374,28 @@ lang.atan = lift(function(y, x)
   return (rawget(math, "atan2") or math.atan)(y, x or 1)
 end)
 
----@type fun(x: cs.Numeric): any
-lang.tanh = lift(function(x)
-  return 1 - 2 / (math.exp(2 * x) + 1)
+lang.sinh = of_one(function(x)
+  return math.abs(x) < 1e-5 and x + 0.0 or (math.exp(x) - math.exp(-x)) / 2
+end)
+lang.cosh = of_one(function(x)
+  return (math.exp(x) + math.exp(-x)) / 2
+end)
+lang.tanh = of_one(function(x)
+  return math.abs(x) < 1e-5 and x + 0.0 or 1 - 2 / (math.exp(2 * x) + 1)
 end)
 
 ---The nearest integer; halves go up.
----@param x cs.Numeric
----@return any
-function lang.round(x)
-  return lang.floor(x + 0.5)
-end
+---@type fun(x: cs.Numeric): any
+lang.round = lift(function(x)
+  local whole = floor(x)
+  return x - whole >= 0.5 and whole + 1 or whole
+end)
 
----@param x cs.Numeric
----@return any
-function lang.fract(x)
-  return x % 1.0
-end
+---From 0 up to 1, which it never is.
+---@type fun(x: cs.Numeric): any
+lang.fract = lift(function(x)
+  return words.float_modulo(x, 1.0)
+end)
 
 ---@type fun(x: cs.Numeric): any
 lang.sign = lift(function(x)
@@ -419,12 +424,26 @@ function lang.clamp(x, low, high)
   return lang.min(lang.max(x, low), high)
 end
 
+local mix_numbers = lift(function(a, b, t)
+  return t < 0.5 and a + (b - a) * t or b + (b - a) * (t - 1)
+end)
+
+---From `a` at 0 to `b` at 1. Two lists, such as colours, give a list.
 ---@param a cs.Numeric
 ---@param b cs.Numeric
 ---@param t cs.Numeric
 ---@return any
 function lang.mix(a, b, t)
-  return a + (b - a) * t
+  if type(a) ~= "table" or type(b) ~= "table" or vectors.parts(a) or vectors.parts(b) then
+    return mix_numbers(a, b, t)
+  elseif #a ~= #b or #a == 0 then
+    errors.raise("argument", "mix takes two lists of one length, not of %d and %d", #a, #b)
+  end
+  local list = {}
+  for i = 1, #a do
+    list[i] = lang.mix(a[i], b[i], t)
+  end
+  return list
 end
 
 ---@type fun(edge: cs.Numeric, x: cs.Numeric): any

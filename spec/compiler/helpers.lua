@@ -1,4 +1,6 @@
 -- What the specs of Lua kernels share.
+local words = require "computeshader.lang.words"
+
 local helpers = {}
 
 -- Runs `body`, the statements of a kernel `function(out, n)`, and gives `out`. `n` is 1, but only at run time.
@@ -17,6 +19,21 @@ function helpers.evaluate(gpu, element, expressions)
     lines[i] = ("out[%d] = %s"):format(i - 1, expression)
   end
   return helpers.run(gpu, element, #expressions, table.concat(lines, "\n"))
+end
+
+-- Asserts the values of expressions. `cases` has each expression followed by its value.
+function helpers.check(gpu, element, cases)
+  local expressions, wrong = {}, {}
+  for i = 1, #cases, 2 do
+    expressions[#expressions + 1] = cases[i]
+  end
+  for i, found in ipairs(helpers.evaluate(gpu, element, expressions)) do
+    local expected = element == "float" and words.round(cases[2 * i]) or cases[2 * i]
+    if found ~= expected and (found == found or expected == expected) then
+      wrong[#wrong + 1] = ("%s is %.10g, not %.10g"):format(expressions[i], found, expected)
+    end
+  end
+  assert(#wrong == 0, table.concat(wrong, "\n"))
 end
 
 -- Calls `action`, and gives the lines that it prints.

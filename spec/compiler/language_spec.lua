@@ -7,15 +7,7 @@ local global_id, vec3 = lang.global_id, lang.vec3
 
 support.on_each_backend("The kernel language", function(gpu)
   local function check(element, cases)
-    local expressions, expected = {}, {}
-    for i = 1, #cases, 2 do
-      expressions[#expressions + 1] = cases[i]
-    end
-    local found = helpers.evaluate(gpu, element, expressions)
-    for i, expression in ipairs(expressions) do
-      expected[expression], found[expression], found[i] = cases[2 * i], found[i], nil
-    end
-    assert.same(expected, found)
+    helpers.check(gpu, element, cases)
   end
 
   it("runs saxpy, with types by position or by name", function()
@@ -36,12 +28,12 @@ support.on_each_backend("The kernel language", function(gpu)
     -- stylua: ignore
     check("int", {
       "-7 * n // 2", -4, "7 * n // -2", -4, "-7 * n % 3", 2, "7 * n % -3", -2, "-7 * n % 4", 1,
-      "(-2147483647 - n) // -n", -2147483648, "(-2147483647 - n) % -n", 0, "2147483647 + n", -2147483648,
-      "2147483647 + n > 0 and 1 or 0", 0, "-n >> 28", 15, "n << 32", 0, "n << 31 + n", 0, "16 << -n", 8,
+      "int((-2147483647 - n) // -n)", -2147483648, "(-2147483647 - n) % -n", 0, "rshift(-n, 28)", 15,
+      "lshift(n, 32)", 0, "n << 63 + n", 0, "16 << -n", 8,
       "-n < uint(n) and 1 or 0", 1, "math.floor(-0.5 * n)", -1, "math.floor(16777217 * n / 1)", 16777217,
       "int(-2.75 * n)", -2, "int(1e20 * n)", 2147483647, "int(0 / (n - 1))", 0, "math.fmod(-7 * n, 3)", -1,
       "bit.band(n + 6, 5)", 5, "idiv(-7, n + 1)", -4, "#vec3(n)", 3, "dot(ivec2(n, 2), ivec2(3, 4))", 11,
-      "(ivec2(-7, 2147483647) + n).y", -2147483648, "(ivec2(-7, 7) // (n + 1)).x", -4, "-2147483648", -2147483648,
+      "(ivec2(-7, 7) // (n + 1)).x", -4, "-2147483648", -2147483648,
       "math.max(popcount(uint(n)), -n)", 1, "math.min(trailing_zeros(uint(n)), -42)", -42,
     })
   end)
@@ -304,7 +296,7 @@ support.on_each_backend("The kernel language", function(gpu)
   it("has 8-bit and 16-bit buffers", function()
     local specs, text =
       { "uint8[]", "half[]", "char4[]" },
-      "function(a, b, c) a[0], b[0], c[0] = a[0] - 201, b[0] * 3, -c[0] end"
+      "function(a, b, c) a[0], b[0], c[0] = (a[0] - 201) % 256, b[0] * 3, -c[0] end"
     local buffers =
       { gpu:buffer("uint8", { 200 }), gpu:buffer("half", { 0.5 }), gpu:buffer("char4", { 1, -2, 3, 4 }) }
     gpu:kernel(specs, text):run(1, buffers)

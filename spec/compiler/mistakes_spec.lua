@@ -32,8 +32,7 @@ end
 
 describe("A mistake in a kernel", function()
   for body, fragment in pairs({
-    ["out[x] = 1"] = "an index must be an integer, not a float; round it with math.floor",
-    ["out[n / 2] = 1"] = "divide with // or idiv",
+    ["out[0.5] = 1"] = "an index must be a whole number, not 0.5; round it with math.floor",
     ["if n then end"] = "a condition must be a boolean, not an int; compare it",
     ["local t = array('int', 2) t[0] = x"] = "is an int and cannot take a float",
     ["local t = array('int', n)"] = "must be known when the kernel is compiled",
@@ -61,7 +60,6 @@ describe("A mistake in a kernel", function()
     ["out[0] = n > 0 and 1"] = "complete it as 'condition and a or b'",
     ["local t = { vec2(1) } local v = t[n] v.x = v.x + 1"] = "'v' is a copy, so this change is lost; store it back",
     ["if out[n] == nil then end"] = "is never nil; compare its index",
-    ["out[0] = x / (100000 * 100000)"] = "10000000000 is too large for an int, and wraps",
     ["local k = -1 if n > 0 then k = hash(n) end"] = "'k' is a uint, and cannot also be -1",
     ["out[0] = n > 0 and hash(n) or -1"] = "is a uint, and cannot also be -1",
     ["x[0] = 1"] = 'a buffer\'s type ends in brackets, as in "float[]"',
@@ -73,7 +71,6 @@ describe("A mistake in a kernel", function()
     ["out[0] = length({ 1, 2 })"] = "make a list a vector",
     ["out[0] = n > 0 ? 1 : 0"] = "write 'condition and a or b'",
     ["local t = array('int[2]', 2) local row = t[n] row[0] = 1"] = "'row' is a copy",
-    ["out[0] = 4294967297"] = "does not fit in 32 bits",
     ["return 1"] = "a kernel returns nothing",
     ["image:set(0, 0, 1) out[0] = image:get(0, 0).r"] = "may read the image 'image' after the item has written it",
     ["image[0] = 1"] = "use image:get(x, y)",

@@ -71,10 +71,12 @@ local PASSES = {
   -- Optimise.
   { name = "sizes", run = require "computeshader.compiler.passes.sizes" },
   -- Lower to what both languages have.
+  { name = "integers", run = require "computeshader.compiler.passes.integers" },
   { name = "clear_shared", run = require "computeshader.compiler.passes.clear_shared" },
   { name = "loop_probes", run = require "computeshader.compiler.passes.loop_probes" },
   { name = "reports", run = require "computeshader.compiler.passes.reports" },
   { name = "narrow", run = require "computeshader.compiler.passes.narrow" },
+  { name = "precise", run = require "computeshader.compiler.passes.precise" },
   { name = "exits", run = require "computeshader.compiler.passes.exits" },
   -- Render.
   { name = "usage", run = require "computeshader.compiler.passes.usage" },

@@ -100,6 +100,17 @@ function words.round(x)
   return words.bits_float(words.float_bits(x))
 end
 
+---Lua 5.4's `a % b` of floats, kept short of `b` even once it is rounded to 32 bits.
+---@param a number
+---@param b number
+---@return number
+function words.float_modulo(a, b)
+  local rest = math.fmod(a + 0.0, b + 0.0)
+  rest = rest ~= 0 and (rest < 0) ~= (b < 0) and rest + b or rest
+  local is_near = rest / b > 0.9999999 and words.round(rest) == words.round(b)
+  return is_near and words.bits_float(words.float_bits(b) - 1) or rest
+end
+
 ---@param x number a 32-bit float
 ---@return string text the fewest digits that give it back, in any locale
 function words.float_text(x)

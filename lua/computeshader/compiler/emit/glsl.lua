@@ -14,6 +14,7 @@ local glsl = {
   header = "#version 430",
   function_prefix = "",
   precise = "precise ",
+  long = types.vector(types.uint, 2),
   cast = "%1(",
   struct = "struct $1 {$2};",
   stored_bool = "bool",
@@ -26,7 +27,7 @@ local glsl = {
     fabs = "abs($1)",
     fmin = "min($1, $2)",
     fmax = "max($1, $2)",
-    is_nan = "isnan($1)",
+    is_nan = "((floatBitsToUint($1) & 0x7FFFFFFFu) > 0x7F800000u)", -- drivers take isnan for false
     popcount = "bitCount(int($1))", -- NVIDIA takes the count of a uint for a uint in min and max
     leading_zeros = "(31 - findMSB($1))",
     bit_field = "bitfieldExtract($1, $2, $3)",
@@ -85,6 +86,32 @@ function forms.construct(w, node)
 end
 
 forms.cast = forms.construct
+
+local PRECISE_NAMES =
+  { ["+"] = "add", ["-"] = "subtract", ["*"] = "multiply", ["/"] = "quotient", fma = "fma" }
+for symbol, name in pairs({
+  ["<"] = "lt",
+  ["<="] = "le",
+  [">"] = "gt",
+  [">="] = "ge",
+  ["=="] = "eq",
+  ["!="] = "ne",
+}) do
+  PRECISE_NAMES[symbol] = name
+end
+
+---Only a variable can be `precise`, so an operation whose result goes elsewhere becomes a function.
+function forms.precise(w, node)
+  local operation, parameters = node[1], {}
+  for i, operand in ipairs(operation) do
+    parameters[i] = w:declarator(operand.type, ("abc"):sub(i, i))
+  end
+  local name, result = "cs_" .. PRECISE_NAMES[operation.symbol or operation.name], w:type(node.type)
+  local head = ("%s(%s)"):format(name, table.concat(parameters, ", "))
+  local body = operation.symbol and "a " .. operation.symbol .. " b" or "fma(a, b, c)"
+  w:helper(head, ("%s %s { precise %s r = %s; return r; }"):format(result, head, result, body))
+  return name .. "(" .. table.concat(expressions.operands(w, operation), ", ") .. ")"
+end
 
 function forms.wide(w, node)
   return node[1].resource.view_names[node.type.count] .. "[" .. text(w, node[2]) .. "]"

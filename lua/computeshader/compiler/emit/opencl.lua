@@ -1,4 +1,5 @@
 -- What is particular to OpenCL C.
+local data_types = require "computeshader.data.types"
 local expressions = require "computeshader.compiler.emit.expressions"
 local ir = require "computeshader.compiler.ir.build"
 local statements = require "computeshader.compiler.emit.statements"
@@ -15,6 +16,7 @@ local opencl = {
   overflow_is_undefined = true,
   function_prefix = "static ",
   precise = "",
+  long = data_types.new({ kind = "scalar", name = "ulong" }) --[[@as cs.KernelType]],
   cast = "(%1)(",
   struct = "typedef struct {$2} $1;",
   stored_bool = "int",
@@ -27,7 +29,9 @@ local opencl = {
     bits_float = "as_$T($1)",
     to_int = "convert_int_sat($1)",
     angle = "atan2($1, $2)",
-    float_remainder = "fmod($1, $2)",
+    binary_log = "log2($1)",
+    positive_power = "pow($1, $2)",
+    far_remainder = "fmod($1, $2)",
     is_nan = "(isnan($1) != 0)",
     mul_high = "(uint)((ulong)($1) * ($2) >> 32)", -- PoCL's mul_hi is many times slower
     popcount = "(int)popcount($1)",

@@ -19,6 +19,7 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---@field header? string
 ---@field function_prefix string
 ---@field precise string the qualifier that keeps a variable's arithmetic as it is written
+---@field long cs.KernelType holds 64 bits; see runtime/long.lua
 ---@field cast string the format of a cast to a scalar type, up to its opening parenthesis
 ---@field struct string the format of a struct's definition, with $1 for its name and $2 for its members
 ---@field stored_bool string the type of a boolean whose layout the host knows

@@ -49,7 +49,13 @@ function forms.declare(w, node)
     value = value or ir.zero(variable.type)
     local initialiser = w.language.initialiser(w, value)
     w.name_of[variable] = w.names:take(variable.name)
-    w:line(w:declarator(variable.type, w.name_of[variable]) .. " = " .. initialiser .. ";")
+    w:line(
+      (node.is_precise and w.language.precise or "")
+        .. w:declarator(variable.type, w.name_of[variable])
+        .. " = "
+        .. initialiser
+        .. ";"
+    )
   end
 end
 

@@ -123,7 +123,7 @@ function Writer:helper(name, text)
   end
   self.has_helper[name] = true
   text = text:gsub("%$precise ", self.language.precise)
-  text = text:gsub("%$(u?int)%(", self.language.cast)
+  text = text:gsub("%$(u?int)%(", self.language.cast):gsub("%$(float)%(", self.language.cast)
   for _ = 1, 2 do -- one may hold another
     text = text:gsub("%$([%l_]+)(%b())", function(word, operands)
       local list = {}
@@ -134,8 +134,9 @@ function Writer:helper(name, text)
     end)
   end
   for called in text:gmatch("cs_([%l_]+)%(") do
-    if runtime[called] then
-      self:helper(called, runtime[called])
+    local needed = runtime.find(called, self.target)
+    if needed then
+      self:helper(called, needed)
     end
   end
   local comment, code = text:match("^(//[^\n]*\n)(.*)$")
@@ -157,8 +158,10 @@ function Writer:word(name, operands, data_type)
         return key == "T" and self:type(data_type --[[@as cs.KernelType]]) or operands[tonumber(key)]
       end)
     )
-  elseif runtime[name] then
-    self:helper(name, runtime[name])
+  end
+  local text = runtime.find(name, self.target)
+  if text then
+    self:helper(name, text)
     name = "cs_" .. name
   end
   return name .. "(" .. table.concat(operands, ", ") .. ")"

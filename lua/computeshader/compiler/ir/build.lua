@@ -1,4 +1,5 @@
 -- Makes nodes of the typed tree, and folds what is constant as it goes. nodes.lua declares them.
+local data_types = require "computeshader.data.types"
 local types = require "computeshader.compiler.ir.types"
 local words = require "computeshader.lang.words"
 
@@ -8,7 +9,12 @@ local int, uint, float, bool = types.int, types.uint, types.float, types.bool
 ir.INT_MAX = 2 ^ 31 - 1
 local LOWEST, HIGHEST = { [int] = -2 ^ 31, [uint] = 0.0 }, { [int] = ir.INT_MAX, [uint] = 2 ^ 32 - 1 }
 
----@param node cs.Node an integer
+for name, lowest in pairs({ int8 = -2 ^ 7, uint8 = 0.0, int16 = -2 ^ 15, uint16 = 0.0 }) do
+  local narrow = data_types.find(name) --[[@as cs.KernelType]]
+  LOWEST[narrow], HIGHEST[narrow] = lowest, lowest + 2 ^ (8 * narrow.size) - 1
+end
+
+---@param node cs.Node|{ type: cs.KernelType } an integer
 ---@return number low, number high
 function ir.range(node)
   return node.low or LOWEST[node.type] or -math.huge, node.high or HIGHEST[node.type] or math.huge
@@ -48,10 +54,16 @@ function ir.literal(value, data_type)
   if type(value) == "boolean" then
     return { op = "literal", type = bool, constant = value }
   elseif data_type == float then
-    return { op = "literal", type = float, constant = words.round(value) }
+    return { op = "literal", type = float, constant = words.round(value), number = value + 0.0 }
   end
   value = data_type == uint and words.unsigned(value) or words.signed(value)
   return { op = "literal", type = data_type or int, constant = value, low = value + 0.0, high = value + 0.0 }
+end
+
+---@param node cs.Node
+---@return any number that the node always is in Lua, if there is one
+function ir.number(node)
+  return node.number or node.constant
 end
 
 ---@param value any
@@ -94,14 +106,44 @@ function ir.is_static(node)
   return node.op == "static" or node.op == "resource" and MEMORY[node.resource.kind] == true
 end
 
+---@param node cs.Node
+---@return cs.Node[]? components of a vector of integers, where each is a value of its own that may need 64 bits
+function ir.parts(node)
+  local is_spread = node.op == "construct"
+    and types.is_integer(node.type.element)
+    and #node == node.type.count
+  return node.parts or is_spread and ir.is_stable(node) and node or nil
+end
+
+---What is known of a value, and so of a variable that keeps it.
+local INHERITED = {
+  "constant",
+  "number",
+  "low",
+  "high",
+  "as_float",
+  "may_be_negative",
+  "is_float",
+  "is_captured",
+  "is_rounded",
+  "is_wrapped",
+  "is_power_of_two",
+}
+
 ---@param variable cs.Variable
 ---@return cs.Node
 function ir.variable(variable)
   local node = { op = "variable", type = variable.type, variable = variable }
   local value = variable.fixed and variable.value
   if value and value.type == variable.type then
-    node.constant, node.low, node.high = value.constant, value.low, value.high
-    node.is_spelled, node.overflow = value.is_spelled, value.overflow
+    for i = 1, #INHERITED do
+      node[INHERITED[i]] = value[INHERITED[i]]
+    end
+    node.parts = ir.parts(value)
+  elseif variable.type == int then
+    node.low, node.high = -2 ^ 63, 2 ^ 63
+  else
+    node.may_be_negative = variable.type == uint or nil
   end
   return node
 end
@@ -155,14 +197,14 @@ function ir.convert(node, data_type)
     return node.as_float
   elseif data_type.kind == "vector" and node.type.kind == "scalar" then
     return { op = "construct", type = data_type, ir.convert(node, data_type.element) }
-  elseif node.op == "construct" and types.is_numeric(data_type) then
+  elseif (node.op == "construct" or node.parts) and types.is_numeric(data_type) then
     local parts = {}
-    for i, part in ipairs(node) do
+    for i, part in ipairs(node.parts or node) do
       parts[i] = ir.convert(part, types.like(part.type, data_type.element))
     end
     return ir.construct(data_type, parts)
-  elseif node.constant and types.is_numeric(data_type) then
-    return ir.literal(node.constant, data_type)
+  elseif ir.number(node) and types.is_numeric(data_type) then
+    return ir.literal(ir.number(node), data_type)
   end
   return ir.bounded({ op = "convert", type = data_type, node }, ir.range(node))
 end
@@ -193,7 +235,14 @@ end
 ---@param positions integer[] from 1
 ---@return cs.Node
 function ir.swizzle(node, positions)
-  if node.op == "swizzle" then
+  local components = ir.parts(node)
+  if components then
+    local parts = {}
+    for i, position in ipairs(positions) do
+      parts[i] = components[position]
+    end
+    return parts[2] and ir.construct(types.vector(node.type.element, #parts), parts) or parts[1]
+  elseif node.op == "swizzle" then
     local composed = {}
     for i, position in ipairs(positions) do
       composed[i] = node.positions[position]
@@ -234,7 +283,11 @@ function ir.select(condition, a, b)
   local a_low, a_high = ir.range(a)
   local b_low, b_high = ir.range(b)
   local node = { op = "select", type = a.type, condition, a, b }
-  return ir.bounded(node, math.min(a_low, b_low), math.max(a_high, b_high))
+  if types.is_integer(a.type) then
+    node.low, node.high = math.min(a_low, b_low), math.max(a_high, b_high)
+    node.may_be_negative = a.may_be_negative or b.may_be_negative
+  end
+  return node
 end
 
 ---@param node cs.Node
@@ -272,7 +325,7 @@ end
 ---@param node cs.Node
 ---@return boolean is_stable whether it is cheap, and the same whenever it is evaluated
 function ir.is_stable(node)
-  if node.op == "construct" and node.type.kind == "vector" then
+  if node.op == "construct" and node.type.kind == "vector" or node.op == "long" or node.op == "whole" then
     for _, part in ipairs(node) do
       if not ir.is_stable(part) then
         return false

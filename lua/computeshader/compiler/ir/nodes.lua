@@ -15,6 +15,16 @@ nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 ---@field constant? any the number or boolean that an expression always has
 ---@field low? number the least that an integer can be
 ---@field high? number the most
+---@field exact? boolean an int operation has Lua's 64-bit meaning, until passes/integers.lua
+---@field is_float? boolean Lua has this int as a float, which does not wrap at 2^63
+---@field may_be_negative? boolean this uint is a difference, or an int, that may have wrapped
+---@field wraps? boolean only the low bits of this conversion's operand are asked for
+---@field is_by_value? boolean this comparison is of a converted int with a float
+---@field least number|any
+---@field most number|any
+---@field clamps_above? boolean a `whole` may pass the largest int, since a limit follows
+---@field clamps_below? boolean
+---@field is_precise? boolean of a `declare`
 ---@field level? integer how widely a value is the same, where its operands do not tell
 ---@field needs? { name: string, level: integer, place: cs.Place } who must reach a statement together
 ---@field bound? cs.Bound what a comparison inside a check tests
@@ -36,10 +46,13 @@ nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 ---@field host any the Lua value of a `static`
 ---@field keys any[]|any of a `table`, one for each operand
 ---@field as_float? cs.Node the same number as a float, where converting it would lose something
----@field dividend? cs.Node on the quotient of two ints
----@field divisor? cs.Node
----@field overflow? number the exact value of a constant that wrapped
----@field is_spelled? boolean it is made only of numbers in the source
+---@field number? number what Lua has, where `constant` is rounded or cannot hold it
+---@field parts? cs.Node[] the components of a vector of integers, with all that is known of each
+---@field as_integers? fun(c: cs.Context, wants_remainder?: boolean): cs.Node?, cs.Node? on a quotient of integers
+---@field is_wrapped? boolean `int` or `uint` made it of an integer, so it may wrap again in 8 or 16 bits
+---@field is_rounded? boolean this int is its `as_float`, which may be huge or NaN
+---@field is_captured? boolean
+---@field is_power_of_two? boolean
 ---@field is_element? boolean it was read from a buffer or an array
 ---@field is_pixel? boolean several names may take its channels
 ---@field unrolls? boolean it came from `unroll`
@@ -85,7 +98,15 @@ nodes.EXPRESSIONS = {
   -- A vector, a matrix, an array or a struct. A vector of one number repeats it.
   construct = { operands = "parts..." },
   convert = { operands = "value" },
-  -- These two have C's meaning, except that integers wrap.
+  -- An int of 64 bits, from its two words or from a uint's value. passes/integers.lua lowers these three.
+  long = { operands = "low high?" },
+  -- An int, or a fault where it is outside the bounds.
+  fit = { operands = "value", fields = "least most" },
+  -- The int that a whole float is, or a fault.
+  whole = { operands = "value", fields = "most" },
+  -- An operation on floats that GLSL must keep as it is written.
+  precise = { operands = "operation" },
+  -- These two have C's meaning, except that integers wrap unless they are `exact`.
   unary = { operands = "value", fields = "symbol" },
   binary = { operands = "left right", fields = "symbol" },
   -- Only the chosen operand is evaluated.

@@ -3,12 +3,12 @@
 -- A number or a boolean is a constant until it first changes, and a hidden argument from then on.
 local ir = require "computeshader.compiler.ir.build"
 local lang = require "computeshader.lang"
-local operators = require "computeshader.compiler.typing.operators"
 local registry = require "computeshader.compiler.typing.builtins.registry"
 local scalars = require "computeshader.compiler.typing.scalars"
 local source = require "computeshader.compiler.syntax.source"
 local types = require "computeshader.compiler.ir.types"
 local vectors = require "computeshader.lang.vectors"
+local words = require "computeshader.lang.words"
 
 local captures = {}
 
@@ -58,8 +58,13 @@ end
 function captures.vector(parts, is_matrix)
   local scalar = is_matrix and float or int
   for _, part in ipairs(parts) do
-    scalar =
-      types.wider(scalar, (is_matrix or not ir.within(part, -2 ^ 31, 2 ^ 32 - 1)) and float or part.type)
+    local is_large = part.type == int and not ir.within(part, -2 ^ 31, ir.INT_MAX)
+    scalar = types.wider(
+      scalar,
+      not is_large and part.type.kind == "scalar" and part.type
+        or ir.within(part, 0, 2 ^ 32 - 1) and types.uint
+        or float
+    )
   end
   for i, part in ipairs(parts) do
     parts[i] = ir.convert(part, types.like(part.type, scalar))
@@ -94,20 +99,18 @@ local function live(c, capture, label)
     return needed == carrier
       or needed == int and (carrier == "long" or carrier == float and math.abs(value) <= 2 ^ 24)
   end
-  if carrier ~= "long" then
-    local node = argument(carrier)
-    node.as_float = carrier == int and argument(float) or nil
+  if carrier == int then
+    -- It may be a float later. Where it only serves as one, that needs no other code.
+    local node = scalars.live(argument(int), true)
+    node.as_float = argument(float)
     return node
+  elseif carrier ~= "long" then
+    return argument(carrier)
   end
-  local function part(shift, bits)
-    local node = argument(int, function(value)
-      local below = value % math.floor(2 ^ shift)
-      local above = (value - below) / 2 ^ shift
-      return math.floor(bits and (value % math.floor(2 ^ (shift + bits)) - below) / 2 ^ shift or above)
-    end)
-    return operators.arithmetic(c, "*", node, scalars.captured(math.floor(2 ^ shift)))
-  end
-  return operators.arithmetic(c, "+", operators.arithmetic(c, "+", part(48), part(24, 24)), part(0, 24))
+  local high = argument(int, function(value)
+    return math.floor((value - words.unsigned(value)) / 2 ^ 32)
+  end)
+  return scalars.live(argument(int, words.signed), scalars.is_float(capture.value), high)
 end
 
 local function note(c, owner, how, key, value)

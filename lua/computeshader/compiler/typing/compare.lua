@@ -1,5 +1,6 @@
 -- Lua's comparisons, with constants folded.
 local ir = require "computeshader.compiler.ir.build"
+local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
 
 local int, uint, float, bool = types.int, types.uint, types.float, types.bool
@@ -12,28 +13,58 @@ local function order(symbol, a, b)
   return (a <= b) == (symbol == "<=")
 end
 
----@return boolean? result for two constants
-local function decide(symbol, a, b)
-  if not (a.constant and b.constant) then
-    return nil
-  elseif symbol == "==" then
-    return a.constant == b.constant
+local MIRRORED = { ["<"] = ">", ["<="] = ">=", [">"] = "<", [">="] = "<=", ["=="] = "==" }
+
+local compare_numbers
+
+---@param integer cs.Node
+---@param x cs.Node a float
+local function compare_with_float(c, symbol, integer, x)
+  local number = ir.number(x)
+  local bound = number
+    and math.abs(number) < 2 ^ 53
+    and ((symbol == "<" or symbol == ">=") and math.ceil or math.floor)(number)
+  bound = bound
+    and (symbol ~= "==" or bound == number)
+    and scalars.narrow(c, scalars.integer(bound), integer.type == uint)
+  if bound and bound.type ~= float then
+    return compare_numbers(c, symbol, integer, bound)
+  elseif not c.program.checked or ir.within(integer, -2 ^ 24, 2 ^ 24) and not integer.may_be_negative then
+    return binary(symbol, bool, ir.convert(integer, float), x)
   end
-  return a.constant == a.constant and b.constant == b.constant and order(symbol, a.constant, b.constant)
+  local node = binary(symbol, bool, { op = "convert", type = float, scalars.value_of(integer) }, x)
+  node.is_by_value = true
+  return node
 end
 
-local function compare_numbers(c, symbol, a, b)
-  local data_type = types.wider(a.type, b.type)
-  if data_type == float then
-    a, b = ir.convert(a, float), ir.convert(b, float)
+---A rounded float is compared as the float that it is, which may be huge or NaN.
+local function as_number(c, node, other)
+  return node.is_rounded and node.as_float or scalars.narrow(c, node, other.type == uint)
+end
+
+function compare_numbers(c, symbol, a, b)
+  local x, y = ir.number(a), ir.number(b)
+  if x and y then
+    return literal(symbol == "==" and x == y or symbol ~= "==" and x == x and y == y and order(symbol, x, y))
   end
-  local decided = decide(symbol, a, b)
-  if decided ~= nil then
-    return literal(decided)
-  elseif symbol == "==" and data_type == float and a.variable and a.variable == b.variable then
-    return ir.negate(intrinsic("is_nan", bool, a)) -- GLSL compilers take x == x for true
-  elseif data_type ~= uint or ir.range(a) >= 0 and ir.range(b) >= 0 then
-    return binary(symbol, bool, ir.convert(a, data_type), ir.convert(b, data_type))
+  a, b = as_number(c, a, b), as_number(c, b, a)
+  if a.type == float and b.type == float then
+    local is_itself = symbol == "==" and a.variable and a.variable == b.variable
+    return is_itself and ir.negate(intrinsic("is_nan", bool, a)) or binary(symbol, bool, a, b)
+  elseif a.type == float or b.type == float then
+    return a.type == float and compare_with_float(c, MIRRORED[symbol], b, a)
+      or compare_with_float(c, symbol, a, b)
+  elseif a.type == int and b.type == int then
+    return binary(symbol, bool, a, b)
+  end
+  local has_more_bits = a.may_be_negative
+    or b.may_be_negative
+    or scalars.is_wide(c, a)
+    or scalars.is_wide(c, b)
+  if has_more_bits and c.program.checked then
+    return binary(symbol, bool, scalars.value_of(a), scalars.value_of(b))
+  elseif ir.range(a) >= 0 and ir.range(b) >= 0 then
+    return binary(symbol, bool, ir.bits(a), ir.bits(b))
   end
   -- As in Lua, a negative number is less than any uint.
   a, b = c:simple(a), c:simple(b)
@@ -79,7 +110,7 @@ return function(c, symbol, a, b)
   if symbol == "==" or symbol == "~=" then
     local same = equal(c, a, b)
     return symbol == "==" and same
-      or same.symbol == "==" and binary("!=", bool, same[1], same[2])
+      or same.symbol == "==" and not same.is_by_value and binary("!=", bool, same[1], same[2])
       or ir.negate(same)
   end
   for _, operand in ipairs({ a, b }) do

@@ -203,20 +203,8 @@ loops["for"] = function(c, syntax, block)
     count.first, count.last, count.step =
       literal(0), c:pin(last_turn(c, first, ir.convert(last, float), step), "last"), literal(1)
   else
-    count.step = as_bound(c, step, "step")
-    if last.type == float then
-      -- A limit such as math.huge is no fault: the loop is meant to end another way.
-      last = c:pin(last, "limit")
-      local function rounded(direction)
-        local whole = last.constant and literal(math[direction](last.constant) + 0.0, float)
-          or ir.intrinsic(direction, float, last)
-        return (last.dividend or last.constant and math.abs(last.constant) < 2 ^ 31)
-            and operators.round(c, last, direction)
-          or scalars.truncate(c, whole, int)
-      end
-      last = ir.select(compare(c, ">", count.step, literal(0)), rounded("floor"), rounded("ceil"))
-    end
-    count.first, count.last = as_bound(c, first, "first"), as_bound(c, last, "last")
+    count.step, count.first = as_bound(c, step, "step"), as_bound(c, first, "first")
+    count.last = c:pin(operators.loop_limit(c, count.first, last, count.step), "last")
   end
   if count.unrolls then
     c:whole_constant(count.first, "the start of an unrolled loop")

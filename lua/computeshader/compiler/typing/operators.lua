@@ -1,14 +1,17 @@
--- Lua 5.4's arithmetic on 32-bit numbers, vectors and matrices, with constants folded.
+-- Lua's arithmetic on numbers, vectors and matrices: which kind of number each operator works in.
+local floats = require "computeshader.compiler.typing.floats"
+local integers = require "computeshader.compiler.typing.integers"
 local ir = require "computeshader.compiler.ir.build"
 local scalars = require "computeshader.compiler.typing.scalars"
+local set_of = require "computeshader.base.word_set"
 local types = require "computeshader.compiler.ir.types"
-local words = require "computeshader.lang.words"
 
 local operators = {}
 
 local int, uint, float, bool = types.int, types.uint, types.float, types.bool
-local literal, range, binary, intrinsic, INT_MAX = ir.literal, ir.range, ir.binary, ir.intrinsic, ir.INT_MAX
-local min, max, floor = math.min, math.max, math.floor
+local literal, binary, intrinsic, INT_MAX = ir.literal, ir.binary, ir.intrinsic, ir.INT_MAX
+local whole_constant = scalars.whole_constant
+local ON_BITS, DIVISIONS = set_of "& | ~ << >>", set_of "% // remainder"
 
 ---@param c cs.Context
 ---@param what string
@@ -42,183 +45,27 @@ function operators.common_integer(c, what, operands)
   return data_type
 end
 
-local function to_scalar_of(node, data_type)
-  return ir.convert(node, types.like(node.type, data_type.element or data_type))
-end
-
-local function power_of_two(node)
-  local value = node.constant
-  local exponent = value and value > 0 and value < 2 ^ 64 and floor(math.log(value) / math.log(2) + 0.5)
-  return exponent and 2 ^ exponent == value and exponent or nil
-end
-
-local function is_natural(node)
-  return range(node) >= 0
-end
-
-local FOLD = {
-  ["+"] = function(a, b)
-    return a + b
-  end,
-  ["-"] = function(a, b)
-    return a - b
-  end,
-  ["*"] = function(a, b)
-    return a * b
-  end,
-  ["&"] = words.band,
-  ["|"] = words.bor,
-  ["~"] = words.bxor,
-}
-
----@return number low, number high of an exact sum, difference or product
-local function span(fold, a, b)
-  local a_low, a_high = range(a)
-  local b_low, b_high = range(b)
-  local p, q, r, s = fold(a_low, b_low), fold(a_low, b_high), fold(a_high, b_low), fold(a_high, b_high)
-  return min(p, q, r, s), max(p, q, r, s)
-end
-
-local function wrapping(_, symbol, data_type, a, b)
-  local fold = FOLD[symbol]
-  if a.constant and b.constant then
-    return literal(
-      (symbol == "*" and data_type ~= float and words.multiply or fold)(a.constant, b.constant),
-      data_type
-    )
-  elseif not types.is_integer(data_type) then
-    return binary(symbol, data_type, a, b)
-  elseif b.constant == (symbol == "*" and 1 or 0) then
-    return a
-  end
-  return ir.bounded(binary(symbol, data_type, a, b), span(fold, a, b))
-end
-
-local function bitwise(_, symbol, data_type, a, b)
-  if a.constant and b.constant then
-    return literal(FOLD[symbol](a.constant, b.constant), data_type)
-  end
-  local node = binary(symbol == "~" and "^" or symbol, data_type, a, b)
-  local a_high = is_natural(a) and select(2, range(a)) or math.huge
-  local b_high = is_natural(b) and select(2, range(b)) or math.huge
-  return ir.bounded(node, 0, symbol == "&" and min(a_high, b_high) or a_high + b_high)
-end
-
-local function float_divide(c, _, data_type, a, b)
-  if a.constant and b.constant then
-    return literal(a.constant / b.constant, float)
-  elseif b.constant == 0 then
-    return binary("*", data_type, a, literal(1 / b.constant, float)) -- Mesa folds 1 / 0 into 0
-  elseif data_type ~= float or power_of_two(b) or c.program.target.is_cpu then
-    return binary("/", data_type, a, b)
-  end
-  return intrinsic("divide", float, a, b)
-end
-
-local function float_floor_divide(c, a, b)
-  local quotient = float_divide(c, "/", float, a, b)
-  local value = quotient.constant
-  return value and math.abs(value) < 2 ^ 31 and literal(floor(value), float)
-    or intrinsic("floor", float, quotient)
-end
-
-local function float_modulo(c, a, b)
-  if not power_of_two(b) then
-    return intrinsic("float_modulo", float, a, b)
-  end
-  a = c:simple(a)
-  local whole = float_floor_divide(c, a, b)
-  return wrapping(c, "-", float, a, b.constant == 1 and whole or wrapping(c, "*", float, whole, b))
-end
-
-local function integer_quotient(symbol, a, b)
-  local data_type, shift = a.type, power_of_two(b)
-  local a_low, a_high = range(a)
-  local b_low, b_high = range(b)
-  local node
-  if shift then
-    node = symbol == "%" and binary("&", data_type, a, literal(b.constant - 1, data_type))
-      or binary(">>", data_type, a, literal(shift))
-  elseif b_low > 0 and a_low >= 0 then
-    node = binary(symbol == "%" and "%" or "/", data_type, a, b)
-  else
-    node = intrinsic(data_type.name .. (symbol == "%" and "_modulo" or "_divide"), data_type, a, b)
-  end
-  if b_low < 0 then
-    return node
-  elseif symbol == "%" then
-    return ir.bounded(node, 0, max(b_high - 1, 0))
-  end
-  local divisor = max(b_low, 1)
-  return ir.bounded(node, min(0, floor(a_low / divisor)), max(0, floor(a_high / divisor)))
-end
-
+---Applies an operation on integers to each component. Each result gets a name, which keeps all that is known of it.
 ---@param c cs.Context
+---@param fn fun(c: cs.Context, ...: cs.Node): cs.Node
 ---@param a cs.Node
----@param b cs.Node
----@param compute fun(a: cs.Node, b: cs.Node): cs.Node
----@return cs.Node result with a fault where `b` is zero
-function operators.nonzero(c, a, b, compute)
-  local low, high = range(b)
-  if low > 0 or high < 0 or not c.program.checked then
-    return compute(a, b)
+---@param b? cs.Node
+---@return cs.Node
+function operators.by_component(c, fn, a, b)
+  local result = c:lift(fn, a, b)
+  if result.type.kind == "scalar" then
+    return result
   end
-  a, b = c:simple(a, "dividend"), c:simple(b, "divisor")
-  local guard =
-    c:check(binary("!=", bool, b, ir.zero(b.type)), "attempt to divide the integer %s by zero", { a })
-  return ir.select(guard --[[@as cs.Node]], compute(a, b), ir.zero(a.type))
-end
-
-local function floor_divide(c, symbol, data_type, a, b)
-  if types.scalar(data_type) == float then
-    return c:lift(symbol == "%" and float_modulo or float_floor_divide, a, b)
+  local scalar = int
+  for _, part in ipairs(result) do
+    scalar = types.wider(scalar, part.type)
   end
-  return c:lift(function(_, x, y)
-    if x.constant and y.constant and y.constant ~= 0 then
-      return literal(symbol == "%" and x.constant % y.constant or floor(x.constant / y.constant), x.type)
-    end
-    return operators.nonzero(c, x, y, function(dividend, divisor)
-      return integer_quotient(symbol, dividend, divisor)
-    end)
-  end, a, b)
-end
-
-local function power(c, _, data_type, a, b)
-  if a.constant and b.constant then
-    return literal(a.constant ^ b.constant, float)
-  elseif b.constant == 0.5 then
-    return intrinsic("sqrt", data_type, a)
-  elseif b.constant == 2 or b.constant == 3 then
-    a = c:simple(a, "base")
-    local square = binary("*", data_type, a, a)
-    return b.constant == 2 and square or binary("*", data_type, square, a)
+  for i, part in ipairs(result) do
+    result[i] =
+      c:pin(scalar == uint and scalars.to_uint(part) or ir.convert(part, scalar), ("xyzw"):sub(i, i))
   end
-  return c:lift(function(_, x, y)
-    return intrinsic("power", float, x, y)
-  end, a, b)
-end
-
-local function shift(c, symbol, data_type, a, count)
-  local scalar, sign = data_type.element or data_type, symbol == "<<" and 1 or -1
-  return c:lift(function(_, x, n)
-    x = ir.convert(x, scalar)
-    if x.constant and n.constant then
-      return literal(words.shift(x.constant, sign * n.constant), scalar)
-    end
-    local low, high = range(x)
-    local least, most = range(n)
-    if least < 0 or most > 31 then
-      n = n.type == uint and ir.convert(intrinsic("min", uint, n, literal(32, uint)), int) or n
-      return ir.convert(intrinsic(sign > 0 and "shift_left" or "shift_right", uint, ir.bits(x), n), scalar)
-    elseif sign > 0 then
-      return ir.bounded(binary("<<", scalar, x, n), low < 0 and -math.huge or low, high * 2 ^ most)
-    end
-    x = low < 0 and ir.bits(x) or x
-    return ir.convert(
-      ir.bounded(binary(">>", x.type, x, n), 0, floor(select(2, range(x)) / 2 ^ least)),
-      scalar
-    )
-  end, a, count)
+  result.type = types.like(result.type, scalar)
+  return result
 end
 
 ---@param c cs.Context
@@ -271,109 +118,108 @@ local function matrix_arithmetic(c, symbol, a, b)
   return ir.construct(types.matrix(#parts, parts[1].type.count), parts)
 end
 
-local ARITHMETIC = {
-  ["+"] = wrapping,
-  ["-"] = wrapping,
-  ["*"] = wrapping,
-  ["/"] = float_divide,
-  ["^"] = power,
-  ["//"] = floor_divide,
-  ["%"] = floor_divide,
-  ["&"] = bitwise,
-  ["|"] = bitwise,
-  ["~"] = bitwise,
-  ["<<"] = shift,
-  [">>"] = shift,
-}
-
----`//` and `%` between an int that may be negative and a uint, by value as in Lua. A remainder has the type
----of the divisor, and a quotient is an int.
-local function divide_mixed(c, symbol, a, b)
-  a, b = c:simple(a, "dividend"), c:simple(b, "divisor")
-  if b.type == uint then
-    local is_negative = binary("<", bool, a, literal(0))
-    local turned = ir.bits(ir.select(is_negative, operators.unary(c, "~", a), a))
-    local result = c:simple(floor_divide(c, symbol, uint, turned, b), "result")
-    local back = operators.unary(c, "~", result)
-    result = ir.select(is_negative, symbol == "%" and wrapping(c, "+", uint, b, back) or back, result)
-    return symbol == "%" and result or ir.convert(result, int)
-  end
-  local size = is_natural(b) and ir.bits(b) or ir.bounded(intrinsic("magnitude", uint, b), 0, 2 ^ 31)
-  local rest = ir.convert(floor_divide(c, "%", uint, a, size), int)
-  if is_natural(b) then
-    return rest
-  end
-  rest = c:simple(rest, "rest")
-  local is_below = ir.both(binary("<", bool, b, literal(0)), binary("!=", bool, rest, literal(0)))
-  return ir.select(is_below --[[@as cs.Node]], wrapping(c, "+", int, rest, b), rest)
+local function is_large_integer(node)
+  return types.is_integer(node.type) and not (node.is_rounded or ir.within(node, -2 ^ 24, 2 ^ 24))
 end
 
----An int with a uint gives a uint, but not where that would lose a sign which an int can keep.
+---An integer is divided by a whole float as an integer, since a float may not hold it.
 ---@return cs.Node? result
-local function exact_integer(c, symbol, a, b)
-  local bits, left, right =
-    symbol == "%" and power_of_two(b), a.type.element or a.type, b.type.element or b.type
-  if bits and bits > 24 and bits <= 32 and types.is_integer(a.type) then
-    -- The usual way to wrap in Lua, as in `(seed * 1664525 + 1013904223) % 2^32`.
-    local word = bitwise(c, "&", uint, ir.bits(a), literal(b.constant - 1, uint))
-    return b.type == int and ir.convert(word, int) or word
-  elseif types.wider(left, right) ~= uint then
+local function divide_by_float(c, symbol, a, b)
+  local divisor = whole_constant(b)
+  local number = divisor and ir.number(divisor)
+  local is_word_mask = symbol == "%" and (number == 2 ^ 31 or number == 2 ^ 32)
+  if a.is_rounded and not is_word_mask or number == 0 then
     return nil
-  elseif
-    symbol == "%" and right == int
-    or ARITHMETIC[symbol] == floor_divide and left == int and not is_natural(a)
-  then
-    return c:lift(function(_, x, y)
-      return divide_mixed(c, symbol, x, y)
-    end, a, b)
-  elseif
-    ARITHMETIC[symbol] == wrapping
-    and ir.fits_int(a)
-    and ir.fits_int(b)
-    and span(FOLD[symbol], a, b) < 0
-  then
-    return wrapping(c, symbol, int, ir.convert(a, int), ir.convert(b, int))
+  elseif is_word_mask and (a.type == uint or not c.program.checked) then
+    return integers.operate(c, "&", scalars.wrap(a, uint), literal(number - 1, uint))
+  elseif divisor and c.program.checked then
+    return integers.operate(c, symbol, scalars.value_of(a), divisor)
+  elseif divisor and divisor.constant and not (symbol == "//" and a.type == uint and number < 0) then
+    return ir.convert(integers.operate(c, symbol, a, literal(divisor.constant)), float)
+  elseif b.constant or not (c.program.checked and is_large_integer(a)) then
+    return nil
+  end
+  a, b = c:simple(scalars.value_of(a), "dividend"), c:simple(b, "divisor")
+  local whole =
+    c:pin(ir.bounded(intrinsic("max", int, intrinsic("to_int", int, b), literal(1)), 1, INT_MAX), "whole")
+  local is_whole =
+    ir.both(binary("==", bool, ir.convert(whole, float), b), binary("<", bool, b, literal(2 ^ 31, float)))
+  local exactly = ir.convert(integers.operate(c, symbol, a, whole), float)
+  return ir.select(is_whole --[[@as cs.Node]], exactly, floats.operate(c, symbol, ir.convert(a, float), b))
+end
+
+---So that `math.floor(a / b)`, which is LuaJIT's integer division, and `t[a / b]` are exact beyond 24 bits.
+local function note_quotient(quotient, a, b)
+  local divisor = types.is_integer(b.type) and b or whole_constant(b)
+  if not (types.is_integer(a.type) and divisor) or quotient.constant and not is_large_integer(a) then
+    return
+  end
+  ---@return cs.Node? rounded_down, cs.Node? remainder
+  function quotient.as_integers(c, wants_remainder)
+    local x, y = a, scalars.narrow(c, divisor, a.type == uint)
+    if y.type == float or x.is_rounded or y.constant == 0 or not c.program.checked and x.type ~= y.type then
+      return nil
+    elseif c.program.checked then
+      x, y = scalars.value_of(x), scalars.value_of(y)
+    end
+    if not wants_remainder then
+      return integers.operate(c, "//", x, y)
+    end
+    x, y = c:simple(x, "dividend"), c:simple(y, "divisor")
+    return integers.operate(c, "//", x, y), integers.operate(c, "%", x, y)
   end
 end
 
----Whole numbers in the source are ints, and so wrap. That is a mistake if the result then serves as a float.
-local function note_overflow(c, symbol, result, a, b)
-  if types.scalar(result.type) == float then
-    local wrapped = a.overflow or b.overflow
-    local format = "%.0f is too large for an int, and wraps; make a factor a float, as in float(n) * n"
-    return wrapped and c:fail(format, wrapped)
-  elseif ARITHMETIC[symbol] == wrapping and a.is_spelled and b.is_spelled then
-    local exact = FOLD[symbol](a.constant + 0.0, b.constant)
-    result.is_spelled, result.overflow =
-      true, a.overflow or b.overflow or exact ~= result.constant and exact or nil
+local function on_integers(c, symbol, a, b)
+  if symbol == "%" and ir.number(b) == 2 ^ 32 then
+    return integers.operate(c, symbol, scalars.narrow(c, a), b)
   end
+  local is_shift = symbol == "<<" or symbol == ">>"
+  local x, y = scalars.narrow(c, a, b.type == uint and not is_shift), scalars.narrow(c, b, a.type == uint)
+  if x.type ~= float and y.type ~= float then
+    return integers.operate(c, symbol, x, y)
+  elseif ON_BITS[symbol] then
+    return integers.operate(c, symbol, scalars.wrap(a, uint), scalars.wrap(b, uint))
+  end
+  return floats.operate(c, symbol, ir.convert(x, float), ir.convert(y, float))
+end
+
+local function to_floats(node)
+  return ir.convert(node, types.like(node.type, float))
 end
 
 ---@param c cs.Context
----@param symbol string
+---@param symbol string one of Lua's operators, or `min`, `max`, or `remainder` for `math.fmod`
 ---@param a cs.Node
 ---@param b cs.Node
+---@param what? string
 ---@return cs.Node
-function operators.arithmetic(c, symbol, a, b)
-  local operate, what = ARITHMETIC[symbol], "'" .. symbol .. "'"
+function operators.arithmetic(c, symbol, a, b, what)
+  what = what or "'" .. symbol .. "'"
   if a.type.kind == "matrix" or b.type.kind == "matrix" then
     return matrix_arithmetic(c, symbol, a, b)
-  elseif operate == shift then
-    return shift(c, symbol, operators.common_integer(c, what, { a, b }), a, b)
+  elseif ON_BITS[symbol] then
+    a, b = whole_constant(a) or a, whole_constant(b) or b -- as in `x & (2^k - 1)`
   end
   local least = (symbol == "/" or symbol == "^") and float or nil
-  local data_type = (operate == bitwise and operators.common_integer or operators.common)(
+  local data_type = (ON_BITS[symbol] and operators.common_integer or operators.common)(
     c,
     what,
     { a, b },
     least
   )
-  local result = exact_integer(c, symbol, a, b)
-    or operate(c, symbol, data_type, to_scalar_of(a, data_type), to_scalar_of(b, data_type))
-  note_overflow(c, symbol, result, a, b)
-  if symbol == "/" and a.type == int and b.type == int then
-    -- So that math.floor(a / b), LuaJIT's integer division, is exact beyond a float's 24 bits.
-    result.dividend, result.divisor = a, b
+  if types.scalar(data_type) ~= float then
+    return operators.by_component(c, function(_, x, y)
+      return on_integers(c, symbol, x, y)
+    end, a, b)
+  end
+  local result = DIVISIONS[symbol]
+      and data_type == float
+      and a.type ~= float
+      and divide_by_float(c, symbol, a, b)
+    or floats.operate(c, symbol, to_floats(a), to_floats(b))
+  if symbol == "/" and data_type == float then
+    note_quotient(result, a, b)
   end
   return result
 end
@@ -384,6 +230,7 @@ end
 ---@return cs.Node
 function operators.unary(c, symbol, a)
   if symbol == "~" then
+    a = whole_constant(a) or a
     return operators.arithmetic(
       c,
       "~",
@@ -392,35 +239,45 @@ function operators.unary(c, symbol, a)
     )
   elseif a.type.kind == "matrix" then
     return matrix_arithmetic(c, "*", a, literal(-1))
+  elseif types.scalar(operators.common(c, "'-'", { a })) == float then
+    return a.constant and literal(ir.number(a) * -1.0, float)
+      or { op = "unary", symbol = "-", type = a.type, a }
+  elseif a.type == uint and a.constant and a.constant <= 2 ^ 31 then
+    return literal(-a.constant)
   end
-  local data_type = operators.common(c, "'-'", { a })
-  if a.constant then
-    return literal(a.constant * -1, data_type == uint and a.constant <= 2 ^ 31 and int or data_type)
-  elseif data_type == uint and ir.fits_int(a) then
-    return operators.unary(c, symbol, ir.convert(a, int))
-  elseif types.scalar(data_type) == float or data_type == int and ir.within(a, -INT_MAX, INT_MAX) then
-    local low, high = range(a)
-    return ir.bounded({ op = "unary", symbol = "-", type = data_type, a }, -high, -low)
-  end
-  return wrapping(c, "-", data_type, ir.zero(data_type.element or data_type), a)
+  return operators.arithmetic(c, "-", literal(0), a)
+end
+
+---@return cs.Node int the nearest that 32 bits hold, since a limit such as math.huge is no fault
+local function rounded_limit(c, x, direction)
+  local quotient = direction == "floor" and x.as_integers and x.as_integers(c)
+  return quotient or scalars.truncate(c, floats.round(x, direction), int)
 end
 
 ---@param c cs.Context
----@param x cs.Node
----@param direction "floor"|"ceil"
----@return cs.Node integers
-function operators.round(c, x, direction)
-  if types.scalar(operators.common(c, direction, { x })) ~= float then
-    return x
-  elseif x.dividend and direction == "floor" then
-    return operators.arithmetic(c, "//", x.dividend, x.divisor)
-  elseif x.constant and math.abs(x.constant) < 2 ^ 31 then
-    return literal(math[direction](x.constant))
+---@param first cs.Node
+---@param last cs.Node any number
+---@param step cs.Node an int
+---@return cs.Node int that ends the loop after the same turns. As in Lua, a float is brought into range.
+function operators.loop_limit(c, first, last, step)
+  local step_low, step_high = ir.range(step)
+  if last.type == float or last.is_rounded then
+    last = ir.convert(last, float)
+    last = step.constant and last or c:pin(last, "limit")
+    local rises = step.constant and literal(step_low > 0) or binary(">", bool, step, literal(0))
+    last = rises.constant ~= nil and rounded_limit(c, last, rises.constant and "floor" or "ceil")
+      or ir.select(rises, rounded_limit(c, last, "floor"), rounded_limit(c, last, "ceil"))
+  elseif last.type == uint and c.program.checked then
+    last = scalars.value_of(last)
   end
-  local whole = intrinsic(direction, x.type, x)
-  local result = scalars.truncate(c, whole, int)
-  result.as_float = x.type == float and whole or nil -- so that x - math.floor(x) is right beyond 2^31
-  return result
+  -- A limit that lies behind the start needs no check, as `n - 1` does not when counting up.
+  local first_low, first_high = ir.range(first)
+  if scalars.is_wide(c, last) and step_low > 0 and first_low > -2 ^ 31 and ir.range(last) < -2 ^ 31 then
+    last = integers.operate(c, "max", last, literal(-2 ^ 31))
+  elseif scalars.is_wide(c, last) and step_high < 0 and first_high < INT_MAX then
+    last = integers.operate(c, "min", last, literal(INT_MAX))
+  end
+  return ir.convert(scalars.index(c, last, "the limit of a 'for'"), int)
 end
 
 return operators

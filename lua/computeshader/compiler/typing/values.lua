@@ -123,10 +123,10 @@ function values.optional(optional, check)
   elseif values.is_reference(value) then
     return { op = "optional", type = types.static, optional = optional, check = check }
   end
-  local low, high = ir.range(value)
   local node = { op = "select", type = value.type, check or optional.is_present, value, ir.zero(value.type) }
-  node.optional = optional
-  return value.low and ir.bounded(node, math.min(low, 0), math.max(high, 0)) or node
+  node.optional, node.may_be_negative = optional, value.may_be_negative
+  node.low, node.high = value.low and math.min(value.low, 0), value.high and math.max(value.high, 0)
+  return node
 end
 
 ---@param node cs.Node an optional value

@@ -234,7 +234,7 @@ local function shuffle(c, name, operation, value, distance)
     or operation == "shuffle_xor"
     or c.program.language.has_relative_shuffles
   return c:lift(function(_, part)
-    local word = ir.bits(part)
+    local word = ir.bits(scalars.fit(c, part))
     local result
     if not is_native then
       result = through_memory(c, name, word, function(word_of)

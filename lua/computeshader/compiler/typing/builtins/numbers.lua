@@ -3,16 +3,19 @@ local access = require "computeshader.compiler.typing.access"
 local compare = require "computeshader.compiler.typing.compare"
 local conversions = require "computeshader.compiler.typing.conversions"
 local groups = require "computeshader.compiler.typing.builtins.groups"
+local floats = require "computeshader.compiler.typing.floats"
+local integers = require "computeshader.compiler.typing.integers"
 local ir = require "computeshader.compiler.ir.build"
 local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
 local lang = require "computeshader.lang"
+local nodes = require "computeshader.compiler.ir.nodes"
 local operators = require "computeshader.compiler.typing.operators"
 local registry = require "computeshader.compiler.typing.builtins.registry"
 local data_types = require "computeshader.data.types"
 
 local define, arithmetic, literal, intrinsic = registry.define, operators.arithmetic, ir.literal, ir.intrinsic
-local int, uint, float, bool = types.int, types.uint, types.float, types.bool
+local int, float, bool = types.int, types.float, types.bool
 local MANY = 64
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
@@ -22,13 +25,16 @@ local function cast(c, node, scalar, what)
   elseif types.scalar(operators.common(c, what, { node })) == float and scalar ~= float then
     return scalars.truncate(c, node, scalar)
   end
-  return ir.convert(node, types.like(node.type, scalar))
+  return scalar == float and ir.convert(node, types.like(node.type, float)) or scalars.wrap(node, scalar)
 end
 
 define("int uint float tobit", 1, 1, function(c, arguments, name)
-  local node = arguments[1]
-  node = node.overflow and name ~= "float" and literal(node.constant, node.type) or node -- it is meant to wrap
-  return cast(c, node, types[name] or int, name)
+  local node = name == "tobit" and scalars.whole_constant(arguments[1]) or arguments[1]
+  local result = cast(c, node, types[name] or int, name)
+  if types.is_integer(types.scalar(node.type)) and name ~= "float" then
+    result.is_wrapped = true
+  end
+  return result
 end)
 
 ---The numbers and vectors of a constructor's arguments, with lists spread out.
@@ -104,17 +110,25 @@ end
 local function float_function(c, arguments, name)
   local data_type, x, y, z = uniform(c, name, arguments, float)
   if #arguments == 1 and x.constant then
-    return literal((lang[name] or math[name])(x.constant), float)
+    return literal((lang[name] or math[name])(ir.number(x)), float)
   end
   return intrinsic(name, data_type, x, y, z)
 end
 
-define("sqrt sin cos tan asin acos exp sinh cosh", 1, 1, float_function)
+---GLSL's own versions of these are too coarse, so they are functions of the runtime, which take single floats.
+local function elementary_function(c, arguments, name)
+  return c:lift(function(_, x)
+    return name == "binary_log" and intrinsic(name, float, x) or float_function(c, { x }, name)
+  end, (select(2, uniform(c, name, arguments, float))))
+end
+
+define("sqrt exp cosh", 1, 1, float_function)
+define("sin cos tan asin acos sinh tanh", 1, 1, elementary_function)
 define("fma", 3, 3, float_function)
 
 define("atan atan2", 1, 2, function(c, arguments)
   if #arguments == 1 then
-    return float_function(c, arguments, "atan")
+    return elementary_function(c, arguments, "atan")
   end
   local _, y, x = uniform(c, "atan", arguments, float)
   return c:lift(function(_, a, b)
@@ -125,14 +139,15 @@ end)
 define("log log10", 1, 2, function(c, arguments, name)
   local x, base = arguments[1], name == "log10" and literal(10) or arguments[2]
   if base and base.constant == 2 then
-    return intrinsic("log2", uniform(c, name, { x }, float))
+    return x.constant and literal(math.log(ir.number(x), 2), float)
+      or elementary_function(c, { x }, "binary_log")
   elseif base and base.constant == 10 then
     return c:lift(function(_, part)
       return intrinsic("decimal_log", float, part)
     end, (select(2, uniform(c, name, { x }, float))))
   end
-  x = float_function(c, { x }, "log")
-  return base and arithmetic(c, "/", x, float_function(c, { base }, "log")) or x
+  x = elementary_function(c, { x }, "log")
+  return base and arithmetic(c, "/", x, elementary_function(c, { base }, "log")) or x
 end)
 
 define("pow", 2, 2, function(c, arguments)
@@ -143,82 +158,93 @@ define("deg rad", 1, 1, function(c, arguments, name)
   return arithmetic(c, "*", arguments[1], literal(math[name](1), float))
 end)
 
+---@param round fun(x: cs.Node): cs.Node from a float to a whole one
+local function rounded(c, arguments, name, round)
+  if types.scalar(operators.common(c, name, arguments)) ~= float then
+    return arguments[1]
+  end
+  return operators.by_component(c, function(_, x)
+    return scalars.whole(c, round(x))
+  end, arguments[1])
+end
+
 define("floor ceil", 1, 1, function(c, arguments, name)
-  return operators.round(c, arguments[1], name)
+  local as_integers = name == "floor" and arguments[1].as_integers
+  return as_integers and as_integers(c)
+    or rounded(c, arguments, name, function(x)
+      return floats.round(x, name)
+    end)
 end)
 
 define("round", 1, 1, function(c, arguments, name)
-  local x = arguments[1]
-  local is_float = types.scalar(operators.common(c, name, arguments)) == float
-  return is_float and operators.round(c, arithmetic(c, "+", x, literal(0.5, float)), "floor") or x
+  return rounded(c, arguments, name, function(x)
+    return x.constant and literal(lang.round(ir.number(x)), float) or intrinsic("nearest", float, x)
+  end)
 end)
 
 define("fract", 1, 1, function(c, arguments, name)
-  local data_type, x = uniform(c, name, arguments, float)
-  x = c:simple(x)
-  return arithmetic(c, "-", x, intrinsic("floor", data_type, x))
+  return floats.operate(c, "%", select(2, uniform(c, name, arguments, float)), literal(1, float))
 end)
 
 define("modf", 1, 1, function(c, arguments, name)
   local data_type, x = uniform(c, name, arguments, float)
   x = c:simple(x)
-  return intrinsic("trunc", data_type, x), arithmetic(c, "-", x, intrinsic("trunc", data_type, x))
+  return intrinsic("trunc", data_type, x),
+    c:lift(function(_, part)
+      local whole = c:pin(intrinsic("trunc", float, part), "whole")
+      return ir.select(compare(c, "==", whole, part), ir.zero(float), arithmetic(c, "-", part, whole)) -- even of infinity
+    end, x)
 end)
 
 define("fmod", 2, 2, function(c, arguments, name)
-  local data_type, x, y = uniform(c, name, arguments)
-  local scalar = data_type.element or data_type
-  return c:lift(function(_, a, b)
-    if scalar == float then
-      return intrinsic("float_remainder", float, a, b)
-    end
-    return operators.nonzero(c, a, b, function(dividend, divisor)
-      return intrinsic(scalar == int and "int_remainder" or "uint_modulo", scalar, dividend, divisor)
-    end)
-  end, x, y)
+  return arithmetic(c, "remainder", arguments[1], arguments[2], name)
 end)
 
 define("abs", 1, 1, function(c, arguments, name)
-  local data_type, x = uniform(c, name, arguments)
-  if x.constant or types.scalar(data_type) == uint then
-    return x.constant and literal(math.abs(x.constant), data_type) or x
-  elseif types.scalar(data_type) == float then
-    return intrinsic("fabs", data_type, x)
+  local x = arguments[1]
+  if types.scalar(operators.common(c, name, arguments)) == float then
+    return x.constant and literal(math.abs(ir.number(x)), float) or intrinsic("fabs", x.type, x)
   end
-  return c:lift(function(_, a)
-    local low, high = ir.range(a)
-    return ir.bounded(
-      { op = "convert", type = int, intrinsic("magnitude", uint, a) },
-      0,
-      math.max(-low, high)
-    )
+  return operators.by_component(c, function(_, a)
+    return a.is_rounded and scalars.whole(c, intrinsic("fabs", float, a.as_float))
+      or integers.operate(c, "abs", a)
   end, x)
 end)
 
-local function extreme_of_two(c, name, a, b)
-  local data_type, x, y = uniform(c, name, { a, b })
-  local signed = data_type == uint and (ir.range(a) < 0 and a or ir.range(b) < 0 and b)
-  if signed then
-    -- By value, as they compare: the lesser of the two fits an int, and the greater a uint.
-    local other = signed == a and b or a
-    if name == "min" then
-      return extreme_of_two(
-        c,
-        name,
-        signed,
-        ir.convert(extreme_of_two(c, name, other, literal(ir.INT_MAX)), int)
-      )
+---@param side "clamps_above"|"clamps_below"
+---@return cs.Node node in which a rounded float may pass that end of an int, since a limit follows
+local function limited(c, node, side)
+  if node.exact and (node.name == "min" or node.name == "max") then
+    return nodes.map(node, function(operand)
+      return limited(c, operand, side)
+    end)
+  elseif node.op ~= "whole" and not node.is_rounded then
+    return node
+  end
+  node = nodes.copy(node.op == "whole" and node or scalars.whole(c, node.as_float))
+  node.as_float, node.is_rounded, node[side] = nil, nil, true
+  return node
+end
+
+local function extreme_of_two(c, name, left, right)
+  if types.scalar(operators.common(c, name, { left, right })) == float then
+    return arithmetic(c, name, left, right, name)
+  end
+  return operators.by_component(c, function(_, a, b)
+    if a.is_rounded and b.is_rounded then
+      return scalars.whole(c, floats.operate(c, name, a.as_float, b.as_float))
     end
-    return extreme_of_two(c, name, extreme_of_two(c, name, signed, literal(0)), other)
-  end
-  local pick = math[name]
-  if x.constant and y.constant then
-    return literal(pick(x.constant, y.constant), data_type)
-  end
-  local x_low, x_high = ir.range(x)
-  local y_low, y_high = ir.range(y)
-  local node = intrinsic(types.scalar(data_type) == float and "f" .. name or name, data_type, x, y)
-  return ir.bounded(node, pick(x_low, y_low), pick(x_high, y_high))
+    for _ = 1, c.program.checked and 2 or 0 do
+      local loose = b.type == int and limited(c, a, name == "min" and "clamps_above" or "clamps_below") or a
+      if loose ~= a then
+        local low, high = ir.range(b)
+        local is_limit = name == "min" and high <= ir.INT_MAX or name == "max" and low >= -2 ^ 31
+        return arithmetic(c, name, loose, is_limit and b or scalars.fit(c, b), name)
+      end
+      a, b = b, a
+    end
+    return arithmetic(c, name, a, b, name)
+  end, left, right)
 end
 
 local function extreme(c, arguments, name)
@@ -241,15 +267,6 @@ define("clamp", 3, 3, function(c, arguments, name)
   return clamp(c, arguments[1], arguments[2], arguments[3])
 end)
 
-define("tanh", 1, 1, function(c, arguments, name)
-  -- GLSL's overflows into NaN far from zero.
-  return float_function(
-    c,
-    { clamp(c, select(2, uniform(c, name, arguments, float)), literal(-15), literal(15)) },
-    name
-  )
-end)
-
 define("sign", 1, 1, function(c, arguments, name)
   return c:lift(function(_, x)
     x = c:simple(x)
@@ -263,14 +280,37 @@ define("is_nan", 1, 1, function(c, arguments)
 end)
 
 define("step", 2, 2, function(c, arguments, name)
-  return intrinsic("step", uniform(c, name, arguments, float))
+  local _, edges, values = uniform(c, name, arguments, float)
+  return c:lift(function(_, edge, x)
+    return ir.select(compare(c, "<", x, edge), literal(0, float), literal(1, float))
+  end, edges, values)
 end)
 
+---It starts from the nearer end, so that both ends are exact.
+local function mix(c, from, to, t)
+  local data_type = operators.common(c, "mix", { from, to, t }, float)
+  t = c:simple(ir.convert(t, types.like(t.type, float)), "t")
+  from, to = c:simple(ir.convert(from, data_type), "from"), c:simple(ir.convert(to, data_type), "to")
+  if t.type ~= float then
+    local parts = {}
+    for i = 1, data_type.count do
+      parts[i] = mix(c, ir.component(from, i), ir.component(to, i), ir.component(t, i))
+    end
+    return ir.construct(data_type, parts)
+  end
+  local is_early = c:simple(compare(c, "<", t, literal(0.5, float)), "is_early")
+  local offset = ir.select(is_early, t, arithmetic(c, "-", t, literal(1)))
+  return arithmetic(
+    c,
+    "+",
+    ir.select(is_early, from, to),
+    arithmetic(c, "*", arithmetic(c, "-", to, from), offset)
+  )
+end
+
 -- OpenCL leaves mix undefined outside 0..1, and both leave smoothstep undefined for falling edges.
-define("mix", 3, 3, function(c, arguments, name)
-  local _, from, to = uniform(c, name, arguments, float)
-  from = c:simple(from, "from")
-  return arithmetic(c, "+", from, arithmetic(c, "*", arithmetic(c, "-", to, from), arguments[3]))
+define("mix", 3, 3, function(c, arguments)
+  return mix(c, arguments[1], arguments[2], arguments[3])
 end)
 
 define("smoothstep", 3, 3, function(c, arguments, name)
@@ -316,7 +356,7 @@ end)
 
 define("normalize", 1, 1, function(c, arguments, name)
   local size, v = length(c, arguments, name)
-  return arithmetic(c, "/", v, size)
+  return ir.binary("/", v.type, v, size)
 end)
 
 define("cross", 2, 2, function(c, arguments, name)

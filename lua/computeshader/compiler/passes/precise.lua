@@ -1,0 +1,109 @@
+-- A GLSL compiler may reorder sums and assume that there is no NaN, except in what is `precise`.
+-- That also forbids it to fuse a product with a sum, so those are fused here.
+local ir = require "computeshader.compiler.ir.build"
+local nodes = require "computeshader.compiler.ir.nodes"
+local set_of = require "computeshader.base.word_set"
+local types = require "computeshader.compiler.ir.types"
+local work_item = require "computeshader.compiler.ir.work_item"
+
+local float = types.float
+local OPERATORS = set_of "+ - * / < <= > >= == !="
+---What lies below these in a precise variable's value is precise too.
+local TRANSPARENT = set_of "binary unary construct swizzle"
+
+local function is_float(node)
+  return node.type ~= nil and types.scalar(node.type) == float
+end
+
+local function negative(node)
+  return node.constant and ir.literal(-node.constant, float)
+    or { op = "unary", symbol = "-", type = node.type, node }
+end
+
+local function fma(data_type, a, b, c)
+  return ir.intrinsic(
+    "fma",
+    data_type,
+    ir.convert(a, data_type),
+    ir.convert(b, data_type),
+    ir.convert(c, data_type)
+  )
+end
+
+local function is_product(node)
+  return node.op == "binary" and node.symbol == "*"
+end
+
+local FUSIONS = {}
+
+function FUSIONS.binary(node)
+  local a, b, is_sum = node[1], node[2], node.symbol == "+"
+  if not (is_float(node) and (is_sum or node.symbol == "-")) then
+    return nil
+  elseif is_product(b) then
+    return fma(node.type, is_sum and b[1] or negative(b[1]), b[2], a)
+  end
+  return is_product(a) and fma(node.type, a[1], a[2], is_sum and b or negative(b)) or nil
+end
+
+function FUSIONS.intrinsic(node)
+  local a, b = node[1], node[2]
+  if node.name ~= "dot" or #a > 0 or #b > 0 then
+    return nil
+  end
+  local sum = ir.binary("*", float, ir.component(a, 1), ir.component(b, 1))
+  for i = 2, types.width(a.type) do
+    sum = fma(float, ir.component(a, i), ir.component(b, i), sum)
+  end
+  return sum
+end
+
+local function is_operation(node)
+  return node.op == "binary" and OPERATORS[node.symbol] and is_float(node[1])
+    or node.op == "intrinsic" and node.name == "fma"
+end
+
+local function protect(node, is_covered)
+  if node.op == "declare" and is_float(node.variable) then
+    node = nodes.copy(nodes.map(node, protect, true))
+    node.is_precise = true
+    return node
+  elseif node.op == "assign" and node[1].op == "variable" then
+    return nodes.map(node, protect, is_float(node[1]))
+  elseif is_operation(node) and not is_covered then
+    return { op = "precise", type = node.type, (nodes.map(node, protect, false)) }
+  end
+  return nodes.map(node, protect, is_covered and (TRANSPARENT[node.op] or is_operation(node)))
+end
+
+---Even in what is precise, llvmpipe takes `0 * x`, `0 / x` and `x - x` for 0. So it is not shown the zero.
+local function hide_zeros(unit)
+  local zero = ir.from_bits(work_item.opaque_zero(unit.geometry), float)
+  local function hide(node)
+    if
+      node.symbol == "-"
+      and is_float(node)
+      and node[2]
+      and node[1].variable
+      and node[1].variable == node[2].variable
+    then
+      return ir.binary("*", node.type, node[1], zero)
+    end
+    return (is_product(node) or node.name == "divide")
+      and is_float(node)
+      and nodes.map(node, function(operand)
+        return operand.constant == 0
+            and ir.binary("*", float, zero, ir.literal(1 / operand.constant < 0 and -1 or 1, float))
+          or operand
+      end)
+  end
+  return nodes.rewrite(unit.body, { binary = hide, intrinsic = hide })
+end
+
+---@param unit cs.Translation
+return function(unit)
+  if unit.language.precise ~= "" then
+    local body = unit.target.is_mesa and hide_zeros(unit) or unit.body
+    unit.body = protect(nodes.rewrite(body, FUSIONS), false)
+  end
+end
