@@ -367,7 +367,7 @@ lang.min = lift(math.min)
 lang.max = lift(math.max)
 ---@type fun(x: cs.Numeric, y: cs.Numeric): any
 lang.fmod = lift(math.fmod)
-lang.assert, lang.print = assert, print
+lang.assert, lang.error, lang.print = assert, error, print
 
 ---@type fun(y: cs.Numeric, x?: cs.Numeric): any
 lang.atan = lift(function(y, x)

@@ -56,7 +56,7 @@ describe("The compiler", function()
   end)
 
   it("turns prints into stores, and exits into breaks and returns", function()
-    local body = "for i = 0, n do if i == 3 then return end print(i) end"
+    local body = "for i = 0, n & 7 do if i == 3 then return end print(i) end"
     assert.same({ 1, 0 }, { count(after("type", body), "print"), count(after("reports", body), "print") })
     assert.same({ 1, 0 }, { count(after("reports", body), "exit"), count(after("reports", body), "return") })
     assert.same({ 0, 1 }, { count(after("exits", body), "exit"), count(after("exits", body), "return") })

@@ -40,8 +40,18 @@ local problem = require "computeshader.compiler.problem"
 ---@field captures cs.Capture[] the outer values that it depends on
 ---@field place cs.Place
 ---@field whole_groups boolean no item of a group may be left out
+--- From `uniformity`:
+---@field synchronises? boolean its items meet at barriers, or in sub-groups
+--- From `races`:
+---@field races? cs.RaceFacts
 --- From `sizes`:
 ---@field needs { resource: cs.Resource, side: integer, axis: integer }[] extents that must be at least the size on an axis
+--- From `runaway`:
+---@field polls? boolean some loop looks whether to stop
+--- From `large_arrays`, `table_words` and `many_checks`:
+---@field is_out_of_line? boolean the body is a function that the kernel calls
+---@field calls_checks? boolean checks are calls too
+---@field table_buffer? cs.Resource which the host fills with its `words`
 --- From `reports`:
 ---@field sites cs.Site[] by the number that a report gives
 ---@field site_numbers table<cs.Site, integer>
@@ -67,12 +77,17 @@ local PASSES = {
   { name = "type", run = require "computeshader.compiler.typing.kernel" },
   -- Analyse.
   { name = "uniformity", run = require "computeshader.compiler.passes.uniformity" },
+  { name = "races", run = require "computeshader.compiler.passes.races" },
+  { name = "early_ends", run = require "computeshader.compiler.passes.early_ends" },
   { name = "image_copies", run = require "computeshader.compiler.passes.image_copies" },
   -- Optimise.
   { name = "sizes", run = require "computeshader.compiler.passes.sizes" },
   -- Lower to what both languages have.
   { name = "integers", run = require "computeshader.compiler.passes.integers" },
+  { name = "runaway", run = require "computeshader.compiler.passes.runaway" },
   { name = "clear_shared", run = require "computeshader.compiler.passes.clear_shared" },
+  { name = "large_arrays", run = require "computeshader.compiler.passes.large_arrays" },
+  { name = "table_words", run = require "computeshader.compiler.passes.table_words" },
   { name = "loop_probes", run = require "computeshader.compiler.passes.loop_probes" },
   { name = "reports", run = require "computeshader.compiler.passes.reports" },
   { name = "narrow", run = require "computeshader.compiler.passes.narrow" },
@@ -81,6 +96,7 @@ local PASSES = {
   -- Render.
   { name = "usage", run = require "computeshader.compiler.passes.usage" },
   { name = "limits", run = require "computeshader.compiler.passes.limits" },
+  { name = "many_checks", run = require "computeshader.compiler.passes.many_checks" },
   { name = "render", run = require "computeshader.compiler.emit.render" },
 }
 

@@ -1,5 +1,7 @@
 -- How the arguments of a Lua kernel reach the slots of the code generated for it.
 local Names = require "computeshader.compiler.emit.names"
+local buffers = require "computeshader.memory.buffer"
+local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local extents = require "computeshader.data.extents"
 local image_copies = require "computeshader.programs.lua_image_copies"
@@ -7,7 +9,9 @@ local kernel_types = require "computeshader.compiler.ir.types"
 local layouts = require "computeshader.data.layouts"
 local messages = require "computeshader.programs.lua_messages"
 local objects = require "computeshader.base.objects"
+local race_check = require "computeshader.programs.lua_races"
 local parameters = require "computeshader.run.parameters"
+local serial = require("computeshader.compiler.ir.types").serial
 local types = require "computeshader.data.types"
 local uniform_parameter = require "computeshader.programs.dialects.glsl_uniform"
 
@@ -74,7 +78,7 @@ end
 
 function makers.buffer(binding, resource)
   local gpu, slots = binding.gpu, binding.slots_of[resource]
-  local length_slot, lengths =
+  local length_slot, known_spans =
     first_slot(binding.slots_of[resource.length]), setmetatable({}, { __mode = "k" })
   local stride = layouts.of(resource.declared.element, gpu.dialect.layout_rules).stride
   local parameter = parameters.buffer(
@@ -93,11 +97,20 @@ function makers.buffer(binding, resource)
       local format = "%s has %d elements, and a Lua kernel indexes 2^31 - 1; pass slices"
       errors.raise("argument", format, parameter.label, length)
     end
-    lengths[buffer] = length
-    return length
+    local whole, start = buffer.whole or buffer, buffer.start or 0
+    known_spans[buffer] = {
+      memory = serial(whole),
+      start = start,
+      finish = start + buffer.size,
+      stride = stride,
+      length = length,
+    }
+    return known_spans[buffer]
   end
   function parameter.set_derived(values, buffer)
-    local length = lengths[buffer] or measure(buffer)
+    local span = known_spans[buffer] or measure(buffer)
+    local length = span.length
+    binding.spans[resource] = span
     values[length_slot], extent[1] = length, length
     if set_extents then
       set_extents(values, buffer)
@@ -226,6 +239,7 @@ return function(gpu, translation, slots)
     slot_count = #slots,
     images = setmetatable({}, { __mode = "v" }), -- as last bound
     extents = {}, -- of each buffer and image, as last bound
+    spans = {}, -- of each buffer, as last bound
   }
   function binding.convert(slot, data_type)
     codecs[slot] = layouts.of(data_type, binding.rules).codec
@@ -235,21 +249,32 @@ return function(gpu, translation, slots)
     list[i] = makers[resource.kind](binding, resource)
     list[i].name, list[i].position, list[i].is_users = resource.name, i, true
   end
+  local table_slot, tables
   -- A run needs its size even where the driver has found no use for it.
   for _, entry in ipairs(translation.slots) do
     local resource, slot = entry.resource, first_slot(binding.slots_of[entry.resource])
     if resource.capture then
       binding.convert(slot, resource.type)
       live[#live + 1] = { slot = slot, capture = resource.capture, of = resource.of }
+    elseif resource.words then
+      table_slot, tables = slot, buffers.new(gpu, "uint", resource.words)
+      core.hide(tables)
     elseif resource.is_ours and (resource.type or slot ~= NOWHERE) then
       local parameter = resource.type and parameters.value(slot, resource.type, binding.rules)
         or { slot = slot }
       parameter.name, list[#list + 1] = resource.name, parameter
     end
   end
+  local check_races = race_check(translation, binding)
   local needs, check_images = translation.needs, image_check(binding)
   -- The usual build leaves out the bounds checks that a run no larger than its arguments cannot fail.
-  local function before_run(_, items)
+  local function before_run(values, items)
+    if tables then
+      values[table_slot] = tables
+    end
+    if check_races then
+      check_races(values, items)
+    end
     if check_images then
       check_images()
     end
@@ -262,7 +287,7 @@ return function(gpu, translation, slots)
     return translation.source
   end
   return {
-    before_run = (needs[1] or check_images) and before_run,
+    before_run = (needs[1] or check_images or check_races or tables) and before_run,
     before_launch = image_copies(binding),
     axes = translation.geometry.axes or 1,
     parameters = list,

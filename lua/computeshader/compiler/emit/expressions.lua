@@ -108,6 +108,9 @@ function forms.size_fits()
 end
 
 function forms.id(w, node)
+  if w.unit.is_out_of_line then
+    return ("cs_%s_%d"):format(node.name, node.axis)
+  end
   return w:word(node.name, { w.language.axes[node.axis] }), PREFIX
 end
 
@@ -220,7 +223,8 @@ function forms.check(w, node)
       body[i + 2] = ("cs_fault[%d] = is_first ? %s : cs_fault[%d];"):format(i, parameters[i + 2]:sub(6), i)
     end
     parameters[#parameters + 1] = w.language.fault_parameter
-    local format = "bool cs_%s(%s) {\n  %s\n  return ok;\n}"
+    local format = (w.unit.calls_checks and w.language.never_inlined or "")
+      .. "bool cs_%s(%s) {\n  %s\n  return ok;\n}"
     w:helper(name, format:format(name, table.concat(parameters, ", "), table.concat(body, "\n  ")))
   end
   table.insert(operands, 2, w.unit.site_numbers[node.site] .. "u")

@@ -21,6 +21,7 @@ local opencl = {
   struct = "typedef struct {$2} $1;",
   stored_bool = "int",
   fault_parameter = "uint* cs_fault",
+  never_inlined = "__attribute__((noinline)) ",
   shared_barrier = "barrier(CLK_LOCAL_MEM_FENCE);",
   full_barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
   axes = { "0", "1", "2" },
@@ -133,6 +134,26 @@ function forms.wide(w, node)
   return ("((%s%s*)%s)[%s]"):format(space(resource), w:type(node.type), w.name_of[resource], text(w, node[2]))
 end
 
+local GUARDED_READ = "$T $N(bool ok, $Sconst $T* place) {\n  return ok ? *place : 0;\n}"
+local GUARDED_WRITE = "void $N(bool ok, $S$T* place, $T value) {\n  if (ok) *place = value;\n}"
+
+function forms.guarded(w, node)
+  local operands, data_type = expressions.operands(w, node), w:type(node[2].type)
+  local kind = node[2][1].resource.kind
+  local name = ("cs_%s_%s_%s"):format(node[3] and "write" or "read", kind, data_type)
+  local template = node[3] and GUARDED_WRITE or GUARDED_READ
+  w:helper(
+    name,
+    opencl.never_inlined .. template:gsub("%$(%u)", { T = data_type, N = name, S = SPACES[kind] })
+  )
+  operands[2] = "&" .. operands[2]
+  return name .. "(" .. table.concat(operands, ", ") .. ")"
+end
+
+function forms.guarded_assign(w, node)
+  w:line(forms.guarded(w, node) .. ";")
+end
+
 function forms.extent(w, node)
   return ("get_image_%s(%s)"):format(({ "width", "height", "depth" })[node.axis], text(w, node[1]))
 end
@@ -153,14 +174,15 @@ end
 local function load_or_store(w, node, element)
   local data_type, qualifier, words = node[1].type.element, space(node[1].resource), {}
   local name, is_store = w:type(data_type), node.action == "store"
-  if w.target.ptx then
+  local is_volatile = w.target.ptx or node.is_volatile
+  if is_volatile then
     local word = data_type.count and "ulong" or "uint"
     words[1] = ("*(volatile %s%s*)&%s"):format(qualifier, word, element)
     if is_store then
       return w:line(("%s = as_%s(%s);"):format(words[1], word, text(w, node[3])))
     end
   end
-  for i = 1, w.target.ptx and 0 or data_type.count or 1 do
+  for i = 1, is_volatile and 0 or data_type.count or 1 do
     local word = ("((volatile %suint*)&%s)[%d]"):format(qualifier, element, i - 1)
     if is_store then
       w:line(w:word("atomic_exchange", { word, text(w, ir.bits(ir.component(node[3], i))) }) .. ";")
@@ -240,13 +262,39 @@ local function parameter(w, resource)
   return kind == "sampler" and "sampler_t " .. name or w:declarator(resource.type, name, true)
 end
 
+---Writes a kernel that only calls its body. The ids are arguments, since the driver would inline a function that
+---asked for them.
+---@return string head of the body
+local function call_body(w, head, parameters)
+  local arguments, body_parameters = {}, {}
+  for i, slot in ipairs(w.slots) do
+    arguments[i], body_parameters[i] = w.name_of[slot.resource], parameters[i]
+  end
+  for _, name in ipairs({ "group_id", "group_count", "local_id" }) do
+    for axis, number in ipairs(opencl.axes) do
+      arguments[#arguments + 1] = w:word(name, { number })
+      body_parameters[#arguments] = ("uint cs_%s_%d"):format(name, axis)
+    end
+  end
+  local body_head = ("static %svoid cs_body(\n    %s)"):format(
+    opencl.never_inlined,
+    table.concat(body_parameters, ",\n    ")
+  )
+  w:line(body_head .. ";\n")
+  local mark = w:open(head)
+  w:line("cs_body(" .. table.concat(arguments, ", ") .. ");")
+  w:close(mark, "\n")
+  return body_head
+end
+
 function opencl.open_kernel(w)
   local parameters, name = {}, w.names:take(w.unit.name, "lua_")
   for i, slot in ipairs(w.slots) do
     parameters[i] = parameter(w, slot.resource)
   end
-  w:line("__attribute__((reqd_work_group_size(" .. table.concat(w.unit.group_size, ", ") .. ")))")
-  local mark = w:open(("kernel void %s(\n    %s)"):format(name, table.concat(parameters, ",\n    ")))
+  local format = "__attribute__((reqd_work_group_size(%s)))\nkernel void %s(\n    %s)"
+  local head = format:format(table.concat(w.unit.group_size, ", "), name, table.concat(parameters, ",\n    "))
+  local mark = w:open(w.unit.is_out_of_line and call_body(w, head, parameters) or head)
   for _, resource in ipairs(w.unit.resources) do
     if resource.kind == "shared" then
       w:line("local " .. w:array_declarator(resource) .. " __attribute__((aligned(16)));")

@@ -24,6 +24,7 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---@field struct string the format of a struct's definition, with $1 for its name and $2 for its members
 ---@field stored_bool string the type of a boolean whose layout the host knows
 ---@field fault_parameter? string how a function gets the item's fault, where that is no global
+---@field never_inlined? string a function's attribute
 ---@field shared_barrier string
 ---@field full_barrier string
 ---@field axes string[]

@@ -47,15 +47,10 @@ function forms.declare(w, node)
   local variable, value = node.variable, node[1]
   if variable.type then
     value = value or ir.zero(variable.type)
-    local initialiser = w.language.initialiser(w, value)
+    local initialiser = node.is_unset and "" or " = " .. w.language.initialiser(w, value)
     w.name_of[variable] = w.names:take(variable.name)
-    w:line(
-      (node.is_precise and w.language.precise or "")
-        .. w:declarator(variable.type, w.name_of[variable])
-        .. " = "
-        .. initialiser
-        .. ";"
-    )
+    local qualifier = node.is_precise and w.language.precise or ""
+    w:line(qualifier .. w:declarator(variable.type, w.name_of[variable]) .. initialiser .. ";")
   end
 end
 

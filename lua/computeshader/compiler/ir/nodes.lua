@@ -39,6 +39,7 @@ nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 ---@field action string|any
 ---@field site cs.Site|any
 ---@field label any
+---@field most_turns? number of a loop, where its bounds do not tell
 ---@field result? cs.Node the variable that takes an atomic's old value
 --- The fields below are notes that typing keeps for itself. Passes do not read them.
 ---@field guard? cs.Node on a place in memory: it may be touched only where this is true
@@ -124,14 +125,18 @@ nodes.EXPRESSIONS = {
   check = { operands = "condition values...", fields = "site" },
   -- True in the build for runs that are no larger than their buffers and images.
   size_fits = { operands = "" },
+  has_faulted = { operands = "" },
+  -- An element where the condition holds, and otherwise zero. Its index is worked out in either case.
+  guarded = { operands = "condition element" },
 }
 
 ---@type table<string, { operands: string, fields: string? }>
 nodes.STATEMENTS = {
   block = { operands = "statements..." },
-  -- With no value, the variable starts as zero.
+  -- With no value, the variable starts as zero, unless the node `is_unset`.
   declare = { operands = "value?", fields = "variable" },
   assign = { operands = "target value" },
+  guarded_assign = { operands = "condition element value" },
   evaluate = { operands = "value" },
   ["if"] = { operands = "condition then_block else_block" },
   -- These three run their body for ever, once for each int from first to last, and once.
@@ -144,6 +149,10 @@ nodes.STATEMENTS = {
   ["return"] = { operands = "" },
   barrier = { operands = "" },
   atomic = { operands = "array index values...", fields = "action" },
+  -- Lua's `error`. Its check always fails.
+  error = { operands = "check" },
+  -- Reads the word by which the host asks runs to stop.
+  read_stop = { operands = "", fields = "result" },
   print = { operands = "values...", fields = "site" },
 }
 

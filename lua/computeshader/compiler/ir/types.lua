@@ -225,6 +225,12 @@ function types.words(data_type)
 end
 
 ---@param data_type cs.KernelType
+---@return number bytes that it takes in shared memory, where each array is aligned for vectors
+function types.shared_bytes(data_type)
+  return math.ceil(types.words(data_type) / 4) * 16
+end
+
+---@param data_type cs.KernelType
 ---@return string text such as "an int"
 function types.describe(data_type)
   local name = data_type == bool and "boolean" or data_type.family and "constant table" or data_type.name

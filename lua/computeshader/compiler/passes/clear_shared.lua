@@ -19,8 +19,8 @@ return function(unit)
     local resource = node.resource
     if resource and resource.kind == "shared" and not seen[resource] then
       seen[resource], unit.whole_groups = true, true
-      body[#body + 1] = not (resource.is_ours or unit.options.unchecked) and clear(resource, unit.geometry)
-        or nil
+      local is_cleared = resource.is_cleared or not (resource.is_ours or unit.options.unchecked)
+      body[#body + 1] = is_cleared and clear(resource, unit.geometry) or nil
     end
   end)
   if body[1] then

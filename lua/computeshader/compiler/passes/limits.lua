@@ -9,6 +9,7 @@ local MOST_ARGUMENT_BYTES, MOST_IMAGES_WRITTEN, MOST_TEXTURES = 1024, 8, 16
 ---@param unit cs.Translation
 return function(unit)
   local target, most_blocks = unit.target, unit.language.most_blocks
+  most_blocks = most_blocks and (target.limits.storage_blocks or most_blocks)
   local totals = setmetatable({}, {
     __index = function()
       return 0
@@ -22,16 +23,17 @@ return function(unit)
   end
   for _, resource in ipairs(unit.resources) do
     local kind, bytes = resource.kind, resource.type and 4 * types.words(resource.type)
-    if kind == "shared" then
+    if resource.parts or resource.words then
+      local numbers = resource.numbers or bytes / 4
+      count("numbers in captured tables", numbers, families.MAX_WORDS, "pass the large ones as buffers")
+    elseif kind == "shared" then
       count(
         "bytes of shared memory",
-        bytes + -bytes % 16,
+        types.shared_bytes(resource.type),
         target.limits.local_memory,
         "use smaller arrays",
         resource.place
       )
-    elseif kind == "table" then
-      count("numbers in captured tables", bytes / 4, families.MAX_WORDS, "pass the large ones as buffers")
     elseif kind ~= "private" and kind ~= "computed" then
       local size = (kind == "value" or kind == "hidden") and bytes or 8
       count("bytes of parameters", size, MOST_ARGUMENT_BYTES, "pass the large ones in a buffer")

@@ -79,6 +79,10 @@ local function number_sites(unit)
   return groups, most
 end
 
+local function has_faulted(unit)
+  return ir.binary("!=", bool, ir.element(ir.resource(unit.fault), word(0)), word(0))
+end
+
 ---@return cs.Node statement by which the first item to fault writes its fault to the report
 local function fault_record(unit, report, groups)
   local fault, layout, stores = ir.resource(unit.fault), hidden.FAULT, { op = "block" }
@@ -104,7 +108,9 @@ local function fault_record(unit, report, groups)
   end
   local block, claimed = atomically(report, "exchange", hidden.CLAIMED)
   block[#block + 1] = ir.when(ir.binary("==", bool, claimed, word(0)), stores)
-  return ir.when(ir.binary("!=", bool, site, word(0)), block)
+  local hand_over = ir.when(has_faulted(unit), block)
+  hand_over.is_hand_over = true
+  return hand_over
 end
 
 ---@param unit cs.Translation
@@ -112,15 +118,29 @@ return function(unit)
   local groups, most = number_sites(unit)
   local report =
     ir.resource({ kind = "buffer", name = hidden.REPORT, is_ours = true, type = types.array(uint) })
-  if unit.prints then
+  unit.fault = most
+    and { kind = "private", name = "cs_fault", is_ours = true, type = types.array(uint, most + 1) }
+  if unit.prints or unit.polls then
     unit.body = nodes.rewrite(unit.body, {
       print = function(node)
         return print_record(unit, report, node)
       end,
+      has_faulted = function()
+        return has_faulted(unit)
+      end,
+      read_stop = function(node)
+        return {
+          op = "atomic",
+          action = "load",
+          is_volatile = true,
+          result = node.result,
+          report,
+          word(hidden.STOP),
+        }
+      end,
     })
   end
   if most then
-    unit.fault = { kind = "private", name = "cs_fault", is_ours = true, type = types.array(uint, most + 1) }
     unit.body = nodes.append(nodes.copy(unit.body), { fault_record(unit, report, groups) })
   end
 end

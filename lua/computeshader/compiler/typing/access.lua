@@ -264,7 +264,7 @@ function access.index(c, node, key)
   local offset, guard = access.bounds(c, node, key)
   local place = node.type.kind == "vector" and offset.constant and ir.swizzle(node, { offset.constant + 1 })
     or ir.element(node, offset)
-  place.guard, place.is_element = ir.both(node.guard, guard), true
+  place.guard, place.is_element, place.place = ir.both(node.guard, guard), true, c:place()
   return place
 end
 

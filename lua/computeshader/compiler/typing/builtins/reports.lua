@@ -1,15 +1,15 @@
 -- Built-ins that send word to the host.
-local expressions = require "computeshader.compiler.typing.expressions"
 local ir = require "computeshader.compiler.ir.build"
 local types = require "computeshader.compiler.ir.types"
 local registry = require "computeshader.compiler.typing.builtins.registry"
+local values = require "computeshader.compiler.typing.values"
 
 local MOST_PRINTED, MOST_ASSERTED = 14, 6
 
 ---@return string[] formats one for each argument
----@return cs.Node[] values
+---@return cs.Node[] shown
 local function describe(c, arguments, first, name, most)
-  local formats, values = {}, {}
+  local formats, shown = {}, {}
   for i = first, #arguments do
     local argument, data_type = arguments[i], arguments[i].type
     if type(argument.host) == "string" or ir.is_nil(argument) then
@@ -20,33 +20,48 @@ local function describe(c, arguments, first, name, most)
           and data_type.name .. "(" .. ("%s"):rep(data_type.count, ", ") .. ")"
         or "%s"
       for position = 1, types.width(data_type) do
-        values[#values + 1] = ir.component(argument, position)
+        shown[#shown + 1] = ir.component(argument, position)
       end
     else
       c:fail("%s shows numbers, booleans, vectors and strings, not %s", name, argument)
     end
   end
-  if #values > most then
-    c:fail("%s shows at most %d numbers at once, not %d", name, most, #values)
+  if #shown > most then
+    c:fail("%s shows at most %d numbers at once, not %d", name, most, #shown)
   end
-  return formats, values
+  return formats, shown
 end
 
 registry.define("print", 0, 64, function(c, arguments, name)
-  local formats, values = describe(c, arguments, 1, name, MOST_PRINTED)
+  local formats, shown = describe(c, arguments, 1, name, MOST_PRINTED)
   local statement =
     { op = "print", site = { place = c:place(), format = table.concat(formats, "\t"), types = {} } }
-  for i, value in ipairs(values) do
+  for i, value in ipairs(shown) do
     statement[i], statement.site.types[i] = ir.bits(value), value.type
   end
   c:effect(statement)
 end)
 
 registry.define("assert", 1, 64, function(c, arguments, name)
-  local formats, values = describe(c, arguments, 2, name, MOST_ASSERTED)
+  local formats, shown = describe(c, arguments, 2, name, MOST_ASSERTED)
   local format = #formats > 0 and "assertion failed: " .. table.concat(formats, " ") or "assertion failed!"
-  local check = c:check(expressions.truth(c, arguments[1]), format, values)
+  local value = values.hold(c, arguments[1], "asserted")
+  local check = c:check(values.truth(value), format, shown)
   if check then
     c:add({ op = "evaluate", check })
   end
+  return value.optional and value.optional.value or value
+end)
+
+-- Unlike a check, it stays in an unchecked kernel.
+registry.define("error", 0, 64, function(c, arguments, name)
+  local formats, shown = describe(c, arguments, 1, name, MOST_ASSERTED)
+  local site =
+    { place = c:place(), format = formats[1] and table.concat(formats, " ") or "error()", types = {} }
+  local check = { op = "check", type = types.bool, site = site, ir.literal(false) }
+  for i, value in ipairs(shown) do
+    check[i + 1], site.types[i] = ir.bits(value), value.type
+  end
+  c:effect({ op = "error", check })
+  c.is_unreachable = true
 end)

@@ -1,0 +1,52 @@
+-- A CPU's OpenCL driver takes time that grows with the square of a kernel's checks, or worse. So the body of a kernel
+-- with many goes into a function of its own, which the driver does not try to spread over a group. With more still,
+-- each check and each access that one guards becomes a call, and the body has no branches left to analyse.
+local nodes = require "computeshader.compiler.ir.nodes"
+local set_of = require "computeshader.base.word_set"
+local types = require "computeshader.compiler.ir.types"
+
+local MOST_IN_LINE, MOST_WITHOUT_CALLS, MOST_WITH_BARRIERS = 128, 600, 200
+local HARMLESS = set_of "variable literal resource convert binary"
+
+---@return boolean is_harmless whether it can be worked out even where its guard fails
+local function is_harmless(node)
+  for i = 1, #node do
+    if not is_harmless(node[i]) then
+      return false
+    end
+  end
+  return HARMLESS[node.op] and node.symbol ~= "/" and node.symbol ~= "%"
+end
+
+local function is_element(place)
+  local resource = place.op == "index" and place[1].resource
+  return resource and resource.kind ~= "table" and types.is_numeric(place.type) and is_harmless(place[2])
+end
+
+local RULES = {}
+
+function RULES.select(node)
+  local is_zero = node[3].op == "zero" or node[3].constant == 0
+  return is_zero and is_element(node[2]) and { op = "guarded", type = node.type, node[1], node[2] } or nil
+end
+
+RULES["if"] = function(node)
+  local store = #node[2] == 1 and #node[3] == 0 and node[2][1]
+  if store and store.op == "assign" and is_element(store[1]) and is_harmless(store[2]) then
+    return { op = "guarded_assign", node[1], store[1], store[2] }
+  end
+end
+
+---@param unit cs.Translation
+return function(unit)
+  local checks = 0
+  if unit.target.is_cpu then
+    nodes.each(unit.body, function(node)
+      checks = checks + (node.op == "check" and 1 or 0)
+    end)
+  end
+  unit.is_out_of_line = unit.is_out_of_line or checks > MOST_IN_LINE and not unit.whole_groups
+  if checks > (unit.whole_groups and MOST_WITH_BARRIERS or MOST_WITHOUT_CALLS) then
+    unit.calls_checks, unit.body = true, nodes.rewrite(unit.body, RULES)
+  end
+end

@@ -1,0 +1,114 @@
+-- The code by which items in a loop look whether to leave it: alone, as a sub-group, or as a group.
+local ir = require "computeshader.compiler.ir.build"
+local nodes = require "computeshader.compiler.ir.nodes"
+local types = require "computeshader.compiler.ir.types"
+local work_item = require "computeshader.compiler.ir.work_item"
+
+local polls = {}
+
+local uint, bool = types.uint, types.bool
+---Turns between polls. A GPU may have to read the host's memory, which takes a microsecond.
+local GPU_PERIOD, CPU_PERIOD = 32768, 1024
+local STOPPED = "the run was stopped in this loop; what it wrote is incomplete"
+local COUNTER_NAMES =
+  { [nodes.GROUP] = "group_turns", [nodes.SUBGROUP] = "subgroup_turns", [nodes.ITEM] = "turns" }
+
+---@class cs.Polls
+---@field unit cs.Translation
+---@field period integer turns between polls
+---@field is_gpu boolean
+---@field [string] any
+
+---@param unit cs.Translation
+---@return cs.Polls
+function polls.new(unit)
+  local is_gpu = not (unit.target.is_cpu or unit.target.is_llvmpipe)
+  return { unit = unit, is_gpu = is_gpu, period = is_gpu and GPU_PERIOD or CPU_PERIOD, counters = {} }
+end
+
+---@return cs.Node
+function polls.has_faulted()
+  return { op = "has_faulted", type = bool }
+end
+
+---@param state cs.Polls
+---@param level integer
+---@return cs.Node turns since the last poll, which the items that leave together count alike
+function polls.counter(state, level)
+  state.counters[level] = state.counters[level] or ir.variable({ name = COUNTER_NAMES[level], type = uint })
+  return state.counters[level]
+end
+
+---@param state cs.Polls
+---@param level integer
+---@return boolean can false for a group whose own arrays leave no shared memory to vote in
+function polls.can_poll(state, level)
+  if level == nodes.GROUP and not state.free_bytes then
+    local seen = {}
+    state.free_bytes = state.unit.target.limits.local_memory
+    nodes.each(state.unit.body, function(node)
+      local resource = node.resource
+      if resource and resource.kind == "shared" and not seen[resource] then
+        seen[resource], state.free_bytes = true, state.free_bytes - types.shared_bytes(resource.type)
+      end
+    end)
+  end
+  return level ~= nodes.GROUP or state.free_bytes >= types.shared_bytes(uint)
+end
+
+---@return cs.Node vote a uint that is the same in the whole group, and not zero if any item has faulted
+local function group_vote(state, block)
+  state.votes = state.votes
+    or { kind = "shared", name = "cs_votes", is_ours = true, is_cleared = true, type = types.array(uint, 1) }
+  local place = ir.element(ir.resource(state.votes), ir.literal(0))
+  block[#block + 1] = ir.when(polls.has_faulted(), ir.assign(place, ir.literal(1, uint)))
+  block[#block + 1] = { op = "barrier" }
+  return place
+end
+
+---A request to stop becomes the item's fault, so one test covers both reasons to leave.
+---@param state cs.Polls
+---@param loop cs.Node
+---@param level integer
+---@return cs.Node statement
+function polls.poll(state, loop, level)
+  local unit, zero = state.unit, ir.literal(0, uint)
+  unit.polls = true
+  local stop = ir.variable({ name = "stop", type = uint })
+  local site = { place = loop.place or unit.place, format = STOPPED, types = {} }
+  local look = {
+    op = "block",
+    { op = "declare", variable = stop.variable },
+    { op = "read_stop", result = stop },
+    { op = "evaluate", { op = "check", type = bool, site = site, ir.binary("==", bool, stop, zero) } },
+  }
+  if level == nodes.ITEM then
+    -- With no barrier to reach, the item goes straight to its end.
+    state.label = state.label or not unit.synchronises and {} or nil
+    look[#look + 1] = ir.when(polls.has_faulted(), { op = "exit", label = state.label or loop.label })
+    return look
+  end
+  local is_first = ir.binary("==", bool, work_item.local_index(unit.geometry), ir.literal(0))
+  local block = { op = "block", level == nodes.GROUP and ir.when(is_first, look) or look }
+  local vote = level == nodes.GROUP and group_vote(state, block)
+    or ir.intrinsic("ballot", uint, polls.has_faulted())
+  local result = ir.variable({ name = "vote", type = uint })
+  block[#block + 1] = { op = "declare", variable = result.variable, vote }
+  block[#block + 1] = level == nodes.GROUP and { op = "barrier" } or nil
+  block[#block + 1] = ir.when(ir.binary("!=", bool, result, zero), { op = "exit", label = loop.label })
+  return block
+end
+
+---@param state cs.Polls
+---@param body cs.Node
+---@return cs.Node body with what its polls need around it
+function polls.finish(state, body)
+  local block = { op = "block" }
+  for level = nodes.GROUP, nodes.ITEM do
+    block[#block + 1] = state.counters[level]
+      and { op = "declare", variable = state.counters[level].variable }
+  end
+  return nodes.append(block, state.label and { { op = "scope", label = state.label, body } } or body)
+end
+
+return polls

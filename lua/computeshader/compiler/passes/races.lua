@@ -1,0 +1,146 @@
+-- Prepares the search for races that programs/lua_races.lua makes before a run. Where data decides which
+-- items update one place, that search cannot tell, so the update itself looks whether another came between.
+local find_updates = require "computeshader.compiler.races.updates"
+local ir = require "computeshader.compiler.ir.build"
+local nodes = require "computeshader.compiler.ir.nodes"
+local types = require "computeshader.compiler.ir.types"
+local variation = require "computeshader.compiler.races.variation"
+local work_item = require "computeshader.compiler.ir.work_item"
+
+---@class cs.RaceFacts
+---@field body cs.Node as it was typed
+---@field updates table<cs.Node, cs.Update>
+---@field read cs.Resource[] buffers and shared arrays, leaving out atomics
+---@field written cs.Resource[]
+---@field inputs cs.Resource[] the whole numbers and booleans that a run gives it
+---@field may_race_alone? boolean even if no two of its buffers overlap
+
+local LOST_UPDATE = "several items update index %%s of '%s' at once, so updates are lost; "
+  .. "use atomic_add, or another atomic"
+
+local function is_memory(resource)
+  return resource and not resource.is_ours and (resource.kind == "buffer" or resource.kind == "shared")
+end
+
+---@return cs.RaceFacts facts
+---@return table<cs.Resource, true> updated those that are both read and written
+local function survey(unit)
+  local facts, has_other_index = { body = unit.body, read = {}, written = {}, inputs = {} }, {}
+  local function note(list, resource)
+    list[#list + 1], list[resource] = not list[resource] and resource or nil, true
+  end
+  local function visit(node, is_target)
+    local resource = node.resource
+    if
+      resource
+      and (types.is_integer(resource.type) or resource.type == types.bool)
+      and not resource.id_axis
+    then
+      note(facts.inputs, resource)
+    elseif (node.op == "index" or node.op == "wide") and is_memory(node[1].resource) then
+      local id, memory = work_item.as_id(node[2].op == "fit" and node[2][1] or node[2]), node[1].resource
+      note(is_target and facts.written or facts.read, memory)
+      has_other_index[memory] = has_other_index[memory]
+        or not (id and node.op == "index" and (unit.geometry.axes or 1) == 1)
+    end
+    for i = 1, #node do
+      visit(node[i], i == 1 and (is_target or node.op == "assign"))
+    end
+  end
+  visit(unit.body, false)
+  local updated = {}
+  for _, resource in ipairs(facts.written) do
+    updated[resource] = facts.read[resource]
+    facts.may_race_alone = facts.may_race_alone or updated[resource] and has_other_index[resource]
+  end
+  return facts, updated
+end
+
+---@param store cs.Node
+---@param update cs.Update
+local function needs_watching(store, update)
+  local place = store[1]
+  local is_word = place.op == "index"
+    and place[1].resource
+    and types.is_numeric(place.type)
+    and not place.type.count
+  return is_word
+    and update.load.statement
+    and not update.is_harmless
+    and (update.index == variation.SCATTERED or update.index < variation.SCATTERED and update.is_scattered)
+end
+
+---The store becomes an exchange, which shows what the place held at that moment.
+local function watched_store(unit, store, update, seen)
+  local place, value = store[1], ir.variable({ name = "updated", type = store[1].type })
+  local found = ir.variable({ name = "found", type = place.type })
+  local function is(other)
+    return ir.binary("==", types.bool, ir.bits(found), ir.bits(other))
+  end
+  local guard = update.load.value[1]
+  local site = {
+    place = place.place or guard.site and guard.site.place or unit.place,
+    format = LOST_UPDATE:format(place[1].resource.name),
+    types = { types.int },
+  }
+  local is_safe = update.is_monotone and ir.binary("||", types.bool, is(seen), is(value)) or is(seen)
+  return {
+    op = "block",
+    { op = "declare", variable = value.variable, store[2] },
+    { op = "declare", variable = found.variable },
+    { op = "atomic", action = "exchange", result = found, place = site.place, place[1], place[2], value },
+    { op = "evaluate", { op = "check", type = types.bool, site = site, is_safe, ir.bits(place[2]) } },
+  }
+end
+
+local function replaced(node, old, new)
+  return node == old and new or nodes.map(node, replaced, old, new)
+end
+
+---@param updates table<cs.Node, cs.Update>
+local function with_watches(unit, updates)
+  local body, seen, loads_in = { op = "block" }, {}, {}
+  nodes.each(unit.body, function(node)
+    local load = updates[node] and needs_watching(node, updates[node]) and updates[node].load
+    if load and not seen[load.value] then
+      seen[load.value] = ir.variable({ name = "seen", type = load.value.type })
+      body[#body + 1] = { op = "declare", variable = seen[load.value].variable }
+      loads_in[load.statement] = loads_in[load.statement] or {}
+      table.insert(loads_in[load.statement], load.value)
+    end
+  end)
+  local function lower_block(block)
+    local result = { op = "block" }
+    for _, statement in ipairs(block) do
+      local update, lowered = updates[statement], statement
+      for _, value in ipairs(loads_in[statement] or {}) do
+        result[#result + 1], lowered = ir.assign(seen[value], value), nodes.copy(lowered)
+        local operand = statement.op == "assign" and 2 or 1
+        lowered[operand] = replaced(lowered[operand], value, seen[value])
+      end
+      if update and needs_watching(statement, update) then
+        lowered = watched_store(unit, lowered, update, seen[update.load.value])
+      elseif lowered.op == "block" then
+        lowered = lower_block(lowered)
+      else
+        lowered = nodes.map(lowered, function(operand)
+          return operand.op == "block" and lower_block(operand) or operand
+        end)
+      end
+      result[#result + 1] = lowered
+    end
+    return result
+  end
+  return body[1] and nodes.append(body, lower_block(unit.body)) or unit.body
+end
+
+---@param unit cs.Translation
+return function(unit)
+  if unit.options.unchecked then
+    return
+  end
+  local facts, updated = survey(unit)
+  facts.updates = facts.may_race_alone and find_updates(unit.body, updated) or {}
+  unit.races = facts.read[1] and facts.written[1] and facts or nil
+  unit.body = next(facts.updates) and with_watches(unit, facts.updates) or unit.body
+end

@@ -1,0 +1,276 @@
+-- Follows one item through a kernel on the host, and lists the memory that it is certain to touch.
+-- Only whole numbers and booleans are worked out. Every other value, and all that memory holds, is unknown:
+-- a table, which lists what it was made from, so that a read counts only once its value is used.
+local effects = require "computeshader.compiler.races.effects"
+local ir = require "computeshader.compiler.ir.build"
+local operations = require "computeshader.compiler.races.operations"
+local types = require "computeshader.compiler.ir.types"
+
+---@class cs.Access
+---@field item cs.DryItem
+---@field resource cs.Resource
+---@field index? number nil if it is unknown
+---@field part string which part of the element
+---@field place? cs.Place
+---@field phase integer how many barriers the item had passed
+---@field step integer and how many meetings of its sub-group since
+---@field order integer among the item's accesses
+---@field statement? cs.Node of a write
+---@field is_used? boolean of a read
+
+---@class cs.DryItem
+---@field ids integer[]
+---@field accesses cs.Access[]
+---@field work integer nodes visited
+---@field [string] any
+
+local UNKNOWN = {}
+---A loop is followed for so many turns, and an item for so many nodes.
+local MOST_TURNS, MOST_WORK = 9, 4000
+---What a statement gives in place of a label when the item can be followed no further.
+local LOST = {}
+local MEMORY = { buffer = true, shared = true }
+
+local function is_known(value)
+  return type(value) ~= "table"
+end
+
+local function use(item, value)
+  local pending = { not item.is_unsure and value or nil }
+  while pending[1] do
+    value = table.remove(pending)
+    if not is_known(value) and value ~= UNKNOWN and not value.is_used then
+      value.is_used = true
+      for i = 1, #value do
+        pending[#pending + 1] = value[i] or nil
+      end
+    end
+  end
+end
+
+local evaluate
+
+---@return cs.Access? access nil for a part that cannot be told from others
+local function access_to(item, place)
+  local element, part = effects.element(place), place.op == "wide" and "wide" or ""
+  local is_whole_struct = not types.scalar(place.type)
+  while place ~= element do
+    local step = place.name or place.positions and table.concat(place.positions) or evaluate(item, place[2])
+    part, place = part and is_known(step) and part .. "." .. step, place[1]
+  end
+  local index = evaluate(item, element[2])
+  use(item, index)
+  -- An item that copies a struct usually changes, or looks at, only some fields.
+  if not part or is_whole_struct then
+    return nil
+  end
+  return {
+    item = item,
+    resource = element[1].resource,
+    index = is_known(index) and index * (element.op == "wide" and element.type.count or 1) or nil,
+    part = part,
+    place = element.place or item.place,
+    phase = item.phase,
+    step = item.step,
+    order = #item.accesses + 1,
+  }
+end
+
+local function read(item, place)
+  local access = access_to(item, place)
+  item.accesses[#item.accesses + 1] = not item.is_unsure and access or nil
+  return access or UNKNOWN
+end
+
+local function position(item, name, axis)
+  local extent, id = item.run.group_size[axis], item.ids[axis]
+  return name == "local_id" and id % extent
+    or name == "group_id" and math.floor(id / extent)
+    or math.ceil(item.run.items[axis] / extent)
+end
+
+local function choose(item, condition, if_true, if_false)
+  condition = evaluate(item, condition)
+  if not is_known(condition) then
+    return condition
+  end
+  local chosen = condition and if_true or if_false
+  if chosen then
+    return evaluate(item, chosen)
+  end
+  return condition
+end
+
+---@param item cs.DryItem
+---@param node cs.Node
+---@return number|boolean|table
+function evaluate(item, node)
+  local op, resource = node.op, node.resource
+  local value
+  item.work = item.work + 1
+  if node.constant ~= nil then
+    return node.type == types.float and UNKNOWN or node.constant
+  elseif node.variable then
+    value = item.values[node.variable]
+  elseif resource then
+    value = resource.id_axis and item.ids[resource.id_axis] or item.run.inputs[resource]
+  elseif op == "id" then
+    value = position(item, node.name, node.axis)
+  elseif op == "select" then
+    value = choose(item, node[1], node[2], node[3])
+  elseif node.symbol == "&&" or node.symbol == "||" then
+    value = choose(item, node[1], node.symbol == "&&" and node[2], node.symbol == "||" and node[2])
+  elseif op == "check" then
+    -- Were it false, the run would fail anyway.
+    item.place, value = node.site.place, evaluate(item, node[1])
+    value = value ~= false
+  elseif node[1] and MEMORY[(ir.root(node).resource or UNKNOWN).kind] then
+    value = read(item, node)
+  else
+    local operands = {}
+    for i = 1, #node do
+      operands[i] = evaluate(item, node[i])
+    end
+    value = operations.apply(node, operands)
+    return value == nil and operands or value
+  end
+  return value == nil and UNKNOWN or value
+end
+
+local function write(item, statement)
+  local value, access = evaluate(item, statement[2]), access_to(item, statement[1])
+  use(item, value)
+  local source = not is_known(value) and value.resource and value or UNKNOWN
+  if access then
+    access.statement, access.copies = statement, source.resource and source or nil
+    table.insert(item.is_unsure and item.unsure_writes or item.accesses, access)
+  end
+end
+
+---Goes past a statement, or the rest of one, without following it.
+---@return any label LOST if the item may not come out at its end, or may have waited for others in it
+local function pass_over(item, statement)
+  local found = effects.of(item.run.effects, statement)
+  for _, variable in ipairs(found.variables) do
+    item.values[variable] = { item.values[variable] or nil }
+  end
+  if found.synchronises then
+    item.phase, item.step = item.phase + 1, 0
+  end
+  return (found.has_atomic and statement.label or next(found.exits)) and LOST or nil
+end
+
+local execute
+
+---An element that is given one value or another, whatever the data, counts as written.
+local function keep_double_writes(item)
+  local seen = {}
+  for _, access in ipairs(item.unsure_writes) do
+    local key = access.index and access.resource.name .. access.part .. " " .. access.index
+    if key and seen[key] and seen[key].statement ~= access.statement then
+      item.accesses[#item.accesses + 1] = access
+    end
+    seen[key or access] = access
+  end
+end
+
+local function unknown_branch(item, node, condition)
+  local was_unsure, phase, step, before = item.is_unsure, item.phase, item.step, {}
+  local variables = effects.of(item.run.effects, node).variables
+  use(item, condition)
+  item.is_unsure, item.unsure_writes = true, was_unsure and item.unsure_writes or {}
+  for i, variable in ipairs(variables) do
+    before[i] = item.values[variable]
+  end
+  for branch = 2, 3 do
+    execute(item, node[branch])
+    for i, variable in ipairs(variables) do
+      item.values[variable] = before[i]
+    end
+  end
+  item.is_unsure, item.phase, item.step = was_unsure, phase, step
+  if not was_unsure then
+    keep_double_writes(item)
+  end
+  return pass_over(item, node)
+end
+
+---@return any label as `execute` gives it
+local function turns(item, node)
+  local first, last, step = 1, 1, 1
+  if node.op == "for" then
+    first, last, step = evaluate(item, node[1]), evaluate(item, node[2]), evaluate(item, node[3])
+  end
+  if not (is_known(first) and is_known(last) and is_known(step)) then
+    return LOST
+  end
+  for turn = 0, MOST_TURNS - 1 do
+    local counter = first + turn * step
+    if node.op ~= "loop" and (counter - last) * step > 0 then
+      return nil
+    end
+    item.values[node.variable or node] = counter
+    local label = execute(item, node[#node])
+    if label then
+      return label ~= node.label and label or nil
+    end
+  end
+  return LOST
+end
+
+---@param item cs.DryItem
+---@param node cs.Node
+---@return any label that the item leaves for, or LOST; nil if it goes on
+function execute(item, node)
+  local op, root = node.op, node.op == "assign" and ir.root(node[1])
+  if item.work > MOST_WORK or op == "error" then
+    return op == "error" and node or LOST
+  elseif op == "block" then
+    for i = 1, #node do
+      local label = execute(item, node[i])
+      if label then
+        return label
+      end
+    end
+  elseif op == "if" then
+    local condition = evaluate(item, node[1])
+    if is_known(condition) then
+      return execute(item, node[condition and 2 or 3])
+    end
+    return unknown_branch(item, node, condition)
+  elseif op == "exit" then
+    return node.label
+  elseif node.label then
+    local label = turns(item, node)
+    if label == LOST then
+      return pass_over(item, node)
+    end
+    return label
+  elseif op == "declare" then
+    item.values[node.variable] = node.variable.type and evaluate(item, node[1] or ir.zero(node.variable.type))
+  elseif root and root.variable then
+    local value = evaluate(item, node[2])
+    item.values[root.variable] = root ~= node[1] and { item.values[root.variable] or false, value } or value
+  elseif root and MEMORY[root.resource.kind] then
+    write(item, node)
+  else
+    for i = 1, #node do
+      use(item, evaluate(item, node[i]))
+    end
+    item.values[node.result and node.result.variable or node] = nil
+  end
+  if op == "barrier" then
+    item.phase, item.step = item.phase + 1, 0
+  elseif node.needs then
+    item.step = item.step + 1
+  end
+end
+
+---@param run cs.DryRun
+---@param ids integer[] the item's global ids
+---@return cs.DryItem
+return function(run, ids)
+  local item = { run = run, ids = ids, values = {}, accesses = {}, phase = 0, step = 0, work = 0 }
+  execute(item, run.body)
+  return item
+end

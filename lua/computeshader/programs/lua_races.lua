@@ -1,0 +1,159 @@
+-- Refuses a run of a checked Lua kernel in which two items are certain to race.
+local errors = require "computeshader.base.errors"
+local problem = require "computeshader.compiler.problem"
+local search = require "computeshader.compiler.races.search"
+
+---A kernel whose arguments keep changing is searched until this many nodes have been visited, which takes
+---about 10 ms. Runs of one item, of several, and with buffers that overlap, each have so many.
+local BUDGET = 30000
+---An indirect run gives a size beyond any int.
+local MOST_ITEMS = 2 ^ 31 - 1
+local UNKNOWN, SPENT = {}, {}
+
+local function item_name(item, items)
+  local format = items[3] > 1 and "(%.0f, %.0f, %.0f)" or items[2] > 1 and "(%.0f, %.0f)" or "%.0f"
+  return format:format(item.ids[1], item.ids[2], item.ids[3])
+end
+
+---@param translation cs.Translation
+---@param race cs.Race
+---@param items integer[]
+local function refuse(translation, race, items)
+  local write, other = race.write, race.other
+  local name, kind, place = write.resource.name, "kernel", (race.is_update and write or other).place
+  local text
+  if not other then
+    text = ("several items would update one element of '%s' at once, and lose updates; "):format(name)
+      .. "use atomic_add, or another atomic"
+  elseif race.is_update then
+    local format = "items %s and %s would update index %.0f of '%s' at once, and lose updates; "
+      .. "use atomic_add, or another atomic"
+    text = format:format(item_name(other.item, items), item_name(write.item, items), write.index, name)
+  else
+    local advice = write.resource.kind == "shared" and "put barrier() between the write and the read"
+      or "write to a second buffer"
+    if other.resource ~= write.resource then
+      kind, advice =
+        "argument", ('"%s" and "%s" share memory, so %s'):format(other.resource.name, name, advice)
+    end
+    local format = "item %s would read index %.0f of '%s' while item %s writes it; %s"
+    text = format:format(
+      item_name(other.item, items),
+      other.index,
+      other.resource.name,
+      item_name(write.item, items),
+      advice
+    )
+  end
+  place = place or write.resource.place or translation.place
+  errors.raise(kind, "%s: %s%s", problem.position(place), text, problem.quote(place))
+end
+
+---@return { slot?: integer, extent?: integer[], resource: cs.Resource }[] inputs where each one's value is kept
+local function find_inputs(translation, binding)
+  local extents, inputs = {}, {}
+  for _, resource in ipairs(translation.parameters) do
+    extents[resource.length or resource] = resource.length and binding.extents[resource]
+  end
+  for _, resource in ipairs(translation.races.inputs) do
+    local extent = extents[resource] or resource.grid and binding.extents[resource]
+    local slot = binding.slots_of[resource][1]
+    inputs[#inputs + 1] = (extent or slot)
+        and { resource = resource, extent = extent, slot = slot and slot.index }
+      or nil
+  end
+  return inputs
+end
+
+---@return cs.Resource[] pairs each buffer that is written, followed by another that is read
+local function find_pairs(facts)
+  local list = {}
+  for _, written in ipairs(facts.written) do
+    for _, read in ipairs(facts.read) do
+      if read ~= written and read.kind == "buffer" and written.kind == "buffer" then
+        list[#list + 1], list[#list + 2] = written, read
+      end
+    end
+  end
+  return list
+end
+
+local function input_value(input, values)
+  local value = input.extent and input.extent[1] or values[input.slot]
+  if type(value) == "boolean" or type(value) == "number" and value % 1 == 0 then
+    return value
+  end
+  return UNKNOWN -- the launch will refuse it
+end
+
+---@param translation cs.Translation
+---@param binding table with the `spans` and `extents` of the buffers as last bound
+---@return fun(values: any[], items: integer[])? check nil if no run can race
+return function(translation, binding)
+  local facts = translation.races
+  if not facts then
+    return nil
+  end
+  local buffers, inputs, spans = find_pairs(facts), find_inputs(translation, binding), binding.spans
+  local may_race_alone, effects, searched = facts.may_race_alone, {}, {}
+
+  ---@return integer work
+  local function examine(values, items)
+    local known, geometry = {}, translation.geometry
+    for _, input in ipairs(inputs) do
+      known[input.resource] = input_value(input, values)
+    end
+    if items[1] > MOST_ITEMS then
+      items = translation.group_size
+    else
+      known[geometry.size] = { is_vector = true, items[1], items[2], items[3] }
+    end
+    known[geometry.base] = { is_vector = true, 0, 0, 0 }
+    local race, work = search({
+      body = facts.body,
+      updates = facts.updates,
+      effects = effects,
+      group_size = translation.group_size,
+      items = items,
+      inputs = known,
+      spans = spans,
+    })
+    if race then
+      refuse(translation, race, items)
+    end
+    return work
+  end
+
+  -- `searched` is a tree with a level for each thing that a search depends on. A run that it holds makes no garbage.
+  local function below(node, key)
+    node[key] = node[key] or {}
+    return node[key]
+  end
+
+  local function check_overlapping(values, items, overlaps, offsets)
+    local class = below(below(searched, overlaps), items[1] + items[2] + items[3] > 3)
+    if (class[SPENT] or 0) < BUDGET then
+      local node = below(below(below(below(class, offsets), items[1]), items[2]), items[3])
+      for i = 1, #inputs do
+        node = below(node, input_value(inputs[i], values))
+      end
+      if not node[SPENT] then
+        class[SPENT], node[SPENT] = examine(values, items) + 100 + (class[SPENT] or 0), true
+      end
+    end
+  end
+
+  return (may_race_alone or buffers[1])
+    and function(values, items)
+      local overlaps, offsets = 0, 0
+      for i = 1, #buffers, 2 do
+        local written, read = spans[buffers[i]], spans[buffers[i + 1]]
+        if written.memory == read.memory and written.start < read.finish and read.start < written.finish then
+          overlaps, offsets = overlaps * 31 + i, offsets * 31 + read.start - written.start
+        end
+      end
+      if may_race_alone or overlaps ~= 0 then
+        check_overlapping(values, items, overlaps, offsets)
+      end
+    end
+end

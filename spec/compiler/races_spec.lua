@@ -1,0 +1,181 @@
+local support = require "spec.support"
+
+support.on_each_backend("Races in a Lua kernel", function(gpu)
+  local function counting(count)
+    return gpu:buffer(
+      "int",
+      support.list(count, function(i)
+        return i
+      end)
+    )
+  end
+
+  -- A kernel over the buffers `a` and `b` and the int `n`, in which `i` is the item and `l` its place in the group.
+  local function kernel(body, options)
+    local text = "function(a, b, n) local i, l = global_id(0), local_id(0)\n" .. body .. "\nend"
+    return gpu:kernel({ "int[]", "int[]", "int" }, text, options or { group_size = 64 })
+  end
+
+  local function run(body, size, n, options)
+    local a = counting(size)
+    kernel(body, options):run(size, { a, counting(size), n or 1 })
+    return a:totable()
+  end
+
+  it("are refused where items update one place, before anything is written", function()
+    local sum, add = gpu:buffer("int", 1), kernel("a[0] = a[0] + 1")
+    for _ = 1, 100 do
+      add:run(1, { sum, sum, 0 })
+    end
+    support.raises(
+      "kernel",
+      { "[text]:2: items 0 and 1 would update index 0 of 'a'", "atomic_add" },
+      function()
+        add:run(1000000, { sum, sum, 0 })
+      end
+    )
+    assert.equal(100, sum:get(0))
+    for _, body in ipairs({
+      "if i < #b then local old = a[n] b[old] = i a[n] = old + 1 end",
+      "local v = a[0] v = v * 2 a[0] = v",
+      "a[group_id(0)] = a[group_id(0)] + b[i]",
+      "a[i // 2] = a[i // 2] - 1",
+      "a[i % 16] = a[i % 16] + 1",
+      "a[0] = math.max(a[0], b[i])",
+      "if l == 0 then a[0] = a[0] + 1 end",
+      "for k = 0, n do a[k] = a[k] + i end",
+      "local t = shared('int', 4) t[b[i] % 4] = t[b[i] % 4] + 1",
+    }) do
+      support.raises("kernel", "atomic_add", function()
+        run(body, 512)
+      end)
+    end
+  end)
+
+  it("are refused where a histogram has more items than bins", function()
+    support.raises("kernel", { "one element of 'a'", "atomic_add" }, function()
+      kernel("local bin = b[i] % 10 a[bin] = a[bin] + 1"):run(1000, { counting(10), counting(1000), 0 })
+    end)
+  end)
+
+  it("give the right count or an error where the data decides", function()
+    local size, errors = 65536, 0
+    for _, case in ipairs({
+      { "if b[i] % 2 == 0 then a[0] = a[0] + 1 end", size / 2 },
+      { "if b[i] % 2 == 0 then return end local old = a[0] a[0] = old + 1", size / 2 },
+      { "a[b[i] % 4] = a[b[i] % 4] + 1", size / 4 },
+      { "if b[i] > a[0] then a[0] = b[i] end", size - 1 },
+    }) do
+      local ok, result = pcall(function()
+        return run(case[1], size)[1]
+      end)
+      errors = errors + (ok and 0 or 1)
+      assert.matches(
+        ok and ("^%d$"):format(case[2]) or "%[text%]:2: several items .*atomic_add",
+        tostring(result)
+      )
+    end
+    -- A CPU's OpenCL may take the items one after another. Elsewhere neighbours run in step.
+    assert.is_true(errors >= 3 or gpu.backend == "cl" and gpu.type == "cpu")
+  end)
+
+  it("are refused where one buffer is both the source and the target of a stencil", function()
+    local rotate, data = kernel("a[i] = b[(i + 31) % 32]"), counting(32)
+    rotate:run(32, { counting(32), data, 0 })
+    support.raises("argument", { "[text]:2: item", '"b" and "a" share memory' }, function()
+      rotate:run(32, { data, data, 0 })
+    end)
+    rotate:run(1, { data, data, 0 })
+    assert.same({ 31, 1 }, data:totable({ count = 2 }))
+  end)
+
+  it("are refused where slices overlap, and not where they lie apart or agree", function()
+    local whole, add = counting(1024), kernel("a[i] = n * b[i] + a[i]")
+    support.raises("argument", "share memory", function()
+      add:run(512, { whole:slice(256, 512), whole:slice(0, 512), 1 })
+    end)
+    add:run(512, { whole:slice(512), whole:slice(0, 512), 1 })
+    add:run(1024, { whole, whole, 2 })
+    assert.same({ 3, 3 * (513 + 1) }, { whole:get(1), whole:get(513) })
+  end)
+
+  it("are refused where a stencil works in place", function()
+    for _, body in ipairs({
+      "a[i] = a[(i + 31) % 32]",
+      "if i > 0 and i < #a - 1 then a[i] = a[i - 1] + a[i + 1] end",
+      "a[i] = a[#a - 1 - i]",
+      "if i + 100 < #a then a[i] = a[i + 100] end",
+      "if i == 0 then a[0] = 5 end b[i] = a[0]",
+      "local s = 0 for k = -1, 1 do s = s + a[(i + k) % #a] end if s > 2 then a[i] = 0 elseif s == 1 then a[i] = 1 end",
+      "a[i] = i barrier() b[i] = a[(i + 64) % #a]",
+    }) do
+      support.raises("kernel", { "would read index", "second buffer" }, function()
+        run(body, 512)
+      end)
+    end
+    local blur =
+      gpu:kernel({ "float[,]" }, "function(g) local x, y = global_id() g:set(x, y, g:clamp(x, y - 1)) end")
+    local grid = gpu:grid("float", { 40, 30 })
+    support.raises(
+      "kernel",
+      "item (16, 12) would read index 456 of 'g' while item (16, 11) writes it",
+      function()
+        blur:run(grid, { grid })
+      end
+    )
+  end)
+
+  it("go by the arguments of each run", function()
+    local shift, data = kernel("a[i + n] = a[i] + 1"), counting(128)
+    shift:run(64, { data, data, 64 })
+    shift:run(64, { data, data, 0 })
+    support.raises("kernel", "would read index", function()
+      shift:run(64, { data, data, 7 })
+    end)
+    assert.same({ 1, 1 }, { data:get(0), data:get(64) })
+  end)
+
+  it("name barrier() where a shared array lacks one", function()
+    for _, body in ipairs({
+      "t[l] = l + 1 a[i] = t[63 - l]",
+      "if l == 0 then t[0] = 5 end a[i] = t[0]",
+      "t[l] = l barrier() local v = t[63 - l] t[l] = v barrier() a[i] = t[l]",
+      "t[l] = l barrier() local s = 32 while s > 0 do if l < s then t[l] = t[l] + t[l + s] end s = s // 2 end",
+      "for k = 0, n do t[l] = k barrier() a[i] = t[63 - l] end",
+    }) do
+      support.raises("kernel", { "[text]:2: item", "of 't'", "barrier()" }, function()
+        run("local t = shared('int', 64) " .. body, 128)
+      end)
+    end
+  end)
+
+  it("are not found in kernels that have none", function()
+    for body, expected in pairs({
+      ["if i == 0 then for k = 1, 127 do a[0] = a[0] + a[k] end end"] = { 8128, 1 },
+      ["if n == 2 then a[0] = a[0] + 1 end"] = { 0, 1 },
+      ["if b[i] == 7 then a[0] = a[0] + 5 end"] = { 5, 1 },
+      ["a[1] = 9 a[0] = a[1]"] = { 9, 9 },
+      ["a[0] = a[0] | 4 a[1] = math.max(a[1], n + 2)"] = { 4, 3 },
+      ["if a[0] == 0 then a[0] = 8 end"] = { 8, 1 },
+      ["a[127 - b[i]] = a[127 - b[i]] + 2"] = { 2, 3 },
+      ["if i % 2 == 0 then a[i] = a[i + 1] + 1 end"] = { 2, 1 },
+      ["local other = a[i ~ 1] if i % 2 == 0 then a[i] = other end"] = { 1, 1 },
+      ["local j = i ~ 1 if j > i and a[i] < a[j] then a[i], a[j] = a[j], a[i] end"] = { 1, 0 },
+      ["a[i] = i == 0 and a[1] or a[i]"] = { 1, 1 },
+      ["a[i] = math.min(a[i], a[0] + i)"] = { 0, 1 },
+      ["local v = a[i ~ 1] barrier() a[i] = v"] = { 1, 0 },
+      ["b[l] = 63 - l barrier() a[i] = b[63 - l]"] = { 0, 1 },
+      ["for k = 0, 63 do if l == k and i < 64 then a[0] = a[0] + 1 end barrier() end"] = { 64, 1 },
+      ["local t = shared('int', 1) local v = t[0] barrier() t[0] = v + 3 barrier() a[i] = t[0]"] = { 3, 3 },
+      ["local t = shared('int', 64) t[l] = l subgroup_barrier() a[i] = t[l ~ 1]"] = { 1, 0 },
+      ["local t = shared('int', 1) atomic_add(t, 0, 1) barrier() a[i] = t[0]"] = { 64, 64 },
+    }) do
+      local result = run(body, 128)
+      assert.same({ body, expected }, { body, { result[1], result[2] } })
+    end
+  end)
+
+  it("are not looked for when unchecked", function()
+    assert.is_true(run("a[0] = a[0] + 1", 128, 1, { unchecked = true })[1] >= 1)
+  end)
+end)
