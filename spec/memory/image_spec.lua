@@ -78,6 +78,32 @@ support.on_each_backend("an image", function(gpu)
     fresh:release()
   end)
 
+  it("reads as 0 in the channels that it lacks and as 1 in alpha, also beyond a border", function()
+    local border = gpu:sampler({ wrap = "border" })
+    for _, class in ipairs({
+      { "image", "vec4", "r8 rg8 r16 r16f r32f rg32f rgba8" },
+      { "iimage", "ivec4", "r32i rgba32i" },
+      { "uimage", "uvec4", "r8ui r32ui" },
+    }) do
+      local write = gpu:kernel({ class[1] }, "function(image) image:set(0, 0, { 1, 1, 1, 0 }) end")
+      local read = gpu:kernel(
+        { class[2] .. "[]", class[1], "sampler" },
+        [[function(out, image, border)
+          out[0], out[1], out[2] = image:get(0, 0), image:sample(border, 0.5, 0.5), image:sample(border, 3, 0.5)
+        end]]
+      )
+      for format in class[3]:gmatch("%S+") do
+        local image, out, channels =
+          gpu:image(format, { 1, 1 }), gpu:buffer(class[2], 3), #format:match("^%a+")
+        local alpha = channels < 4 and 1 or 0
+        local pixel = { 1, channels > 1 and 1 or 0, channels > 2 and 1 or 0, alpha }
+        write:run(1, { image })
+        read:run(1, { out, image, border })
+        assert.same({ pixel, pixel, { 0, 0, 0, alpha } }, out:totable(), format)
+      end
+    end
+  end)
+
   for _, format in ipairs(formats) do
     it("of format " .. format .. " is zeroed, cleared, and read and written by kernels", function()
       local pixels = pixels_of(format, 15)

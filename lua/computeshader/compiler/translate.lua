@@ -11,6 +11,7 @@ local problem = require "computeshader.compiler.problem"
 ---@field is_cpu? boolean it is OpenCL on a CPU, which divides exactly
 ---@field is_mesa? boolean
 ---@field is_llvmpipe? boolean
+---@field may_lose_alpha? boolean it may read an alpha of 0 from a format that has none
 ---@field writes_3d_images? boolean
 
 ---@class cs.TranslateOptions
@@ -93,6 +94,7 @@ local PASSES = {
   { name = "narrow", run = require "computeshader.compiler.passes.narrow" },
   { name = "precise", run = require "computeshader.compiler.passes.precise" },
   { name = "exits", run = require "computeshader.compiler.passes.exits" },
+  { name = "alpha", run = require "computeshader.compiler.passes.alpha" },
   -- Render.
   { name = "usage", run = require "computeshader.compiler.passes.usage" },
   { name = "limits", run = require "computeshader.compiler.passes.limits" },

@@ -32,6 +32,7 @@ local opencl = {
     return {
       ptx = gpu.features.subgroups,
       is_cpu = gpu.type == "cpu",
+      may_lose_alpha = not gpu.features.subgroups, -- NVIDIA has every format
       writes_3d_images = gpu.extensions.cl_khr_3d_image_writes,
     }
   end,

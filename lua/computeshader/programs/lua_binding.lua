@@ -163,8 +163,11 @@ function makers.image(binding, resource)
     resource.is_stored
   )
   local extent = binding.extents[resource]
+  local alpha_slot = first_slot(binding.slots_of[(resource.copy or resource).lacks_alpha or false])
+  binding.convert(alpha_slot, types.find("int"))
   function parameter.set_derived(values, image)
     local fields = objects.fields(image, "Image", parameter.label)
+    values[alpha_slot] = fields.cells.layout.type.count == 4 and 0 or -1
     fill_later_slots(values, slots, image)
     binding.images[resource] = image
     extent[1], extent[2], extent[3] = fields.width, fields.height, fields.depth
