@@ -60,7 +60,7 @@ support.on_each_backend("A Lua kernel's faults", function(gpu)
       end
       assert.same({ 1, 2, 3, case[2] == four and 4 or 0, 0 }, whole:totable())
     end
-    assert.matches("cs_size_fits true", kernel.source)
+    assert.is_nil(kernel.source:find("cs_check"))
   end)
 
   it("cover every kind of memory", function()

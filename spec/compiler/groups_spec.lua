@@ -100,7 +100,8 @@ support.on_each_backend("Cooperating items", function(gpu)
       end
       out[0] = sums[5]
     end]]
-    local kernel, out = gpu:kernel({ "int[]", "int" }, text, { unchecked = true }), gpu:buffer("int", 1)
+    local kernel, out =
+      gpu:kernel({ "int[]", "int" }, text, { unchecked = true, optimise = false }), gpu:buffer("int", 1)
     kernel:run(1, { out, 3 })
     assert.equal(15, out:get(0))
     assert.does_not_match("for (", kernel.source, 1, true)

@@ -87,7 +87,7 @@ support.on_each_backend("A Lua kernel's long loops", function(gpu)
     end
     assert.equal(0, polls("for i = 0, 99 do for j = 0, n & 255 do out[j] = i end end"))
     assert.equal(0, polls("while out[0] < n do out[0] = n end", { unchecked = true }))
-    assert.equal(1, polls("for i = 0, n do for j = 0, n do out[j] = i end end"))
+    assert.equal(1, polls("for i = 0, n do for j = 0, n do out[j] = i end end", { optimise = false }))
   end)
 
   if gpu.features.loop_limit then

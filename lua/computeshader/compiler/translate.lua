@@ -1,4 +1,5 @@
 -- The compiler's entrance: a Lua function and its types in, OpenCL C or GLSL out. It knows no device.
+local nodes = require "computeshader.compiler.ir.nodes"
 local problem = require "computeshader.compiler.problem"
 
 ---@class cs.Target
@@ -20,6 +21,7 @@ local problem = require "computeshader.compiler.problem"
 ---@field name? string in place of the function's own
 ---@field live? boolean every captured number that can change is an argument from the first build
 ---@field history? cs.CaptureHistory
+---@field optimise? boolean false leaves out the optimising passes
 ---@field stop_after? string the name of the last pass to run, for specs
 
 ---One kernel on its way through the passes. Each pass reads what the earlier ones left, and adds its own.
@@ -45,8 +47,18 @@ local problem = require "computeshader.compiler.problem"
 ---@field synchronises? boolean its items meet at barriers, or in sub-groups
 --- From `races`:
 ---@field races? cs.RaceFacts
---- From `sizes`:
----@field needs { resource: cs.Resource, side: integer, axis: integer }[] extents that must be at least the size on an axis
+--- From here on, for one build:
+---@field sample cs.Sample
+---@field specialise fun(sample: cs.Sample): cs.Translation makes another build of the same kernel
+---@field variants? cs.Variants for the host to keep, on the first build
+--- From the optimising passes:
+---@field terms? cs.Terms with the guards that a run must pass; nil if the kernel is not optimised
+---@field sizes cs.Bound[] of the run, by axis
+---@field misses? integer proofs that failed for the sample, and might not for another run
+---@field edges { first: table<integer, cs.Bound>, last: table<integer, cs.Bound> } of the interior, by axis
+---@field interior? table<integer, cs.Node> the same as arguments, if the interior has a body of its own
+---@field is_disjoint? boolean no buffer that it writes shares memory with another
+---@field tile? integer[] the items that a group takes, if a work item has several; `geometry` then lays out work items
 --- From `runaway`:
 ---@field polls? boolean some loop looks whether to stop
 --- From `large_arrays`, `table_words` and `many_checks`:
@@ -63,17 +75,35 @@ local problem = require "computeshader.compiler.problem"
 ---@field shares_buffers? boolean it reads a buffer that it writes
 --- From `render`:
 ---@field source string
----@field source_for_any_size? string where `source` is right only for runs that meet the needs
 ---@field entry string
 ---@field slots { resource: cs.Resource, name?: string, sampler?: cs.Resource }[] by position, or by name in GLSL
+
+---The run that a build is made for.
+---@class cs.Sample
+---@field read fun(input: cs.Input): number NaN if nothing may be assumed of it
+---@field is_guess? boolean
 
 local LANGUAGES = {
   cl = require "computeshader.compiler.emit.opencl",
   glsl = require "computeshader.compiler.emit.glsl",
 }
 
----@type { name: string, run: fun(unit: cs.Translation) }[]
-local PASSES = {
+-- The first build is made before any run, for one whose buffers are long enough and whose numbers are small.
+local GUESSES = { size = 256.0, scalar = 256.0, extent = 2.0 ^ 26, overlap = 0.0 }
+local GUESS = { is_guess = true }
+
+function GUESS.read(input)
+  local resource = input.resource or {}
+  return resource.capture and resource.capture.value + 0.0
+    or (input.axis and input.resource or resource.grid) and 4096.0
+    or GUESSES[input.kind]
+end
+
+---@alias cs.Pass { name: string, run: fun(unit: cs.Translation) }
+
+---Once a kernel.
+---@type cs.Pass[]
+local FRONT = {
   { name = "parse", run = require "computeshader.compiler.syntax.parse" },
   { name = "type", run = require "computeshader.compiler.typing.kernel" },
   -- Analyse.
@@ -81,8 +111,16 @@ local PASSES = {
   { name = "races", run = require "computeshader.compiler.passes.races" },
   { name = "early_ends", run = require "computeshader.compiler.passes.early_ends" },
   { name = "image_copies", run = require "computeshader.compiler.passes.image_copies" },
+}
+
+---Once a build. They share what the first passes made, and leave it as it is.
+---@type cs.Pass[]
+local BACK = {
   -- Optimise.
-  { name = "sizes", run = require "computeshader.compiler.passes.sizes" },
+  { name = "ranges", run = require "computeshader.compiler.optimise.ranges" },
+  { name = "overlap", run = require "computeshader.compiler.optimise.overlap" },
+  { name = "interior", run = require "computeshader.compiler.optimise.interior" },
+  { name = "tidy", run = require "computeshader.compiler.optimise.tidy" },
   -- Lower to what both languages have.
   { name = "integers", run = require "computeshader.compiler.passes.integers" },
   { name = "runaway", run = require "computeshader.compiler.passes.runaway" },
@@ -91,6 +129,7 @@ local PASSES = {
   { name = "table_words", run = require "computeshader.compiler.passes.table_words" },
   { name = "loop_probes", run = require "computeshader.compiler.passes.loop_probes" },
   { name = "reports", run = require "computeshader.compiler.passes.reports" },
+  { name = "tiles", run = require "computeshader.compiler.optimise.tiles" },
   { name = "narrow", run = require "computeshader.compiler.passes.narrow" },
   { name = "precise", run = require "computeshader.compiler.passes.precise" },
   { name = "exits", run = require "computeshader.compiler.passes.exits" },
@@ -103,15 +142,35 @@ local PASSES = {
 }
 
 ---@param unit cs.Translation
----@return cs.Translation
-local function run_passes(unit)
-  for _, pass in ipairs(PASSES) do
+---@param passes cs.Pass[]
+---@return boolean is_done whether it ran them all
+local function run_passes(unit, passes)
+  for _, pass in ipairs(passes) do
     pass.run(unit)
     if pass.name == unit.options.stop_after then
-      break
+      return false
     end
   end
+  return true
+end
+
+---@param typed cs.Translation
+---@param sample cs.Sample
+---@return cs.Translation
+local function specialise(typed, sample)
+  local unit = nodes.copy(typed)
+  unit.sample = sample
+  run_passes(unit, BACK)
   return unit
+end
+
+---@param unit cs.Translation
+---@return cs.Translation
+local function first_build(unit)
+  function unit.specialise(sample)
+    return problem.guard(specialise, unit, sample)
+  end
+  return run_passes(unit, FRONT) and specialise(unit, GUESS) or unit
 end
 
 ---@param fn function|string
@@ -123,5 +182,5 @@ return function(fn, specs, target, options)
   local language = LANGUAGES[target.language]
   local unit = { fn = fn, specs = specs, target = target, options = options or {} }
   unit.language = target.ptx and language.with_ptx or language
-  return problem.guard(run_passes, unit)
+  return problem.guard(first_build, unit)
 end

@@ -5,6 +5,7 @@ local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local extents = require "computeshader.data.extents"
 local image_copies = require "computeshader.programs.lua_image_copies"
+local inputs = require "computeshader.programs.lua_inputs"
 local kernel_types = require "computeshader.compiler.ir.types"
 local layouts = require "computeshader.data.layouts"
 local messages = require "computeshader.programs.lua_messages"
@@ -110,7 +111,7 @@ function makers.buffer(binding, resource)
   function parameter.set_derived(values, buffer)
     local span = known_spans[buffer] or measure(buffer)
     local length = span.length
-    binding.spans[resource] = span
+    binding.spans[resource], binding.is_rebound = span, true
     values[length_slot], extent[1] = length, length
     if set_extents then
       set_extents(values, buffer)
@@ -229,11 +230,11 @@ local function image_check(binding)
 end
 
 ---@param gpu cs.Device
----@param translation cs.Translation
+---@param variant cs.Variant
 ---@param slots table[] as the driver reflects them
 ---@return cs.Signature
-return function(gpu, translation, slots)
-  local list, codecs, live = {}, {}, {}
+return function(gpu, variant, slots)
+  local translation, list, codecs, live = variant.translation, {}, {}, {}
   local binding = {
     gpu = gpu,
     rules = gpu.dialect.value_rules,
@@ -262,6 +263,8 @@ return function(gpu, translation, slots)
     elseif resource.words then
       table_slot, tables = slot, buffers.new(gpu, "uint", resource.words)
       core.hide(tables)
+    elseif resource.terms then
+      binding.convert(slot, resource.type)
     elseif resource.is_ours and (resource.type or slot ~= NOWHERE) then
       local parameter = resource.type and parameters.value(slot, resource.type, binding.rules)
         or { slot = slot }
@@ -269,8 +272,7 @@ return function(gpu, translation, slots)
     end
   end
   local check_races = race_check(translation, binding)
-  local needs, check_images = translation.needs, image_check(binding)
-  -- The usual build leaves out the bounds checks that a run no larger than its arguments cannot fail.
+  local choose, check_images = inputs(binding, variant, list), image_check(binding)
   local function before_run(values, items)
     if tables then
       values[table_slot] = tables
@@ -281,16 +283,12 @@ return function(gpu, translation, slots)
     if check_images then
       check_images()
     end
-    for i = 1, #needs do
-      local need = needs[i]
-      if items[need.axis] > binding.extents[need.resource][need.side] then
-        return translation.source_for_any_size
-      end
-    end
-    return translation.source
+    return choose(values, items)
   end
   return {
-    before_run = (needs[1] or check_images or check_races or tables) and before_run,
+    variant = variant,
+    before_run = (check_images or check_races or tables) and before_run or choose,
+    tile = translation.tile and { size = translation.tile, group_size = translation.geometry.group_size },
     before_launch = image_copies(binding),
     axes = translation.geometry.axes or 1,
     parameters = list,

@@ -10,10 +10,11 @@ local problem = require "computeshader.compiler.problem"
 local program = require "computeshader.programs.program"
 local source = require "computeshader.compiler.syntax.source"
 local translate = require "computeshader.compiler.translate"
+local Variants = require "computeshader.programs.lua_variants"
 
 local lua_kernel = {}
 
-local KEYS = expect.set("group_size", "unchecked", "live", "name", "async")
+local KEYS = expect.set("group_size", "unchecked", "optimise", "live", "name", "async")
 
 ---@param gpu cs.Device
 ---@param value any
@@ -68,13 +69,14 @@ local function target_within(gpu, items)
 end
 
 ---@param kernel cs.LuaKernel
----@param translation cs.Translation
----@param text string one of its sources, which is also the key of that variant
+---@param variant cs.Variant
 ---@param is_cached boolean false for a Program that the user holds, which counts in `gpu:stats()`
 ---@param is_async? boolean
 ---@return cs.Program
-local function build_variant(kernel, translation, text, is_cached, is_async)
-  local gpu, name, group = kernel.gpu, translation.name, translation.group_size
+local function build_variant(kernel, variant, is_cached, is_async)
+  local translation, first = variant.translation, variant.family[1]
+  local text = translation.source
+  local gpu, name, group = kernel.gpu, translation.name, translation.geometry.group_size
   local built = build(gpu, {
     kind = "text",
     code = text,
@@ -91,20 +93,14 @@ local function build_variant(kernel, translation, text, is_cached, is_async)
     flags = false,
     kernel_names = { name },
     describe = function(_, reflection)
-      local signature, limit = describe(gpu, translation, reflection.slots), reflection.group_limit
-      signature.variant = text
-      function signature.build_variant(other_text, is_other_async)
-        return build_variant(kernel, translation, other_text, true, is_other_async)
+      local signature, limit = describe(gpu, variant, reflection.slots), reflection.group_limit
+      function signature.build_variant(other, is_other_async)
+        return build_variant(kernel, other, true, is_other_async)
       end
-      lua_captures.watch(
-        kernel,
-        translation,
-        signature,
-        text == translation.source,
-        function(other, variant, is_other_async)
-          return build_variant(kernel, other, variant or other.source, true, is_other_async)
-        end
-      )
+      local function build_other(other, other_variant, is_other_async)
+        return build_variant(kernel, other_variant or other.variants[1], true, is_other_async)
+      end
+      lua_captures.watch(kernel, first.translation, signature, variant == first, build_other)
       -- A driver may allow one kernel a smaller group than the device's limit.
       if limit and limit < group[1] * group[2] * group[3] and not kernel.settings.group_size then
         kernel.target = target_within(gpu, limit)
@@ -126,11 +122,11 @@ function compile(kernel, is_cached)
   kernel.settings.history = kernel.settings.history or { values = {}, is_live = {}, is_constant = {} }
   function kernel.translate()
     local translation = translate(kernel.fn, kernel.specs, kernel.target, kernel.settings)
+    translation.variants = Variants.new(translation)
     lua_captures.add(kernel, translation)
     return translation
   end
-  local translation = kernel.translate()
-  return build_variant(kernel, translation, translation.source, is_cached, kernel.settings.async)
+  return build_variant(kernel, kernel.translate().variants[1], is_cached, kernel.settings.async)
 end
 
 ---@param gpu cs.Device

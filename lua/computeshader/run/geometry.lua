@@ -31,7 +31,7 @@ local MOST_ITEMS, MOST_INT_ITEMS, MOST_GROUPS = 2 ^ 32 - 1, 2 ^ 31 - 1, 2 ^ 31 -
 
 geometry.NO_BASE = ("\0"):rep(16)
 
-local NAN = 0 / 0
+local NAN, ceil = 0 / 0, math.ceil
 local inspect, triple, set_launch = core.inspect, core.triple, core.set_launch
 
 ---@param origin integer of the kernel's reports
@@ -171,6 +171,11 @@ function geometry.update(plan, size, group_size, offset)
     across, down, deep, item_axes = MOST_ITEMS, MOST_ITEMS, MOST_ITEMS, nil
   end
   items[1], items[2], items[3] = across, down, deep
+  local width, height, depth, tile = self.width, self.height, self.depth, plan.tile
+  if tile then
+    width, height, depth = tile.group_size[1], tile.group_size[2], tile.group_size[3]
+    x, y, z = ceil(across / tile.size[1]), ceil(down / tile.size[2]), ceil(deep / tile.size[3])
+  end
   if plan.base_slot then
     local limit = plan.group_count
     plan.values[plan.base_slot] = geometry.NO_BASE
@@ -200,7 +205,7 @@ function geometry.update(plan, size, group_size, offset)
     )
     return indirect
   elseif axes ~= self.axes then
-    set_launch(self.launch, x, y, z, across, down, deep, axes, self.width, self.height, self.depth, 0, 0, 0)
+    set_launch(self.launch, x, y, z, across, down, deep, axes, width, height, depth, 0, 0, 0)
   else
     set_launch(self.launch, x, y, z, across, down, deep)
   end

@@ -12,7 +12,8 @@ local plan = {}
 ---@class cs.Signature
 ---@field parameters cs.Parameter[]
 ---@field whole_groups boolean no item of a group can be left out
----@field group_size? integer[] where the driver does not reflect one
+---@field group_size? integer[] where the driver does not reflect one, or reflects another
+---@field tile? { size: integer[], group_size: integer[] } the items that a group of work items takes, and that group
 ---@field codecs? userdata[] for slots that a parameter fills besides its own
 ---@field reporter? cs.Reporter
 ---@field counts_in_ints? boolean its items work out their own ids, as ints from 0
@@ -119,7 +120,8 @@ function plan.new(gpu, name, signature, group_size)
     before_run = signature.before_run,
     before_launch = signature.before_launch,
     axes = signature.axes,
-    group_size = group_size or signature.group_size,
+    group_size = not signature.tile and group_size or signature.group_size,
+    tile = signature.tile,
     reporter = signature.reporter or loop_reporter(name),
     group_count = gpu.limits.group_count,
     names = {},

@@ -103,10 +103,6 @@ function forms.resource(w, node)
   return w.name_of[node.resource]
 end
 
-function forms.size_fits()
-  return "cs_size_fits", PREFIX
-end
-
 function forms.id(w, node)
   if w.unit.is_out_of_line then
     return ("cs_%s_%d"):format(node.name, node.axis)

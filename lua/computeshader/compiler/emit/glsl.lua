@@ -24,6 +24,7 @@ local glsl = {
   words = {
     float_bits = "floatBitsToUint($1)",
     bits_float = "uintBitsToFloat($1)",
+    rsqrt = "inversesqrt($1)",
     fabs = "abs($1)",
     fmin = "min($1, $2)",
     fmax = "max($1, $2)",
@@ -184,6 +185,7 @@ function declarers.buffer(w, resource)
   local atomics, lines = resource.atomics or {}, {}
   local qualifiers = ((atomics.load or atomics.store) and "coherent volatile " or "")
     .. (resource.is_stored and "" or "readonly ")
+    .. (w.unit.is_disjoint and not (resource.is_ours or resource.views) and "restrict " or "")
   local function block(element, name)
     local block_name, member = w.names:take(name, "cs_block_"), w:declarator(element, name .. "[]")
     w.slots[#w.slots + 1] = { resource = resource, name = block_name }
@@ -256,7 +258,7 @@ function glsl.declare(w, resource)
 end
 
 function glsl.open_kernel(w)
-  local size = w.unit.group_size
+  local size = w.unit.geometry.group_size
   w:line(
     ("layout(local_size_x = %d, local_size_y = %d, local_size_z = %d) in;"):format(size[1], size[2], size[3])
   )

@@ -4,6 +4,7 @@ local expressions = require "computeshader.compiler.emit.expressions"
 local ir = require "computeshader.compiler.ir.build"
 local statements = require "computeshader.compiler.emit.statements"
 local types = require "computeshader.compiler.ir.types"
+local work_item = require "computeshader.compiler.ir.work_item"
 
 local text, PREFIX = expressions.text, expressions.PREFIX
 
@@ -53,6 +54,26 @@ local opencl = {
   extensions = {},
   forms = {},
 }
+
+---By intrinsic, the functions that a CPU's driver has only a slow form of for one number, and a quick one for many.
+opencl.wide_calls = { angle = "atan2" }
+for name in ("sin cos tan asin acos atan sinh cosh tanh log log2 pow"):gmatch("%S+") do
+  opencl.wide_calls[name] = name
+end
+for name, call in pairs(opencl.wide_calls) do
+  local second = (name == "angle" or name == "pow") and ", vload#(0, $3.at)" or ""
+  local template = ("vstore#(%s(vload#(0, $2.at)%s), 0, $1.at)"):format(call, second)
+  opencl.words["wide_" .. name] = template:gsub("#", work_item.CPU_LANES)
+end
+
+function opencl.loop_hint(loop)
+  if loop.is_vector then
+    return ("#pragma clang loop vectorize_width(%d) interleave_count(1) unroll(disable)"):format(
+      work_item.CPU_LANES
+    )
+  end
+  return loop.unroll == true and "#pragma unroll" or "#pragma unroll " .. loop.unroll
+end
 
 local forms = opencl.forms
 local SCALARS = { int8 = "char", uint8 = "uchar", int16 = "short", uint16 = "ushort", half = "ushort" }
@@ -251,7 +272,8 @@ end
 local function parameter(w, resource)
   local name, kind = w.name_of[resource], resource.kind
   if kind == "buffer" then
-    return space(resource) .. w:type(resource.type.element, true) .. "* " .. name
+    local pointer = w.unit.is_disjoint and not resource.is_ours and "* restrict " or "* "
+    return space(resource) .. w:type(resource.type.element, true) .. pointer .. name
   elseif kind == "image" then
     return ("%s image%dd_t %s"):format(
       resource.is_stored and "write_only" or "read_only",
@@ -293,7 +315,8 @@ function opencl.open_kernel(w)
     parameters[i] = parameter(w, slot.resource)
   end
   local format = "__attribute__((reqd_work_group_size(%s)))\nkernel void %s(\n    %s)"
-  local head = format:format(table.concat(w.unit.group_size, ", "), name, table.concat(parameters, ",\n    "))
+  local head =
+    format:format(table.concat(w.unit.geometry.group_size, ", "), name, table.concat(parameters, ",\n    "))
   local mark = w:open(w.unit.is_out_of_line and call_body(w, head, parameters) or head)
   for _, resource in ipairs(w.unit.resources) do
     if resource.kind == "shared" then

@@ -34,20 +34,10 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---@field forms table<string, fun(w: cs.Writer, node: cs.Node): any, integer?> for the nodes that differ
 ---@field element fun(w: cs.Writer, node: cs.Node, base: string, index: string): string
 ---@field initialiser fun(w: cs.Writer, node: cs.Node): string
+---@field loop_hint? fun(loop: cs.Node): string a pragma; without one, loops are unrolled as text
 ---@field non_finite fun(w: cs.Writer, value: number): string
 ---@field declare fun(w: cs.Writer, resource: cs.Resource): string? at the top level; it adds to `w.slots`
 ---@field open_kernel fun(w: cs.Writer): integer, string the writer's mark, and the entry point's name
-
-local SIZE_FITS = "// A run that is larger than its buffers or images takes a second build, in which this is false.\n"
-  .. "#define cs_size_fits %s"
-
----@return boolean holds whether the condition is true wherever the size fits
-local function is_settled(condition)
-  if condition.symbol == "&&" then
-    return is_settled(condition[1]) and is_settled(condition[2])
-  end
-  return condition.symbol == "||" and condition[1].op == "size_fits"
-end
 
 ---@return cs.Node? condition under which an item has nothing to do
 local function is_idle(unit)
@@ -57,7 +47,7 @@ local function is_idle(unit)
     return outside
   end
   nodes.each(unit.body, function(node)
-    has_checks = has_checks or node.op == "check" and not is_settled(node[1])
+    has_checks = has_checks or node.op == "check"
   end)
   -- A CPU runs a group as one loop. With no checks, it is three times as fast if it need not test each item.
   return ir.both(not has_checks and work_item.is_edge(unit.geometry) or nil, outside)
@@ -86,20 +76,16 @@ return function(unit)
   for _, extension in ipairs(errors.names(w.extensions)) do
     header[#header + 1] = "#extension " .. extension .. " : require"
   end
-  local function source(size_fits)
-    local parts = {}
-    for _, part in ipairs({
-      table.concat(header, "\n"),
-      unit.needs[1] and SIZE_FITS:format(tostring(size_fits)) or "",
-      table.concat(w.types, "\n\n"),
-      table.concat(declarations, "\n"),
-      table.concat(w.helpers, "\n\n"),
-      table.concat(w.lines, "\n"),
-    }) do
-      parts[#parts + 1] = part ~= "" and part or nil
-    end
-    return table.concat(parts, "\n\n") .. "\n"
+  local parts = {}
+  for _, part in ipairs({
+    table.concat(header, "\n"),
+    table.concat(w.types, "\n\n"),
+    table.concat(declarations, "\n"),
+    table.concat(w.helpers, "\n\n"),
+    table.concat(w.lines, "\n"),
+  }) do
+    parts[#parts + 1] = part ~= "" and part or nil
   end
-  unit.source, unit.source_for_any_size = source(true), unit.needs[1] and source(false)
+  unit.source = table.concat(parts, "\n\n") .. "\n"
   unit.entry, unit.slots = entry, w.slots
 end

@@ -8,6 +8,7 @@ local runtime = {}
 ---@type table<string, string|fun(target: cs.Target): string?>
 local FUNCTIONS = {}
 for _, part in ipairs({
+  require "computeshader.compiler.emit.runtime.division",
   require "computeshader.compiler.emit.runtime.elementary",
   require "computeshader.compiler.emit.runtime.floats",
   require "computeshader.compiler.emit.runtime.halves",

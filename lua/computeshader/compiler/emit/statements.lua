@@ -2,6 +2,7 @@
 local expressions = require "computeshader.compiler.emit.expressions"
 local hidden = require "computeshader.data.hidden"
 local ir = require "computeshader.compiler.ir.build"
+local nodes = require "computeshader.compiler.ir.nodes"
 local types = require "computeshader.compiler.ir.types"
 local problem = require "computeshader.compiler.problem"
 
@@ -104,7 +105,57 @@ function forms.scope(w, node)
   w:close(mark, " while (false);")
 end
 
+---Writes a loop's body once for each value of its counter, which are texts.
+local function write_out(w, node, values)
+  local outer, start, lines = w.names:mark(), #w.lines, w.lines
+  local name = w.names:take(node.variable.name)
+  w.name_of[node.variable] = name
+  local mark = open(w, "", node)
+  local declaration = w.indent .. "int " .. name .. " = %s;"
+  w:line("")
+  statements(w, node[4])
+  w:close(mark)
+  w.names:release(outer)
+  local count = #lines - start
+  for turn, value in ipairs(values) do
+    for i = 1, count do
+      lines[start + (turn - 1) * count + i] = i == 2 and declaration:format(value) or lines[start + i]
+    end
+  end
+end
+
+---GLSL has no way to ask for unrolling.
+local function unrolled(w, node)
+  local values = {}
+  if node.unroll == true then
+    for value = node[1].constant, node[2].constant, node[3].constant do
+      values[#values + 1] = text(w, ir.literal(value))
+    end
+    return values[1] and write_out(w, node, values)
+  end
+  local mark, rest = open(w, "", node), nodes.copy(node)
+  local from = { name = node.variable.name .. "_from", type = types.int }
+  forms.declare(w, { variable = from, node[1] })
+  local name, last = w.name_of[from], text(w, node[2], expressions.PREFIX)
+  local head = "for (; %s <= %s && uint(%s - %s) >= %du; %s += %d)"
+  local inner = open(w, head:format(name, last, last, name, node.unroll - 1, name, node.unroll), node)
+  for turn = 1, node.unroll do
+    values[turn] = name .. " + " .. turn - 1
+  end
+  write_out(w, node, values)
+  w:close(inner)
+  rest[1], rest.unroll = { op = "variable", type = types.int, variable = from }, nil
+  forms["for"](w, rest)
+  w:close(mark)
+end
+
 forms["for"] = function(w, node)
+  local is_plain = node[3].constant
+    and ir.within(node[2], -ir.INT_MAX + math.abs(node[3].constant), ir.INT_MAX - math.abs(node[3].constant))
+  is_plain = is_plain or node[3].constant == 1 and ir.within(node[2], -math.huge, ir.INT_MAX - 1)
+  if node.unroll and node.unroll ~= 1 and is_plain and not w.language.loop_hint then
+    return unrolled(w, node)
+  end
   local first, last, step, outer = node[1], node[2], node[3], w.names:mark()
   local name, counter = w.names:take(node.variable.name), ir.variable(node.variable)
   w.name_of[node.variable] = name
@@ -124,6 +175,9 @@ forms["for"] = function(w, node)
     or name .. " += " .. text(w, step)
   local start = "for (int " .. name .. " = " .. text(w, first) .. "; "
   if ir.within(last, -ir.INT_MAX - 1 - math.min(step_low, 0), ir.INT_MAX - math.max(step_high, 0)) then
+    if node.unroll and w.language.loop_hint then
+      w:line(w.language.loop_hint(node))
+    end
     local mark = open(w, start .. reaches(counter) .. "; " .. advance .. ")", node)
     statements(w, node[4])
     w:close(mark)

@@ -41,6 +41,13 @@ nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 ---@field label any
 ---@field most_turns? number of a loop, where its bounds do not tell
 ---@field result? cs.Node the variable that takes an atomic's old value
+---@field is_opaque? boolean on a zero that drivers cannot see through
+---@field size_axis? integer on the run's size along that axis
+---@field inside? boolean|integer in the interior of a run, its outcome or the operand that it equals
+---@field subtracts? cs.Node from that operand
+---@field is_interior? boolean on the `if` that tests for the interior
+---@field unroll? true|integer how many turns of a `for` to write out at a time, or all
+---@field is_vector? boolean on a `for` over the lanes of a CPU's vector
 --- The fields below are notes that typing keeps for itself. Passes do not read them.
 ---@field guard? cs.Node on a place in memory: it may be touched only where this is true
 ---@field optional? { is_present: cs.Node, value: cs.Node } on a value that may be nil
@@ -123,8 +130,6 @@ nodes.EXPRESSIONS = {
   texel = { operands = "image coordinates argument?", fields = "action place" },
   -- Gives its condition. Where that is false it records the item's first fault, with these words as its values.
   check = { operands = "condition values...", fields = "site" },
-  -- True in the build for runs that are no larger than their buffers and images.
-  size_fits = { operands = "" },
   has_faulted = { operands = "" },
   -- An element where the condition holds, and otherwise zero. Its index is worked out in either case.
   guarded = { operands = "condition element" },

@@ -7,6 +7,8 @@ local types = require "computeshader.compiler.ir.types"
 local work_item = {}
 
 work_item.LANES = 32
+---How many items a CPU runs as one vector.
+work_item.CPU_LANES = 16
 
 ---@class cs.ItemLayout
 ---@field group_size integer[]
@@ -40,12 +42,14 @@ local function group(geometry, axis)
 end
 
 ---@param group_size integer[]
+---@param original? cs.ItemLayout whose arguments it shares, where work items are grouped otherwise than items
 ---@return cs.ItemLayout
-function work_item.new(group_size)
+function work_item.new(group_size, original)
   local geometry = {
     group_size = group_size,
-    size = hidden_vector(hidden.SIZE),
-    base = hidden_vector(hidden.BASE),
+    size = original and original.size or hidden_vector(hidden.SIZE),
+    base = original and original.base or hidden_vector(hidden.BASE),
+    axes = original and original.axes,
     ids = {},
   }
   geometry.items = group_size[1] * group_size[2] * group_size[3]
@@ -94,7 +98,9 @@ end
 ---@param geometry cs.ItemLayout
 ---@return cs.Node zero whose value no driver can work out
 function work_item.opaque_zero(geometry)
-  return ir.binary(">>", uint, along(geometry.size, 4), literal(31, uint))
+  local zero = ir.binary(">>", uint, along(geometry.size, 4), literal(31, uint))
+  zero.is_opaque = true
+  return zero
 end
 
 ---An indirect run knows no size, and gives one beyond any int.
@@ -106,7 +112,9 @@ end
 
 ---@type cs.PositionQuery
 function work_item.global_size(geometry, axis)
-  return as_int(size_along(geometry, axis), 1, ir.INT_MAX)
+  local node = as_int(size_along(geometry, axis), 1, ir.INT_MAX)
+  node.size_axis = axis
+  return node
 end
 
 ---@type cs.PositionQuery

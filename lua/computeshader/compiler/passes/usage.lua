@@ -4,10 +4,10 @@ local nodes = require "computeshader.compiler.ir.nodes"
 
 local notes = {}
 
-function notes.assign(node)
+function notes.assign(node, stores)
   local resource = ir.root(node[1]).resource
   if resource then
-    resource.is_stored, resource.stores = true, (resource.stores or 0) + 1
+    resource.is_stored, stores[resource] = true, (stores[resource] or 0) + 1
   end
 end
 
@@ -32,7 +32,7 @@ function notes.texel(node)
 end
 
 ---A run may give one buffer for several parameters, so a write to any of them may show in any other.
-local function note_buffers(unit, mentions)
+local function note_buffers(unit, mentions, stores)
   local buffers, stored = {}, 0
   for _, resource in ipairs(unit.resources) do
     if resource.kind == "buffer" and not resource.is_ours then
@@ -40,7 +40,7 @@ local function note_buffers(unit, mentions)
     end
   end
   for _, buffer in ipairs(buffers) do
-    buffer.is_read = mentions[buffer] > (buffer.stores or 0)
+    buffer.is_read = buffer.is_read or mentions[buffer] > (stores[buffer] or 0)
     buffer.may_be_aliased = stored > (buffer.is_stored and not buffer.views and 1 or 0)
     unit.shares_buffers = unit.shares_buffers or buffer.is_read and buffer.is_stored
   end
@@ -48,7 +48,7 @@ end
 
 ---@param unit cs.Translation
 return function(unit)
-  local used, mentions, geometry = {}, {}, unit.geometry
+  local used, mentions, stores, geometry = {}, {}, {}, unit.geometry
   local function use(resource)
     used[#used + 1], mentions[resource] =
       not mentions[resource] and resource or nil, (mentions[resource] or 0) + 1
@@ -56,7 +56,7 @@ return function(unit)
   nodes.each(unit.body, function(node)
     local note = notes[node.op]
     if note then
-      note(node)
+      note(node, stores)
     elseif node.resource then
       use(node.resource)
     end
@@ -80,5 +80,5 @@ return function(unit)
         or nil
     end
   end
-  note_buffers(unit, mentions)
+  note_buffers(unit, mentions, stores)
 end

@@ -1,0 +1,144 @@
+-- Small rewrites that drivers do not make by themselves, or not surely: reciprocal square roots, loads that a loop
+-- repeats, and the removal of variables that nothing reads.
+local ir = require "computeshader.compiler.ir.build"
+local nodes = require "computeshader.compiler.ir.nodes"
+local trees = require "computeshader.compiler.optimise.trees"
+local types = require "computeshader.compiler.ir.types"
+
+local float = types.float
+---A GPU's loop of up to this many nodes runs several turns at a time.
+local SMALL_LOOP, TURNS_AT_A_TIME = 120, 8
+
+---A quotient of two numbers is rounded with care, so that 6 / 2 is 3. A reciprocal and `normalize` do without.
+local function with_reciprocal_root(node, roots)
+  local a, b = node[1], node[2]
+  local square = b and (b.op == "intrinsic" and b.name == "sqrt" and b[1] or roots[b.variable])
+  if not (square and (node.symbol == "/" or node.name == "divide" and a.constant == 1)) then
+    return nil
+  end
+  local root = ir.intrinsic("rsqrt", b.type, square)
+  return a.constant == 1 and root or ir.binary("*", node.type, a, root)
+end
+
+local function is_plain_loop(loop)
+  return not trees.has_effect(loop)
+    and not trees.find(loop[4], function(node)
+      return node.op == "exit" or node.op == "for" or node.op == "loop"
+    end)
+end
+
+---Moves ahead of a loop the loads that each of its turns makes, of one element that it cannot change.
+local function hoisted(loop)
+  local inner, ahead, known = { [loop.variable] = true }, { op = "block" }, {}
+  nodes.each(loop[4], function(node)
+    local changed = node.op == "declare" and node or node.op == "assign" and ir.root(node[1])
+    inner[changed and changed.variable or loop] = true
+  end)
+  local function hoist(node)
+    if node.op == "if" or node.op == "select" or node.symbol == "&&" or node.symbol == "||" then
+      return node
+    elseif
+      not trees.is_element(node)
+      or types.words(node.type) > 16
+      or node.type ~= types.widened_throughout(node.type)
+    then
+      return nodes.map(node, hoist)
+    end
+    local is_repeated = not trees.may_fault(node[2])
+      and not trees.find(node[2], function(part)
+        return inner[part.variable]
+      end)
+    if is_repeated and not known[node] then
+      ahead[#ahead + 1], known[node] = trees.declare(node[1].resource.name .. "_element", node)
+    end
+    return known[node] or node
+  end
+  local result = nodes.copy(loop)
+  result[4] = hoist(loop[4])
+  ahead[#ahead + 1] = result
+  return ahead[2] and ir.when(ir.binary("<=", types.bool, loop[1], loop[2]), ahead) or loop
+end
+
+local function without_unused(node, reads)
+  if node.op ~= "block" then
+    local result = node
+    for i = #node, 1, -1 do
+      local part = node[i].op == "block" and without_unused(node[i], reads) or node[i]
+      result = part ~= node[i] and result == node and nodes.copy(node) or result
+      result[i] = part
+    end
+    return result
+  end
+  local kept, result = {}, { op = "block" }
+  for i = #node, 1, -1 do
+    local statement = node[i]
+    local is_dead = statement.op == "declare"
+      and not reads[statement.variable]
+      and not trees.may_fault(statement)
+    if is_dead then
+      nodes.each(statement[1] or result, function(part)
+        local variable = part.variable
+        if variable then
+          reads[variable] = reads[variable] > 1 and reads[variable] - 1 or nil
+        end
+      end)
+    elseif statement.op ~= "block" or statement[1] then
+      kept[#kept + 1] = without_unused(statement, reads)
+    end
+  end
+  for i = 1, #kept do
+    result[i] = kept[#kept + 1 - i]
+  end
+  return result
+end
+
+---@param unit cs.Translation
+return function(unit)
+  if not unit.terms then
+    return
+  end
+  local is_gpu, roots, reads = not (unit.target.is_cpu or unit.target.is_llvmpipe), {}, {}
+  local function cheaper(node)
+    local exponent = node.name == "power" and unit.target.is_cpu and node[2].constant
+    if exponent and exponent % 1 ~= 0 and math.abs(exponent) < math.huge then
+      return ir.intrinsic("pow", float, node[1], node[2]) -- which has a form for vectors
+    end
+    return is_gpu and types.scalar(node.type or types.bool) == float and with_reciprocal_root(node, roots)
+      or nil
+  end
+  local body = nodes.rewrite(unit.body, {
+    binary = cheaper,
+    intrinsic = cheaper,
+    declare = function(node)
+      local value = node.variable.fixed and node[1]
+      local is_root = value and value.op == "intrinsic" and value.name == "sqrt" and is_gpu
+      if
+        is_root
+        and not trees.find(value, function(part)
+          return part.variable and not part.variable.fixed
+            or part.op == "index"
+            or part.op == "wide"
+            or part.op == "check"
+        end)
+      then
+        roots[node.variable] = value[1]
+      end
+    end,
+    ["for"] = function(node)
+      if node.unroll or node[3].constant ~= 1 or not is_plain_loop(node) then
+        return nil
+      elseif is_gpu and not trees.turns(node) and trees.size(node) <= SMALL_LOOP then
+        node = nodes.copy(node)
+        node.unroll = TURNS_AT_A_TIME
+      end
+      return ir.is_stable(node[1]) and ir.is_stable(node[2]) and hoisted(node) or node
+    end,
+  })
+  nodes.each(body, function(node)
+    local variable = node.op == "variable" and node.variable or node.result and node.result.variable
+    if variable then
+      reads[variable] = (reads[variable] or 0) + 1
+    end
+  end)
+  unit.body = without_unused(body, reads)
+end

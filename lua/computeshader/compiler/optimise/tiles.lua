@@ -1,0 +1,247 @@
+-- Gives one work item several neighbouring items. On a GPU they share loads, and wait for them together.
+-- On a CPU a work item takes a stretch of a row, and runs its items as the lanes of vectors.
+local ir = require "computeshader.compiler.ir.build"
+local lanes = require "computeshader.compiler.optimise.lanes"
+local nodes = require "computeshader.compiler.ir.nodes"
+local trees = require "computeshader.compiler.optimise.trees"
+local types = require "computeshader.compiler.ir.types"
+local work_item = require "computeshader.compiler.ir.work_item"
+
+local int, bool, literal, binary = types.int, types.bool, ir.literal, ir.binary
+local GPU_ITEMS = 4
+---In nodes: the largest body for a GPU that shares no loads, the largest that does, and the largest for a CPU.
+local LIGHT_BODY, LARGEST_STENCIL, LARGEST_FOR_LANES = 120, 3000, 6000
+---A CPU's driver takes too long over a second copy of more checks.
+local MOST_CHECKS = 32
+local LONG_STRETCH = 1024
+---A run must be no larger, so that no id in its last tile overflows. An indirect run is larger.
+local LARGEST_SIZE = ir.INT_MAX - 2 ^ 16
+
+local function plus(a, b)
+  b = type(b) == "number" and literal(b) or b
+  return b.constant == 0 and a or ir.bounded(binary("+", int, a, b), 0, ir.INT_MAX)
+end
+
+local function times(a, factor)
+  return factor == 1 and a or ir.bounded(binary("*", int, a, literal(factor)), 0, LARGEST_SIZE + 2 ^ 15)
+end
+
+local function size_along(unit, axis)
+  local size = ir.swizzle(ir.resource(unit.geometry.size), { axis })
+  return ir.bounded({ op = "convert", type = int, size }, 1, LARGEST_SIZE)
+end
+
+local function is_check(node)
+  return node.op == "check"
+end
+
+---@param branch 2|3 of the test for the interior
+---@return cs.Node body for the items in the interior, or for any item
+local function body_for(unit, branch)
+  local body = nodes.rewrite(unit.body, {
+    ["if"] = function(node)
+      return node.is_interior and node[branch] or nil
+    end,
+  })
+  if unit.fault and not trees.find(body, is_check) then
+    body = nodes.copy(body)
+    body[#body] = nil -- it has no fault to hand over
+  end
+  return body
+end
+
+---@return cs.Node body of the item with that id on the axis
+local function at(tile, body, id, change)
+  local map = {}
+  for axis, resource in ipairs(tile.ids) do
+    map[resource] = axis == tile.axis and id or ir.resource(tile.geometry.ids[axis])
+  end
+  return trees.clone(body, map, change)
+end
+
+local function rolled(node)
+  node.unroll = node.unroll ~= true and node.unroll or nil
+end
+
+---@return cs.Node block for one item anywhere, after which the work item can take another
+local function any_item(unit, tile, id)
+  local block = at(tile, body_for(unit, 3), id, rolled)
+  return {
+    op = "block",
+    block,
+    unit.fault and ir.assign(ir.element(ir.resource(unit.fault), literal(0)), literal(0, types.uint)),
+  }
+end
+
+---@return cs.Node condition that the items from `first` to `last` are all in the run's interior
+local function are_inside(unit, tile, first, last)
+  local condition
+  for axis, id in ipairs(tile.geometry.ids) do
+    local limits, is_along = (unit.interior or {})[axis], axis == tile.axis
+    if limits then
+      condition = ir.both(
+        condition,
+        binary(">=", bool, is_along and first or ir.resource(id), ir.swizzle(limits, { 1 }))
+      )
+      condition = ir.both(
+        condition,
+        binary("<=", bool, is_along and last or ir.resource(id), ir.swizzle(limits, { 2 }))
+      )
+    elseif is_along then
+      condition = ir.both(condition, binary("<", bool, last, size_along(unit, axis)))
+    end
+  end
+  return condition --[[@as cs.Node]]
+end
+
+---Items run in any order, so all can do their reading before any writes. No write then holds back a load.
+local function jammed(tile, body, first)
+  local early, late = { op = "block" }, { op = "block" }
+  for k = 0, GPU_ITEMS - 1 do
+    local declaration, id = trees.declare("item", plus(first, k * tile.stride))
+    local block = early
+    early[#early + 1] = declaration
+    for _, statement in ipairs(trees.statements(at(tile, body, id))) do
+      if block == early and trees.has_effect(statement) then
+        block = late
+        if statement.op == "assign" and ir.is_stable(statement[2]) == false then
+          statement = nodes.copy(statement)
+          early[#early + 1], statement[2] = trees.declare("result", statement[2])
+        end
+      end
+      block[#block + 1] = statement
+    end
+  end
+  return nodes.append(early, late)
+end
+
+local function for_gpu(unit, tile, inner)
+  local id, group = ir.resource(tile.geometry.ids[tile.axis]), tile.geometry.group_size[tile.axis]
+  local start = times(id, GPU_ITEMS)
+  if tile.stride > 1 then
+    local offset = work_item.local_id(tile.geometry, 1)
+    start = plus(times(work_item.group_id(tile.geometry, 1), group * GPU_ITEMS), offset)
+  end
+  local declaration, first = trees.declare("first", start)
+  local last, counter =
+    plus(first, (GPU_ITEMS - 1) * tile.stride), { name = "item", type = int, fixed = true }
+  local top = ir.bounded(binary("-", int, size_along(unit, tile.axis), literal(1)), 0, LARGEST_SIZE)
+  local limit = ir.bounded(ir.intrinsic("min", int, last, top), 0, LARGEST_SIZE)
+  local edge = any_item(unit, tile, ir.variable(counter))
+  local loop =
+    { op = "for", label = {}, variable = counter, unroll = 1, first, limit, literal(tile.stride), edge }
+  return {
+    op = "block",
+    declaration,
+    { op = "if", are_inside(unit, tile, first, last), jammed(tile, inner, first), { op = "block", loop } },
+  }
+end
+
+local function for_cpu(unit, tile, inner)
+  local next_item = ir.variable({ name = "next_item", type = int })
+  local lane_id = ir.variable({ name = "item", type = int, fixed = true })
+  local in_lanes = lanes(at(tile, inner, lane_id), lane_id.variable, next_item, unit)
+  if not in_lanes then
+    return nil
+  end
+  local reach = ir.intrinsic("min", int, plus(next_item, tile.size[1]), size_along(unit, 1))
+  local declaration, stop = trees.declare("stop", reach)
+  local label, last = {}, plus(next_item, work_item.CPU_LANES - 1)
+  local fits = ir.both(are_inside(unit, tile, next_item, last), binary("<", bool, last, stop))
+  local turn = {
+    op = "block",
+    ir.when(binary(">=", bool, next_item, stop), { op = "exit", label = label }),
+    {
+      op = "if",
+      fits,
+      { op = "block", in_lanes, ir.assign(next_item, plus(next_item, work_item.CPU_LANES)) },
+      { op = "block", any_item(unit, tile, next_item), ir.assign(next_item, plus(next_item, 1)) },
+    },
+  }
+  return {
+    op = "block",
+    { op = "declare", variable = next_item.variable, times(ir.resource(tile.geometry.ids[1]), tile.size[1]) },
+    declaration,
+    { op = "loop", label = label, turn },
+  }
+end
+
+local function is_loop(node)
+  return (node.op == "loop" or node.op == "for") and node.unroll ~= true
+end
+
+---@return integer count of the nodes that pass the test, once loops are unrolled
+local function count(node, test)
+  local total = test(node) and 1 or 0
+  for i = 1, #node do
+    total = total + count(node[i], test)
+  end
+  return total * (node.unroll == true and trees.turns(node) or 1)
+end
+
+---@return table? tile
+local function gpu_tile(unit, inner)
+  local axes, size, group = unit.geometry.axes or 1, trees.size(inner), unit.group_size
+  local is_plain = not trees.find(inner, function(node)
+    return is_loop(node) or is_check(node) or node.op == "atomic" or node.op == "texel"
+  end)
+  local shares_loads = axes > 1 and count(inner, trees.is_element) > 3
+  if unit.options.group_size or not is_plain or size > (shares_loads and LARGEST_STENCIL or LIGHT_BODY) then
+    return nil
+  elseif axes == 1 then
+    return { axis = 1, stride = group[1], group = group, size = { group[1] * GPU_ITEMS, 1, 1 } }
+  end
+  local rows = math.min(8, math.floor(group[1] * group[2] * group[3] / 32))
+  if rows > 0 and unit.terms:wish(rows * GPU_ITEMS, unit.sizes[2], unit.sample.is_guess) then
+    return { axis = 2, stride = 1, group = { 32, rows, 1 }, size = { 32, rows * GPU_ITEMS, 1 } }
+  end
+end
+
+---@return table? tile
+local function cpu_tile(unit, inner)
+  local size, stretch = trees.size(inner), unit.group_size[1]
+  if not unit.options.group_size then
+    local is_light = size <= LIGHT_BODY and not trees.find(inner, is_loop)
+    stretch = ((unit.geometry.axes or 1) > 1 or is_light) and LONG_STRETCH or stretch
+  end
+  local pays = stretch >= work_item.CPU_LANES
+    and size <= LARGEST_FOR_LANES
+    and count(inner, is_check) <= MOST_CHECKS
+  return pays and { axis = 1, group = { 1, 1, 1 }, size = { stretch, 1, 1 } } or nil
+end
+
+---An item that asks about its group, or that may wait for another item, keeps a work item to itself.
+local function needs_own_work_item(node)
+  local waits = node.op == "atomic"
+    and (node.action == "load" or node.action == "compare_exchange" or node.action == "exchange")
+  return node.op == "id" or waits and not node[1].resource.is_ours
+end
+
+---@param unit cs.Translation
+return function(unit)
+  local target, terms = unit.target, unit.terms
+  if
+    not terms
+    or unit.whole_groups
+    or unit.is_out_of_line
+    or target.is_llvmpipe
+    or trees.find(unit.body, needs_own_work_item)
+  then
+    return
+  end
+  local inner, wishes = body_for(unit, 2), #terms.wishes
+  local tile = (target.is_cpu and cpu_tile or gpu_tile)(unit, inner)
+  for _, size in ipairs(unit.sizes) do
+    tile = tile and terms.value(size) <= LARGEST_SIZE and tile
+  end
+  if tile then
+    tile.ids, tile.geometry = unit.geometry.ids, work_item.new(tile.group, unit.geometry)
+  end
+  local body = tile and (target.is_cpu and for_cpu or for_gpu)(unit, tile, inner)
+  if not body then
+    terms.wishes[wishes + 1] = nil
+    return
+  end
+  terms:assume(unit.sizes[tile.axis], LARGEST_SIZE)
+  unit.body, unit.geometry, unit.tile = body, tile.geometry, tile.size
+end

@@ -1,0 +1,133 @@
+-- What the optimising passes ask of a tree, and the copy of one.
+local ir = require "computeshader.compiler.ir.build"
+local nodes = require "computeshader.compiler.ir.nodes"
+local types = require "computeshader.compiler.ir.types"
+
+local trees = {}
+
+---@param node cs.Node
+---@param test fun(node: cs.Node): any
+---@return any result the first that is true, of the node or of one below it
+function trees.find(node, test)
+  local found = test(node)
+  for i = 1, #node do
+    found = found or trees.find(node[i], test)
+  end
+  return found
+end
+
+local function can_fault(node)
+  if node.op == "fit" then
+    return not ir.within(node[1], node.least, node.most)
+  end
+  return node.op == "check"
+    or node.op == "whole"
+    or node.type == types.int and not ir.within(node, -2 ^ 31, ir.INT_MAX)
+end
+
+---@param node cs.Node
+---@return boolean may whether it has a check, or an integer that will get one if it is cut to 32 bits
+function trees.may_fault(node)
+  return trees.find(node, can_fault) or false
+end
+
+---@param node cs.Node
+---@return boolean is_memory whether it is an element of a buffer
+function trees.is_element(node)
+  local resource = (node.op == "index" or node.op == "wide") and node[1].resource
+  return resource and resource.kind == "buffer" and not resource.is_ours or false
+end
+
+---@param node cs.Node a statement
+---@return boolean changes whether it changes anything but local variables
+function trees.has_effect(node)
+  if node.op == "assign" then
+    return ir.root(node[1]).resource ~= nil
+  elseif node.op == "declare" or node.op == "exit" or node.op == "evaluate" and node[1].op == "check" then
+    return false
+  end
+  local has_body = node.op == "block"
+  for _, part in ipairs(node) do
+    if part.op == "block" or node.op == "block" then
+      has_body = true
+      if trees.has_effect(part) then
+        return true
+      end
+    end
+  end
+  return not has_body
+end
+
+---@param loop cs.Node
+---@return integer? turns of a `for` whose limits are constants
+function trees.turns(loop)
+  local first, last, step =
+    loop[1].constant, loop.op == "for" and loop[2].constant, loop.op == "for" and loop[3].constant
+  return first and last and step and math.max(0, math.floor((last - first) / step) + 1) or nil
+end
+
+---@param node cs.Node
+---@return number size in nodes, once the loops that are marked for it are unrolled
+function trees.size(node)
+  local size = 1
+  for i = 1, #node do
+    size = size + trees.size(node[i])
+  end
+  return size * (node.unroll == true and trees.turns(node) or 1)
+end
+
+---@param node cs.Node
+---@param list? cs.Node[]
+---@return cs.Node[] statements of a block, with those of the blocks directly in it
+function trees.statements(node, list)
+  list = list or {}
+  for _, statement in ipairs(node) do
+    if statement.op == "block" then
+      trees.statements(statement, list)
+    else
+      list[#list + 1] = statement
+    end
+  end
+  return list
+end
+
+---@param name string
+---@param value cs.Node
+---@return cs.Node declaration
+---@return cs.Node variable which never changes
+function trees.declare(name, value)
+  local variable = { name = name, type = value.type, fixed = true }
+  local use = ir.variable(variable)
+  use.low, use.high = value.low, value.high
+  return { op = "declare", variable = variable, value }, use
+end
+
+---Copies a tree, with variables and labels of its own.
+---@param node cs.Node
+---@param map table the node to put for a resource or a variable; it gains the new variables and labels
+---@param change? fun(node: cs.Node, map: table): cs.Node? sees each copy once its operands are done
+---@return cs.Node
+function trees.clone(node, map, change)
+  local key = node.variable or node.resource
+  if not (node[1] or node.result) and node.op ~= "declare" and not map[key or node.label or node] then
+    return node
+  elseif key and map[key] and map[key].op and node.op ~= "declare" and node.op ~= "for" then
+    return map[key]
+  end
+  local copy = nodes.copy(node)
+  if node.op == "declare" or node.op == "for" then
+    map[key] = nodes.copy(key)
+  end
+  if node.label and node.op ~= "exit" then
+    map[node.label] = {}
+  end
+  copy.variable, copy.label =
+    node.variable and (map[key] or key), node.label and (map[node.label] or node.label)
+  copy.result = node.result and trees.clone(node.result, map)
+  for i = 1, #node do
+    copy[i] = trees.clone(node[i], map, change)
+  end
+  return change and change(copy, map) or copy
+end
+
+return trees
