@@ -6,7 +6,7 @@ local ir = require "computeshader.compiler.ir.build"
 local operations = require "computeshader.compiler.races.operations"
 local types = require "computeshader.compiler.ir.types"
 
----@class cs.Access
+---@class cs.DryAccess
 ---@field item cs.DryItem
 ---@field resource cs.Resource
 ---@field index? number nil if it is unknown
@@ -20,7 +20,7 @@ local types = require "computeshader.compiler.ir.types"
 
 ---@class cs.DryItem
 ---@field ids integer[]
----@field accesses cs.Access[]
+---@field accesses cs.DryAccess[]
 ---@field work integer nodes visited
 ---@field [string] any
 
@@ -50,7 +50,7 @@ end
 
 local evaluate
 
----@return cs.Access? access nil for a part that cannot be told from others
+---@return cs.DryAccess? access nil for a part that cannot be told from others
 local function access_to(item, place)
   local element, part = effects.element(place), place.op == "wide" and "wide" or ""
   local is_whole_struct = not types.scalar(place.type)

@@ -21,8 +21,8 @@ local variation = require "computeshader.compiler.races.variation"
 ---@field length integer
 
 ---@class cs.Race
----@field write cs.Access
----@field other? cs.Access another item's read, or its update; nil where there are more items than elements
+---@field write cs.DryAccess
+---@field other? cs.DryAccess another item's read, or its update; nil where there are more items than elements
 ---@field is_update boolean
 
 local MOST_ITEMS = 40
