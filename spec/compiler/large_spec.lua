@@ -36,6 +36,14 @@ support.on_each_backend("A large Lua kernel", function(gpu)
     end)
   end
 
+  if gpu.target.is_cpu then
+    it("is refused at once where it has more checks than a CPU's driver builds in seconds", function()
+      support.raises("compile", "checked reads and writes, and this device allows 2048", function()
+        helpers.run(gpu, "int", 1, "local i = n " .. ("i = out[i] "):rep(2100) .. "out[0] = i")
+      end)
+    end)
+  end
+
   it("captures 16,000 numbers, and no more", function()
     local function look_up(list)
       local out = gpu:buffer("float", 2)

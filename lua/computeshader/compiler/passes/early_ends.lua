@@ -51,8 +51,8 @@ end
 ---passes/runaway.lua puts a real test in the place of this one. Until then it keeps the optimiser from
 ---trusting, after the loop, in the condition that should have ended it.
 local function with_way_out(loop)
-  local way_out = ir.when(ir.intrinsic("is_leaving", types.bool), { op = "exit", label = loop.label })
-  way_out.is_way_out = true
+  local leave = { op = "block", { op = "exit", label = loop.label } }
+  local way_out = { op = "if", is_way_out = true, ir.intrinsic("is_leaving", types.bool), leave, { op = "block" } }
   loop = nodes.copy(loop)
   loop[1] = nodes.append(nodes.copy(loop[1]), { way_out })
   return loop

@@ -2,10 +2,13 @@
 -- with many goes into a function of its own, which the driver does not try to spread over a group. With more still,
 -- each check and each access that one guards becomes a call, and the body has no branches left to analyse.
 local nodes = require "computeshader.compiler.ir.nodes"
+local problem = require "computeshader.compiler.problem"
 local set_of = require "computeshader.base.word_set"
 local types = require "computeshader.compiler.ir.types"
 
 local MOST_IN_LINE, MOST_WITHOUT_CALLS, MOST_WITH_BARRIERS = 128, 600, 200
+---What the driver builds in seconds even so.
+local MOST_GUARDED = 2048
 local HARMLESS = set_of "variable literal resource convert binary"
 
 ---@return boolean is_harmless whether it can be worked out even where its guard fails
@@ -37,6 +40,19 @@ RULES["if"] = function(node)
   end
 end
 
+local function check_count(unit)
+  local count = 0
+  nodes.each(unit.body, function(node)
+    local is_guarded = node.op == "guarded" or node.op == "guarded_assign"
+    count = count + (is_guarded and node[1].op == "check" and 1 or 0)
+  end)
+  if count > MOST_GUARDED then
+    local format =
+      "the kernel has %d checked reads and writes, and this device allows %d; unroll less, or use loops"
+    problem.throw(unit.place, format, count, MOST_GUARDED)
+  end
+end
+
 ---@param unit cs.Translation
 return function(unit)
   local checks = 0
@@ -48,5 +64,6 @@ return function(unit)
   unit.is_out_of_line = unit.is_out_of_line or checks > MOST_IN_LINE and not unit.whole_groups
   if checks > (unit.whole_groups and MOST_WITH_BARRIERS or MOST_WITHOUT_CALLS) then
     unit.calls_checks, unit.body = true, nodes.rewrite(unit.body, RULES)
+    check_count(unit)
   end
 end

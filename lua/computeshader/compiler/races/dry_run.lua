@@ -16,7 +16,10 @@ local types = require "computeshader.compiler.ir.types"
 ---@field step integer and how many meetings of its sub-group since
 ---@field order integer among the item's accesses
 ---@field statement? cs.Node of a write
+---@field copies? cs.DryAccess the read whose value a write stores unchanged
 ---@field is_used? boolean of a read
+---@field memory any where it lies, as search.lua works that out
+---@field address? string
 
 ---@class cs.DryItem
 ---@field ids integer[]
@@ -52,11 +55,12 @@ local evaluate
 
 ---@return cs.DryAccess? access nil for a part that cannot be told from others
 local function access_to(item, place)
-  local element, part = effects.element(place), place.op == "wide" and "wide" or ""
+  local element = effects.element(place)
+  local part = place.op == "wide" and "wide" or "" ---@type string?
   local is_whole_struct = not types.scalar(place.type)
   while place ~= element do
     local step = place.name or place.positions and table.concat(place.positions) or evaluate(item, place[2])
-    part, place = part and is_known(step) and part .. "." .. step, place[1]
+    part, place = part and is_known(step) and part .. "." .. step or nil, place[1]
   end
   local index = evaluate(item, element[2])
   use(item, index)
@@ -103,7 +107,7 @@ end
 
 ---@param item cs.DryItem
 ---@param node cs.Node
----@return number|boolean|table
+---@return any value a number, a boolean or a table
 function evaluate(item, node)
   local op, resource = node.op, node.resource
   local value
@@ -140,9 +144,8 @@ end
 local function write(item, statement)
   local value, access = evaluate(item, statement[2]), access_to(item, statement[1])
   use(item, value)
-  local source = not is_known(value) and value.resource and value or UNKNOWN
   if access then
-    access.statement, access.copies = statement, source.resource and source or nil
+    access.statement, access.copies = statement, not is_known(value) and value.resource and value or nil
     table.insert(item.is_unsure and item.unsure_writes or item.accesses, access)
   end
 end

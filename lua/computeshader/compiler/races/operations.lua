@@ -86,7 +86,7 @@ function operations.apply(node, operands)
     return rule(a, b)
   end
   local result = types.is_integer(data_type) and type(a) == "number" and rule(a + 0.0, b and b + 0.0)
-  if not result or math.abs(result) >= 2 ^ 53 then
+  if type(result) ~= "number" or math.abs(result) >= 2 ^ 53 then
     return nil
   elseif data_type == types.uint then
     return result % 2 ^ 32
