@@ -108,7 +108,7 @@ local function fault_record(unit, report, groups)
   end
   local block, claimed = atomically(report, "exchange", hidden.CLAIMED)
   block[#block + 1] = ir.when(ir.binary("==", bool, claimed, word(0)), stores)
-  return { op = "if", is_hand_over = true, has_faulted(unit), { op = "block", block }, { op = "block" } }
+  return ir.when(has_faulted(unit), block)
 end
 
 ---@param unit cs.Translation
