@@ -1,3 +1,4 @@
+local cs = require "computeshader"
 local support = require "spec.support"
 
 support.on_each_backend("Races in a Lua kernel", function(gpu)
@@ -104,6 +105,7 @@ support.on_each_backend("Races in a Lua kernel", function(gpu)
       "a[i] = a[(i + 31) % 32]",
       "if i > 0 and i < #a - 1 then a[i] = a[i - 1] + a[i + 1] end",
       "a[i] = a[#a - 1 - i]",
+      "local s = 0 for j = 0, #a - 1 do s = s + a[j] end a[i] = s",
       "if i + 100 < #a then a[i] = a[i + 100] end",
       "if i == 0 then a[0] = 5 end b[i] = a[0]",
       "local s = 0 for k = -1, 1 do s = s + a[(i + k) % #a] end if s > 2 then a[i] = 0 elseif s == 1 then a[i] = 1 end",
@@ -123,6 +125,28 @@ support.on_each_backend("Races in a Lua kernel", function(gpu)
         blur:run(grid, { grid })
       end
     )
+  end)
+
+  it("go by the parts of structs and vectors", function()
+    local Body = cs.struct({ { "position", "vec4" }, { "velocity", "vec4" } })
+    local bodies = gpu:buffer(Body, 100)
+    local function step(change)
+      local text = "function(all) local p, first = all[global_id(0)], all[0]\n%s all[global_id(0)] = p end"
+      gpu:kernel({ cs.array(Body) }, text:format(change)):run(bodies, { bodies })
+    end
+    step("p.velocity = p.velocity + first.position + 1")
+    step("p.position.xyz = p.velocity.xyz + first.position.w")
+    assert.same({ position = { 1, 1, 1, 0 }, velocity = { 1, 1, 1, 1 } }, bodies:get(99))
+    support.raises("kernel", "would read index 0 of 'all'", function()
+      step("p.position.x = first.position.x + 1")
+    end)
+  end)
+
+  it("are refused where a run has an axis that the kernel ignores", function()
+    local data = counting(64)
+    support.raises("kernel", "items (0, 0) and (0, 1) would update", function()
+      kernel("a[i] = a[i] + 1"):run({ 64, 2 }, { data, data, 0 })
+    end)
   end)
 
   it("go by the arguments of each run", function()
@@ -161,6 +185,8 @@ support.on_each_backend("Races in a Lua kernel", function(gpu)
       ["if i % 2 == 0 then a[i] = a[i + 1] + 1 end"] = { 2, 1 },
       ["local other = a[i ~ 1] if i % 2 == 0 then a[i] = other end"] = { 1, 1 },
       ["local j = i ~ 1 if j > i and a[i] < a[j] then a[i], a[j] = a[j], a[i] end"] = { 1, 0 },
+      ["if i == 0 or i % 2 == 1 then return end a[i] = a[i - 1]"] = { 0, 1 },
+      ["local via = a[0] + i a[i] = via < a[i] and via or a[i]"] = { 0, 1 },
       ["a[i] = i == 0 and a[1] or a[i]"] = { 1, 1 },
       ["a[i] = math.min(a[i], a[0] + i)"] = { 0, 1 },
       ["local v = a[i ~ 1] barrier() a[i] = v"] = { 1, 0 },

@@ -44,6 +44,7 @@ end
 ---@return cs.BeforeRun choose
 return function(binding, variant, parameters)
   local overlap, places, choose = { 0 }, {}, nil
+  binding.integers = places
   local find_overlap = overlap_finder(binding, variant.family, overlap)
   for i, resource in ipairs(binding.resources) do
     local name = resource.type.name

@@ -49,18 +49,16 @@ local function refuse(translation, race, items)
   errors.raise(kind, "%s: %s%s", problem.position(place), text, problem.quote(place))
 end
 
----@return { slot?: integer, extent?: integer[], resource: cs.Resource }[] inputs where each one's value is kept
-local function find_inputs(translation, binding)
-  local extents, inputs = {}, {}
-  for _, resource in ipairs(translation.parameters) do
-    extents[resource.length or resource] = resource.length and binding.extents[resource]
-  end
-  for _, resource in ipairs(translation.races.inputs) do
-    local extent = extents[resource] or resource.grid and binding.extents[resource]
-    local slot = binding.slots_of[resource][1]
-    inputs[#inputs + 1] = (extent or slot)
-        and { resource = resource, extent = extent, slot = slot and slot.index }
-      or nil
+---@return { resource: cs.Resource, holder?: table, key: any }[] inputs each kept in a holder, or else in a slot
+local function find_inputs(facts, binding)
+  local inputs = {}
+  for _, resource in ipairs(facts.inputs) do
+    local extent, slot = binding.extents[resource], binding.slots_of[resource][1]
+    local place = binding.integers[resource]
+      or resource.capture and not resource.of and { resource.capture, "current" }
+      or resource.kind == "hidden" and extent and { extent, 1 }
+      or slot and { nil, slot.index }
+    inputs[#inputs + 1] = place and { resource = resource, holder = place[1], key = place[2] } or nil
   end
   return inputs
 end
@@ -79,7 +77,7 @@ local function find_pairs(facts)
 end
 
 local function input_value(input, values)
-  local value = input.extent and input.extent[1] or values[input.slot]
+  local value = (input.holder or values)[input.key]
   if type(value) == "boolean" or type(value) == "number" and value % 1 == 0 then
     return value
   end
@@ -87,33 +85,34 @@ local function input_value(input, values)
 end
 
 ---@param translation cs.Translation
----@param binding table with the `spans` and `extents` of the buffers as last bound
+---@param binding table with the `spans`, `extents` and `integers` as last bound
 ---@return fun(values: any[], items: integer[])? check nil if no run can race
 return function(translation, binding)
   local facts = translation.races
   if not facts then
     return nil
   end
-  local buffers, inputs, spans = find_pairs(facts), find_inputs(translation, binding), binding.spans
-  local may_race_alone, effects, searched = facts.may_race_alone, {}, {}
+  local buffers, spans = find_pairs(facts), binding.spans
+  local inputs
+  local may_race_alone, works_in_place, effects, searched = facts.may_race_alone, facts.works_in_place, {}, {}
 
   ---@return integer work
   local function examine(values, items)
-    local known, geometry = {}, translation.geometry
+    local known, geometry = {}, facts.geometry
     for _, input in ipairs(inputs) do
       known[input.resource] = input_value(input, values)
     end
     if items[1] > MOST_ITEMS then
-      items = translation.group_size
+      items, known[geometry.size] = geometry.group_size, { has_parts = true, UNKNOWN, UNKNOWN, UNKNOWN, 0 }
     else
-      known[geometry.size] = { is_vector = true, items[1], items[2], items[3] }
+      known[geometry.size] = { has_parts = true, items[1], items[2], items[3], 0 }
     end
-    known[geometry.base] = { is_vector = true, 0, 0, 0 }
+    known[geometry.base] = { has_parts = true, 0, 0, 0 }
     local race, work = search({
       body = facts.body,
       updates = facts.updates,
       effects = effects,
-      group_size = translation.group_size,
+      group_size = geometry.group_size,
       items = items,
       inputs = known,
       spans = spans,
@@ -133,6 +132,7 @@ return function(translation, binding)
   local function check_overlapping(values, items, overlaps, offsets)
     local class = below(below(searched, overlaps), items[1] + items[2] + items[3] > 3)
     if (class[SPENT] or 0) < BUDGET then
+      inputs = inputs or find_inputs(facts, binding)
       local node = below(below(below(below(class, offsets), items[1]), items[2]), items[3])
       for i = 1, #inputs do
         node = below(node, input_value(inputs[i], values))
@@ -143,7 +143,7 @@ return function(translation, binding)
     end
   end
 
-  return (may_race_alone or buffers[1])
+  return (works_in_place or buffers[1])
     and function(values, items)
       local overlaps, offsets = 0, 0
       for i = 1, #buffers, 2 do
@@ -152,7 +152,7 @@ return function(translation, binding)
           overlaps, offsets = overlaps * 31 + i, offsets * 31 + read.start - written.start
         end
       end
-      if may_race_alone or overlaps ~= 0 then
+      if may_race_alone or overlaps ~= 0 or works_in_place and items[2] + items[3] > 2 then
         check_overlapping(values, items, overlaps, offsets)
       end
     end

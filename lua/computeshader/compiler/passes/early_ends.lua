@@ -52,7 +52,8 @@ end
 ---trusting, after the loop, in the condition that should have ended it.
 local function with_way_out(loop)
   local leave = { op = "block", { op = "exit", label = loop.label } }
-  local way_out = { op = "if", is_way_out = true, ir.intrinsic("is_leaving", types.bool), leave, { op = "block" } }
+  local way_out =
+    { op = "if", is_way_out = true, ir.intrinsic("is_leaving", types.bool), leave, { op = "block" } }
   loop = nodes.copy(loop)
   loop[1] = nodes.append(nodes.copy(loop[1]), { way_out })
   return loop

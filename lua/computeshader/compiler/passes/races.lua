@@ -9,11 +9,13 @@ local work_item = require "computeshader.compiler.ir.work_item"
 
 ---@class cs.RaceFacts
 ---@field body cs.Node as it was typed
+---@field geometry cs.ItemLayout
 ---@field updates table<cs.Node, cs.Update>
 ---@field read cs.Resource[] buffers and shared arrays, leaving out atomics
 ---@field written cs.Resource[]
 ---@field inputs cs.Resource[] the whole numbers and booleans that a run gives it
----@field may_race_alone? boolean even if no two of its buffers overlap
+---@field works_in_place? boolean it reads a buffer or a shared array that it writes
+---@field may_race_alone? boolean even if no two of its buffers overlap, and the run has one axis
 
 local LOST_UPDATE = "several items update index %%s of '%s' at once, so updates are lost; "
   .. "use atomic_add, or another atomic"
@@ -25,7 +27,8 @@ end
 ---@return cs.RaceFacts facts
 ---@return table<cs.Resource, true> updated those that are both read and written
 local function survey(unit)
-  local facts, has_other_index = { body = unit.body, read = {}, written = {}, inputs = {} }, {}
+  local facts, has_other_index =
+    { body = unit.body, geometry = unit.geometry, read = {}, written = {}, inputs = {} }, {}
   local function note(list, resource)
     list[#list + 1], list[resource] = not list[resource] and resource or nil, true
   end
@@ -51,6 +54,7 @@ local function survey(unit)
   local updated = {}
   for _, resource in ipairs(facts.written) do
     updated[resource] = facts.read[resource]
+    facts.works_in_place = facts.works_in_place or updated[resource]
     facts.may_race_alone = facts.may_race_alone or updated[resource] and has_other_index[resource]
   end
   return facts, updated
@@ -140,7 +144,7 @@ return function(unit)
     return
   end
   local facts, updated = survey(unit)
-  facts.updates = facts.may_race_alone and find_updates(unit.body, updated) or {}
+  facts.updates = facts.works_in_place and find_updates(unit.body, updated) or {}
   unit.races = facts.read[1] and facts.written[1] and facts or nil
   unit.body = next(facts.updates) and with_watches(unit, facts.updates) or unit.body
 end

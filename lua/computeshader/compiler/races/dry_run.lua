@@ -1,8 +1,10 @@
 -- Follows one item through a kernel on the host, and lists the memory that it is certain to touch.
 -- Only whole numbers and booleans are worked out. Every other value, and all that memory holds, is unknown:
--- a table, which lists what it was made from, so that a read counts only once its value is used.
+-- a table, which lists what it was made from, so that a read counts only once its value is used. One that
+-- `has_parts` is a vector or a struct, and lists those.
 local effects = require "computeshader.compiler.races.effects"
 local ir = require "computeshader.compiler.ir.build"
+local nodes = require "computeshader.compiler.ir.nodes"
 local operations = require "computeshader.compiler.races.operations"
 local types = require "computeshader.compiler.ir.types"
 
@@ -30,6 +32,8 @@ local types = require "computeshader.compiler.ir.types"
 local UNKNOWN = {}
 ---A loop is followed for so many turns, and an item for so many nodes.
 local MOST_TURNS, MOST_WORK = 9, 4000
+---Larger elements are left out.
+local MOST_WORDS = 32
 ---What a statement gives in place of a label when the item can be followed no further.
 local LOST = {}
 local MEMORY = { buffer = true, shared = true }
@@ -53,37 +57,84 @@ end
 
 local evaluate
 
----@return cs.DryAccess? access nil for a part that cannot be told from others
-local function access_to(item, place)
+---@return cs.DryAccess? access that stands for the whole place; nil if it cannot be told from others
+local function locate(item, place)
   local element = effects.element(place)
-  local part = place.op == "wide" and "wide" or "" ---@type string?
-  local is_whole_struct = not types.scalar(place.type)
-  while place ~= element do
-    local step = place.name or place.positions and table.concat(place.positions) or evaluate(item, place[2])
-    part, place = part and is_known(step) and part .. "." .. step or nil, place[1]
-  end
-  local index = evaluate(item, element[2])
+  local part, index = "", evaluate(item, element[2])
   use(item, index)
-  -- An item that copies a struct usually changes, or looks at, only some fields.
-  if not part or is_whole_struct then
-    return nil
+  -- The caller picks a swizzle's components out of the vector.
+  local inner = place.op == "swizzle" and place[1] or place
+  local data_type = inner.type
+  while inner ~= element do
+    local step = operations.positions(inner, inner[2] and evaluate(item, inner[2]))
+    if not step or step[2] then
+      return nil
+    end
+    part, inner = "." .. step[1] .. part, inner[1]
   end
+  local is_wide = element.op == "wide"
   return {
-    item = item,
     resource = element[1].resource,
-    index = is_known(index) and index * (element.op == "wide" and element.type.count or 1) or nil,
+    index = is_known(index) and index * (is_wide and element.type.count or 1) or nil,
+    is_wide = is_wide,
     part = part,
     place = element.place or item.place,
-    phase = item.phase,
-    step = item.step,
-    order = #item.accesses + 1,
+    type = data_type,
   }
 end
 
+---@return table accesses one for each number in the place, nested as its value is
+local function spread(item, whole, data_type, part, offset)
+  local count = data_type.fields and #data_type.fields or data_type.count
+  if not count then
+    item.order = item.order + 1
+    return {
+      item = item,
+      resource = whole.resource,
+      index = whole.index and whole.index + offset,
+      part = part,
+      place = whole.place,
+      phase = item.phase,
+      step = item.step,
+      order = item.order,
+    }
+  end
+  local parts = { has_parts = true }
+  for i = 1, count do
+    local inner = data_type.fields and data_type.fields[i].type or data_type.element
+    parts[i] =
+      spread(item, whole, inner, whole.is_wide and part or part .. "." .. i, whole.is_wide and i - 1 or 0)
+  end
+  return parts
+end
+
+---@return table accesses UNKNOWN for a place that is not followed
+local function accesses_to(item, place)
+  local whole = locate(item, place)
+  if not whole or types.words(whole.type) > MOST_WORDS then
+    return UNKNOWN
+  end
+  local accesses = spread(item, whole, whole.type, whole.part, 0)
+  return place.op == "swizzle" and operations.apply(place, { accesses }) or accesses
+end
+
+---Adds each access to a list. With a `statement`, they write the parts of `value`.
+local function record(list, accesses, statement, value)
+  if accesses.resource then
+    list[#list + 1], accesses.statement = accesses, statement
+    accesses.copies = not is_known(value) and value.resource and value or nil
+  end
+  for i = 1, #accesses do
+    record(list, accesses[i], statement, not is_known(value) and value.has_parts and value[i])
+  end
+end
+
 local function read(item, place)
-  local access = access_to(item, place)
-  item.accesses[#item.accesses + 1] = not item.is_unsure and access or nil
-  return access or UNKNOWN
+  local accesses = accesses_to(item, place)
+  if not item.is_unsure then
+    record(item.accesses, accesses)
+  end
+  return accesses
 end
 
 local function position(item, name, axis)
@@ -98,7 +149,7 @@ local function choose(item, condition, if_true, if_false)
   if not is_known(condition) then
     return condition
   end
-  local chosen = condition and if_true or if_false
+  local chosen = select(condition and 1 or 2, if_true, if_false)
   if chosen then
     return evaluate(item, chosen)
   end
@@ -142,12 +193,28 @@ function evaluate(item, node)
 end
 
 local function write(item, statement)
-  local value, access = evaluate(item, statement[2]), access_to(item, statement[1])
+  local value = evaluate(item, statement[2])
+  record(
+    item.is_unsure and item.unsure_writes or item.accesses,
+    accesses_to(item, statement[1]),
+    statement,
+    value
+  )
   use(item, value)
-  if access then
-    access.statement, access.copies = statement, not is_known(value) and value.resource and value or nil
-    table.insert(item.is_unsure and item.unsure_writes or item.accesses, access)
+end
+
+---@return any whole the new value of the variable that the place lies in
+local function with_part(item, place, value)
+  if place.variable then
+    return value
   end
+  local old = evaluate(item, place[1])
+  local positions = operations.positions(place, place[2] and evaluate(item, place[2]))
+  local new = positions and old.has_parts and nodes.copy(old)
+  for i, at in ipairs(new and positions or {}) do
+    new[at], new.is_used = positions[2] and value.has_parts and value[i] or value, nil
+  end
+  return with_part(item, place[1], new or { old, value })
 end
 
 ---Goes past a statement, or the rest of one, without following it.
@@ -252,8 +319,7 @@ function execute(item, node)
   elseif op == "declare" then
     item.values[node.variable] = node.variable.type and evaluate(item, node[1] or ir.zero(node.variable.type))
   elseif root and root.variable then
-    local value = evaluate(item, node[2])
-    item.values[root.variable] = root ~= node[1] and { item.values[root.variable] or false, value } or value
+    item.values[root.variable] = with_part(item, node[1], evaluate(item, node[2]))
   elseif root and MEMORY[root.resource.kind] then
     write(item, node)
   else
@@ -273,7 +339,7 @@ end
 ---@param ids integer[] the item's global ids
 ---@return cs.DryItem
 return function(run, ids)
-  local item = { run = run, ids = ids, values = {}, accesses = {}, phase = 0, step = 0, work = 0 }
+  local item = { run = run, ids = ids, values = {}, accesses = {}, phase = 0, step = 0, order = 0, work = 0 }
   execute(item, run.body)
   return item
 end

@@ -58,15 +58,46 @@ local RULES = {
   min = math.min, max = math.max, abs = math.abs, convert = same, fit = same,
 }
 
----@return any part of a vector or a captured table; nil if it is unknown
-local function part_of(node, whole, index)
-  local parts = node[1].resource and node[1].resource.parts
-  if parts and type(index) == "number" then
-    local entry = parts[index + 1]
-    return entry and entry.type ~= types.float and entry.constant or nil
-  elseif type(whole) == "table" and whole.is_vector and node.positions and #node.positions == 1 then
-    return whole[node.positions[1]]
+---@param node cs.Node a field, a swizzle or an index
+---@param index any the value of an index
+---@return integer[]? positions from 1, of the parts that it picks; nil if they are unknown
+function operations.positions(node, index)
+  for i, field in ipairs(node.op == "field" and node[1].type.fields or {}) do
+    if field.name == node.name then
+      return { i }
+    end
   end
+  return node.positions or type(index) == "number" and index >= 0 and { math.floor(index) + 1 } or nil
+end
+
+---@return any part of a vector, a struct or a captured table; nil if it is unknown
+local function part_of(node, whole, index)
+  local positions, entries = operations.positions(node, index), node[1].resource and node[1].resource.parts
+  if positions and entries then
+    local entry = entries[positions[1]]
+    return entry and entry.type ~= types.float and entry.constant or nil
+  elseif not (positions and type(whole) == "table" and whole.has_parts) then
+    return nil
+  elseif not positions[2] then
+    return whole[positions[1]]
+  end
+  local parts = { has_parts = true }
+  for i, position in ipairs(positions) do
+    parts[i] = whole[position]
+  end
+  return parts
+end
+
+---A vector is made of one number for all its components, or of numbers and shorter vectors.
+local function construct(node, operands)
+  local parts, is_vector = { has_parts = true }, node.type.kind == "vector"
+  for i, operand in ipairs(node) do
+    local value, is_spread = operands[i], is_vector and operand.type.count ~= nil
+    for position = 1, is_vector and (#node == 1 and node.type.count or operand.type.count) or 1 do
+      parts[#parts + 1] = is_spread and value.has_parts and value[position] or value
+    end
+  end
+  return parts
 end
 
 ---@param node cs.Node
@@ -75,8 +106,8 @@ end
 function operations.apply(node, operands)
   local data_type, a, b = node.type, operands[1], operands[2]
   if node.op == "construct" then
-    operands.is_vector = data_type.kind == "vector" and #node == data_type.count
-  elseif node.op == "swizzle" or node.op == "index" then
+    return construct(node, operands)
+  elseif node.op == "field" or node.op == "swizzle" or node.op == "index" then
     return part_of(node, a, b)
   end
   local rule = RULES[node.symbol or node.name or node.op]

@@ -150,6 +150,15 @@ local function has_own_write(search, read, rival)
   return false
 end
 
+local function also_writes(search, read)
+  for _, write in ipairs(search.writes[read.memory][read.address]) do
+    if write.item == read.item and write.phase == read.phase and write.order > read.order then
+      return true
+    end
+  end
+  return false
+end
+
 ---@return cs.Race?
 local function race_with(search, access, wants_update)
   local updates = search.run.updates
@@ -165,7 +174,7 @@ local function race_with(search, access, wants_update)
       if
         wants_update and update or not (wants_update or is_relaxed or has_own_write(search, access, write))
       then
-        return { write = write, other = access, is_update = wants_update }
+        return { write = write, other = access, is_update = wants_update or also_writes(search, access) }
       end
     end
   end

@@ -17,8 +17,8 @@ local variation = require "computeshader.compiler.races.variation"
 ---@field value cs.Node the read, with its bounds check
 ---@field statement? cs.Node that always evaluates it
 
-local ACCUMULATES = set_of "+ - * / ^"
-local MONOTONE = set_of "| & min max fmin fmax"
+local ACCUMULATES = set_of "+ - * / ^ divide fma"
+local MONOTONE = set_of "| & min max lesser greater"
 local ORDERS = set_of "< <= > >="
 ---What a value has come from is followed for so many reads, which keeps long sums linear.
 local MOST_FOLLOWED = 8
@@ -87,7 +87,7 @@ local function flows_of(state, node, statement)
   end
   local flows, operation = NONE, node.symbol or node.name
   local is_lazy = node.op == "select" or operation == "&&" or operation == "||"
-  for i = node.op == "select" and 2 or 1, #node do
+  for i = #node, 1, -1 do
     flows = joined(flows, flows_of(state, node[i], (i == 1 or not is_lazy) and statement or nil))
   end
   return ACCUMULATES[operation] and changed(flows, "accumulated")
