@@ -1,5 +1,6 @@
 -- The built-ins of kernels. Those that need no device also work on the host, with the same values.
 local errors = require "computeshader.base.errors"
+local geometry = require "computeshader.lang.geometry"
 local vectors = require "computeshader.lang.vectors"
 local words = require "computeshader.lang.words"
 
@@ -256,13 +257,21 @@ lang.mat2, lang.mat3, lang.mat4 = matrix_constructor(2), matrix_constructor(3), 
 
 ---@return fun(a: cs.Numeric, ...: cs.Numeric): any
 local function integer_operation(operate)
-  return lift(function(a, ...)
+  local function of_two(a, b)
+    return ((a >= 2 ^ 31 or b >= 2 ^ 31) and unsigned or signed)((operate(a, b)))
+  end
+  local of_any = lift(function(a, ...)
     for i = 1, select("#", ...) do
-      local b = select(i, ...)
-      a = (math.max(a, b) >= 2 ^ 31 and unsigned or signed)((operate(a, b)))
+      a = of_two(a, (select(i, ...)))
     end
     return a
   end)
+  return function(a, b, ...)
+    if type(a) == "number" and type(b) == "number" and ... == nil then
+      return of_two(a, b)
+    end
+    return b == nil and of_any(a) or of_any(a, b, ...)
+  end
 end
 
 lang.band, lang.bor = integer_operation(words.band), integer_operation(words.bor)
@@ -462,49 +471,9 @@ end
 
 -- Geometry.
 
-lang.dot = vectors.dot
-
----@param v cs.Numeric
----@return number
-function lang.length(v)
-  return math.sqrt(lang.dot(v, v))
-end
-
----@param a cs.Numeric
----@param b cs.Numeric
----@return number
-function lang.distance(a, b)
-  return lang.length(a - b)
-end
-
----@param v cs.Vector
----@return cs.Vector
-function lang.normalize(v)
-  return v / lang.length(v)
-end
-
----@param a cs.Vector
----@param b cs.Vector
----@return cs.Vector
-function lang.cross(a, b)
-  return a.yzx * b.zxy - a.zxy * b.yzx
-end
-
----@param v cs.Vector
----@param normal cs.Vector
----@return cs.Vector
-function lang.reflect(v, normal)
-  return v - normal * (2 * lang.dot(v, normal))
-end
-
----@param m cs.Matrix
----@return cs.Matrix
-function lang.transpose(m)
-  local rows = {}
-  for row = 0, #vectors.parts(m[0]) - 1 do
-    rows[row + 1] = vectors.new({ m[0][row], m[1][row], m[2] and m[2][row], m[3] and m[3][row] })
-  end
-  return vectors.matrix(rows)
-end
+lang.dot, lang.cross = vectors.dot, geometry.cross
+lang.length, lang.distance, lang.normalize = geometry.length, geometry.distance, geometry.normalize
+lang.reflect, lang.refract = geometry.reflect, geometry.refract
+lang.transpose, lang.determinant, lang.inverse = geometry.transpose, geometry.determinant, geometry.inverse
 
 return lang

@@ -112,6 +112,8 @@ support.on_each_backend("Integers", function(gpu)
   it("wrap at 32 bits with no checks", function()
     local body = "out[0], out[1], out[2] = 2147483647 + n, -n >> 28, n * 0x9E3779B9 * 3 >> 24"
     assert.same({ -2147483648, 15, 218 }, helpers.run(gpu, "int", 3, body, { unchecked = true }))
+    body = "out[0], out[1] = out[0] - n < 10000000000 and 1 or 0, math.floor(7 * n % 4294967297)"
+    assert.same({ 1, 7 }, helpers.run(gpu, "int", 2, body, { unchecked = true }))
   end)
 
   it("keep captured whole floats exact, and do not wrap them", function()
@@ -186,6 +188,15 @@ support.on_each_backend("Integers", function(gpu)
     for _, index in ipairs({ "3 * n / 2", "1.5 * n" }) do
       assert.matches("must be a whole number.* not 1.5", fault("int", "out[" .. index .. "] = 1"))
     end
+  end)
+
+  it("are printed whole", function()
+    local body =
+      "print(3000000000 * n, -n - 0x7FFFFFFFFFFFFFFF, -5000000007 * n, uint(n) - 3, math.floor(2^40 * n))"
+    local lines = helpers.printed(function()
+      helpers.run(gpu, "int", 1, body)
+    end)
+    assert.same({ "3000000000\t-9223372036854775808\t-5000000007\t-2\t1099511627776" }, lines)
   end)
 
   it("cost nothing where their range is known", function()

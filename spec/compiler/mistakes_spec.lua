@@ -50,7 +50,7 @@ describe("A mistake in a kernel", function()
     ["total = 1"] = "'total' is outside the kernel",
     ["math.pi = 3"] = "cannot change a captured table",
     ["out[0] = globl_id(0)"] = "did you mean 'global_id'?",
-    ["out[0] = math.random()"] = "use hash(",
+    ["out[0] = math.random(0.5)"] = "a limit of math.random must be a whole number",
     ["out[0] = math.flor(x)"] = "attempt to call nil ('math.flor')",
     ["out[0] = clamp(x)"] = "clamp takes 3 arguments, not 1",
     ["out[0] = x & 1"] = "'&' takes integers, not floats",

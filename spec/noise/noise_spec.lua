@@ -1,3 +1,4 @@
+local helpers = require "spec.compiler.helpers"
 local lang = require "computeshader.lang"
 local noise = require "computeshader.noise"
 local support = require "spec.support"
@@ -18,6 +19,24 @@ local KINDS = {
   fbm3 = { noise.fbm3, slope = 22 },
   worley2 = { flat(noise.worley2), slope = 1.01, least = 0, mean = 0.43 },
   random = { noise.random, least = 0, mean = 0.5 },
+}
+
+-- Worlds grow from these values, so they must never change. Each place ends with its seed.
+local PLACES = {
+  { 0.3, 0.4, 0.5, 0 },
+  { -17.25, 40.125, 3.7, 12 },
+  { 123.456, -78.9, -0.1, -7 },
+  { 5.5, 6.25, -7.75, 1700000000123 },
+}
+local PINNED = {
+  perlin2 = { -0.344704772, 0.303305868, 0.213946613, 0.432199094 },
+  perlin3 = { -0.231648380, -0.155553625, 0.264583028, 0.183892377 },
+  simplex2 = { -0.807962455, 0.236038190, -0.589152813, -0.763071436 },
+  simplex3 = { 0.314928000, -0.327851359, 0.164924519, 0.773437500 },
+  fbm2 = { 0.279953453, -0.009203571, -0.073466101, -0.349423339 },
+  fbm3 = { 0.300018937, 0.331458261, -0.008725445, -0.007260328 },
+  worley2 = { 0.700338582, 0.577058704, 0.199884690, 0.183906493 },
+  random = { 0.792100847, 0.815272212, 0.961549222, 0.019572318 },
 }
 
 local function points(count)
@@ -63,6 +82,36 @@ support.on_each_backend("Noise", function(gpu)
         assert.near(0, product / square, 0.04)
       end)
 
+      it("keeps its values, with a captured seed of any size, and takes a vector", function()
+        local out, seed = gpu:buffer("vec2", 1), 0
+        local is_flat, by_vector = name:find("2$") ~= nil, noise[name]
+        local function both(p)
+          return lang.vec2(fn(p.x, p.y, p.z, seed), by_vector(is_flat and p.xy or p, seed))
+        end
+        local kernel = gpu:kernel({ "vec2[]", "vec3" }, function(results, p)
+          results[0] = both(p)
+        end, { live = true })
+        for i, place in ipairs(PLACES) do
+          local p, pinned = lang.vec3(place[1], place[2], place[3]), PINNED[name][i]
+          seed = place[4]
+          kernel:run(1, { out, p })
+          support.assert_near({ pinned, pinned }, { both(p).x, both(p).y }, 1e-8)
+          support.assert_near({ pinned, pinned }, out:get(0), 3e-4)
+        end
+      end)
+
+      it("stays in its range far out, and still varies", function()
+        local far = support.list(400, function(i)
+          return { ({ 1e8, 2.2e9, -3e12, 5e6 })[i % 4 + 1] * (1 + i / 1000), 0.3 + i % 3 * 1e8, i * 0.37 }
+        end)
+        local zeros = 0
+        for i, value in ipairs(on_device(far, 1)) do
+          assert.is_true(value >= (kind.least or -1) and value < 1, ("%s at %d"):format(value, i))
+          zeros = zeros + (value == 0 and 1 or 0)
+        end
+        assert.is_true(zeros < (name:find("perlin") and 300 or 40), tostring(zeros))
+      end)
+
       -- `random` jumps from each unit cube to the next, so it has no slope to test.
       if kind.slope then
         it("has no seams", function()
@@ -85,6 +134,30 @@ support.on_each_backend("Noise", function(gpu)
       end
     end)
   end
+
+  it("gives the host's hashes and lattice beyond 32 bits, and refuses a seed that a float has cut", function()
+    local out = gpu:buffer("float", 1)
+    local kernel = gpu:kernel({ "float[]", "float", "float" }, function(results, x, seed)
+      results[0] = noise.perlin2(x, 0.3, seed)
+    end)
+    kernel:run(1, { out, 2.2e9, 0 })
+    assert.near(-0.47712654, out:get(0), 1e-6)
+    support.raises("kernel", "must be an integer", function()
+      kernel:run(1, { out, 0.5, 1700000000123 })
+      out:get(0)
+    end)
+    local cases = {
+      "hash(n - 1)",
+      33350994,
+      "hash(n, 2, 3)",
+      1328893328,
+      "hash(-n)",
+      2767685996,
+      "hash(4000000000 * n, 7)",
+      3324030370,
+    }
+    helpers.check(gpu, "uint", cases)
+  end)
 
   it("takes whole coordinates, no seed, and fbm's settings at run time", function()
     local function sample(i, octaves)

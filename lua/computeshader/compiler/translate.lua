@@ -106,6 +106,7 @@ end
 local FRONT = {
   { name = "parse", run = require "computeshader.compiler.syntax.parse" },
   { name = "type", run = require "computeshader.compiler.typing.kernel" },
+  { name = "random", run = require "computeshader.compiler.passes.random" },
   -- Analyse.
   { name = "uniformity", run = require "computeshader.compiler.passes.uniformity" },
   { name = "races", run = require "computeshader.compiler.passes.races" },

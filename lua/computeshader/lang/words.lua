@@ -100,6 +100,19 @@ function words.round(x)
   return words.bits_float(words.float_bits(x))
 end
 
+---@param high integer
+---@param low integer
+---@return string text of the signed 64-bit integer with these words, which LuaJIT's numbers cannot hold
+function words.long_text(high, low)
+  if high >= SIGN and (high > SIGN or low > 0) then
+    return "-" .. words.long_text(unsigned(-high - (low > 0 and 1 or 0)), unsigned(-low))
+  end
+  local rest = high % 1e6 * SPAN + low
+  local upper = floor(high / 1e6) * SPAN + floor(rest / 1e6)
+  local digits = upper > 0 and ("%.0f%06.0f"):format(upper, rest % 1e6) or ("%.0f"):format(rest)
+  return (high == SIGN and "-" or "") .. digits
+end
+
 ---Lua 5.4's `a % b` of floats, kept short of `b` even once it is rounded to 32 bits.
 ---@param a number
 ---@param b number

@@ -15,6 +15,7 @@ local parameters = require "computeshader.run.parameters"
 local serial = require("computeshader.compiler.ir.types").serial
 local types = require "computeshader.data.types"
 local uniform_parameter = require "computeshader.programs.dialects.glsl_uniform"
+local with_seeds = require "computeshader.programs.lua_seeds"
 
 local MOST_ELEMENTS = 2 ^ 31 - 1
 ---Where a value goes that the kernel never uses.
@@ -234,7 +235,7 @@ end
 ---@param slots table[] as the driver reflects them
 ---@return cs.Signature
 return function(gpu, variant, slots)
-  local translation, list, codecs, live = variant.translation, {}, {}, {}
+  local translation, list, codecs, live, seeds = variant.translation, {}, {}, {}, {}
   local binding = {
     gpu = gpu,
     rules = gpu.dialect.value_rules,
@@ -265,6 +266,9 @@ return function(gpu, variant, slots)
       core.hide(tables)
     elseif resource.terms then
       binding.convert(slot, resource.type)
+    elseif resource.seed_word then
+      binding.convert(slot, resource.type)
+      seeds[resource.seed_word] = slot
     elseif resource.is_ours and (resource.type or slot ~= NOWHERE) then
       local parameter = resource.type and parameters.value(slot, resource.type, binding.rules)
         or { slot = slot }
@@ -289,7 +293,7 @@ return function(gpu, variant, slots)
     variant = variant,
     before_run = (check_images or check_races or tables) and before_run or choose,
     tile = translation.tile and { size = translation.tile, group_size = translation.geometry.group_size },
-    before_launch = image_copies(binding),
+    before_launch = with_seeds(image_copies(binding), translation.geometry.stream and seeds),
     axes = translation.geometry.axes or 1,
     parameters = list,
     codecs = codecs,

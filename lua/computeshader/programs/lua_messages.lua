@@ -25,10 +25,15 @@ local function fill(site, record, first)
   local count = 0
   return (
     site.format:gsub("%%(.)", function(letter)
-      if letter ~= "s" then
+      if not letter:find("[slw]") then
         return letter
       end
-      count = count + 1
+      count = count + (letter == "l" and 2 or 1)
+      if letter == "l" then
+        return words.long_text(record[first + count - 2], record[first + count - 1])
+      elseif letter == "w" then
+        return ("%.0f"):format(words.bits_float(record[first + count - 1]) + 0.0)
+      end
       return SHOW[site.types[count].name](record[first + count - 1])
     end)
   )

@@ -17,6 +17,7 @@ work_item.CPU_LANES = 16
 ---@field base cs.Resource the first group, where a run is split
 ---@field ids cs.Resource[]
 ---@field axes? integer the highest that the kernel asks about
+---@field stream? cs.Variable[] the state of `math.random`
 ---@field lanes? cs.Resource the shared array through which emulated sub-groups exchange values
 
 local int, uint, literal = types.int, types.uint, ir.literal

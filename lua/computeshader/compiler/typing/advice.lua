@@ -40,8 +40,7 @@ local FOR_HOST_FUNCTIONS = {
   remove = 'fill an array("float", n), and keep a count',
   noise = 'use a function of require "computeshader.noise"',
   next = "loop over a table with pairs",
-  random = "use hash(...), as in hash(i, seed) / 2^32",
-  tointeger = "use math.floor",
+  random = "use math.random",
   tonumber = "use float(x) or int(x)",
 }
 

@@ -13,10 +13,12 @@ local source = require "computeshader.compiler.syntax.source"
 local statements = require "computeshader.compiler.typing.statements"
 local values = require "computeshader.compiler.typing.values"
 
+require "computeshader.compiler.typing.builtins.geometry"
 require "computeshader.compiler.typing.builtins.groups"
 require "computeshader.compiler.typing.builtins.integers"
 require "computeshader.compiler.typing.builtins.memory"
 require "computeshader.compiler.typing.builtins.numbers"
+require "computeshader.compiler.typing.builtins.random"
 require "computeshader.compiler.typing.builtins.reports"
 require "computeshader.compiler.typing.builtins.tables"
 
@@ -32,7 +34,7 @@ local calls = {}
 local CALL_DEPTH = 5
 ---The fields of the context that belong to one function.
 local FRAME = set_of "definition owner bindings caller line depth varargs breaks returns is_unrolled active"
-local MAY_GIVE_NIL = set_of "assert copy select tointeger unpack"
+local MAY_GIVE_NIL = set_of "assert copy select tointeger type unpack"
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 ---@param c cs.Context

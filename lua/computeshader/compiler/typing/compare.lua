@@ -42,6 +42,24 @@ local function as_number(c, node, other)
   return node.is_rounded and node.as_float or scalars.narrow(c, node, other.type == uint)
 end
 
+---@return boolean? result where the ranges of two integers settle it, and no fault is lost with them
+local function by_ranges(symbol, a, b)
+  if
+    symbol == "=="
+    or a.may_be_negative
+    or b.may_be_negative
+    or not (ir.is_stable(a) and ir.is_stable(b))
+  then
+    return nil
+  end
+  local a_low, a_high = ir.range(a)
+  local b_low, b_high = ir.range(b)
+  local is_exact = math.max(-a_low, a_high, -b_low, b_high) < 2 ^ 53
+  if is_exact and order(symbol, a_low, b_high) == order(symbol, a_high, b_low) then
+    return order(symbol, a_low, b_high)
+  end
+end
+
 function compare_numbers(c, symbol, a, b)
   local x, y = ir.number(a), ir.number(b)
   if x and y then
@@ -54,6 +72,12 @@ function compare_numbers(c, symbol, a, b)
   elseif a.type == float or b.type == float then
     return a.type == float and compare_with_float(c, MIRRORED[symbol], b, a)
       or compare_with_float(c, symbol, a, b)
+  end
+  local decided = by_ranges(symbol, a, b)
+  if decided ~= nil then
+    return literal(decided)
+  elseif not c.program.checked and (a.op == "long" or b.op == "long" or a.number or b.number) then
+    return binary(symbol, bool, ir.convert(a, float), ir.convert(b, float))
   elseif a.type == int and b.type == int then
     return binary(symbol, bool, a, b)
   end

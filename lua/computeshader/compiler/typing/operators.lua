@@ -11,6 +11,7 @@ local operators = {}
 local int, uint, float, bool = types.int, types.uint, types.float, types.bool
 local literal, binary, intrinsic, INT_MAX = ir.literal, ir.binary, ir.intrinsic, ir.INT_MAX
 local whole_constant = scalars.whole_constant
+local WRAPPING = set_of "+ - * & | ~ << >>"
 local ON_BITS, DIVISIONS = set_of "& | ~ << >>", set_of "% // remainder"
 
 ---@param c cs.Context
@@ -43,6 +44,20 @@ function operators.common_integer(c, what, operands)
     c:fail("%s takes integers, not floats; round with math.floor, or take the bits with float_bits", what)
   end
   return data_type
+end
+
+---@param c cs.Context
+---@param what string
+---@param operands cs.Node[] up to three
+---@param least? cs.KernelType
+---@return cs.KernelType type that holds them all
+---@return cs.Node, cs.Node, cs.Node operands as that type
+function operators.uniform(c, what, operands, least)
+  local data_type, converted = operators.common(c, what, operands, least), {}
+  for i, operand in ipairs(operands) do
+    converted[i] = ir.convert(operand, data_type)
+  end
+  return data_type, converted[1], converted[2], converted[3]
 end
 
 ---Applies an operation on integers to each component. Each result gets a name, which keeps all that is known of it.
@@ -176,7 +191,8 @@ local function on_integers(c, symbol, a, b)
   end
   local is_shift = symbol == "<<" or symbol == ">>"
   local x, y = scalars.narrow(c, a, b.type == uint and not is_shift), scalars.narrow(c, b, a.type == uint)
-  if x.type ~= float and y.type ~= float then
+  local is_cut = not (c.program.checked or WRAPPING[symbol]) and (x.number or y.number)
+  if x.type ~= float and y.type ~= float and not (is_cut and not (ir.number(x) and ir.number(y))) then
     return integers.operate(c, symbol, x, y)
   elseif ON_BITS[symbol] then
     return integers.operate(c, symbol, scalars.wrap(a, uint), scalars.wrap(b, uint))

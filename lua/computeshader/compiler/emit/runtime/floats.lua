@@ -12,13 +12,22 @@ uint cs_to_uint(float x) {
   return x >= 4294967296.0f ? 4294967295u : x >= 2147483648.0f ? $uint(x) : $uint(whole);
 }]]
 
-runtime.low_word = [[
-// The low 32 bits of a whole float, and 0 for NaN.
+local LOW_WORD = [[
+// The low 32 bits of a whole float.
 int cs_low_word(float x) {
-  $precise float rest = $fabs(x) - floor($fabs(x) * 2.3283064365386963e-10f) * 4294967296.0f;
-  uint size = $uint($fmax(rest, 0.0f));
-  return $int(x < 0.0f ? 0u - size : size);
+  $precise float rest = x - %s(x * 2.3283064365386963e-10f) * 4294967296.0f;
+  return rest < 2147483648.0f ? $int(rest) : -2147483647 - 1;
 }]]
+
+-- NVIDIA converts to 64 bits in one instruction, but a CPU's vectors cannot.
+local LOW_WORD_BY_LONG = [[
+int cs_low_word(float x) {
+  return fabs(x) < 9e18f ? (int)(uint)(long)x : 0;
+}]]
+
+function runtime.low_word(target)
+  return target.ptx and LOW_WORD_BY_LONG or LOW_WORD:format(target.language == "cl" and "rint" or "roundEven")
+end
 
 runtime.gap = [[
 // Has the sign of a - x, though a float may not hold a.
@@ -26,6 +35,18 @@ float cs_gap(int a, float x) {
   int bottom = $uint(a) + 0x1000000u > 0x2000000u ? a & 255 : 0;
   $precise float gap = ($float(a - bottom) - x) + $float(bottom);
   return gap;
+}]]
+
+runtime.binary_exponent = [[
+// These two are frexp's results. Zero, infinity and NaN stay as they are, and so does what is below 2^-126.
+int cs_binary_exponent(float x) {
+  int biased = $int($float_bits(x) >> 23 & 255u);
+  return biased == 0 || biased == 255 ? 0 : biased - 126;
+}]]
+
+runtime.mantissa = [[
+float cs_mantissa(float x) {
+  return $bits_float($float_bits(x) - ($uint(cs_binary_exponent(x)) << 23));
 }]]
 
 runtime.nearest = [[

@@ -63,6 +63,13 @@ function runtime.mul_high(target)
   return target.is_mesa and MUL_HIGH_BY_HALVES or MUL_HIGH
 end
 
+runtime.scaled = [[
+// From 0 to most, by a fraction of 64 bits, so that no number is likelier than another.
+uint cs_scaled(uint high, uint low, uint most) {
+  uint count = most + 1u, carry = $mul_high(low, count), sum = high * count + carry;
+  return count == 0u ? high : $mul_high(high, count) + (sum < carry ? 1u : 0u);
+}]]
+
 runtime.trailing_zeros = [[
 int cs_trailing_zeros(uint a) {
   uint below = ~a & (a - 1u);

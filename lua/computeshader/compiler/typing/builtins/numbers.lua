@@ -12,10 +12,12 @@ local lang = require "computeshader.lang"
 local nodes = require "computeshader.compiler.ir.nodes"
 local operators = require "computeshader.compiler.typing.operators"
 local registry = require "computeshader.compiler.typing.builtins.registry"
+local values = require "computeshader.compiler.typing.values"
 local data_types = require "computeshader.data.types"
 
 local define, arithmetic, literal, intrinsic = registry.define, operators.arithmetic, ir.literal, ir.intrinsic
 local int, float, bool = types.int, types.float, types.bool
+local uniform = operators.uniform
 local MANY = 64
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
@@ -97,15 +99,6 @@ define("mat2 mat3 mat4", 1, 16, function(c, arguments, name)
   end
   return ir.construct(data_type, columns)
 end)
-
----@return cs.KernelType type, cs.Node ... the arguments, all of that data_type
-local function uniform(c, name, arguments, least)
-  local data_type, converted = operators.common(c, name, arguments, least), {}
-  for i, argument in ipairs(arguments) do
-    converted[i] = ir.convert(argument, data_type)
-  end
-  return data_type, converted[1], converted[2], converted[3]
-end
 
 local function float_function(c, arguments, name)
   local data_type, x, y, z = uniform(c, name, arguments, float)
@@ -196,6 +189,48 @@ define("modf", 1, 1, function(c, arguments, name)
     end, x)
 end)
 
+define("tointeger", 1, 1, function(c, arguments)
+  local x = arguments[1]
+  if x.type ~= float then
+    return types.is_integer(x.type) and x or values.NIL
+  end
+  x = c:pin(x, "number")
+  local is_whole = ir.both(
+    compare(c, "==", floats.round(x, "floor"), x),
+    ir.both(compare(c, ">=", x, literal(-2 ^ 63, float)), compare(c, "<", x, literal(2 ^ 63, float)))
+  )
+  if is_whole.constant == false then
+    return values.NIL
+  end
+  local optional =
+    { is_present = c:pin(is_whole, "is_whole"), value = scalars.whole(c, floats.round(x, "floor")) }
+  return values.optional(optional, c:check(optional.is_present, "math.tointeger gives nil for %s", { x }))
+end)
+
+define("type", 1, 1, function(c, arguments)
+  local x = arguments[1]
+  if x.is_float and not ir.number(x) then
+    c:fail("math.type cannot tell whether a captured whole number that changes is a float")
+  end
+  local is_float = x.type == float or x.is_float
+  return (is_float or types.is_integer(x.type)) and ir.static(is_float and "float" or "integer") or values.NIL
+end)
+
+define("ldexp", 2, 2, function(c, arguments, name)
+  operators.common_integer(c, name, { arguments[2] })
+  -- In two steps, since the power alone may pass a float's range.
+  local exponent = c:pin(arguments[2], "exponent")
+  local half = c:pin(arithmetic(c, "//", exponent, literal(2)), "half")
+  local scaled = arithmetic(c, "*", arguments[1], arithmetic(c, "^", literal(2), half))
+  return arithmetic(c, "*", scaled, arithmetic(c, "^", literal(2), arithmetic(c, "-", exponent, half)))
+end)
+
+define("frexp", 1, 1, function(c, arguments)
+  local x = c:pin(conversions.coerce(c, arguments[1], float, "the argument of frexp"), "number")
+  local exponent = c:pin(ir.bounded(intrinsic("binary_exponent", int, x), -148, 128), "exponent")
+  return intrinsic("mantissa", float, x), exponent
+end)
+
 define("fmod", 2, 2, function(c, arguments, name)
   return arithmetic(c, "remainder", arguments[1], arguments[2], name)
 end)
@@ -280,10 +315,10 @@ define("is_nan", 1, 1, function(c, arguments)
 end)
 
 define("step", 2, 2, function(c, arguments, name)
-  local _, edges, values = uniform(c, name, arguments, float)
+  local _, edges, numbers = uniform(c, name, arguments, float)
   return c:lift(function(_, edge, x)
     return ir.select(compare(c, "<", x, edge), literal(0, float), literal(1, float))
-  end, edges, values)
+  end, edges, numbers)
 end)
 
 ---It starts from the nearer end, so that both ends are exact.
@@ -310,7 +345,18 @@ end
 
 -- OpenCL leaves mix undefined outside 0..1, and both leave smoothstep undefined for falling edges.
 define("mix", 3, 3, function(c, arguments)
-  return mix(c, arguments[1], arguments[2], arguments[3])
+  local from, to =
+    access.entries(c, arguments[1], "a list to mix"), access.entries(c, arguments[2], "a list to mix")
+  if not (from and to) then
+    return mix(c, arguments[1], arguments[2], arguments[3])
+  elseif #from ~= #to or #from == 0 then
+    c:fail("mix takes two lists of one length, not of %d and %d", #from, #to)
+  end
+  local list, t = values.new_table(c, "mixed"), c:pin(arguments[3], "t")
+  for i = 1, #from do
+    values.cell_of(list, i).value = c:pin(mix(c, from[i], to[i], t), "mixed")
+  end
+  return list
 end)
 
 define("smoothstep", 3, 3, function(c, arguments, name)
@@ -324,70 +370,6 @@ define("smoothstep", 3, 3, function(c, arguments, name)
     arithmetic(c, "*", t, t),
     arithmetic(c, "-", literal(3), arithmetic(c, "*", literal(2), t))
   )
-end)
-
-local function dot(c, arguments, name)
-  local data_type, a, b = uniform(c, name, arguments)
-  if types.scalar(data_type) == float then
-    return intrinsic("dot", float, a, b)
-  end
-  local products, sum = c:simple(arithmetic(c, "*", a, b), "products"), literal(0)
-  for i = 1, types.width(data_type) do
-    sum = arithmetic(c, "+", ir.component(products, i), sum)
-  end
-  return sum
-end
-
-define("dot", 2, 2, dot)
-
-local function length(c, arguments, name)
-  local v = c:simple(select(2, uniform(c, name, arguments, float)), "v")
-  return intrinsic("sqrt", float, dot(c, { v, v }, name)), v
-end
-
-define("length", 1, 1, function(c, arguments, name)
-  return (length(c, arguments, name))
-end)
-
-define("distance", 2, 2, function(c, arguments, name)
-  local _, a, b = uniform(c, name, arguments, float)
-  return (length(c, { arithmetic(c, "-", a, b) }, name))
-end)
-
-define("normalize", 1, 1, function(c, arguments, name)
-  local size, v = length(c, arguments, name)
-  return ir.binary("/", v.type, v, size)
-end)
-
-define("cross", 2, 2, function(c, arguments, name)
-  local data_type, a, b = uniform(c, name, arguments, float)
-  return data_type.count == 3 and intrinsic("cross", data_type, a, b)
-    or c:fail("cross takes vectors of 3, not %s", a)
-end)
-
-define("reflect", 2, 2, function(c, arguments, name)
-  local _, v, normal = uniform(c, name, arguments, float)
-  v, normal = c:simple(v, "v"), c:simple(normal, "normal")
-  return arithmetic(
-    c,
-    "-",
-    v,
-    arithmetic(c, "*", normal, arithmetic(c, "*", literal(2), dot(c, { v, normal }, name)))
-  )
-end)
-
-define("transpose", 1, 1, function(c, arguments)
-  local data_type = arguments[1].type
-  local columns = data_type.kind == "matrix" and operators.columns(c, arguments[1])
-    or c:fail("transpose takes a matrix, not %s", arguments[1])
-  local result = ir.construct(types.matrix(data_type.element.count, data_type.count), {})
-  for row = 1, data_type.element.count do
-    result[row] = ir.construct(result.type.element, {})
-    for i, column in ipairs(columns) do
-      result[row][i] = ir.component(column, row)
-    end
-  end
-  return result
 end)
 
 define("unpack", 1, 1, function(c, arguments)

@@ -1,26 +1,38 @@
 -- Built-ins that send word to the host.
 local ir = require "computeshader.compiler.ir.build"
 local types = require "computeshader.compiler.ir.types"
+local operators = require "computeshader.compiler.typing.operators"
 local registry = require "computeshader.compiler.typing.builtins.registry"
+local scalars = require "computeshader.compiler.typing.scalars"
 local values = require "computeshader.compiler.typing.values"
 
 local MOST_PRINTED, MOST_ASSERTED = 14, 6
 
----@return string[] formats one for each argument
+---@return string[] formats one for each argument; %l takes two words, and %w a whole float
 ---@return cs.Node[] shown
 local function describe(c, arguments, first, name, most)
-  local formats, shown = {}, {}
+  local formats, shown, room = {}, {}, most
+  for i = first, #arguments do
+    room = room - (types.scalar(arguments[i].type) and types.width(arguments[i].type) or 0)
+  end
   for i = first, #arguments do
     local argument, data_type = arguments[i], arguments[i].type
+    local is_wide = scalars.is_wide(c, argument) or c.program.checked and argument.may_be_negative
     if type(argument.host) == "string" or ir.is_nil(argument) then
       formats[#formats + 1] = tostring(argument.host):gsub("%%", "%%%%")
+    elseif argument.is_rounded and c.program.checked then
+      formats[#formats + 1], shown[#shown + 1] = "%w", argument.as_float
+    elseif is_wide and room > 0 then
+      argument, room = c:simple(scalars.value_of(argument)), room - 1
+      formats[#formats + 1], shown[#shown + 1] = "%l", operators.arithmetic(c, ">>", argument, ir.literal(32))
+      shown[#shown + 1] = argument
     elseif types.scalar(data_type) then
       argument = c:simple(argument)
       formats[#formats + 1] = data_type.count
           and data_type.name .. "(" .. ("%s"):rep(data_type.count, ", ") .. ")"
         or "%s"
       for position = 1, types.width(data_type) do
-        shown[#shown + 1] = ir.component(argument, position)
+        shown[#shown + 1] = scalars.fit(c, ir.component(argument, position))
       end
     else
       c:fail("%s shows numbers, booleans, vectors and strings, not %s", name, argument)
