@@ -184,8 +184,9 @@ support.on_each_backend("Floats", function(gpu)
       "1169.0 * n // 167.0", 7, "cos(n - 1.0)", 1, "sin(math.pi / 2 * n)", 1, "0.1 + 0.2 - 0.3", 0.1 + 0.2 - 0.3,
     })
     local body = "local x = 1e38 * n * 10 out[0], out[1] = x - x, x * 0 if x - x == 0 then out[2] = 1 end"
-    local found = helpers.run(gpu, "float", 3, body)
-    assert.same({ true, true, 0 }, { found[1] ~= found[1], found[2] ~= found[2], found[3] })
+    body = body .. " while x - x < 1 and out[3] < 5 do out[3] = out[3] + 1 end"
+    local found = helpers.run(gpu, "float", 4, body)
+    assert.same({ true, true, 0, 0 }, { found[1] ~= found[1], found[2] ~= found[2], found[3], found[4] })
   end)
 
   it("keep the order of a sum", function()

@@ -76,7 +76,7 @@ local function protect(node, is_covered)
   return nodes.map(node, protect, is_covered and (TRANSPARENT[node.op] or is_operation(node)))
 end
 
----Even in what is precise, llvmpipe takes `0 * x`, `0 / x` and `x - x` for 0. So it is not shown the zero.
+---Even in what is precise, drivers take `0 * x`, `0 / x` or `x - x` for 0. So they are not shown the zero.
 local function hide_zeros(unit)
   local zero = ir.from_bits(work_item.opaque_zero(unit.geometry), float)
   local function hide(node)
@@ -100,10 +100,39 @@ local function hide_zeros(unit)
   return nodes.rewrite(unit.body, { binary = hide, intrinsic = hide })
 end
 
+---NVIDIA takes `!(a >= b)` for `a < b`, which differs at NaN. So it is shown a comparison with a hidden false.
+local function hide_negations(unit, body)
+  local hidden_false, compared = ir.from_bits(work_item.opaque_zero(unit.geometry), types.bool), {}
+  local function compares_floats(node)
+    if node.type ~= types.bool then
+      return false
+    end
+    local found = compared[node.variable] or is_operation(node) and node.symbol ~= "==" and node.symbol ~= "!="
+    for i = 1, #node do
+      found = found or compares_floats(node[i])
+    end
+    return found
+  end
+  local function note(node)
+    local variable = node.variable or node[1].variable
+    if variable and node[1] and compares_floats(node[#node]) then
+      compared[variable] = true
+    end
+  end
+  return nodes.rewrite(body, {
+    declare = note,
+    assign = note,
+    unary = function(node)
+      return node.symbol == "!" and compares_floats(node[1]) and ir.binary("==", types.bool, node[1], hidden_false) or nil
+    end,
+  })
+end
+
 ---@param unit cs.Translation
 return function(unit)
   if unit.language.precise ~= "" then
-    local body = unit.target.is_mesa and hide_zeros(unit) or unit.body
+    local body = hide_zeros(unit)
+    body = unit.target.is_mesa and body or hide_negations(unit, body)
     unit.body = protect(nodes.rewrite(body, FUSIONS), false)
   end
 end

@@ -67,7 +67,7 @@ end
 
 local DIVIDE = [[
 // A GPU's quotient may be an ulp off, and then 41 / 41 would round down to 0.
-float cs_divide(float a, float b) {
+float cs_divide(float a, float b) {%s
   $precise float q = a / b;
   %s
   $precise float better = fma(rest, 1.0f / b, q);
@@ -87,9 +87,17 @@ local function fuses(target)
   return target.language == "cl" or not target.is_mesa
 end
 
+-- GLSL divides by a reciprocal, which is too small for a float when the divisor is above 2^126.
+local SCALE_DOWN = [[
+
+  precise float scale = abs(b) > 8e37f ? 0.25f : 1.0f, x = a * scale, y = b * scale;
+  a = x;
+  b = y;]]
+
 function runtime.divide(target)
-  return fuses(target) and DIVIDE:format("$precise float rest = fma(-q, b, a);", "")
-    or DIVIDE:format(REST_BY_HALVES, " && abs(a) > 1e-30f")
+  local scale = target.language == "glsl" and not target.is_llvmpipe and SCALE_DOWN or ""
+  return fuses(target) and DIVIDE:format(scale, "$precise float rest = fma(-q, b, a);", "")
+    or DIVIDE:format(scale, REST_BY_HALVES, " && abs(a) > 1e-30f")
 end
 
 runtime.product_modulo = [[
