@@ -293,7 +293,7 @@ return function(gpu, variant, slots)
     variant = variant,
     before_run = (check_images or check_races or tables) and before_run or choose,
     tile = translation.tile and { size = translation.tile, group_size = translation.geometry.group_size },
-    before_launch = with_seeds(image_copies(binding), translation.geometry.stream and seeds),
+    before_launch = with_seeds(image_copies(binding), next(seeds) and seeds),
     axes = translation.geometry.axes or 1,
     parameters = list,
     codecs = codecs,

@@ -107,7 +107,8 @@ local function hide_negations(unit, body)
     if node.type ~= types.bool then
       return false
     end
-    local found = compared[node.variable] or is_operation(node) and node.symbol ~= "==" and node.symbol ~= "!="
+    local found = compared[node.variable]
+      or is_operation(node) and node.symbol ~= "==" and node.symbol ~= "!="
     for i = 1, #node do
       found = found or compares_floats(node[i])
     end
@@ -123,7 +124,10 @@ local function hide_negations(unit, body)
     declare = note,
     assign = note,
     unary = function(node)
-      return node.symbol == "!" and compares_floats(node[1]) and ir.binary("==", types.bool, node[1], hidden_false) or nil
+      return node.symbol == "!"
+          and compares_floats(node[1])
+          and ir.binary("==", types.bool, node[1], hidden_false)
+        or nil
     end,
   })
 end
