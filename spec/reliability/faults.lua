@@ -27,7 +27,7 @@ local EVENT_AT = {
   clEnqueueMarkerWithWaitList = 4, clEnqueueNDRangeKernel = 9, clEnqueueFillBuffer = 9, clEnqueueCopyBuffer = 9,
   clEnqueueReadBuffer = 9, clEnqueueWriteBuffer = 9, clEnqueueReadImage = 11, clEnqueueWriteImage = 11,
   clEnqueueCopyImage = 9, clEnqueueCopyImageToBuffer = 9, clEnqueueCopyBufferToImage = 9,
-  clEnqueueBarrierWithWaitList = 4,
+  clEnqueueBarrierWithWaitList = 4, clEnqueueFillImage = 8,
 }
 
 local function opencl_rule(name)

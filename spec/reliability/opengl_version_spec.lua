@@ -1,8 +1,14 @@
 local support = require "spec.support"
 
 -- Each is behind a check of the version or an extension.
-local CHECKED =
-  { "^glBufferStorage$", "^glGetGraphicsResetStatusARB$", "i64vARB$", "^glSpecializeShaderARB$" }
+local CHECKED = {
+  "^glBufferStorage$",
+  "^glClearTexSubImage$",
+  "^glMaxShaderCompilerThreadsKHR$",
+  "^glGetGraphicsResetStatusARB$",
+  "i64vARB$",
+  "^glSpecializeShaderARB$",
+}
 
 describe("the OpenGL backend", function()
   it("calls nothing newer than 4.3 but what it checks for #cpu", function()

@@ -59,12 +59,15 @@ for _, backend in ipairs(support.BACKENDS) do
 end
 
 -- llvmpipe runs a kernel inside the call that enqueues it, so none is running when a script ends.
-describe("a kernel that is still running on cl", function()
-  local endings = { "", "os.exit(0)", "gpu:release()", "queue:release()" }
-  for _, ending in ipairs(endings) do
-    it("does not hang a script that ends with: " .. ending, function()
-      local code = OPENING:format("cl") .. "queue = gpu:queue() start(LONG, queue) " .. ending
-      assert.same({ "", 0 }, { support.run_lua(code, "timeout 30") })
-    end)
-  end
-end)
+for _, backend in ipairs(support.BACKENDS) do
+  local runs_on = backend == "cl" or support.device(backend).type == "gpu"
+  local it = require("spec.support.feature")(runs_on, "kernels that outlast their call")
+  describe("a kernel that is still running on " .. backend, function()
+    for _, ending in ipairs({ "return", "os.exit(0)", "gpu:release()", "queue:release()" }) do
+      it("does not hold up a script that ends with " .. ending, function()
+        local code = OPENING:format(backend) .. "queue = gpu:queue() start(LONG, queue) " .. ending
+        assert.same({ "", 0 }, { support.run_lua(code, "timeout 30") })
+      end)
+    end
+  end)
+end

@@ -106,6 +106,7 @@ static int held_bytes(lua_State *L) {
     for (cs_queue *queue = device->queues; queue; queue = queue->next)
       cs_end_uploads(queue);
     cs_pools_empty(device);
+    cs_free_postponed(device);
   }
   lua_pushinteger(L, (lua_Integer)device->bytes);
   lua_pushinteger(L, (lua_Integer)device->spare_memory.cost);

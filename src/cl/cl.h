@@ -92,6 +92,7 @@ bool cl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *e
 bool cl_write(cs_queue *queue, const cs_region *target, const void *source, cs_error *error);
 bool cl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error);
 bool cl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error);
+bool cl_clear_image(cs_queue *queue, const cs_region *target, const void *pixel, bool *done, cs_error *error);
 
 // program.c
 bool cl_program_build(cs_program *program, const cs_source *source, cs_error *error);

@@ -58,6 +58,7 @@ static const cs_backend backend = {
     .write = cl_write,
     .copy = cl_copy,
     .fill = cl_fill,
+    .clear_image = cl_clear_image,
     .program_build = cl_program_build,
     .program_ready = cl_program_ready,
     .program_finish = cl_program_finish,

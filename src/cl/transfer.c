@@ -92,3 +92,15 @@ bool cl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size
                                       target->size[0], 0, NULL, cl_next_event(queue));
   return cl_check(status, "fill a buffer", error);
 }
+
+// OpenCL takes a colour and not a pixel, and only zeros are sure to come out the same. PoCL's way is slow.
+bool cl_clear_image(cs_queue *queue, const cs_region *target, const void *pixel, bool *done,
+                    cs_error *error) {
+  static const cl_uint zeros[4];
+  *done = !cs_is_cpu(queue->object.device) && !cl_is_padded(target->memory) &&
+          memcmp(pixel, zeros, target->memory->cell_size) == 0;
+  return !*done ||
+         cl_check(clEnqueueFillImage(queue->object.state, handle_of(target), zeros, TRIPLE(target->origin),
+                                     TRIPLE(target->size), 0, NULL, cl_next_event(queue)),
+                  "clear an image", error);
+}

@@ -85,6 +85,9 @@ struct cs_backend {
   bool (*copy)(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error);
   // Of a buffer, with a pattern of 1, 2, 4, 8 or 16 bytes on which the region is aligned.
   bool (*fill)(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error);
+  // Of an image, with one pixel. It leaves `done` false where the driver has no quick and exact way.
+  bool (*clear_image)(cs_queue *queue, const cs_region *target, const void *pixel, bool *done,
+                      cs_error *error);
 
   bool (*program_build)(cs_program *program, const cs_source *source, cs_error *error);
   // For a program that `program_build` left building. `program_finish` waits for it, and clears that flag.

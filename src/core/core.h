@@ -16,6 +16,7 @@ void cs_release(void *object);
 // Returns the object if it was `made`; otherwise releases it and returns null.
 void *cs_keep_if(bool made, void *object);
 void cs_free_pending(cs_device *device);
+void cs_free_postponed(cs_device *device);
 void cs_destroy_all(cs_device *device);
 long cs_live_objects(void);
 

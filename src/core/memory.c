@@ -82,6 +82,7 @@ static cs_memory *create(cs_memory *memory, const void *contents, cs_error *erro
   cs_queue *queue = cs_only_queue(device);
   bool would_block = contents && cs_memory_bytes(memory) > (device->staged ? CS_PIECE_SIZE : CS_SMALL_SIZE);
   if (!queue || queue->blocked || would_block) queue = device->setup_queue;
+  cs_free_postponed(device);
   cs_memory *spare = cs_pool_take_like(memory, queue);
   if (spare) cs_release(memory);
   memory = spare ? spare : allocate(memory, error);

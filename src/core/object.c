@@ -95,8 +95,22 @@ void cs_free_pending(cs_device *device) {
   }
 }
 
+void cs_free_postponed(cs_device *device) {
+  cs_error ignored;
+  if (!device->postponed || !cs_enter_to_free(device, &ignored)) return;
+  while (device->postponed) {
+    device->pending_free = device->postponed;
+    device->postponed = NULL;
+    cs_free_pending(device);
+  }
+  cs_leave(device, true, &ignored);
+}
+
 // Newest first, so that an object is destroyed before those it depends on.
 void cs_destroy_all(cs_device *device) {
+  cs_free_pending(device);
+  device->pending_free = device->postponed;
+  device->postponed = NULL;
   cs_free_pending(device);
   while (device->objects) {
     cs_object *object = device->objects;
@@ -116,8 +130,16 @@ void cs_release(void *released) {
   bool is_memory = object->kind == CS_BUFFER || object->kind == CS_IMAGE || object->kind == CS_READBACK;
   if (is_memory && cs_pool_keep((cs_memory *)object)) return;
   if (object->kind == CS_QUEUE && cs_queue_retire((cs_queue *)object)) return;
-  // A finalizer may run while the device's context is out of reach. Its next call then destroys the object.
   unlist(object);
+  // NVIDIA's OpenCL waits for running kernels before it frees anything of theirs. At the end of a script that
+  // comes before the device can stop an endless one, so it is put off until the next wait or allocation.
+  bool is_event = object->kind == CS_SYNC_EVENT || object->kind == CS_PROFILE_EVENT;
+  if (!is_event && !device->one_stream && !device->closing && cs_can_stop(device)) {
+    object->next = device->postponed;
+    device->postponed = object;
+    return;
+  }
+  // A finalizer may run while the device's context is out of reach. Its next call then destroys the object.
   object->next = device->pending_free;
   device->pending_free = object;
   cs_error ignored;

@@ -285,6 +285,7 @@ struct cs_device {
 
   cs_object *objects;
   cs_object *pending_free; // released, and to be destroyed when the device is next entered
+  cs_object *postponed;    // released while a kernel that can be stopped was running
   cs_queue *setup_queue;   // fills new objects, so that every queue finds them ready
   uint64_t bytes, bytes_freed;
   int depth;        // of cs_enter calls

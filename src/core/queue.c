@@ -145,6 +145,7 @@ void cs_queue_note_idle(cs_queue *queue) {
   set_throttle_event(queue, NULL);
   cs_free_retired(device);
   cs_pools_expire(device);
+  if (!cs_can_stop(device)) cs_free_postponed(device);
 }
 
 bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *error) {
@@ -175,6 +176,7 @@ void cs_queue_throttle(cs_queue *queue) {
     return;
   set_throttle_event(queue, cs_marker_new(queue, &ignored));
   cs_pools_expire(queue->object.device);
+  cs_free_postponed(queue->object.device);
 }
 
 bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error) {

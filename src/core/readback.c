@@ -18,6 +18,7 @@ cs_memory *cs_readback_take(cs_device *device, uint64_t size, cs_error *error) {
   enum { MAX_PINNED_SIZE = 64 << 20 };
   cs_memory *readback = cs_pool_take(device, CS_READBACK, size, NULL);
   if (readback) return readback;
+  cs_free_postponed(device);
   readback = cs_buffer_describe(device, CS_READBACK, size, error);
   if (!readback) return NULL;
   readback->object.internal = true;

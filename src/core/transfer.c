@@ -4,6 +4,7 @@
 // Two readbacks used in turn, so that the device moves one piece while the host copies the other.
 typedef struct {
   cs_memory *stages[2];
+  uint64_t piece_size;
 } pipeline;
 
 // On a GPU every transfer is staged. NVIDIA's glGetBufferSubData takes time in proportion to the whole
@@ -14,9 +15,12 @@ static bool pipeline_open(pipeline *line, const cs_queue *queue, const cs_region
   *line = (pipeline){0};
   if (!device->staged || !size || region->memory->host || queue->blocked) return false;
   cs_error ignored; // without pinned memory the plain path still works
-  bool single = size <= CS_PIECE_SIZE;
-  line->stages[0] = cs_readback_take(device, single ? size : CS_PIECE_SIZE, &ignored);
-  if (!single) line->stages[1] = cs_readback_take(device, CS_PIECE_SIZE, &ignored);
+  // A transfer too small for several threads to copy still gains from being in pieces.
+  bool is_middling = size >= 1 << 20 && size < CS_LARGE_SIZE;
+  line->piece_size = is_middling ? 512 << 10 : CS_PIECE_SIZE;
+  bool single = size <= line->piece_size;
+  line->stages[0] = cs_readback_take(device, single ? size : line->piece_size, &ignored);
+  if (!single) line->stages[1] = cs_readback_take(device, line->piece_size, &ignored);
   return line->stages[0] && line->stages[0]->host && (single || (line->stages[1] && line->stages[1]->host));
 }
 
@@ -32,7 +36,7 @@ static bool read_staged(cs_queue *queue, pipeline *line, const cs_region *source
   for (uint64_t copied = 0, turn = 0; copied < size; turn ^= 1) {
     uint64_t arriving = started - copied;
     if (started < size) {
-      cs_region piece = cs_region_piece(source, started, CS_PIECE_SIZE);
+      cs_region piece = cs_region_piece(source, started, line->piece_size);
       cs_region stage = cs_span(line->stages[turn], 0, cs_region_bytes(&piece));
       if (!cs_readback_copy(queue, stage, piece, error)) return false;
       started += stage.size[0];
@@ -52,7 +56,7 @@ static bool write_staged(cs_queue *queue, pipeline *line, const cs_region *targe
                          cs_error *error) {
   uint64_t size = cs_region_bytes(target);
   for (uint64_t sent = 0, turn = 0; sent < size; turn ^= 1) {
-    cs_region piece = cs_region_piece(target, sent, CS_PIECE_SIZE);
+    cs_region piece = cs_region_piece(target, sent, line->piece_size);
     cs_region stage = cs_span(line->stages[turn], 0, cs_region_bytes(&piece));
     bool done;
     if (!cs_readback_wait(stage.memory, CS_FOREVER, &done, error)) return false;
@@ -191,10 +195,13 @@ static bool fill_buffer(cs_queue *queue, const cs_region *target, const void *pa
   return true;
 }
 
-// Through a buffer, since OpenGL 4.3 cannot clear a texture and PoCL's own fill truncates where kernels
-// round.
+// Mostly through a buffer, since OpenGL 4.3 cannot clear a texture and PoCL's own fill truncates where
+// kernels round.
 static bool fill_image(cs_queue *queue, const cs_region *target, const void *pixel, cs_error *error) {
   cs_device *device = queue->object.device;
+  bool is_cleared = false;
+  if (!device->backend->clear_image(queue, target, pixel, &is_cleared, error)) return false;
+  if (is_cleared) return true;
   cs_region piece = cs_region_piece(target, 0, CS_PIECE_SIZE);
   uint64_t size = cs_region_bytes(&piece);
   cs_region scratch = cs_span(cs_scratch_new(queue, size, error), 0, size);

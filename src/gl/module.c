@@ -93,6 +93,7 @@ static const cs_backend backend = {
     .write = gl_write,
     .copy = gl_copy,
     .fill = gl_fill,
+    .clear_image = gl_clear_image,
     .program_build = gl_program_build,
     .program_ready = gl_program_ready,
     .program_finish = gl_program_finish,

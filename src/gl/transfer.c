@@ -142,3 +142,16 @@ bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size
   }
   return gl_check("fill a buffer", error);
 }
+
+// A caller's texture may be sRGB, which a clear would convert.
+bool gl_clear_image(cs_queue *queue, const cs_region *target, const void *pixel, bool *done,
+                    cs_error *error) {
+  gl_device_state *state = gl_state_of(&queue->object);
+  *done = state->version >= 44 && !target->memory->share && !cs_is_cpu(queue->object.device);
+  if (!*done) return true;
+  gl_format format = gl_format_of(target->memory->format);
+  gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, 0);
+  glClearTexSubImage(name_of(target), 0, GL_XYZ(target->origin), GL_XYZ(target->size), format.layout,
+                     format.type, pixel);
+  return gl_check("clear an image", error);
+}

@@ -125,10 +125,12 @@ local function release(object)
     release_hooks[type_name](object, fields)
   end
   core.release(object)
-  for _, part in ipairs(fields.owned or {}) do
-    part:release()
+  if fields.owned then
+    for _, part in ipairs(fields.owned) do
+      part:release()
+    end
+    fields.owned = nil
   end
-  fields.owned = nil
 end
 
 ---Sets up a type, and returns its table of methods to fill.
@@ -195,15 +197,18 @@ end
 function objects.pace_collector(gpu, bytes)
   local fields = inspect(gpu)
   local held = errors.check(core.held_bytes(gpu))
-  fields.low_water = math.min(fields.low_water or 0, held)
-  local least = fields.type == "gpu" and LEAST_GPU_GROWTH or LEAST_GROWTH
-  local allowed = math.max(fields.low_water, least) + collectgarbage("count") * 1024
-  if held - fields.low_water > allowed then
-    collectgarbage()
-    fields.low_water = errors.check(core.held_bytes(gpu))
-  elseif held - fields.low_water > allowed / 2 and bytes >= 1024 and collectgarbage("isrunning") then
-    -- Steps begin only halfway, so a program that releases its buffers pays for none.
-    collectgarbage("step", math.floor(math.min(2 * bytes, LEAST_GROWTH) / 1024))
+  local low_water = math.min(fields.low_water or 0, held)
+  fields.low_water = low_water
+  if held - low_water > LEAST_GROWTH / 2 then
+    local least = fields.type == "gpu" and LEAST_GPU_GROWTH or LEAST_GROWTH
+    local allowed = math.max(low_water, least) + collectgarbage("count") * 1024
+    if held - low_water > allowed then
+      collectgarbage()
+      fields.low_water = errors.check(core.held_bytes(gpu))
+    elseif held - low_water > allowed / 2 and bytes >= 1024 and collectgarbage("isrunning") then
+      -- Steps begin only halfway, so a program that releases its buffers pays for none.
+      collectgarbage("step", math.floor(math.min(2 * bytes, LEAST_GROWTH) / 1024))
+    end
   end
   if not fields.expires_spares then
     fields.expires_spares = true

@@ -103,10 +103,14 @@ buffer.shape = shape
 
 ---@param gpu cs.Device
 ---@param spec any an element's type, or that of an open array, which may fix the stride
----@return table fields those that a buffer has from its type
+---@return table fields those that a buffer has from its type; do not change them
 function buffer.describe(gpu, spec)
-  local rules = objects.fields(gpu, "Device").dialect.layout_rules
-  local list_type = types.parse(spec)
+  local device = objects.fields(gpu, "Device")
+  local known = device.described_types
+  if known and known[spec] then
+    return known[spec]
+  end
+  local rules, list_type = device.dialect.layout_rules, types.parse(spec)
   if list_type.axes then
     errors.raise("argument", "%s is the type of a grid; make one with gpu:grid", list_type.name)
   end
@@ -116,7 +120,13 @@ function buffer.describe(gpu, spec)
     errors.raise("argument", "a buffer cannot hold %s, which has no size", list_type.element.name)
   end
   local cells = { layout = list.element, stride = list.step }
-  return { device = gpu, type = types.spec(list_type.element), list_type = list_type, cells = cells }
+  local like = { device = gpu, type = types.spec(list_type.element), list_type = list_type, cells = cells }
+  -- Only numbers and vectors are remembered, since a program can make other types without end.
+  if type(spec) == "string" and not spec:find("[", 1, true) then
+    device.described_types = known or {}
+    device.described_types[spec] = like
+  end
+  return like
 end
 
 ---Gives a Buffer fresh from the core its fields.
@@ -126,17 +136,11 @@ end
 ---@param access cs.Access
 ---@return cs.Buffer
 function buffer.adopt(object, like, length, access)
-  return objects.adopt(object, {
-    device = like.device,
-    type = like.type,
-    list_type = like.list_type,
-    cells = like.cells,
-    before_use = like.before_use,
-    shape = shape,
-    length = length,
-    size = length * like.cells.stride,
-    access = access,
-  })
+  local fields, cells = core.inspect(object), like.cells
+  fields.device, fields.type, fields.list_type = like.device, like.type, like.list_type
+  fields.cells, fields.before_use, fields.shape = cells, like.before_use, shape
+  fields.length, fields.size, fields.access = length, length * cells.stride, access
+  return object
 end
 
 ---Raises unless the device can hold so many elements in one buffer.

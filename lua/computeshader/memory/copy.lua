@@ -1,4 +1,5 @@
 -- The two regions of a copy between buffers, images, or one of each.
+local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local extents = require "computeshader.data.extents"
@@ -27,8 +28,9 @@ local KEYS = {
 ---@return cs.Region region
 ---@return integer bytes
 local function region_of(object, range)
-  local region, count = object.shape.region(object, object, range)
-  return region, count * object.cells.stride
+  local fields = core.inspect(object)
+  local region, count = fields.shape.region(object, fields, range)
+  return region, count * fields.cells.stride
 end
 
 ---The region of so many bytes from an element on.
@@ -49,6 +51,9 @@ end
 ---@param other cs.Buffer|cs.Image
 local function check_types(buffer, other)
   local ours, theirs = buffer.cells, other.cells
+  if ours == theirs then
+    return
+  end
   local a, b = types.scalar_of(ours.layout.type), types.scalar_of(theirs.layout.type)
   local fits = buffer.type == "uint8" or other.type == "uint8"
   if other.format then -- integers may hold packed pixels, but a float is only ever a float
@@ -102,18 +107,19 @@ end
 ---@return table options
 return function(target, source, options)
   local source_kind = objects.type_name(source) == "Image" and "Image" or "Buffer"
-  objects.fields_on(target.device, source, source_kind, "the source")
-  options = expect.options(options, KEYS[objects.type_name(target)][source_kind])
-  if target.dimensions and source.dimensions and not (target.format and source.format) then
+  local ours, target_kind = core.inspect(target)
+  local theirs = objects.fields_on(ours.device, source, source_kind, "the source")
+  options = expect.options(options, KEYS[target_kind][source_kind])
+  if ours.dimensions and theirs.dimensions and not (ours.format and theirs.format) then
     check_extents(target, source, options)
   end
-  if target.format and source.format then
-    if target.format ~= source.format then
+  if ours.format and theirs.format then
+    if ours.format ~= theirs.format then
       errors.raise("argument", "a copy does not convert between %s and %s", target.format, source.format)
     end
     local from = region_of(source, { origin = options.source_origin, size = options.size })
     return region_of(target, { origin = options.origin, size = { from[5], from[6], from[7] } }), from, options
-  elseif target.format then
+  elseif ours.format then
     check_types(source, target)
     local to, bytes = region_of(target, options)
     return to, span_of(source, options.source_offset, bytes), options
@@ -123,6 +129,6 @@ return function(target, source, options)
     local to, bytes = region_of(target, options)
     return to, span_of(source, options.source_offset, bytes), options
   end
-  local from, bytes = region_of(source, source.format and options or { offset = options.source_offset })
+  local from, bytes = region_of(source, theirs.format and options or { offset = options.source_offset })
   return span_of(target, options.offset, bytes), from, options
 end

@@ -55,7 +55,7 @@ function grid.new(gpu, spec, size, options)
     local format = "the type %s has %d axes, and the size %s has %d"
     errors.raise("argument", format, given_type.name, given_type.axes, extents.text(extent), #extent)
   end
-  local like = buffer.describe(gpu, given_type.axes and given_type.element or given_type)
+  local like = buffer.describe(gpu, given_type.axes and given_type.element or spec)
   local checked, count, memory = expect.options(options, NEW_KEYS), extents.count(extent), nil
   local access = transfer.access(checked.access)
   buffer.check_size(like, count)
