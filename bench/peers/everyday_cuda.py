@@ -17,18 +17,19 @@ __device__ unsigned mix(unsigned h, unsigned word) {
   h = (h ^ (h >> 15)) * 0x846CA68Bu;
   return h ^ (h >> 16);
 }
-__device__ float corner(unsigned key, int i, int j, float x, float y) {
-  unsigned bits = mix(mix(mix(0, key), i), j);
+__device__ float corner(unsigned line, int j, float x, float y) {
+  unsigned bits = mix(line, j);
   float t = fmaxf(0.5f - (x * x + y * y), 0), u = bits & 1 ? -x : x, v = bits & 2 ? -y : y;
   return (t * t) * (t * t) * (bits & 4 ? 0.38268343f * u + 0.92387953f * v : 0.92387953f * u + 0.38268343f * v);
 }
 __device__ float simplex(float x, float y, unsigned key) {
   const float G = 0.21132487f;
-  float skew = (x + y) * 0.3660254f, fi = floorf(x + skew), fj = floorf(y + skew), unskew = (fi + fj) * G;
-  float u = x - fi + unskew, v = y - fj + unskew;
-  int i = fi, j = fj, step = u > v;
-  return 99.2f * (corner(key, i, j, u, v) + corner(key, i + step, j + 1 - step, u - step + G, v - (1 - step) + G)
-    + corner(key, i + 1, j + 1, u - 1 + 2 * G, v - 1 + 2 * G));
+  float skew = (x + y) * 0.3660254f, fi = floorf(x + skew), fj = floorf(y + skew);
+  float across = x + skew - 0.25f - fi + 0.25f, up = y + skew - fj, u = across - (across + up) * G, v = up - (across + up) * G;
+  int i = fi, j = fj, lower = across > up;
+  unsigned left = mix(mix(0, key), i), right = mix(mix(0, key), i + 1);
+  return 99.2f * (corner(left, j, u, v) + corner(right, j + 1, u + (2 * G - 1), v + (2 * G - 1))
+    + corner(lower ? right : left, lower ? j : j + 1, u + (lower ? G - 1 : G), v + (lower ? G : G - 1)));
 }
 __device__ int cell(const int *a, int x, int y, int n, int outside) {
   return x >= 0 && y >= 0 && x < n && y < n ? a[y * n + x] : outside;

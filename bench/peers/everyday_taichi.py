@@ -59,8 +59,8 @@ def mix(state, word):
 
 
 @ti.func
-def corner(key, i, j, x, y):
-    bits, t = mix(mix(mix(0, key), i), j), max(0.5 - (x * x + y * y), 0.0)
+def corner(line, j, x, y):
+    bits, t = mix(line, j), max(0.5 - (x * x + y * y), 0.0)
     u, v = ti.select(bits & 1, -x, x), ti.select(bits & 2, -y, y)
     return (t * t) * (t * t) * ti.select(bits & 4, 0.38268343 * u + 0.92387953 * v, 0.92387953 * u + 0.38268343 * v)
 
@@ -69,10 +69,11 @@ def corner(key, i, j, x, y):
 def simplex(x, y, key):
     skew, g = (x + y) * 0.3660254, 0.21132487
     i, j = ti.floor(x + skew, int), ti.floor(y + skew, int)
-    u, v = x - i + (i + j) * g, y - j + (i + j) * g
-    step = int(u > v)
-    middle = corner(key, i + step, j + 1 - step, u - step + g, v - (1 - step) + g)
-    return 99.2 * (corner(key, i, j, u, v) + middle + corner(key, i + 1, j + 1, u - 1 + 2 * g, v - 1 + 2 * g))
+    across, up = x + skew - i, y + skew - j
+    u, v, step = across - (across + up) * g, up - (across + up) * g, int(across > up)
+    left, right = mix(mix(0, key), i), mix(mix(0, key), i + 1)
+    middle = corner(ti.select(step, right, left), j + 1 - step, u - step + g, v - (1 - step) + g)
+    return 99.2 * (corner(left, j, u, v) + middle + corner(right, j + 1, u - 1 + 2 * g, v - 1 + 2 * g))
 
 
 @ti.kernel
