@@ -23,13 +23,16 @@ local function job(name, types, fn, size, arguments)
     kernel:run(size, arguments)
     gpu:finish()
     local first = measure.now() - start
-    local seconds = measure.median(function()
+    local function work()
       for _ = 1, RUNS do
         kernel:run(size, arguments)
       end
       gpu:finish()
-    end)
-    measure.report(name, seconds / RUNS * 1e3, "ms")
+    end
+    if on_gpu then
+      measure.median(work) -- its clock has dropped during the build
+    end
+    measure.report(name, measure.median(work) / RUNS * 1e3, "ms")
     measure.report(name .. ", first result", first * 1e3, "ms in all")
   end
 end

@@ -129,6 +129,7 @@ def job(names, kernel, size, *arguments):
             function(groups, group, given)
         cupy.cuda.Device().synchronize()
 
+    measure.median(work)
     milliseconds = measure.median(work) / RUNS * 1e3
     for name in names.split("; "):
         measure.report(name, milliseconds, "ms")

@@ -120,7 +120,9 @@ end
 
 function opencl.element(w, node, base, index)
   local object = node[1]
-  if object.resource and SPACES[object.resource.kind] then
+  if node.has_offset then
+    return ("(%s + %s)[%s]"):format(base, text(w, node[2][1], PREFIX), text(w, node[2][2]))
+  elseif object.resource and SPACES[object.resource.kind] then
     return base .. index
   elseif object.type.kind ~= "vector" then
     return base .. ".at" .. index

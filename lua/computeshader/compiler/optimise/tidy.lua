@@ -4,6 +4,7 @@ local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
 local trees = require "computeshader.compiler.optimise.trees"
 local types = require "computeshader.compiler.ir.types"
+local without_dead_code = require "computeshader.compiler.optimise.dead_code"
 
 local float = types.float
 ---A GPU's loop of up to this many nodes runs several turns at a time.
@@ -59,45 +60,12 @@ local function hoisted(loop)
   return ahead[2] and ir.when(ir.binary("<=", types.bool, loop[1], loop[2]), ahead) or loop
 end
 
-local function without_unused(node, reads)
-  if node.op ~= "block" then
-    local result = node
-    for i = #node, 1, -1 do
-      local part = node[i].op == "block" and without_unused(node[i], reads) or node[i]
-      result = part ~= node[i] and result == node and nodes.copy(node) or result
-      result[i] = part
-    end
-    return result
-  end
-  local kept, result = {}, { op = "block" }
-  for i = #node, 1, -1 do
-    local statement = node[i]
-    local is_dead = statement.op == "declare"
-      and not reads[statement.variable]
-      and not trees.may_fault(statement)
-    if is_dead then
-      nodes.each(statement[1] or result, function(part)
-        local variable = part.variable
-        if variable then
-          reads[variable] = reads[variable] > 1 and reads[variable] - 1 or nil
-        end
-      end)
-    elseif statement.op ~= "block" or statement[1] then
-      kept[#kept + 1] = without_unused(statement, reads)
-    end
-  end
-  for i = 1, #kept do
-    result[i] = kept[#kept + 1 - i]
-  end
-  return result
-end
-
 ---@param unit cs.Translation
 return function(unit)
   if not unit.terms then
     return
   end
-  local is_gpu, roots, reads = not (unit.target.is_cpu or unit.target.is_llvmpipe), {}, {}
+  local is_gpu, roots = not (unit.target.is_cpu or unit.target.is_llvmpipe), {}
   local function cheaper(node)
     local exponent = node.name == "power" and unit.target.is_cpu and node[2].constant
     if exponent and exponent % 1 ~= 0 and math.abs(exponent) < math.huge then
@@ -134,11 +102,5 @@ return function(unit)
       return ir.is_stable(node[1]) and ir.is_stable(node[2]) and hoisted(node) or node
     end,
   })
-  nodes.each(body, function(node)
-    local variable = node.op == "variable" and node.variable or node.result and node.result.variable
-    if variable then
-      reads[variable] = (reads[variable] or 0) + 1
-    end
-  end)
-  unit.body = without_unused(body, reads)
+  unit.body = without_dead_code(body)
 end

@@ -5,6 +5,8 @@ local lanes = require "computeshader.compiler.optimise.lanes"
 local nodes = require "computeshader.compiler.ir.nodes"
 local trees = require "computeshader.compiler.optimise.trees"
 local types = require "computeshader.compiler.ir.types"
+local with_shared_loads = require "computeshader.compiler.optimise.sharing"
+local without_dead_code = require "computeshader.compiler.optimise.dead_code"
 local work_item = require "computeshader.compiler.ir.work_item"
 
 local int, bool, literal, binary = types.int, types.bool, ir.literal, ir.binary
@@ -112,7 +114,7 @@ local function jammed(tile, body, first)
       block[#block + 1] = statement
     end
   end
-  return nodes.append(early, late)
+  return without_dead_code(nodes.append(with_shared_loads(early), late))
 end
 
 local function for_gpu(unit, tile, inner)
