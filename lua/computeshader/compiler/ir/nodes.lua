@@ -51,9 +51,21 @@ nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 ---@field is_vector? boolean on a `for` over the lanes of a CPU's vector
 --- The fields below are notes that typing keeps for itself. Passes do not read them.
 ---@field guard? cs.Node on a place in memory: it may be touched only where this is true
----@field optional? { is_present: cs.Node, value: cs.Node } on a value that may be nil
+---@field optional cs.Optional|any on a value that may be nil
+---@field check? cs.Node of an `optional`: it fails where the value is absent
+---@field capture? cs.Capture how a `static` is read again
+---@field closure? cs.Closure on a `static` for a function that the kernel makes
+---@field conflict? string on a `static` that stands for values of no one type
+---@field options cs.Node[]|any of a `choice`
+---@field selector cs.Node|any the number of the option that it is
+---@field cells table<any, cs.Cell>|any of a `table`
+---@field metatable? cs.Node
+---@field born integer|any when a table or a closure was made
+---@field copies? table[] the elements of buffers that a table is a copy of
+---@field constants? table the last constant array made of its entries
+---@field is_shared? boolean the table may have another name that typing has lost track of
 ---@field host any the Lua value of a `static`
----@field keys any[]|any of a `table`, one for each operand
+---@field keys any[]|any of its cells, in the order of their making
 ---@field as_float? cs.Node the same number as a float, where converting it would lose something
 ---@field number? number what Lua has, where `constant` is rounded or cannot hold it
 ---@field parts? cs.Node[] the components of a vector of integers, with all that is known of each
@@ -66,11 +78,18 @@ nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 ---@field is_pixel? boolean several names may take its channels
 ---@field unrolls? boolean it came from `unroll`
 
+---@class cs.Optional
+---@field is_present cs.Node
+---@field value cs.Node which may be evaluated only where it is present
+---@field absent? false|"either" what it is otherwise, if not nil
+---@field check? cs.Node whose message says why it is absent
+
 ---@class cs.Variable
 ---@field name string
 ---@field type cs.KernelType?
 ---@field fixed? boolean nothing assigns to it after its declaration
 ---@field value? cs.Node its first value
+---@field is_settled? boolean it is assigned only where paths meet, so it keeps its value wherever typing uses it
 ---@field [string] any notes that typing keeps for itself
 
 ---What lies outside the kernel's body.
@@ -162,10 +181,12 @@ nodes.STATEMENTS = {
   print = { operands = "values...", fields = "site" },
 }
 
----What exists only while a kernel is typed: a Lua value that the device lacks, and a table constructor.
+---What exists only while a kernel is typed: typing/values.lua describes these.
 nodes.COMPILE_TIME = {
   static = { operands = "" },
-  table = { operands = "values...", fields = "keys" },
+  table = { operands = "", fields = "cells keys born" },
+  choice = { operands = "", fields = "options selector" },
+  optional = { operands = "", fields = "optional" },
 }
 
 ---Calls `visit` on a node and on all that lies below it, parents first.
@@ -189,7 +210,7 @@ function nodes.copy(node)
   return copy
 end
 
----@param block cs.Node|table
+---@param block any
 ---@param statements cs.Node[]
 ---@param first? integer
 ---@return cs.Node block with the statements from `first` on added to it
