@@ -56,13 +56,18 @@ local opencl = {
 }
 
 ---By intrinsic, the functions that a CPU's driver has only a slow form of for one number, and a quick one for many.
-opencl.wide_calls = { angle = "atan2" }
-for name in ("sin cos tan asin acos atan sinh cosh tanh log log2 pow"):gmatch("%S+") do
+opencl.wide_calls = { angle = "atan2", binary_log = "log2" }
+for name in ("sin cos tan asin acos atan sinh cosh tanh log pow"):gmatch("%S+") do
   opencl.wide_calls[name] = name
 end
 for name, call in pairs(opencl.wide_calls) do
   local second = (name == "angle" or name == "pow") and ", vload#(0, $3.at)" or ""
   local template = ("vstore#(%s(vload#(0, $2.at)%s), 0, $1.at)"):format(call, second)
+  if name == "sin" or name == "cos" or name == "tan" then
+    -- PoCL gets the small angles of a vector wrong if another is from 2^23 up.
+    local one_by_one = ("for (int cs_k = 0; cs_k < #; cs_k++) $1.at[cs_k] = %s($2.at[cs_k]);"):format(call)
+    template = ("if (!all(fabs(vload#(0, $2.at)) < 8388608.0f)) { %s } else %s"):format(one_by_one, template)
+  end
   opencl.words["wide_" .. name] = template:gsub("#", work_item.CPU_LANES)
 end
 
