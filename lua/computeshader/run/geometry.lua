@@ -151,7 +151,7 @@ function geometry.update(plan, size, group_size, offset)
   then
     return nil
   end
-  self.size, self.item_axes = NAN, nil
+  self.size, self.item_axes, plan.is_repeat = NAN, nil, false
   local x, y, z, axes, indirect = 0, 0, 0, item_axes, nil
   if not across then
     x, y, z, axes, indirect = groups_given(plan, size)

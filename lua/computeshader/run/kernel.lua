@@ -123,6 +123,7 @@ local function switch_to(self, variant, is_async)
     end
   end
   fields.plan = fields.variants[variant]
+  fields.plan.is_repeat = false
   current_plans[self] = fields.plan
   return fields.plan
 end
@@ -151,7 +152,7 @@ function kernel.built_object(self)
 end
 
 local KEYS = queue.option_keys("group_size", "offset")
-local count_keys, run, bind, update_geometry = core.count_keys, core.run, plans.bind, geometry.update
+local count_keys, run, update_geometry = core.count_keys, core.run, geometry.update
 
 ---@param on cs.Queue
 ---@param object cs.Kernel
@@ -165,15 +166,17 @@ local function launch(on, object, plan, indirect)
   end
 end
 
-local function launch_in_parts(on, object, plan, indirect)
+---A launch with commands of its own before it, or in several parts.
+local function launch_in_full(on, object, plan, indirect)
+  if plan.before_launch then
+    plan.before_launch(on, plan.values)
+  end
+  if not plan.geometry.split then
+    return launch(on, object, plan, indirect)
+  end
   geometry.split(plan, function()
     launch(on, object, plan, indirect)
   end)
-end
-
-local function prepare_and_launch(on, object, plan, indirect)
-  plan.before_launch(on, plan.values)
-  return (plan.geometry.split and launch_in_parts or launch)(on, object, plan, indirect)
 end
 
 ---Enqueues the kernel. Every run gives all its arguments, by name or as a list.
@@ -183,51 +186,57 @@ end
 ---@return cs.ProfileEvent? profile
 function Kernel:run(size, arguments, options)
   local plan = current_plans[self] or plan_of(self)
-  if
-    arguments == nil
-    and type(size) == "table"
-    and plan.by_key[next(size) or 0]
-    and type(size[1]) ~= "number"
-  then
-    errors.raise("argument", "the size comes before the arguments: run(size, { ... })")
-  end
-  bind(plan, arguments)
-  local shape, on, indirect, profile, group_size, offset = plan.geometry, plan.main_queue, nil, nil, nil, nil
+  plan.bind(plan, arguments, size)
+  local shape, on = plan.geometry, plan.main_queue
+  local indirect, profile, group_size, offset, is_routed
   if options ~= nil then
-    if count_keys(options) ~= 1 or options.group_size == nil and options.queue == nil then
-      expect.options(options, KEYS) -- the commonest options need no such check
+    local is_lone = count_keys(options) == 1 -- the commonest options need no further check
+    group_size = is_lone and options.group_size or nil
+    if not group_size then
+      options = is_lone and options.queue ~= nil and options or expect.options(options, KEYS)
+      group_size, offset, is_routed = options.group_size, options.offset, true
     end
-    group_size, offset = options.group_size, options.offset
   end
   if size ~= shape.size or group_size ~= shape.requested or offset ~= nil then
     indirect = update_geometry(plan, size, group_size, offset)
   end
   local before_run = plan.before_run
-  local variant = before_run and before_run(plan.values, shape.items)
-  if variant and variant ~= plan.variant then
-    switch_to(self, variant)
-    return self:run(size, arguments, options)
-  elseif options and (options.queue ~= nil or options.after ~= nil or options.profile ~= nil) then
+  if before_run then
+    local is_repeat = plan.is_repeat
+    plan.is_repeat = false -- in case it raises
+    local variant = before_run(plan.values, shape.items, false, is_repeat)
+    if variant and variant ~= plan.variant then
+      switch_to(self, variant)
+      return self:run(size, arguments, options)
+    end
+    plan.is_repeat = true
+  end
+  if is_routed then
     on = queue.choose(plan.device, options)
   end
+  local inbox
   if indirect and plan.device.dialect.check_indirect then
-    indirect = plan.device.dialect.check_indirect(on, indirect)
+    indirect, inbox = plan.device.dialect.check_indirect(on, indirect), reports.inbox(plan.device)
   end
-  local channel = plan.reporter.channel
-  if plan.report_slot and not (channel and channel.queue == on) then
-    channel = reports.channel_for(on, plan.reporter)
-    plan.values[plan.report_slot] = channel.buffer
+  if plan.report_slot then
+    local channel = plan.reporter.channel
+    if not channel or channel.queue ~= on then
+      channel = reports.channel_for(on, plan.reporter)
+      plan.values[plan.report_slot] = channel.buffer
+    end
+    inbox = channel.inbox
   end
-  local work = plan.before_launch and prepare_and_launch or shape.split and launch_in_parts or launch
-  if options and options.profile then
-    profile = queue.perform(on, options, work, plan.object or self, plan, indirect)
+  if is_routed and options.profile then
+    profile = queue.perform(on, options, launch_in_full, plan.object or self, plan, indirect)
+  elseif shape.split or plan.before_launch then
+    launch_in_full(on, plan.object or self, plan, indirect)
   else
-    work(on, plan.object or self, plan, indirect)
+    launch(on, plan.object or self, plan, indirect)
   end
-  local inbox = channel and channel.inbox or indirect and reports.inbox(plan.device)
   if inbox then
-    inbox.runs_to_skip = inbox.runs_to_skip - 1
-    if inbox.runs_to_skip < 0 then
+    local left = inbox.runs_to_skip - 1
+    inbox.runs_to_skip = left
+    if left < 0 then
       reports.poll(inbox)
     end
   end
@@ -246,8 +255,9 @@ function Kernel:ready(size, arguments, options)
   local plan = objects.fields(self, "Kernel").plan or switch_to(self, FIRST, true)
   options = expect.options(options, KEYS)
   while plan and size ~= nil do
-    bind(plan, arguments)
+    plan.bind(plan, arguments, size)
     update_geometry(plan, size, options.group_size, options.offset)
+    plan.is_repeat = false
     local variant = plan.before_run and plan.before_run(plan.values, plan.geometry.items, true)
     if not variant or variant == plan.variant then
       break

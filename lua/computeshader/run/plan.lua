@@ -1,9 +1,8 @@
 -- How a table of arguments reaches a kernel's slots. It is worked out once a kernel, so that a run is cheap.
-local core = require "computeshader.core"
+local binder = require "computeshader.run.binder"
 local errors = require "computeshader.base.errors"
 local geometry = require "computeshader.run.geometry"
 local hidden = require "computeshader.data.hidden"
-local objects = require "computeshader.base.objects"
 local reports = require "computeshader.commands.reports"
 
 local plan = {}
@@ -26,8 +25,8 @@ local plan = {}
 ---@field axes? integer the highest that it asks about, if that is known
 
 ---Called once the arguments are bound. It may raise, fill hidden slots, and name the variant that must take the run.
----After a trial, no run follows.
----@alias cs.BeforeRun fun(values: any[], items: integer[], is_trial?: boolean): any
+---After a trial, no run follows. A repeat has the size, objects and integers of the last run that it let through.
+---@alias cs.BeforeRun fun(values: any[], items: integer[], is_trial?: boolean, is_repeat?: boolean): any
 
 ---@class cs.Plan: cs.Signature
 ---@field name string
@@ -36,9 +35,9 @@ local plan = {}
 ---@field object? cs.Kernel the driver's kernel, for a variant other than the first
 ---@field parameters cs.Parameter[] those that users give
 ---@field by_key table<string|integer, cs.Parameter|false> false where two claim the key
----@field names string[] by parameter
----@field positions (integer|false)[] by parameter; false where that has none to itself
----@field plain_slots (integer|false)[] by parameter; false where that has a `bind`
+---@field bind fun(plan: cs.Plan, arguments: any, size: any) puts a run's arguments into `values`
+---@field binds function[] by parameter, of those that have one
+---@field is_repeat? boolean only floats have changed since `before_run` last let this variant run
 ---@field values any[] by slot; weak, so that it keeps no argument alive
 ---@field bound any[] by parameter, the object that its slots hold already; weak
 ---@field counters? cs.Parameter[]
@@ -124,9 +123,7 @@ function plan.new(gpu, name, signature, group_size)
     tile = signature.tile,
     reporter = signature.reporter or loop_reporter(name),
     group_count = gpu.limits.group_count,
-    names = {},
-    positions = {},
-    plain_slots = {},
+    binds = {},
   }
   self.geometry = geometry.new(self.reporter.origin)
   for _, parameter in ipairs(signature.parameters) do
@@ -150,119 +147,10 @@ function plan.new(gpu, name, signature, group_size)
     end
   end
   for i, parameter in ipairs(self.parameters) do
-    self.names[i], self.plain_slots[i] = parameter.name, not parameter.bind and parameter.slot
-    self.positions[i] = self.by_key[parameter.position] == parameter and parameter.position
+    self.binds[i] = parameter.bind
   end
+  self.bind = binder(self)
   return self
-end
-
----@param self cs.Plan
----@return string
-local function names_of(self)
-  return table.concat(self.names, ", ")
-end
-
----Raises for a key that names no parameter, or one that another key names too.
----@param self cs.Plan
----@param arguments table
-local function check_keys(self, arguments)
-  local seen = {}
-  for key in next, arguments do
-    local parameter = self.by_key[key]
-    if parameter == false then
-      local shared = type(key) == "number" and ("binding or location %d"):format(key - 1)
-        or ("the name %q"):format(key)
-      errors.raise(
-        "argument",
-        "several parameters have %s; give the arguments by these names: %s",
-        shared,
-        names_of(self)
-      )
-    elseif not parameter and type(key) == "number" then
-      errors.raise(
-        "argument",
-        "%s has no parameter for list entry %s; it takes (%s)",
-        self.name,
-        key,
-        names_of(self)
-      )
-    elseif not parameter then
-      errors.unknown("argument", key, self.by_key)
-    elseif seen[parameter] then
-      errors.raise("argument", "%s is given twice", parameter.label)
-    end
-    seen[parameter] = true
-  end
-end
-
----Counters at one binding lie in one buffer, each at its own offset.
----@param self cs.Plan
-local function check_counters(self)
-  for _, a in ipairs(self.counters) do
-    for _, b in ipairs(self.counters) do
-      if a.counter_binding == b.counter_binding and self.values[a.slot] ~= self.values[b.slot] then
-        errors.raise("argument", '"%s" and "%s" share a binding; give both the same buffer', a.name, b.name)
-      end
-    end
-  end
-end
-
----An argument that is given under another key than the usual one, or not at all.
----@param self cs.Plan
----@param parameter cs.Parameter
----@param arguments table
----@return any value
-local function find_argument(self, parameter, arguments)
-  for _, key in ipairs(parameter.keys) do
-    if arguments[key] ~= nil then
-      return arguments[key]
-    end
-  end
-  if not parameter.optional then
-    check_keys(self, arguments)
-    errors.raise("argument", "%s is missing; %s takes (%s)", parameter.label, self.name, names_of(self))
-  end
-  return nil
-end
-
-local NO_ARGUMENTS, NOTHING, count_keys = {}, {}, core.count_keys
-
----Puts one run's arguments into `values`.
----@param self cs.Plan
----@param arguments any
-function plan.bind(self, arguments)
-  local given = count_keys(arguments)
-  if arguments == nil then
-    arguments, given = NO_ARGUMENTS, 0
-  elseif not given then
-    local hint = objects.type_name(arguments) and "; put braces around them" or ""
-    errors.raise("argument", "the arguments must be one table, not %s%s", errors.describe(arguments), hint)
-  end
-  local values, bound, plain_slots = self.values, self.bound, self.plain_slots
-  local keys = arguments[1] == nil and self.names or self.positions
-  local count = #keys
-  for i = 1, count do
-    local value, slot = arguments[keys[i]], plain_slots[i]
-    if value == nil then
-      value, bound[i] = find_argument(self, self.parameters[i], arguments), NOTHING
-      given = value == nil and given + 1 or given
-    end
-    if slot then
-      values[slot] = value
-    elseif value ~= bound[i] then
-      local parameter = self.parameters[i]
-      bound[i] = NOTHING -- in case it raises half way
-      if parameter.bind(values, value, parameter.label) then
-        bound[i] = value
-      end
-    end
-  end
-  if given ~= count then
-    check_keys(self, arguments)
-  end
-  if self.counters then
-    check_counters(self)
-  end
 end
 
 ---Raises the core's complaint about the value in a slot, under the name that the user knows.
