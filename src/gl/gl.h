@@ -39,7 +39,8 @@ typedef struct cs_context {
   char mark[32];
   bool is_gone;
   bool is_es;
-  int version; // 43 for 4.3
+  bool has_compiler_threads; // we have asked for them
+  int version;               // 43 for 4.3
   bool has_buffer_storage, has_query_buffer, has_reset_status;
   GLuint program;                     // in use, in a context of our own
   gl_range storage[GL_CACHED_RANGES]; // what is bound, in a context that nobody else can reach

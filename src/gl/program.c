@@ -30,7 +30,9 @@ static bool builds_in_background(void) {
 static void start_link(cs_program *program, const cs_source *source) {
   GLuint shader = glCreateShader(GL_COMPUTE_SHADER);
   program->is_building = source->is_async && builds_in_background();
-  if (program->is_building) {
+  gl_device_state *state = gl_state_of(&program->object);
+  if (program->is_building && !state->has_compiler_threads) {
+    state->has_compiler_threads = true;
     GLint threads = 0; // some drivers start none until this is set
     glGetIntegerv(GL_MAX_SHADER_COMPILER_THREADS_KHR, &threads);
     glMaxShaderCompilerThreadsKHR((GLuint)threads);

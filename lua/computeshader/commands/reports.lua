@@ -26,7 +26,7 @@ local reports = {}
 ---@field fetches table[] those that are on their way to the host, oldest first
 ---@field unfetched table<cs.Queue, true> it keeps a dropped queue alive until its reports are fetched
 ---@field finalizer? any delivers what is left when the device is collected or the script ends
----@field next_poll number the time
+---@field last_poll number the time
 ---@field last_look number at the clock
 ---@field runs_to_skip integer before the next look
 ---@field open_batches integer while there is one, runs do not poll
@@ -35,10 +35,10 @@ local RECORD_WORDS, RECORDS = hidden.RECORD_WORDS, hidden.RECORDS
 local RECORD_BYTES = 4 * RECORD_WORDS
 local COUNTER_BYTES = 4 * hidden.FAULT.origin
 local WORD = core.scalar_codec("uint")
--- How often a loop of runs looks at the reports.
-local POLL_SECONDS = 0.01
--- Runs that follow each other within that time skip so many looks at the clock, which would slow them.
-local TIGHT_LOOP_SECONDS, RUNS_TO_SKIP = 0.0002, 15
+-- How often a loop of runs looks at the reports. On NVIDIA's OpenCL a look costs a tight loop a millisecond.
+local POLL_SECONDS, TIGHT_POLL_SECONDS = 0.01, 0.1
+-- A loop is tight if it comes back within that time. It then skips so many looks at the clock too.
+local TIGHT_LOOP_SECONDS, RUNS_TO_SKIP = 0.001, 15
 
 local last_origin = 0
 
@@ -59,7 +59,7 @@ function reports.inbox(gpu)
       device = gpu,
       fetches = {},
       unfetched = {},
-      next_poll = core.now() + POLL_SECONDS,
+      last_poll = core.now(),
       last_look = 0,
       runs_to_skip = 0,
       open_batches = 0,
@@ -245,9 +245,12 @@ end
 ---@param inbox cs.Inbox
 function reports.poll(inbox)
   local now = core.now()
-  inbox.runs_to_skip, inbox.last_look = now - inbox.last_look < TIGHT_LOOP_SECONDS and RUNS_TO_SKIP or 0, now
-  if now > inbox.next_poll and inbox.open_batches == 0 then
-    inbox.next_poll = now + POLL_SECONDS
+  local is_tight = now - inbox.last_look < TIGHT_LOOP_SECONDS
+  inbox.runs_to_skip, inbox.last_look = is_tight and RUNS_TO_SKIP or 0, now
+  if
+    now - inbox.last_poll > (is_tight and TIGHT_POLL_SECONDS or POLL_SECONDS) and inbox.open_batches == 0
+  then
+    inbox.last_poll = now
     reports.deliver(inbox.device)
     reports.fetch_all(inbox.device)
   end

@@ -73,7 +73,9 @@ local function extent_setter(binding, resource, parameter)
     end
     for axis = 1, axes do
       local side = fields[SIDES[axis]]
-      values[slots[axis]], sides[axis][1] = side, side
+      if side ~= sides[axis][1] then
+        values[slots[axis]], sides[axis][1], binding.is_resized = side, side, true
+      end
     end
   end
 end
@@ -109,11 +111,15 @@ function makers.buffer(binding, resource)
     }
     return known_spans[buffer]
   end
+  local spans = binding.spans
+  parameter.notes_changes = true
   function parameter.set_derived(values, buffer)
     local span = known_spans[buffer] or measure(buffer)
     local length = span.length
-    binding.spans[resource], binding.is_rebound = span, true
-    values[length_slot], extent[1] = length, length
+    spans[resource], binding.is_rebound, binding.has_other_buffers = span, true, true
+    if length ~= extent[1] then
+      values[length_slot], extent[1], binding.is_resized = length, length, true
+    end
     if set_extents then
       set_extents(values, buffer)
     end
@@ -230,6 +236,38 @@ local function image_check(binding)
     end
 end
 
+---Buffers that swap need no new checks and no new choice of a build, if they have the same sizes and never overlap.
+---@return fun(): boolean is_settled whether the buffers are as good as those that were bound at the last `settle`
+---@return fun() settle
+local function repeat_test(binding, family)
+  local spans, list, were_apart = binding.spans, {}, false
+  for _, resource in ipairs(binding.resources) do
+    list[#list + 1] = resource.kind == "buffer" and resource or nil
+  end
+  local function are_apart()
+    binding.has_other_buffers = false
+    for i = 2, #list do
+      local memory = spans[list[i]].memory
+      for j = 1, i - 1 do
+        if memory == spans[list[j]].memory then
+          return false
+        end
+      end
+    end
+    return true
+  end
+  local function is_settled()
+    -- The Kernels of one Program share what a choice works out.
+    return family.settled == binding
+      and not binding.is_resized
+      and (not binding.has_other_buffers or were_apart and are_apart())
+  end
+  return is_settled,
+    function()
+      family.settled, binding.is_resized, were_apart = binding, false, are_apart()
+    end
+end
+
 ---@param gpu cs.Device
 ---@param variant cs.Variant
 ---@param slots table[] as the driver reflects them
@@ -277,7 +315,12 @@ return function(gpu, variant, slots)
   end
   local check_races = race_check(translation, binding)
   local choose, check_images = inputs(binding, variant, list), image_check(binding)
-  local function before_run(values, items)
+  local is_settled, settle = repeat_test(binding, variant.family)
+  local function before_run(values, items, _, is_repeat)
+    if is_repeat and is_settled() then
+      return nil
+    end
+    settle()
     if tables then
       values[table_slot] = tables
     end
@@ -291,7 +334,7 @@ return function(gpu, variant, slots)
   end
   return {
     variant = variant,
-    before_run = (check_images or check_races or tables) and before_run or choose,
+    before_run = before_run,
     tile = translation.tile and { size = translation.tile, group_size = translation.geometry.group_size },
     before_launch = with_seeds(image_copies(binding), next(seeds) and seeds),
     axes = translation.geometry.axes or 1,

@@ -27,7 +27,7 @@ local function accepts(capture, value)
 end
 
 ---Reads every capture again, each after the table or function that holds it.
----@param captures cs.Capture[]
+---@param captures cs.Capture[]|{ changes: integer }
 ---@return boolean is_current whether the translation is still right
 local function refresh(captures)
   for i = 1, #captures do
@@ -48,7 +48,7 @@ local function refresh(captures)
       if not accepts(capture, value) then
         return false
       end
-      capture.current = value
+      capture.current, captures.changes = value, captures.changes + 1
     end
   end
   return true
@@ -89,6 +89,7 @@ function lua_captures.add(kernel, translation)
       or capture.how
     capture.has_equality = type(capture.value) == "table" and getmetatable(capture.value) ~= nil
   end
+  translation.captures.changes = 0
   kernel.translations, kernel.states = kernel.translations or {}, kernel.states or {}
   kernel.states[translation] = { keys = {}, first = { translation = translation } }
   table.insert(kernel.translations, 1, translation)
@@ -120,16 +121,20 @@ function lua_captures.watch(kernel, translation, signature, is_first, build)
   function signature.build_variant(key, is_async)
     return build(key.translation, key.variant, is_async)
   end
-  function signature.before_run(values, items, is_trial)
+  local changes_seen
+  function signature.before_run(values, items, is_trial, is_repeat)
     if not refresh(captures) then
       return current_translation(kernel)
     end
-    for i = 1, #live do
-      local argument = live[i]
-      local value = argument.capture.current
-      values[argument.slot] = argument.of and argument.of(value) or value
+    if changes_seen ~= captures.changes then
+      for i = 1, #live do
+        local argument = live[i]
+        local value = argument.capture.current
+        values[argument.slot] = argument.of and argument.of(value) or value
+      end
+      changes_seen, is_repeat = captures.changes, false
     end
-    local variant = before_run and before_run(values, items, is_trial)
+    local variant = before_run and before_run(values, items, is_trial, is_repeat)
     if variant and variant ~= own then
       keys[variant] = keys[variant] or { translation = translation, variant = variant }
       return keys[variant]

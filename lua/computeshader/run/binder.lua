@@ -29,7 +29,7 @@ local SET_OTHER = [[
 -- No argument equals `bound` itself, which is what stays there if the parameter raises half way.
 local BIND = [[
   if value ~= bound[$index] then
-    bound[$index], plan.is_repeat = bound, false
+    bound[$index] = bound $changed
     if binds[$index](values, value, $label) then bound[$index] = value end
   end
 ]]
@@ -144,6 +144,7 @@ local function write(plan)
     local words = {
       index = index,
       slot = parameter.slot,
+      changed = parameter.notes_changes and "" or "plan.is_repeat = false",
       name = ("%q"):format(parameter.name),
       label = ("%q"):format(parameter.label),
       position = plan.by_key[parameter.position] == parameter and parameter.position or "nil",

@@ -20,6 +20,7 @@ local parameters = {}
 ---@field slot? integer
 ---@field codec? userdata with which the core converts the value
 ---@field set_derived? fun(values: any[], object: any) fills the other slots that depend on the object
+---@field notes_changes? boolean another object still counts as a repeat, since `set_derived` notes what differs
 ---@field bind? fun(values: any[], value: any, what: string): boolean? true if the same value need not be bound again
 ---@field counter_binding? integer
 ---@field label? string what messages call it
