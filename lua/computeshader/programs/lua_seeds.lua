@@ -13,6 +13,8 @@ return function(before_launch, slots)
     for word = 1, 2 do
       values[slots[word] or 0] = math.floor(random() * 2 ^ 32)
     end
-    return before_launch and before_launch(on, values)
+    if before_launch then
+      before_launch(on, values)
+    end
   end
 end

@@ -21,12 +21,9 @@ local compare_numbers
 ---@param x cs.Node a float
 local function compare_with_float(c, symbol, integer, x)
   local number = ir.number(x)
-  local bound = number
-    and math.abs(number) < 2 ^ 53
-    and ((symbol == "<" or symbol == ">=") and math.ceil or math.floor)(number)
-  bound = bound
-    and (symbol ~= "==" or bound == number)
-    and scalars.narrow(c, scalars.integer(bound), integer.type == uint)
+  local round = (symbol == "<" or symbol == ">=") and math.ceil or math.floor
+  local has_bound = number and math.abs(number) < 2 ^ 53 and (symbol ~= "==" or number % 1 == 0)
+  local bound = has_bound and scalars.narrow(c, scalars.integer(round(number)), integer.type == uint)
   if bound and bound.type ~= float then
     return compare_numbers(c, symbol, integer, bound)
   elseif not c.program.checked or ir.within(integer, -2 ^ 24, 2 ^ 24) and not integer.may_be_negative then

@@ -211,19 +211,15 @@ end
 ---@param what? string
 ---@return cs.Node
 function operators.arithmetic(c, symbol, a, b, what)
-  what = what or "'" .. symbol .. "'"
+  what = what or ("'%s'"):format(symbol)
   if a.type.kind == "matrix" or b.type.kind == "matrix" then
     return matrix_arithmetic(c, symbol, a, b)
   elseif ON_BITS[symbol] then
     a, b = whole_constant(a) or a, whole_constant(b) or b -- as in `x & (2^k - 1)`
   end
   local least = (symbol == "/" or symbol == "^") and float or nil
-  local data_type = (ON_BITS[symbol] and operators.common_integer or operators.common)(
-    c,
-    what,
-    { a, b },
-    least
-  )
+  local data_type = ON_BITS[symbol] and operators.common_integer(c, what, { a, b })
+    or operators.common(c, what, { a, b }, least)
   if types.scalar(data_type) ~= float then
     return operators.by_component(c, function(_, x, y)
       return on_integers(c, symbol, x, y)

@@ -50,7 +50,9 @@ end
 ---@param is_checked boolean otherwise every integer has 32 bits
 ---@return fun(node: cs.Node): cs.IntegerFacts facts_of
 return function(body, is_checked)
-  local variables, known, facts_of = {}, {}, nil
+  local variables, known = {}, {}
+  ---@type fun(node: cs.Node): cs.IntegerFacts
+  local facts_of
 
   local function range_of(node)
     local facts = facts_of(node)

@@ -348,7 +348,7 @@ local function convert(s, node, is_seen)
   local operand, scalar = node[1], types.scalar(node.type)
   if node.type == float and types.is_integer(operand.type) then
     return to_float(s, operand)
-  elseif not types.is_integer(types.scalar(operand.type)) or scalar == float then
+  elseif not types.is_integer(operand.type.element or operand.type) or scalar == float then
     return nodes.map(node, function(part)
       return value(s, part, true)
     end)

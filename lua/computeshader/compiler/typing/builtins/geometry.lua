@@ -92,7 +92,8 @@ define("determinant inverse", 1, 1, function(c, arguments, name)
   end
   local result = geometry.expand(entries, function(symbol, a, b)
     local is_number = type(a) == "number"
-    local node = arithmetic(c, symbol, is_number and literal(a, float) or a, b)
+    local node =
+      arithmetic(c, symbol, is_number and literal(a --[[@as number]], float) or a --[[@as cs.Node]], b)
     return (is_number or symbol ~= "*") and c:pin(node, "minor") or node
   end, name == "inverse")
   for i = 1, name == "inverse" and #result or 0 do

@@ -33,7 +33,7 @@ end
 define("int uint float tobit", 1, 1, function(c, arguments, name)
   local node = name == "tobit" and scalars.whole_constant(arguments[1]) or arguments[1]
   local result = cast(c, node, types[name] or int, name)
-  if types.is_integer(types.scalar(node.type)) and name ~= "float" then
+  if types.is_integer(node.type.element or node.type) and name ~= "float" then
     result.is_wrapped = true
   end
   return result
@@ -180,6 +180,9 @@ define("fract", 1, 1, function(c, arguments, name)
 end)
 
 define("modf", 1, 1, function(c, arguments, name)
+  if types.is_integer(arguments[1].type) then
+    return arguments[1], ir.zero(float)
+  end
   local data_type, x = uniform(c, name, arguments, float)
   x = c:simple(x)
   return intrinsic("trunc", data_type, x),
@@ -198,7 +201,7 @@ define("tointeger", 1, 1, function(c, arguments)
   local is_whole = ir.both(
     compare(c, "==", floats.round(x, "floor"), x),
     ir.both(compare(c, ">=", x, literal(-2 ^ 63, float)), compare(c, "<", x, literal(2 ^ 63, float)))
-  )
+  ) --[[@as cs.Node]]
   if is_whole.constant == false then
     return values.NIL
   end
