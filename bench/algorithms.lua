@@ -103,10 +103,27 @@ local function compactions(values)
   release()
 end
 
+---NVIDIA's OpenGL runs kernels several times slower after an idle spell, such as a build, until it has been kept busy.
+local function keep_busy(work)
+  work()
+  local start = measure.now()
+  repeat
+    work()
+    gpu:finish()
+  until measure.now() - start > 0.5
+end
+
 local function sorts(length)
   local original = algorithms.random(gpu:buffer("uint", length), 2)
   local keys, places, sorted =
     gpu:buffer("uint", length), gpu:buffer("uint", length), gpu:buffer("uint", length)
+  if gpu.type == "gpu" and length > 2 ^ 24 then
+    algorithms.sort(keys, { values = places })
+    keep_busy(function()
+      sorted:copy(original)
+      algorithms.sort(sorted)
+    end)
+  end
   time(
     "sort of %.0f uint keys",
     length,

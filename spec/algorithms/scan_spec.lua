@@ -102,6 +102,12 @@ support.on_each_backend("scan", function(gpu)
 end)
 
 helpers.in_each_shape("compact", function(gpu, it, shape)
+  it("refuses a predicate that returns a number", function()
+    support.raises("compile", "the predicate must return a boolean", function()
+      algorithms.compact(gpu:buffer("int", 4), "function(x) return x % 2 end")
+    end)
+  end)
+
   it("keeps elements in order at any length", function()
     local function is_kept(value)
       return value % 3 == 0

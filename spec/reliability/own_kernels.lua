@@ -33,7 +33,10 @@ local function multiply(m, n, k)
   assert(algorithms.matmul(a, b, { m = m, n = n, k = k }):get(m * n - 1) == k)
 end
 
-local large_tiles = setmetatable({ small_matmul = { below = 0 } }, { __index = shapes.gpu_with_subgroups })
+local large_tiles = setmetatable(
+  { small_matmul = { below = 0 }, tiny_matmul = { below = 0 } },
+  { __index = shapes.gpu_with_subgroups }
+)
 for _, shape in ipairs({ shapes.cpu, shapes.cpu_with_loop_limit, shapes.gpu, helpers.SMALL_TILES }) do
   helpers.with_shape(shape, function()
     exercise("float", 4999)
@@ -54,13 +57,14 @@ for _, shape in ipairs({ shapes.cpu, shapes.cpu_with_loop_limit, shapes.gpu, hel
   end)
 end
 helpers.with_shape(large_tiles, function()
-  multiply(12, 12, 8)
-  multiply(9, 9, 9)
+  multiply(68, 68, 8)
+  multiply(65, 65, 9)
 end)
 helpers.with_shape(helpers.LOOKING_BACK, function()
   local ones = gpu:buffer("int", 33 * 512 + 1)
   ones:fill(1)
   assert(algorithms.sum(ones) == #ones)
+  algorithms.sort(ones:slice(0, 2049), { bits = 8 })
   assert(algorithms.scan(ones):get(#ones - 1) == #ones)
 end)
 

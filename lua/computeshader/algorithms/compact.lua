@@ -14,6 +14,14 @@ local LANES, WORD_BITS = groups.LANES, 32
 ---On a GPU a sub-group takes a span, as eight rows of four elements for each lane. A lane marks its own in one word.
 local GPU_SPAN = LANES * WORD_BITS
 
+---An `if` refuses a predicate that always returns a number, where `and` would take it for true.
+local function bit_for(predicate, value)
+  if predicate(value) then
+    return uint(1)
+  end
+  return uint(0)
+end
+
 local function mark_types(element)
   return { "uint[]", "uint[]", element .. "[]" }
 end
@@ -33,13 +41,13 @@ local function mark_by_items(shape, predicate, element)
     for at = first, math.min(first + WORDS - 1, idiv(#values - 1, WORD_BITS)) do
       local word = uint(0)
       for bit = 0, math.min(WORD_BITS, #values - at * WORD_BITS) - 1 do
-        word = bor(word, lshift(uint(predicate(values[at * WORD_BITS + bit]) and 1 or 0), band(bit, 31)))
+        word = bor(word, lshift(bit_for(predicate, values[at * WORD_BITS + bit]), band(bit, 31)))
       end
       marks[at], count = word, count + popcount(word)
     end
     counts[lang.global_id(0)] = count
   end
-  return mark_types(element), compact, { group_size = shape.items }
+  return mark_types(element), compact, { group_size = shape.items, live = true }
 end
 
 local function copy_by_items(shape, element)
@@ -72,8 +80,8 @@ local function mark_by_groups(shape, predicate, element)
         end
         local left, bits = #values - 4 * first, uint(0)
         for i = 0, unroll(4 * ROWS - 1) do
-          if idiv(i, 4) * 4 * LANES + i % 4 < left and predicate(held[idiv(i, 4)][i % 4]) then
-            bits = bor(bits, lshift(1, i))
+          if idiv(i, 4) * 4 * LANES + i % 4 < left then
+            bits = bor(bits, lshift(bit_for(predicate, held[idiv(i, 4)][i % 4]), i))
           end
         end
         word = bor(word, lshift(bits, band(4 * top, 31)))
@@ -85,7 +93,7 @@ local function mark_by_groups(shape, predicate, element)
       end
     end
   end
-  return mark_types(element), compact, { group_size = shape.items }
+  return mark_types(element), compact, { group_size = shape.items, live = true }
 end
 
 ---Here a row is one element for each lane, so that the lanes write to neighbouring places.

@@ -57,7 +57,9 @@ local function folder(shape, fn, element)
       totals[lang.group_id(0)] = parts[0]
     end
   end
-  return { element .. "[]", element .. "[]", "int", "int", element }, reduce, { group_size = ITEMS }
+  return { element .. "[]", element .. "[]", "int", "int", element },
+    reduce,
+    { group_size = ITEMS, live = true }
 end
 
 ---@type cs.Callback

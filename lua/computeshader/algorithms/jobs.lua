@@ -18,8 +18,11 @@ local MAX_FUNCTIONS = 64
 local Job = {}
 Job.__index = Job
 
+---These kernels are tuned by hand, and serve every size. The optimiser would build them again for some.
 local function build(gpu, make, ...)
-  return gpu:kernel(make(...))
+  local types, body, options = make(...)
+  options.optimise = false
+  return gpu:kernel(types, body, options)
 end
 
 ---The kernel that `make(shape, ...)` describes, compiled once for each device.
@@ -32,7 +35,7 @@ end
 
 ---How an algorithm calls a function of the user's.
 ---@class cs.Callback
----@field make cs.KernelMaker takes the shape, that function, and the elements' type
+---@field make cs.KernelMaker takes the shape, that function, and the elements' type; its kernel is `live`
 ---@field probes fun(fn: function): function, function small kernels: one only calls `fn`, and one uses its result
 ---@field requirement string what `fn` must return, for a message; %s is the elements' type
 
@@ -59,14 +62,9 @@ local function new_caller(gpu, make, shape, element)
   local function call(...)
     return current(...)
   end
-  local function build_live()
-    local types, body, options = make(shape, call, element)
-    options.live = true
-    return gpu:kernel(types, body, options)
-  end
   return function(fn)
     current = fn
-    kernel = kernel or gpu:cached(build_live)
+    kernel = kernel or gpu:cached(build, make, shape, call, element)
     return kernel
   end
 end

@@ -27,7 +27,7 @@ end
 ---@param multiple integer
 ---@return integer depth
 local function depth_for(k, used, tiling, multiple)
-  local parts = max(1, min(floor(tiling.groups / used), floor(k / tiling.least_terms)))
+  local parts = max(1, min(floor(tiling.groups / used + 0.5), floor(k / tiling.least_terms)))
   return min(k, multiple * ceil(k / parts / multiple))
 end
 
@@ -85,6 +85,8 @@ local function plan_for(job, m, n, k)
     return plan_items(job, shape.flat_matmul, m, n, k)
   elseif not shape.cooperates then
     return plan_items(job, shape.matmul, m, n, k)
+  elseif m * n < shape.tiny_matmul.below or min(m, n) <= 64 then
+    return plan_tiles(job, shape.tiny_matmul, m, n, k)
   end
   return plan_tiles(job, m * n < shape.small_matmul.below and shape.small_matmul or shape.matmul, m, n, k)
 end

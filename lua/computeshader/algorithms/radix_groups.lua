@@ -1,59 +1,57 @@
--- The radix sort for GPUs, where each group takes a span of tiles. No group waits for another.
+-- The radix sort for GPUs, where each group takes a tile. No group waits for another.
 --
--- A pass is two runs, with no scan between them. The first writes a row of counts for each span, and adds it to
--- a row that FAN spans share. So a group of the second run finds its places by adding up only a few rows.
+-- With many tiles, a scan turns their counts into places. With few, that run would cost more than its work, so each
+-- tile also adds its counts to a row of sums that FAN tiles share, and finds its places by adding up a few rows.
 local elements = require "computeshader.algorithms.elements"
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
+local scan = require "computeshader.algorithms.scan"
 local radix = require "computeshader.algorithms.radix"
 
 local DIGIT_BITS, DIGITS, LANES, FAN = radix.BITS, radix.DIGITS, groups.LANES, 16
 ---A group has an item for each digit.
 local ITEMS, SUBGROUPS = DIGITS, 8
 
----A tally has its count below this, and its own index above. So one register holds both for a key.
-local INDEX = 65536
+---Rows of sums that a pass has, which is enough for 1,024 tiles.
+local SUM_ROWS = 64
 
 local lanes_below, scan_lanes, scan_subgroups = groups.lanes_below, groups.scan_lanes, groups.scan_subgroups
 local array, shared, barrier, unroll, idiv = lang.array, lang.shared, lang.barrier, lang.unroll, lang.idiv
 local group_id, local_id = lang.group_id, lang.local_id
-local atomic_add, band, popcount = lang.atomic_add, lang.band, lang.popcount
-
----The table of counts has the shared rows of each pass in turn, and then a row for each span.
----@param spans integer
----@param shift integer that of a pass, or 32 for the spans' own rows
----@return integer row
-local function first_row(spans, shift)
-  return idiv(shift, DIGIT_BITS) * idiv(spans + FAN - 1, FAN)
-end
+local int, atomic_add, band, popcount = lang.int, lang.atomic_add, lang.band, lang.popcount
 
 ---@type cs.KernelMaker
 local function counter(_, tiling, key)
   local digit_of, to_bits, ROWS = radix.digit_reader(key), elements[key].to_bits, idiv(tiling.rows, 4)
-  local TILE = 4 * ITEMS * ROWS
-  local function count_tiles(counts, keys, count, span, shift, mask)
-    local item, first, tally = local_id(0), group_id(0) * span, shared("int", DIGITS)
-    local length = math.min(span, count - first)
+  local TILE, SCANS = 4 * ITEMS * ROWS, not tiling.below
+  local function count_tiles(counts, keys, count, shift, mask, sums, half)
+    local item, tile, tiles, tally = local_id(0), group_id(0), lang.group_count(0), shared("int", DIGITS)
     tally[item] = 0
     barrier()
-    for tile = 0, idiv(length, TILE) - 1 do
+    if count - tile * TILE >= TILE then
       local held = array("uvec4", ROWS)
       for row = 0, unroll(ROWS - 1) do
-        held[row] = to_bits(lang.load4(keys, idiv(first, 4) + (tile * ROWS + row) * ITEMS + item))
+        held[row] = to_bits(lang.load4(keys, (tile * ROWS + row) * ITEMS + item))
       end
       for i = 0, unroll(4 * ROWS - 1) do
         atomic_add(tally, digit_of(held[idiv(i, 4)][i % 4], shift, mask), 1)
       end
-    end
-    for i = length - length % TILE + item, length - 1, ITEMS do
-      atomic_add(tally, digit_of(to_bits(keys[first + i]), shift, mask), 1)
+    else
+      for i = item, count - tile * TILE - 1, ITEMS do
+        atomic_add(tally, digit_of(to_bits(keys[tile * TILE + i]), shift, mask), 1)
+      end
     end
     barrier()
-    local spans = lang.group_count(0)
-    counts[(first_row(spans, 32) + group_id(0)) * DIGITS + item] = tally[item]
-    atomic_add(counts, (first_row(spans, shift) + idiv(group_id(0), FAN)) * DIGITS + item, tally[item])
+    counts[SCANS and item * tiles + tile or tile * DIGITS + item] = tally[item]
+    if not SCANS then
+      atomic_add(sums, (half * SUM_ROWS + idiv(tile, FAN)) * DIGITS + item, tally[item])
+      -- Passes take the two halves of `sums` in turn, and each zeroes the next one's.
+      for row = tile, SUM_ROWS - 1, tiles do
+        sums[((1 - half) * SUM_ROWS + row) * DIGITS + item] = 0
+      end
+    end
   end
-  local types = { "int[]", key .. "[]", "int", "int", "int", "int" }
+  local types = { "uint[]", key .. "[]", "int", "int", "int", "uint[]", "int" }
   return types, count_tiles, { group_size = ITEMS, unchecked = true }
 end
 
@@ -62,9 +60,9 @@ end
 ---@return integer total
 local function sum_rows(counts, first, rows, earlier)
   local before, total = 0, 0
-  for top = 0, rows - 1, FAN do
-    for row = 0, unroll(FAN - 1) do
-      local count = counts[(first + math.min(top + row, rows - 1)) * DIGITS + local_id(0)]
+  for top = 0, rows - 1, 8 do
+    for row = 0, unroll(7) do
+      local count = int(counts[(first + math.min(top + row, rows - 1)) * DIGITS + local_id(0)])
       before, total = before + (top + row < earlier and count or 0), total + (top + row < rows and count or 0)
     end
   end
@@ -76,40 +74,39 @@ local function sum_of_lower_digits(count)
   return within + scan_subgroups(shared("int", SUBGROUPS), sum)
 end
 
----@return integer place of this span's first key with the digit that has this item's number
-local function first_target(counts, shift)
-  local spans, span = lang.group_count(0), group_id(0)
-  local far, total = sum_rows(counts, first_row(spans, shift), first_row(spans, DIGIT_BITS), idiv(span, FAN))
-  local near = sum_rows(counts, first_row(spans, 32) + span - span % FAN, span % FAN, span % FAN)
+---@return integer place of this tile's first key with the digit that has this item's number
+local function target_from_sums(counts, sums, half)
+  local tile, rows = group_id(0), idiv(lang.group_count(0) + FAN - 1, FAN)
+  local far, total = sum_rows(sums, half * SUM_ROWS, rows, idiv(tile, FAN))
+  local near = sum_rows(counts, tile - tile % FAN, tile % FAN, tile % FAN)
   return sum_of_lower_digits(total) + far + near
 end
 
 ---Counts one key from each lane into its sub-group's tally.
----@return integer tally as it was for this key, after all the sub-group's earlier keys
+---@return integer rank how many of the sub-group's keys with that digit came before
 local function rank_in_subgroup(tallies, digit)
   local peers, at = lang.subgroup_match(digit, DIGIT_BITS), lang.subgroup_id() * DIGITS + digit
-  local tally = tallies[at] + popcount(band(peers, lanes_below()))
-  lang.subgroup_barrier()
-  if lang.rshift(peers, lang.subgroup_lane()) == 1 then
-    tallies[at] = tally + 1
+  local below = popcount(band(peers, lanes_below()))
+  local last, before = 31 - lang.leading_zeros(peers), 0
+  -- An atomic needs no sub-group barrier, which is very slow on NVIDIA's OpenGL.
+  if lang.subgroup_lane() == last then
+    before = atomic_add(tallies, at, below + 1)
   end
-  lang.subgroup_barrier()
-  return tally
+  return lang.subgroup_shuffle(before, last) + below
 end
 
 ---Turns each sub-group's tally of each digit into where those keys start in the sorted tile.
 ---@return integer start of the digit that has this item's number
----@return integer count of that digit
 local function scan_tallies(tallies)
   local digit, total, before = local_id(0), 0, array("int", SUBGROUPS)
   for subgroup = 0, unroll(SUBGROUPS - 1) do
-    before[subgroup], total = total, total + tallies[subgroup * DIGITS + digit] % INDEX
+    before[subgroup], total = total, total + tallies[subgroup * DIGITS + digit]
   end
   local start = sum_of_lower_digits(total)
   for subgroup = 0, unroll(SUBGROUPS - 1) do
     tallies[subgroup * DIGITS + digit] = start + before[subgroup]
   end
-  return start, total
+  return start
 end
 
 ---Each sub-group loads one contiguous part of the tile, in rows of 32.
@@ -138,89 +135,84 @@ end
 ---@type cs.KernelMaker
 local function mover(_, tiling, key, value)
   local TILE, ROWS, digit_of = ITEMS * tiling.rows, tiling.rows, radix.digit_reader(key)
-  local LAST_START, has_values, key_kind, value_kind =
-    0x80000000 - TILE, value ~= false, elements[key], elements[value or key]
+  local has_values, key_kind, value_kind = value ~= false, elements[key], elements[value or key]
   local key_bits, key_of, last_key = key_kind.to_bits, key_kind.from_bits, key_kind.last
   local value_bits, value_of = value_kind.to_bits, value_kind.from_bits
-  local function move_tiles(new_keys, keys, new_values, values, counts, count, span, shift, mask)
+  local SCANS = not tiling.below
+  local function move_tiles(new_keys, keys, new_values, values, counts, count, shift, mask, sums, half)
     -- `staged` holds each sub-group's tallies until the keys know their places.
     local staged, offsets = shared("int", math.max(TILE, SUBGROUPS * DIGITS)), shared("int", DIGITS)
-    local item, first, target = local_id(0), group_id(0) * span, first_target(counts, shift)
-    for tile = 0, idiv(math.min(span, count - first) - 1, TILE) do
-      local held, places, targets = array("uint", ROWS), array("int", ROWS), array("int", ROWS)
-      -- The clamp changes nothing, as a tile is a power of two. It shows that the indices below cannot overflow.
-      local start = lang.clamp(first + tile * TILE, 0, LAST_START)
-      local length = count - start
-      load_rows(held, keys, start, length, key_bits, last_key)
-      barrier()
-      for subgroup = 0, unroll(SUBGROUPS - 1) do
-        staged[subgroup * DIGITS + item] = (subgroup * DIGITS + item) * INDEX
+    local held, places, targets = array("uint", ROWS), array("int", ROWS), array("int", ROWS)
+    local item, start = local_id(0), group_id(0) * TILE
+    local length = count - start
+    load_rows(held, keys, start, length, key_bits, last_key)
+    local target = SCANS and int(counts[item * lang.group_count(0) + group_id(0)])
+      or target_from_sums(counts, sums, half)
+    for subgroup = 0, unroll(SUBGROUPS - 1) do
+      staged[subgroup * DIGITS + item] = 0
+    end
+    barrier()
+    for row = 0, unroll(ROWS - 1) do
+      places[row] = rank_in_subgroup(staged, digit_of(held[row], shift, mask))
+    end
+    barrier()
+    offsets[item] = target - scan_tallies(staged)
+    barrier()
+    for row = 0, unroll(ROWS - 1) do
+      places[row] = places[row] + staged[lang.subgroup_id() * DIGITS + digit_of(held[row], shift, mask)]
+    end
+    stage(staged, places, held)
+    if has_values then
+      load_rows(held, values, start, length, value_bits, 0)
+    end
+    for row = 0, unroll(ROWS - 1) do
+      local at = row * ITEMS + item
+      local bits = lang.uint(staged[at])
+      targets[row] = offsets[digit_of(bits, shift, mask)] + at
+      if at < length then
+        new_keys[targets[row]] = key_of(bits)
       end
-      barrier()
-      for row = 0, unroll(ROWS - 1) do
-        places[row] = rank_in_subgroup(staged, digit_of(held[row], shift, mask))
-      end
-      barrier()
-      local place, tally = scan_tallies(staged)
-      offsets[item], target = target - place, target + tally
-      barrier()
-      for row = 0, unroll(ROWS - 1) do
-        places[row] = places[row] % INDEX + staged[idiv(places[row], INDEX)]
-      end
+    end
+    if has_values then
       stage(staged, places, held)
-      if has_values then
-        load_rows(held, values, start, length, value_bits, 0)
-      end
       for row = 0, unroll(ROWS - 1) do
-        local at = row * ITEMS + item
-        local bits = lang.uint(staged[at])
-        targets[row] = offsets[digit_of(bits, shift, mask)] + at
-        if row * ITEMS < length - item then
-          new_keys[targets[row]] = key_of(bits)
-        end
-      end
-      if has_values then
-        stage(staged, places, held)
-        for row = 0, unroll(ROWS - 1) do
-          if row * ITEMS < length - item then
-            new_values[targets[row]] = value_of(staged[row * ITEMS + item])
-          end
+        if row * ITEMS + item < length then
+          new_values[targets[row]] = value_of(staged[row * ITEMS + item])
         end
       end
     end
   end
   local keys, values = key .. "[]", (value or key) .. "[]"
-  local types = { keys, keys, values, values, "int[]", "int", "int", "int", "int" }
+  local types = { keys, keys, values, values, "uint[]", "int", "int", "int", "uint[]", "int" }
   return types, move_tiles, { group_size = ITEMS, unchecked = true }
 end
+
+---Which half of each buffer of sums is zeros.
+local clean_halves = setmetatable({}, { __mode = "k" })
 
 ---@param job cs.Job
 ---@param sort cs.Sort
 return function(job, sort)
   local shape, from, to, count = job.shape, sort.own, sort.spare, sort.count
   local tiling = count < shape.small_sort.below and shape.small_sort or shape.sort
-  local tile = ITEMS * tiling.rows
-  local span = tile * math.ceil(count / tile / tiling.groups)
-  local spans = math.ceil(count / span)
-  local count_tiles = job:kernel(counter, tiling, sort.key)
-  local move_tiles = job:kernel(mover, tiling, sort.key, sort.value)
-  local shared_rows = 4 * math.ceil(spans / FAN)
-  local counts = job:scratch("counts", "int", (shared_rows + spans) * DIGITS)
-  counts:fill(0, { count = shared_rows * DIGITS, queue = job.queue })
+  local tiles, scans = math.ceil(count / (ITEMS * tiling.rows)), not tiling.below
+  local count_tiles, move_tiles =
+    job:kernel(counter, tiling, sort.key), job:kernel(mover, tiling, sort.key, sort.value)
+  local counts = job:scratch("counts", "uint", tiles * DIGITS)
+  local sums = job:scratch("sums", "uint", scans and 1 or 2 * SUM_ROWS * DIGITS)
   for shift = 0, sort.bits - 1, DIGIT_BITS do
-    local mask = radix.mask(sort.bits, shift)
-    job:run(count_tiles, spans * ITEMS, { counts, from.keys, count, span, shift, mask })
-    job:run(move_tiles, spans * ITEMS, {
-      to.keys,
-      from.keys,
-      to.values,
-      from.values,
-      counts,
-      count,
-      span,
-      shift,
-      mask,
-    })
+    local mask, half = radix.mask(sort.bits, shift), clean_halves[sums] or 0
+    job:run(count_tiles, tiles * ITEMS, { counts, from.keys, count, shift, mask, sums, half })
+    if scans then
+      scan(job, counts, counts, tiles * DIGITS, true)
+    else
+      clean_halves[sums] = 1 - half
+    end
+    job:run(
+      move_tiles,
+      tiles * ITEMS,
+      { to.keys, from.keys, to.values, from.values, counts, count, shift, mask, sums, half }
+    )
     from, to = to, from
   end
 end

@@ -35,16 +35,16 @@ local function overflow_in(before, v)
   return band(bxor(sums, sums - terms), bxor(sums, terms))
 end
 
-local function record(overflowed, words)
+local function report(words)
   if bor(words.x, words.y, words.z, words.w) >= 0x80000000 then
-    lang.atomic_or(overflowed, 0, 1)
+    error("a sum overflows an int; scan a uint buffer to wrap, or a float buffer")
   end
 end
 
 ---@type cs.KernelMaker
 local function by_items(shape, element, exclusive, checks)
   local RUN, four, from_bits = shape.run, elements[element].four, elements[element].from_bits
-  local function scan_runs(out, values, count, starts, overflowed)
+  local function scan_runs(out, values, count, starts)
     local run, overflow = lang.global_id(0), uvec4(0)
     local stop = run * RUN + math.min(RUN, count - run * RUN)
     -- The sum within the run is kept apart from the start, which may be far larger.
@@ -67,11 +67,11 @@ local function by_items(shape, element, exclusive, checks)
       end
     end
     if checks then
-      record(overflowed, overflow)
+      report(overflow)
     end
   end
   local list = element .. "[]"
-  return { list, list, "int", list, "int[]" }, scan_runs, { group_size = shape.items, unchecked = true }
+  return { list, list, "int", list }, scan_runs, { group_size = shape.items, unchecked = true }
 end
 
 ---@type cs.KernelMaker
@@ -80,7 +80,7 @@ local function by_groups(shape, element, exclusive, checks, tiling)
     tiling.items, tiling.rows, elements[element].vector, shape.looks_back or false
   local SUBGROUPS, kind = idiv(ITEMS, LANES), elements[element]
   local four, to_bits, from_bits = kind.four, kind.to_bits, kind.from_bits
-  local function scan_tiles(out, values, count, starts, overflowed, tickets, run)
+  local function scan_tiles(out, values, count, starts, tickets, run)
     local tile = LOOKS_BACK and take_tile(tickets) or lang.group_id(0)
     local first = (tile * SUBGROUPS + lang.subgroup_id()) * ROWS * LANES + lang.subgroup_lane()
     local terms = exclusive and count - 1 or count
@@ -120,22 +120,12 @@ local function by_groups(shape, element, exclusive, checks, tiling)
       store_quad(out, quad, count, sums + start)
     end
     if checks then
-      record(overflowed, overflow)
+      report(overflow)
     end
   end
   local list = element .. "[]"
-  local types = { list, list, "int", LOOKS_BACK and "uvec2[]" or list, "int[]", "int[]", "uint" }
+  local types = { list, list, "int", LOOKS_BACK and "uvec2[]" or list, "int[]", "uint" }
   return types, scan_tiles, { group_size = ITEMS, unchecked = true }
-end
-
----The scan's own kernels are unchecked, for speed, and so cannot raise.
----@type cs.KernelMaker
-local function reporter()
-  local function scan(overflowed)
-    local fits = lang.atomic_exchange(overflowed, 0, 0) == 0
-    assert(fits, "a sum overflows an int; scan a uint buffer to wrap, or a float buffer")
-  end
-  return { "int[]" }, scan, { group_size = 1 }
 end
 
 ---@param job cs.Job
@@ -154,8 +144,7 @@ local function scan(job, out, values, count, exclusive, checks, level)
   local tiling = shape.cooperates
     and (count < shape.small_scan.below and shape.small_scan or checks and shape.checked_scan or shape.scan)
   local span = tiling and 4 * tiling.items * tiling.rows or shape.run
-  local spans, overflowed = math.ceil(count / span), job:scratch("overflowed", "int", 1)
-  local report = checks and job:kernel(reporter)
+  local spans = math.ceil(count / span)
   local starts, run = values, 0 -- placeholders, where the kernel reads neither
   if shape.looks_back then
     starts, run = look_back.prepare(job, spans)
@@ -166,16 +155,9 @@ local function scan(job, out, values, count, exclusive, checks, level)
   end
   if tiling then
     local kernel = job:kernel(by_groups, element, exclusive, checks or false, tiling)
-    job:run(kernel, spans * tiling.items, { out, values, count, starts, overflowed, job:counter(), run })
+    job:run(kernel, spans * tiling.items, { out, values, count, starts, job:counter(), run })
   else
-    job:run(
-      job:kernel(by_items, element, exclusive, checks or false),
-      spans,
-      { out, values, count, starts, overflowed }
-    )
-  end
-  if report then
-    job:run(report, 1, { overflowed })
+    job:run(job:kernel(by_items, element, exclusive, checks or false), spans, { out, values, count, starts })
   end
   return out
 end

@@ -24,22 +24,33 @@ local function for_gpu(overrides)
     small_scan = { below = 0 },
     compact = { rows = 2, copied_rows = 8, groups = 1024 },
     merge = { items = 256, fan = 8, up_to = 2 ^ 17 },
-    sort = { rows = 16, groups = 1024 },
-    small_sort = { rows = 8, groups = 1024, below = 2 ^ 21 },
+    sort = { rows = 24 },
+    -- The radix sort takes up to 1,024 of these tiles without a scan.
+    small_sort = { rows = 8, below = 2 ^ 21 },
     random = { items = 256, groups = 1024 },
     matmul = { down = 16, across = 16, rows = 8, columns = 8, depth = 8, groups = 1, least_terms = 256 },
     -- Large tiles would leave much of the device idle on a product of few elements.
     small_matmul = {
-      down = 8,
-      across = 16,
+      down = 16,
+      across = 8,
       rows = 8,
-      columns = 4,
-      depth = 16,
-      groups = 256,
+      columns = 8,
+      depth = 8,
+      groups = 528,
       least_terms = 128,
       below = 3 * 2 ^ 20,
     },
-    matmul_rows = { columns = 8, terms = 64, items = 128, groups = 2048, least_terms = 2048 },
+    tiny_matmul = {
+      down = 16,
+      across = 16,
+      rows = 4,
+      columns = 4,
+      depth = 16,
+      groups = 264,
+      least_terms = 256,
+      below = 2 ^ 19,
+    },
+    matmul_rows = { columns = 8, terms = 64, items = 128, groups = 1024, least_terms = 2048 },
     narrow_matmul = { up_to = 8, down = 128, across = 1, rows = 1, columns = 4, groups = 1, least_terms = 64 },
     flat_matmul = {
       up_to = 8,
@@ -47,7 +58,7 @@ local function for_gpu(overrides)
       across = 128,
       rows = 2,
       columns = 4,
-      groups = 2048,
+      groups = 512,
       least_terms = 32,
     },
   }
@@ -66,7 +77,7 @@ shapes.gpu_with_subgroups = for_gpu({
   checked_scan = { items = 512, rows = 8 }, -- it needs more registers for each row
   small_scan = { items = 256, rows = 4, below = 2 ^ 23 },
   merge = { items = 1024, fan = 8, up_to = 2 ^ 17 },
-  sort = { rows = 32, groups = 1024 },
+  sort = { rows = 32 },
   matmul = { down = 8, across = 16, rows = 16, columns = 8, depth = 8, groups = 1, least_terms = 256 },
 })
 
