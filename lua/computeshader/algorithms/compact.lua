@@ -37,13 +37,13 @@ end
 local function mark_by_items(shape, predicate, element)
   local WORDS = words_in(shape)
   local function compact(marks, counts, values)
-    local first, count = lang.global_id(0) * WORDS, 0
+    local first, count = lang.int(lang.global_id(0) * WORDS), uint(0)
     for at = first, math.min(first + WORDS - 1, idiv(#values - 1, WORD_BITS)) do
       local word = uint(0)
       for bit = 0, math.min(WORD_BITS, #values - at * WORD_BITS) - 1 do
         word = bor(word, lshift(bit_for(predicate, values[at * WORD_BITS + bit]), band(bit, 31)))
       end
-      marks[at], count = word, count + popcount(word)
+      marks[at], count = word, count + uint(popcount(word))
     end
     counts[lang.global_id(0)] = count
   end
@@ -87,7 +87,7 @@ local function mark_by_groups(shape, predicate, element)
         word = bor(word, lshift(bits, band(4 * top, 31)))
       end
       marks[span * LANES + lane] = word
-      local count = lang.subgroup_reduce(popcount(word))
+      local count = lang.subgroup_reduce(uint(popcount(word)))
       if lane == 0 then
         counts[span] = count
       end

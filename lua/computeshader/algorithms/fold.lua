@@ -1,7 +1,7 @@
 -- Reduces by a function of the user's, which need not commute: elements are only ever combined with their neighbours.
 local lang = require "computeshader.lang"
 
-local idiv, is_nan, unroll = lang.idiv, lang.is_nan, lang.unroll
+local int, idiv, is_nan, unroll = lang.int, lang.idiv, lang.is_nan, lang.unroll
 
 ---How far `fn(identity, a)` may be from a float `a`, relative to it, since `fn` may round.
 local TOLERANCE = 1e-4
@@ -14,6 +14,7 @@ end
 ---@type cs.KernelMaker
 local function folder(shape, fn, element)
   local ITEMS, COOPERATES, ROUNDS = shape.items, shape.cooperates, element == "float"
+  local LEVELS = lang.trailing_zeros(ITEMS)
 
   -- Partial totals are checked as well as elements: `a + b * b` leaves ones alone, but not their sums.
   local function combine(a, b, identity)
@@ -24,11 +25,12 @@ local function folder(shape, fn, element)
     return fn(a, b)
   end
 
-  local function reduce(totals, values, count, span, identity)
-    local item, spans, total = lang.global_id(0), idiv(count - 1, span) + 1, identity
+  local function reduce(totals, values, count, span, spans, identity)
+    local item, total = lang.global_id(0), identity
     if item < spans then
-      local first = item * span
-      local stop = first + math.min(span, count - first)
+      -- `int` keeps the arithmetic of a checked kernel to 32 bits.
+      local first = int(item * span)
+      local stop = int(first + math.min(span, int(count - first)))
       for quad = idiv(first, 4), idiv(stop, 4) - 1 do
         local four, part = lang.load4(values, quad), identity
         for i = 0, unroll(3) do
@@ -36,7 +38,7 @@ local function folder(shape, fn, element)
         end
         total = combine(total, part, identity)
       end
-      for i = stop - stop % 4, stop - 1 do
+      for i = int(stop - stop % 4), int(stop - 1) do
         total = combine(total, values[i], identity)
       end
     end
@@ -44,20 +46,20 @@ local function folder(shape, fn, element)
       totals[item] = total
       return
     end
-    local parts, own, distance = lang.shared(element, ITEMS), lang.local_id(0), 1
+    local parts, own = lang.shared(element, ITEMS), lang.local_id(0)
     parts[own] = total
-    while distance < ITEMS do
+    for level = 0, LEVELS - 1 do
+      local distance = int(lang.lshift(1, level))
       lang.barrier()
-      if lang.band(own, 2 * distance - 1) == 0 and item + distance < spans then
-        parts[own] = combine(parts[own], parts[own + distance], identity)
+      if lang.band(own, int(2 * distance - 1)) == 0 and distance < int(spans - item) then
+        parts[own] = combine(parts[own], parts[int(own + distance)], identity)
       end
-      distance = 2 * distance
     end
     if own == 0 then
       totals[lang.group_id(0)] = parts[0]
     end
   end
-  return { element .. "[]", element .. "[]", "int", "int", element },
+  return { element .. "[]", element .. "[]", "int", "int", "int", element },
     reduce,
     { group_size = ITEMS, live = true }
 end
@@ -89,9 +91,10 @@ return function(job, values, fn, identity)
     if shape.cooperates then -- short spans keep more items busy
       span = math.max(4, math.min(span, 4 * math.ceil(count / 4 / items)))
     end
-    local results = math.ceil(count / span / items)
+    local spans = math.ceil(count / span)
+    local results = math.ceil(spans / items)
     local totals = job:scratch("totals" .. level, element, results)
-    job:run_calling(CALLBACK, fn, element, results * items, { totals, values, count, span, identity })
+    job:run_calling(CALLBACK, fn, element, results * items, { totals, values, count, span, spans, identity })
     values, count, level = totals, results, level + 1
   until count <= 1
   return count == 0 and identity or job:fetch(values, 0)
