@@ -192,5 +192,9 @@ support.on_each_backend("A Lua kernel's faults", function(gpu)
       { 1024, "7", "(977 more lines from kernels were dropped)" },
       { #lines, lines[1023], lines[1024] }
     )
+    lines = helpers.printed(function()
+      helpers.run(gpu, "int", 1, "print(7)", nil, 100000)
+    end)
+    assert.matches("^%(at least %d%d%d%d%d more lines", lines[1024])
   end)
 end)

@@ -172,7 +172,8 @@ local function read_fetch(gpu, fetch)
     end
   end
   if prints > room then
-    print(("(%.0f more lines from kernels were dropped)"):format(prints - room))
+    local at_least = prints >= hidden.MOST_COUNTED and "at least " or ""
+    print(("(%s%.0f more lines from kernels were dropped)"):format(at_least, prints - room))
   end
   local reporter = words[1 + hidden.CLAIMED] ~= 0 and fetch.reporters[words[1 + hidden.FAULT.origin]]
   return reporter and reporter.fault(words, 1) or nil

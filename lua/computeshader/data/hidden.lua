@@ -16,6 +16,8 @@ hidden.RECORDS = 1024
 hidden.CLAIMED = 0
 ---How many print records were begun, those that found no room included.
 hidden.PRINTS = 1
+---Kernels may stop counting them here.
+hidden.MOST_COUNTED = 65536
 hidden.FAULT = { origin = 2, site = 3, item = 4, values = 7 }
 ---From the start of a print record.
 hidden.PRINT = { origin = 0, site = 1, values = 2 }

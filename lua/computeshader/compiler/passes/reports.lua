@@ -23,6 +23,22 @@ local function atomically(report, action, index)
   return { op = "block", { op = "declare", variable = old.variable }, atomic }, old
 end
 
+---On OpenGL the report lies in the host's memory, where a GPU's atomics take a microsecond each, one after
+---another. Reads are far quicker, so there an item looks first.
+---@return cs.Node block that runs the block, or may skip it if that word of the report has reached the limit
+local function unless_reached(unit, report, index, limit, block)
+  if unit.target.language ~= "glsl" then
+    return block
+  end
+  local seen = ir.variable({ name = "seen", type = uint })
+  return {
+    op = "block",
+    { op = "declare", variable = seen.variable },
+    { op = "atomic", action = "load", result = seen, report, word(index) },
+    ir.when(ir.binary("<", bool, seen, word(limit)), block),
+  }
+end
+
 local function print_record(unit, report, node)
   local block, begun = atomically(report, "add", hidden.PRINTS)
   local first = ir.binary("*", uint, ir.binary("+", uint, begun, word(1)), word(hidden.RECORD_WORDS))
@@ -36,7 +52,7 @@ local function print_record(unit, report, node)
     store(hidden.PRINT.values + i - 1, value)
   end
   block[#block + 1] = ir.when(ir.binary("<", bool, begun, word(hidden.RECORDS - 1)), stores)
-  return block
+  return unless_reached(unit, report, hidden.PRINTS, hidden.MOST_COUNTED, block)
 end
 
 ---@return string key that is the same for sites whose late values are the same, and lie at the same offsets
@@ -108,7 +124,7 @@ local function fault_record(unit, report, groups)
   end
   local block, claimed = atomically(report, "exchange", hidden.CLAIMED)
   block[#block + 1] = ir.when(ir.binary("==", bool, claimed, word(0)), stores)
-  return ir.when(has_faulted(unit), block)
+  return ir.when(has_faulted(unit), unless_reached(unit, report, hidden.CLAIMED, 1, block))
 end
 
 ---@param unit cs.Translation
