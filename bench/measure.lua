@@ -3,25 +3,6 @@ local now = require("computeshader.core").now
 
 local measure = { now = now }
 
----The least time of several rounds, after one to warm up.
----@param rounds integer
----@param work function
----@param prepare? function runs before each round, untimed
----@return number seconds
-function measure.best(rounds, work, prepare)
-  local best = math.huge
-  for round = 0, rounds do
-    collectgarbage()
-    if prepare then
-      prepare()
-    end
-    local start = now()
-    work()
-    best = round > 0 and math.min(best, now() - start) or best
-  end
-  return best
-end
-
 ---@param numbers number[] it sorts them
 ---@return number median
 function measure.middle(numbers)

@@ -3,16 +3,6 @@ from statistics import median_low
 from time import perf_counter
 
 
-def best(rounds, work, prepare=lambda: None):
-    times = []
-    for _ in range(rounds + 1):
-        prepare()
-        start = perf_counter()
-        work()
-        times.append(perf_counter() - start)
-    return min(times[1:])
-
-
 def median(work, prepare=lambda: None):
     def one_round():
         prepare()

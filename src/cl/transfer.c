@@ -79,15 +79,12 @@ bool cl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, 
 }
 
 bool cl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error) {
-  // PoCL stores one pattern at a time, unless it is a single byte, so the pattern is made that short or else
-  // long.
+  // Drivers store one pattern at a time, so a long one is faster. On PoCL a single byte is faster still.
   unsigned char wide[16];
   for (size_t at = 0; at < sizeof wide; at += size)
     memcpy(wide + at, pattern, size);
-  if (cs_is_cpu(queue->object.device)) {
-    bool is_aligned = (target->origin[0] | target->size[0]) % sizeof wide == 0;
-    size = memcmp(wide, wide + 1, sizeof wide - 1) == 0 ? 1 : is_aligned ? sizeof wide : size;
-  }
+  if ((target->origin[0] | target->size[0]) % sizeof wide == 0) size = sizeof wide;
+  if (cs_is_cpu(queue->object.device) && memcmp(wide, wide + 1, sizeof wide - 1) == 0) size = 1;
   cl_int status = clEnqueueFillBuffer(queue->object.state, handle_of(target), wide, size, target->origin[0],
                                       target->size[0], 0, NULL, cl_next_event(queue));
   return cl_check(status, "fill a buffer", error);

@@ -61,7 +61,10 @@ bool cs_memory_initialise(cs_queue *queue, cs_memory *memory, const void *conten
   if (memory->object.kind == CS_BUFFER) {
     // The padding up to a whole word is zeroed too: GLSL can read it.
     uint64_t start = contents ? memory->extent[0] & ~(uint64_t)3 : 0;
-    cs_region zeroed = cs_span(memory, start, cs_storage_size(memory) - start);
+    uint64_t end = cs_storage_size(memory);
+    uint64_t aligned_end = (end + sizeof zeros - 1) / sizeof zeros * sizeof zeros; // which fills faster
+    if (!contents && aligned_end <= memory->capacity) end = aligned_end;
+    cs_region zeroed = cs_span(memory, start, end - start);
     cs_queue_throttle(queue);
     queue->busy = true;
     ok = !zeroed.size[0] ||

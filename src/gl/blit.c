@@ -35,7 +35,8 @@ static bool can_blit(const cs_region *region) {
   const cs_memory *memory = region->memory;
   const cs_device *device = memory->object.device;
   return !cs_is_cpu(device) && memory->dimensions == 1 && !memory->host && region->size[0] >= MIN_SIZE &&
-         (region->origin[0] | region->size[0]) % 4 == 0 && memory->extent[0] <= device->limits.buffer_size;
+         (region->origin[0] | region->size[0]) % 4 == 0 &&
+         cs_allocation_size(memory) <= device->limits.buffer_size;
 }
 
 static void bind(gl_device_state *state, GLuint place, const cs_region *region) {
