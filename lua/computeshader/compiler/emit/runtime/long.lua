@@ -16,7 +16,8 @@ local FUNCTIONS = {
   { "below", "bool", "L a, L b", "a < b", "a.y == b.y ? a.x < b.x : a.y < b.y" },
   { "is_negative", "bool", "L a", "(long)a < 0", "int(a.y) < 0" },
   { "negate", "L", "L a", "0 - a", "cs_long_subtract(uvec2(0u), a)" },
-  { "abs", "L", "L a", "cs_long_is_negative(a) ? cs_long_negate(a) : a" },
+  -- A test of the sign would become an instruction of LLVM's that Oclgrind lacks.
+  { "abs", "L", "L a", "min(a, 0 - a)", "cs_long_is_negative(a) ? cs_long_negate(a) : a" },
   { "min", "L", "L a, L b", "cs_long_less(b, a) ? b : a" },
   { "max", "L", "L a, L b", "cs_long_less(a, b) ? b : a" },
   {
