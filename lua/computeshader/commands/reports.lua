@@ -202,7 +202,8 @@ end
 ---Prints what has arrived, and raises the first fault in it.
 ---@param gpu cs.Device
 function reports.deliver(gpu)
-  local fault = read_arrivals(gpu)
+  local inbox = core.inspect(gpu).inbox
+  local fault = inbox and inbox.fetches[1] and read_arrivals(gpu)
   if fault then
     errors.raise("kernel", "%s", fault)
   end

@@ -114,7 +114,9 @@ local Memory = {}
 ---@param object any
 ---@return any fields
 local function fields_of(object)
-  return objects.fields(object, objects.type_name(object) == "Image" and "Image" or "Buffer")
+  local fields, type_name, alive = core.inspect(object)
+  return alive and (type_name == "Buffer" or type_name == "Image") and fields
+    or objects.fields(object, type_name == "Image" and "Image" or "Buffer")
 end
 
 ---@param object any
