@@ -27,7 +27,7 @@ local function accepts(capture, value)
 end
 
 ---Reads every capture again, each after the table or function that holds it.
----@param captures cs.Capture[]|{ changes: integer }
+---@param captures table a list of cs.Capture, with a count of their `changes`
 ---@return boolean is_current whether the translation is still right
 local function refresh(captures)
   for i = 1, #captures do
@@ -89,7 +89,8 @@ function lua_captures.add(kernel, translation)
       or capture.how
     capture.has_equality = type(capture.value) == "table" and getmetatable(capture.value) ~= nil
   end
-  translation.captures.changes = 0
+  local captures = translation.captures --[[@as table]]
+  captures.changes = 0
   kernel.translations, kernel.states = kernel.translations or {}, kernel.states or {}
   kernel.states[translation] = { keys = {}, first = { translation = translation } }
   table.insert(kernel.translations, 1, translation)
@@ -110,7 +111,8 @@ end
 ---@param is_first boolean whether it is the build that the translation starts with
 ---@param build fun(translation: cs.Translation, variant: any, is_async?: boolean): cs.Program
 function lua_captures.watch(kernel, translation, signature, is_first, build)
-  local captures, live, before_run = translation.captures, signature.live or {}, signature.before_run
+  local captures = translation.captures --[[@as table]]
+  local live, before_run = signature.live or {}, signature.before_run
   local state, own = kernel.states[translation], signature.variant
   if not captures[1] and kernel.translations[2] == nil then
     return

@@ -211,6 +211,7 @@ function Kernel:run(size, arguments, options)
     end
     plan.is_repeat = true
   end
+  ---@cast options cs.RunOptions
   if is_routed then
     on = queue.choose(plan.device, options)
   end
