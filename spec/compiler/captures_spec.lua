@@ -88,7 +88,7 @@ support.on_each_backend("A kernel's captured values", function(gpu)
     local size, gain = 2, 1
     local cost = follows(
       function()
-        return #lang.array("float", size) * gain
+        return lang.array("float", size)[size - 1] + size * gain
       end,
       12,
       function(i)

@@ -187,6 +187,8 @@ nodes.COMPILE_TIME = {
   table = { operands = "", fields = "cells keys born" },
   choice = { operands = "", fields = "options selector" },
   optional = { operands = "", fields = "optional" },
+  -- Stands for any number of its type from `low` to `high`: the value of a counter, say.
+  range = { operands = "" },
 }
 
 ---Calls `visit` on a node and on all that lies below it, parents first.

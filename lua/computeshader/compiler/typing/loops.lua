@@ -114,7 +114,7 @@ end
 local function count_at_run_time(c, syntax, count, turns, unrolling)
   local first, last, step = count.first, count.last, count.step
   local low, high = counter_range(first, last, step, turns)
-  local span = { op = "zero", type = int, low = math.max(low, -2 ^ 31), high = math.min(high, ir.INT_MAX) }
+  local span = { op = "range", type = int, low = math.max(low, -2 ^ 31), high = math.min(high, ir.INT_MAX) }
   local counter =
     { name = syntax.declarations[1].name, type = int, fixed = true, value = span, unrolling = unrolling }
   local body, join = run_time_loop(c, syntax, function(join)

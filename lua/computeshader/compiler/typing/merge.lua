@@ -111,7 +111,7 @@ local function absorb_value(c, shape, node)
   end
   local low, high = ir.range(known)
   local least, most = ir.range(node)
-  local sample = { op = "zero", type = joined, low = math.min(low, least), high = math.max(high, most) }
+  local sample = { op = "range", type = joined, low = math.min(low, least), high = math.max(high, most) }
   shape.sample, shape.varies = sample, true
   shape.join.has_grown = shape.join.has_grown or joined ~= known.type
 end
