@@ -38,8 +38,8 @@ support.on_each_backend("A large Lua kernel", function(gpu)
 
   if gpu.target.is_cpu then
     it("is refused at once where it has more checks than a CPU's driver builds in seconds", function()
-      support.raises("compile", "checked reads and writes, and this device allows 2048", function()
-        helpers.run(gpu, "int", 1, "local i = n " .. ("i = out[i] "):rep(2100) .. "out[0] = i")
+      support.raises("compile", "checked reads and writes, and this device allows 1024", function()
+        helpers.run(gpu, "int", 1, "local i = n " .. ("i = out[i] "):rep(1100) .. "out[0] = i")
       end)
     end)
   end

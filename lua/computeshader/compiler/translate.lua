@@ -4,7 +4,7 @@ local problem = require "computeshader.compiler.problem"
 
 ---@class cs.Target
 ---@field language "cl"|"glsl"
----@field limits { group_size: integer, group_extent: integer[], local_memory: integer }
+---@field limits { group_size: integer, group_extent: integer[], local_memory: integer, storage_blocks?: integer }
 ---@field ptx? boolean its OpenCL C takes NVIDIA's assembly
 ---@field subgroups? boolean it has sub-groups of 32
 ---@field float_atomics? boolean GL_NV_shader_atomic_float

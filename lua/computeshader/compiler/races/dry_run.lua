@@ -4,7 +4,6 @@
 -- `has_parts` is a vector or a struct, and lists those.
 local effects = require "computeshader.compiler.races.effects"
 local ir = require "computeshader.compiler.ir.build"
-local nodes = require "computeshader.compiler.ir.nodes"
 local operations = require "computeshader.compiler.races.operations"
 local types = require "computeshader.compiler.ir.types"
 
@@ -57,7 +56,7 @@ end
 
 local evaluate
 
----@return cs.DryAccess? access that stands for the whole place; nil if it cannot be told from others
+---@return table? whole where the place lies, and its type; nil if it cannot be told from others
 local function locate(item, place)
   local element = effects.element(place)
   local part, index = "", evaluate(item, element[2])
@@ -210,11 +209,17 @@ local function with_part(item, place, value)
   end
   local old = evaluate(item, place[1])
   local positions = operations.positions(place, place[2] and evaluate(item, place[2]))
-  local new = positions and old.has_parts and nodes.copy(old)
-  for i, at in ipairs(new and positions or {}) do
-    new[at], new.is_used = positions[2] and value.has_parts and value[i] or value, nil
+  if not (positions and old.has_parts) then
+    return with_part(item, place[1], { old, value })
   end
-  return with_part(item, place[1], new or { old, value })
+  local new = { has_parts = true }
+  for i = 1, #old do
+    new[i] = old[i]
+  end
+  for i, at in ipairs(positions) do
+    new[at] = positions[2] and value.has_parts and value[i] or value
+  end
+  return with_part(item, place[1], new)
 end
 
 ---Goes past a statement, or the rest of one, without following it.
