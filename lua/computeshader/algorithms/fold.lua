@@ -5,6 +5,7 @@ local int, idiv, is_nan, unroll = lang.int, lang.idiv, lang.is_nan, lang.unroll
 
 ---How far `fn(identity, a)` may be from a float `a`, relative to it, since `fn` may round.
 local TOLERANCE = 1e-4
+local NO_IDENTITY = "give reduce a true identity: fn(identity, a) must be a, but it is"
 
 local function is_close(a, b)
   return math.abs(a - b) < TOLERANCE * math.abs(b) or is_nan(a) and is_nan(b)
@@ -20,7 +21,7 @@ local function folder(shape, fn, element)
   local function combine(a, b, identity)
     local alone = fn(identity, b)
     if alone ~= b then
-      assert(ROUNDS and is_close(alone, b), "fn(identity, a) must be a, but it is", alone, "where a is", b)
+      assert(ROUNDS and is_close(alone, b), NO_IDENTITY, alone, "where a is", b)
     end
     return fn(a, b)
   end
