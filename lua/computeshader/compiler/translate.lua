@@ -1,4 +1,5 @@
 -- The compiler's entrance: a Lua function and its types in, OpenCL C or GLSL out. It knows no device.
+local guess = require "computeshader.compiler.optimise.guess"
 local nodes = require "computeshader.compiler.ir.nodes"
 local problem = require "computeshader.compiler.problem"
 
@@ -88,17 +89,6 @@ local LANGUAGES = {
   glsl = require "computeshader.compiler.emit.glsl",
 }
 
--- The first build is made before any run, for one whose buffers are long enough and whose numbers are small.
-local GUESSES = { size = 256.0, scalar = 256.0, extent = 2.0 ^ 26, overlap = 0.0 }
-local GUESS = { is_guess = true }
-
-function GUESS.read(input)
-  local resource = input.resource or {}
-  return resource.capture and resource.capture.value + 0.0
-    or (input.axis and input.resource or resource.grid) and 4096.0
-    or GUESSES[input.kind]
-end
-
 ---@alias cs.Pass { name: string, run: fun(unit: cs.Translation) }
 
 ---Once a kernel.
@@ -171,7 +161,7 @@ local function first_build(unit)
   function unit.specialise(sample)
     return problem.guard(specialise, unit, sample)
   end
-  return run_passes(unit, FRONT) and specialise(unit, GUESS) or unit
+  return run_passes(unit, FRONT) and specialise(unit, guess(unit)) or unit
 end
 
 ---@param fn function|string

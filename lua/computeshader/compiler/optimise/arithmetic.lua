@@ -108,7 +108,13 @@ rules["&"] = function(state, node, a, b)
   if least(b_low) >= 0 or not b[1] and least(a_low) < 0 and state.terms:assume(0.0, b_low) then
     local result = facts:unknown(0.0, least(a_low) >= 0 and state.terms:min(a_high, b_high) or b_high)
     local is_wrap = type(b.constant) == "number" and not b[1] and intervals.exponent_of(b.constant + 1)
-    if is_wrap and (a[2] or a.constant ~= 0) and fits_int(facts, a) and not state.is_faulty then
+    if
+      is_wrap
+      and b.constant > conditions.WIDEST_EDGE
+      and (a[2] or a.constant ~= 0)
+      and fits_int(facts, a)
+      and not state.is_faulty
+    then
       return keep_inside(state, node, result, 1, a, conditions.in_range(facts, a, facts:offset(b, 1.0)))
     end
     return result
@@ -225,11 +231,13 @@ local function divide(state, node, a, b, is_quotient)
     and math.abs(near.constant) * 2 < math.abs(Terms.value(a.constant))
   near = is_raised and near or a
   local is_id_itself = #a == 1 and a.constant == 0
+  local is_pattern = type(b_low) == "number" and (is_id_itself or b_low <= conditions.WIDEST_EDGE)
   if
     state.is_faulty
     or b[1]
     or not (fits_int(facts, a) and result.fits)
-    or is_id_itself and (type(b_low) == "number" or not state.has_axes)
+    or is_pattern
+    or is_id_itself and not state.has_axes
   then
     return result, cheap
   end

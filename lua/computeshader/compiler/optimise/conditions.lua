@@ -17,7 +17,7 @@ local HUGE, least, most, value = math.huge, Terms.least, Terms.most, Terms.value
 ---How much of an axis its interior must keep.
 local LEAST_SHARE = 0.75
 ---Until a real run says otherwise, constants up to here mark the near edge of an axis, and larger ones the far edge.
-local WIDEST_EDGE = 32
+conditions.WIDEST_EDGE = 32
 local OPPOSITE = { [true] = false, [false] = true }
 
 ---@param a cs.Condition
@@ -199,7 +199,7 @@ local function narrow(state, form, sign, gap, is_meant)
   local lost = is_far and size - 1 - value(edge) or value(edge)
   local is_thin = lost <= size * (1 - LEAST_SHARE) / 2
   if state.is_guess and type(edge) == "number" then
-    is_thin = is_far == (edge > WIDEST_EDGE) and math.abs(edge) < 2 ^ 30
+    is_thin = is_far == (edge > conditions.WIDEST_EDGE) and math.abs(edge) < 2 ^ 30
   elseif state.is_guess and is_meant then
     is_thin = lost <= 4 * size
   end

@@ -303,9 +303,10 @@ end
 ---@param body cs.Node of one item
 ---@param id cs.Variable its id along the lanes
 ---@param first cs.Node the id of the first lane
+---@param stop? cs.Node the first id that is no item, if the lanes may reach it
 ---@param unit cs.Translation
 ---@return cs.Node? block that runs a vector's worth of items; nil if they cannot be run so
-return function(body, id, first, unit)
+return function(body, id, first, stop, unit)
   local flat, divergence = flatten(body, wide_calls), nil
   if flat then
     flat, divergence = with_uniform_limits(flat, { id, unit.fault })
@@ -316,7 +317,9 @@ return function(body, id, first, unit)
   local s =
     { divergence = divergence, state = new_int("state"), regions = {}, numbers = {}, count = 0, arrays = {} }
   local label = {}
-  local block, context = convert_body(s, flat, label, false)
+  local is_item = stop and binary("<", bool, ir.variable(id), stop)
+  local park = is_item and ir.assign(s.state, ir.select(is_item, literal(0), literal(-1)))
+  local block, context = convert_body(s, flat, label, stop ~= nil, park)
   flush(context)
   return regions.finish(s, { op = "scope", label = label, block }, id, first, unit)
 end

@@ -13,8 +13,8 @@ local int, bool, literal, binary = types.int, types.bool, ir.literal, ir.binary
 local GPU_ITEMS = 4
 ---In nodes: the largest body for a GPU that shares no loads, the largest that does, and the largest for a CPU.
 local LIGHT_BODY, LARGEST_STENCIL, LARGEST_FOR_LANES = 120, 3000, 6000
----A CPU's driver takes too long over a second copy of more checks.
-local MOST_CHECKS = 32
+---A CPU's driver takes too long over the lanes of more.
+local MOST_CHECKS, MOST_LOOPS = 32, 12
 local LONG_STRETCH = 1024
 ---A run must be no larger, so that no id in its last tile overflows. An indirect run is larger.
 local LARGEST_SIZE = ir.INT_MAX - 2 ^ 16
@@ -139,27 +139,32 @@ local function for_gpu(unit, tile, inner)
   }
 end
 
+---A light body is there twice, for whole vectors and for single items. A heavy one, which would take the driver twice
+---as long, parks the lanes beyond the run's end instead, unless the edge needs a body of its own anyway.
 local function for_cpu(unit, tile, inner)
   local next_item = ir.variable({ name = "next_item", type = int })
   local lane_id = ir.variable({ name = "item", type = int, fixed = true })
-  local in_lanes = lanes(at(tile, inner, lane_id), lane_id.variable, next_item, unit)
+  local reach = ir.intrinsic("min", int, plus(next_item, tile.size[1]), size_along(unit, 1))
+  local declaration, stop = trees.declare("stop", reach)
+  local is_masked = not (unit.interior or tile.is_light)
+  local in_lanes =
+    lanes(at(tile, inner, lane_id), lane_id.variable, next_item, is_masked and stop or nil, unit)
   if not in_lanes then
     return nil
   end
-  local reach = ir.intrinsic("min", int, plus(next_item, tile.size[1]), size_along(unit, 1))
-  local declaration, stop = trees.declare("stop", reach)
   local label, last = {}, plus(next_item, work_item.CPU_LANES - 1)
-  local fits = ir.both(are_inside(unit, tile, next_item, last), binary("<", bool, last, stop))
-  local turn = {
-    op = "block",
-    ir.when(binary(">=", bool, next_item, stop), { op = "exit", label = label }),
-    {
+  local step = { op = "block", in_lanes, ir.assign(next_item, plus(next_item, work_item.CPU_LANES)) }
+  if not is_masked then
+    local fits = ir.both(are_inside(unit, tile, next_item, last), binary("<", bool, last, stop))
+    step = {
       op = "if",
       fits,
-      { op = "block", in_lanes, ir.assign(next_item, plus(next_item, work_item.CPU_LANES)) },
+      step,
       { op = "block", any_item(unit, tile, next_item), ir.assign(next_item, plus(next_item, 1)) },
-    },
-  }
+    }
+  end
+  local turn =
+    { op = "block", ir.when(binary(">=", bool, next_item, stop), { op = "exit", label = label }), step }
   return {
     op = "block",
     { op = "declare", variable = next_item.variable, times(ir.resource(tile.geometry.ids[1]), tile.size[1]) },
@@ -185,7 +190,8 @@ end
 local function gpu_tile(unit, inner)
   local axes, size, group = unit.geometry.axes or 1, trees.size(inner), unit.group_size
   local is_plain = not trees.find(inner, function(node)
-    return is_loop(node) or is_check(node) or node.op == "atomic" or node.op == "texel"
+    local is_large = trees.is_element(node) and types.words(node.type) > 2 -- one item has enough to wait for
+    return is_loop(node) or is_check(node) or node.op == "atomic" or node.op == "texel" or is_large
   end)
   local shares_loads = axes > 1 and count(inner, trees.is_element) > 3
   if unit.options.group_size or not is_plain or size > (shares_loads and LARGEST_STENCIL or LIGHT_BODY) then
@@ -201,15 +207,18 @@ end
 
 ---@return table? tile
 local function cpu_tile(unit, inner)
-  local size, stretch = trees.size(inner), unit.group_size[1]
-  if not unit.options.group_size then
-    local is_light = size <= LIGHT_BODY and not trees.find(inner, is_loop)
-    stretch = ((unit.geometry.axes or 1) > 1 or is_light) and LONG_STRETCH or stretch
+  local size, stretch, loops = trees.size(inner), unit.group_size[1], count(inner, is_loop)
+  local is_light = size <= 2 * LIGHT_BODY and loops == 0
+  if not unit.options.group_size and ((unit.geometry.axes or 1) > 1 or is_light) then
+    stretch = LONG_STRETCH
   end
-  local pays = stretch >= work_item.CPU_LANES
-    and size <= LARGEST_FOR_LANES
+  local is_quick_to_build = size <= LARGEST_FOR_LANES
+    and loops <= MOST_LOOPS
     and count(inner, is_check) <= MOST_CHECKS
-  return pays and { axis = 1, group = { 1, 1, 1 }, size = { stretch, 1, 1 } } or nil
+  return stretch >= work_item.CPU_LANES
+      and is_quick_to_build
+      and { axis = 1, group = { 1, 1, 1 }, size = { stretch, 1, 1 }, is_light = is_light }
+    or nil
 end
 
 ---An item that asks about its group, or that may wait for another item, keeps a work item to itself.

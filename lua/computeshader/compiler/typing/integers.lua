@@ -97,6 +97,23 @@ local function nonzero(c, a, b, compute)
   return ir.select(guard --[[@as cs.Node]], compute(a, b), ir.zero(a.type))
 end
 
+---@return cs.Node? float that an operand of one exact operation with a rounded float equals
+local function exact_float(operation, node)
+  local least = operation == "*" and 1 or -2 ^ 24 -- a product could be minus zero
+  local is_small = ir.is_stable(node) and ir.within(node, least, 2 ^ 24)
+  return node.is_rounded and operation ~= "*" and node.as_float or is_small and ir.convert(node, float) or nil
+end
+
+---`x - 2 * math.floor(x / 2)` needs no integer at all, since one operation on floats rounds as a conversion does.
+local function as_float(operation, a, b)
+  if operation ~= "+" and operation ~= "-" and operation ~= "*" or not (a.is_rounded or b.is_rounded) then
+    return nil
+  end
+  local x = a.is_rounded and a.as_float or exact_float(operation, a)
+  local y = not a.is_rounded and b.as_float or exact_float(operation, b)
+  return x and y and binary(operation, float, x, y)
+end
+
 ---@return cs.Node int with Lua's value
 local function exact(c, operation, a, b)
   local x, y = ir.number(a), b and ir.number(b)
@@ -120,6 +137,7 @@ local function exact(c, operation, a, b)
     end
     node.exact, node.place, node.is_float = true, c:place(), is_float or nil
     node.low, node.high = intervals.of(node, ir.range)
+    node.as_float = as_float(operation, left, right)
     return node
   end
   return IS_DIVISION[operation] and nonzero(c, a, b, compute) or compute(a, b)

@@ -15,7 +15,7 @@ uint cs_to_uint(float x) {
 local LOW_WORD = [[
 // The low 32 bits of a whole float.
 int cs_low_word(float x) {
-  $precise float rest = x - %s(x * 2.3283064365386963e-10f) * 4294967296.0f;
+  %s$precise float rest = x - %s(x * 2.3283064365386963e-10f) * 4294967296.0f;
   return rest < 2147483648.0f ? $int(rest) : -2147483647 - 1;
 }]]
 
@@ -26,7 +26,11 @@ int cs_low_word(float x) {
 }]]
 
 function runtime.low_word(target)
-  return target.ptx and LOW_WORD_BY_LONG or LOW_WORD:format(target.language == "cl" and "rint" or "roundEven")
+  -- A GPU skips the rest, which few floats need. A CPU's vectors would work out both.
+  local shortcut = (target.is_cpu or target.is_llvmpipe) and ""
+    or "if ($fabs(x) < 2147483648.0f) return $int(x);\n  "
+  return target.ptx and LOW_WORD_BY_LONG
+    or LOW_WORD:format(shortcut, target.language == "cl" and "rint" or "roundEven")
 end
 
 runtime.gap = [[
