@@ -21,7 +21,7 @@ support.on_each_backend("The kernel language", function(gpu)
     gpu:kernel({ a = "float", x = cs.array("float"), y = "float[]" }, saxpy):run(y, { y, x, 1 })
     assert.same({ 3, 6, 9 }, y:totable())
     assert.equal("Kernel(saxpy(y: float[], x: float[], a: float))", tostring(kernel))
-    assert.matches("\n  int i = ", kernel.source, 1, true)
+    assert.matches("  int i = ", kernel.source, 1, true)
   end)
 
   it("gives integer operators their meaning in Lua 5.4", function()

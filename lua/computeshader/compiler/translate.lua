@@ -59,6 +59,7 @@ local problem = require "computeshader.compiler.problem"
 ---@field edges { first: table<integer, cs.Bound>, last: table<integer, cs.Bound> } of the interior, by axis
 ---@field interior? table<integer, cs.Node> the same as arguments, if the interior has a body of its own
 ---@field is_disjoint? boolean no buffer that it writes shares memory with another
+---@field may_overlap? boolean it is the build for runs in which one does
 ---@field tile? integer[] the items that a group takes, if a work item has several; `geometry` then lays out work items
 --- From `runaway`:
 ---@field polls? boolean some loop looks whether to stop

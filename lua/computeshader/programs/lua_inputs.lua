@@ -1,4 +1,5 @@
 -- Where a run's arguments hold the numbers by which a build of a Lua kernel is chosen.
+local expect = require "computeshader.base.expect"
 
 ---@return function update that notes in `overlap` whether a buffer that is written shares memory with another
 local function overlap_finder(binding, family, overlap)
@@ -38,19 +39,40 @@ local function scalar_holder(parameter)
   return holder
 end
 
+---@param part cs.Resource an argument, or a field or a component of one
+---@param places table<cs.Resource, table>
+---@return any value false if it was given as bytes
+local function value_of(part, places, values)
+  if not part.whole then
+    return (places[part][1] or values)[places[part][2]]
+  end
+  local whole = value_of(part.whole, places, values)
+  return type(whole) == "table"
+      and rawget(type(part.key) == "number" and expect.components(whole) or whole, part.key)
+    or false
+end
+
 ---@param binding table as programs/lua_binding.lua makes it
 ---@param variant cs.Variant
 ---@param parameters cs.Parameter[] the user's, by position
 ---@return cs.BeforeRun choose
 return function(binding, variant, parameters)
-  local overlap, places, choose = { 0 }, {}, nil
+  local overlap, places, wholes, choose = { 0 }, {}, {}, nil
   binding.integers = places
   local find_overlap = overlap_finder(binding, variant.family, overlap)
   for i, resource in ipairs(binding.resources) do
     local name = resource.type.name
-    if resource.kind == "value" and (name == "int" or name == "uint") then
-      local holder = scalar_holder(parameters[i])
-      places[resource] = { holder, holder and 1 or parameters[i].slot }
+    local is_integer = name == "int" or name == "uint"
+    if
+      resource.kind == "value"
+      and (
+        is_integer
+        or resource.type.fields
+        or resource.type.kind == "vector" and resource.type.element.name ~= "float"
+      )
+    then
+      local holder = scalar_holder(parameters[i]);
+      (is_integer and places or wholes)[resource] = { holder, holder and 1 or parameters[i].slot }
     elseif resource.length then
       binding.extents[resource.length] = binding.extents[resource]
     end
@@ -61,12 +83,19 @@ return function(binding, variant, parameters)
       local slot = binding.slots_of[resource][1]
       values[slot and slot.index or 0] = output
     end
+    local parts = setmetatable({}, {
+      __index = function(_, part)
+        return value_of(part, wholes, values)
+      end,
+    })
     return variant.family:chooser(variant, function(input)
       local resource, kind = input.resource, input.kind
       if kind == "size" or kind == "overlap" then
         return kind == "size" and items or overlap, input.axis or 1
       elseif kind == "extent" then
         return binding.extents[resource], input.axis or 1
+      elseif resource.whole then
+        return parts, resource
       elseif resource.capture then
         return resource.capture, "current"
       end

@@ -177,6 +177,10 @@ function Maker:statement()
     self.loops < 2 and "$loop" or "sum = sum - 1",
     "if $test then\n$block else\n$block end",
     "if $test then $leave end",
+    "do local low, high = 0, w - 1 while low < high do local middle = idiv(low + high, 2)\n"
+      .. "if a[middle] < $count then low = middle + 1 else high = middle end end sum = sum + a[low] end",
+    "do local at = x for _ = 1, $count do at = (at * 3 + $offset) % w sum = sum + a[y * w + at] end end",
+    "do local at = 0 for _ = 1, $count do if $test then at = at + 1 end end sum = sum + a[at] end",
     "v = v.yx + vec2($small, x % 3)",
     "if $test then sum = sum + math.floor(2.5 * math.sin(x % 3)) end",
   })

@@ -183,7 +183,9 @@ local declarers = {}
 
 function declarers.buffer(w, resource)
   local atomics, lines = resource.atomics or {}, {}
-  local qualifiers = ((atomics.load or atomics.store) and "coherent volatile " or "")
+  -- Mesa takes two blocks for two memories, and so drops a write that only a read by the other name needs.
+  local is_aliased = w.target.is_mesa and w.unit.may_overlap and not resource.is_ours
+  local qualifiers = ((atomics.load or atomics.store or is_aliased) and "coherent volatile " or "")
     .. (resource.is_stored and "" or "readonly ")
     .. (w.unit.is_disjoint and not (resource.is_ours or resource.views) and "restrict " or "")
   local function block(element, name)

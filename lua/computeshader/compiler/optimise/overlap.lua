@@ -5,7 +5,7 @@ local nodes = require "computeshader.compiler.ir.nodes"
 ---@param unit cs.Translation
 return function(unit)
   -- A driver may move such an access past a barrier or a fence.
-  if not unit.terms or unit.whole_groups or unit.target.is_llvmpipe then
+  if not unit.terms or unit.whole_groups then
     return
   end
   local buffers, is_stored, is_ordered = 0, false, false
@@ -19,5 +19,6 @@ return function(unit)
   end)
   if buffers > 1 and is_stored and not is_ordered then
     unit.is_disjoint = unit.terms:assume(unit.terms:input({ kind = "overlap", least = 0.0, most = 1.0 }), 0.0)
+    unit.may_overlap = not unit.is_disjoint
   end
 end

@@ -6,6 +6,7 @@ local trees = require "computeshader.compiler.optimise.trees"
 ---A gather or a scatter costs as much as lanes save on so many nodes; more for a part of a vector or a struct,
 ---which one item could move whole.
 local NODES_A_GATHER, NODES_A_PART = 10, 30
+local NODES_AN_ATOMIC = 100
 local LOOP_TURNS, CALL_NODES = 32, 200
 
 ---@return number? stride by which an integer grows from one lane to the next, if that is known
@@ -30,6 +31,8 @@ local function gain_of(s, node)
   local gain = node.op == "intrinsic" and s.divergence.wide_calls[node.name] and CALL_NODES or 1
   if node.op == "declare" and node[1] then
     s.strides[node.variable] = stride_of(s, node[1])
+  elseif node.op == "atomic" and not node[1].resource.is_ours then
+    gain = -NODES_AN_ATOMIC
   elseif node.op == "for" then
     s.strides[node.variable] = stride_of(s, node[1])
   elseif trees.is_element(node) then

@@ -107,6 +107,7 @@ function rules.resource(state, node)
   local kind = is_integer and state.inputs[resource]
   state.values[resource] = state.values[resource]
     or kind and input(state, kind, resource, nil, ir.resource(resource))
+    or resource.kind == "value" and not is_integer and { argument = resource }
     or resource.kind ~= "private" and values.unknown(state, ir.resource(resource))
     or nil
   local value = state.values[resource]
@@ -144,6 +145,16 @@ function rules.construct(state, node)
   return result, node.type.kind == "vector" and parts or nil
 end
 
+---@param whole cs.Resource an argument, or a part of one
+---@param key string|integer
+---@return cs.Resource part that is the same for every build
+local function part_of_argument(whole, key)
+  whole.members = whole.members or {}
+  whole.members[key] = whole.members[key]
+    or { whole = whole, key = type(key) == "string" and key:sub(2) or key }
+  return whole.members[key]
+end
+
 ---Each part of a value that cannot change has one value, so that a test of it tells on its later uses.
 local function part_of(state, node, key)
   local whole, parts = visit(state, node[1])
@@ -151,6 +162,11 @@ local function part_of(state, node, key)
   node = with_operands(node, whole)
   if not key or root and root.kind ~= "value" and root.kind ~= "hidden" then
     return node
+  end
+  if parts.argument and not parts[key] then
+    local part = part_of_argument(parts.argument, key)
+    parts[key] = types.is_integer(node.type) and input(state, "scalar", part, nil, { type = node.type })
+      or { argument = part }
   end
   parts[key] = parts[key] or values.unknown(state, { type = node.type })
   return node, parts[key]
