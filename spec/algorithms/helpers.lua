@@ -20,7 +20,7 @@ local function small_tiles(looks_back)
     small_scan = { below = 0 },
     compact = { rows = 2, copied_rows = 4, groups = 3 },
     merge = { items = 32, fan = 4, up_to = 600 },
-    sort = { rows = 4 },
+    sort = { rows = 4, uses_barriers = true },
     small_sort = { rows = 4, below = looks_back and 0 or 19 * 1024 },
     random = { items = 32, groups = 3 },
     matmul = shapes.gpu_with_subgroups.matmul,

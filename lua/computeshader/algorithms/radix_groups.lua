@@ -14,6 +14,8 @@ local ITEMS, SUBGROUPS = DIGITS, 8
 
 ---Rows of sums that a pass has, which is enough for 1,024 tiles.
 local SUM_ROWS = 64
+---A tally has its count below this, and its own index above. So one register holds both for a key.
+local INDEX = 65536
 
 local lanes_below, scan_lanes, scan_subgroups = groups.lanes_below, groups.scan_lanes, groups.scan_subgroups
 local array, shared, barrier, unroll, idiv = lang.array, lang.shared, lang.barrier, lang.unroll, lang.idiv
@@ -83,12 +85,20 @@ local function target_from_sums(counts, sums, half)
 end
 
 ---Counts one key from each lane into its sub-group's tally.
----@return integer rank how many of the sub-group's keys with that digit came before
-local function rank_in_subgroup(tallies, digit)
+---@return integer tally as it was for this key, after all the sub-group's earlier keys
+local function rank_in_subgroup(tallies, digit, uses_barriers)
   local peers, at = lang.subgroup_match(digit, DIGIT_BITS), lang.subgroup_id() * DIGITS + digit
   local below = popcount(band(peers, lanes_below()))
+  if uses_barriers then
+    local tally = tallies[at] + below
+    lang.subgroup_barrier()
+    if lang.rshift(peers, lang.subgroup_lane()) == 1 then
+      tallies[at] = tally + 1
+    end
+    lang.subgroup_barrier()
+    return tally
+  end
   local last, before = 31 - lang.leading_zeros(peers), 0
-  -- An atomic needs no sub-group barrier, which is very slow on NVIDIA's OpenGL.
   if lang.subgroup_lane() == last then
     before = atomic_add(tallies, at, below + 1)
   end
@@ -100,7 +110,7 @@ end
 local function scan_tallies(tallies)
   local digit, total, before = local_id(0), 0, array("int", SUBGROUPS)
   for subgroup = 0, unroll(SUBGROUPS - 1) do
-    before[subgroup], total = total, total + tallies[subgroup * DIGITS + digit]
+    before[subgroup], total = total, total + tallies[subgroup * DIGITS + digit] % INDEX
   end
   local start = sum_of_lower_digits(total)
   for subgroup = 0, unroll(SUBGROUPS - 1) do
@@ -138,7 +148,7 @@ local function mover(_, tiling, key, value)
   local has_values, key_kind, value_kind = value ~= false, elements[key], elements[value or key]
   local key_bits, key_of, last_key = key_kind.to_bits, key_kind.from_bits, key_kind.last
   local value_bits, value_of = value_kind.to_bits, value_kind.from_bits
-  local SCANS = not tiling.below
+  local SCANS, USES_BARRIERS = not tiling.below, tiling.uses_barriers or false
   local function move_tiles(new_keys, keys, new_values, values, counts, count, shift, mask, sums, half)
     -- `staged` holds each sub-group's tallies until the keys know their places.
     local staged, offsets = shared("int", math.max(TILE, SUBGROUPS * DIGITS)), shared("int", DIGITS)
@@ -149,17 +159,17 @@ local function mover(_, tiling, key, value)
     local target = SCANS and int(counts[item * lang.group_count(0) + group_id(0)])
       or target_from_sums(counts, sums, half)
     for subgroup = 0, unroll(SUBGROUPS - 1) do
-      staged[subgroup * DIGITS + item] = 0
+      staged[subgroup * DIGITS + item] = (subgroup * DIGITS + item) * INDEX
     end
     barrier()
     for row = 0, unroll(ROWS - 1) do
-      places[row] = rank_in_subgroup(staged, digit_of(held[row], shift, mask))
+      places[row] = rank_in_subgroup(staged, digit_of(held[row], shift, mask), USES_BARRIERS)
     end
     barrier()
     offsets[item] = target - scan_tallies(staged)
     barrier()
     for row = 0, unroll(ROWS - 1) do
-      places[row] = places[row] + staged[lang.subgroup_id() * DIGITS + digit_of(held[row], shift, mask)]
+      places[row] = places[row] % INDEX + staged[idiv(places[row], INDEX)]
     end
     stage(staged, places, held)
     if has_values then

@@ -81,6 +81,12 @@ shapes.gpu_with_subgroups = for_gpu({
   matmul = { down = 8, across = 16, rows = 16, columns = 8, depth = 8, groups = 1, least_terms = 256 },
 })
 
+---Its OpenCL has quick sub-group barriers, and starts groups quickly. Its OpenGL has neither.
+shapes.opencl_with_subgroups = setmetatable({
+  compact = { rows = 2, copied_rows = 32, groups = 8192 },
+  sort = { rows = 32, uses_barriers = true },
+}, { __index = shapes.gpu_with_subgroups })
+
 shapes.cpu = {
   cooperates = false,
   items = 1,
@@ -131,6 +137,8 @@ function shapes.of(gpu)
     return shapes.cpu_with_loop_limit
   elseif gpu.type == "cpu" or gpu.limits.group_size < 256 or gpu.limits.local_memory < 32768 then
     return shapes.cpu
+  elseif gpu.features.subgroups and gpu.features.opencl then
+    return shapes.opencl_with_subgroups
   end
   return gpu.features.subgroups and shapes.gpu_with_subgroups or shapes.gpu
 end
