@@ -11,10 +11,10 @@ BUILD := $(BUILD_ROOT)/$(LUA_PACKAGE)
 WITH_LUA := BUILD_ROOT=$(BUILD_ROOT) scripts/with $(LUA)
 ARGUMENTS ?=
 
-SYSTEM := linux
 # Programs and games need these modules. Only the REPL needs editline.
 MODULES := core cl gl png window
-INSTALLED_MODULES := $(MODULES) editline
+INSTALLED_MODULES = $(MODULES) editline
+OS_SOURCES := $(wildcard src/os/*.c)
 core_SOURCES := $(wildcard src/core/*.c src/binding/*.c)
 cl_SOURCES := $(wildcard src/cl/*.c)
 gl_SOURCES := $(wildcard src/gl/*.c)
@@ -27,9 +27,15 @@ gl_LIBRARIES := -lepoxy
 png_LIBRARIES := -lspng -lz
 window_LIBRARIES := -lglfw
 editline_LIBRARIES := -ledit
+DOUBLES := $(basename $(notdir $(wildcard spec/doubles/*.c)))
+LUA_FLAGS = $(shell pkg-config --cflags $(LUA_PACKAGE))
+
+# What differs on each system. make/ports.mk builds for one from another.
+SYSTEM := $(if $(filter Windows_NT,$(OS)),windows,linux)
+include make/systems/$(SYSTEM).mk
 
 C_FILES := $(wildcard src/*/*.[ch] bench/*.[ch] bench/*/*.[ch] spec/*/*.[ch])
-C_FLAGS = -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra $(shell pkg-config --cflags $(LUA_PACKAGE))
+C_FLAGS = -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra $(LUA_FLAGS) $(CPPFLAGS)
 
 .PHONY: all modules doubles demo test check repl install bench lint format clean
 
@@ -37,18 +43,18 @@ all:
 	@scripts/packages build
 	@$(MAKE) --no-print-directory -j$$(nproc) modules
 
-modules: $(INSTALLED_MODULES:%=$(BUILD)/computeshader/%.so)
+modules: $(INSTALLED_MODULES:%=$(BUILD)/computeshader/%.$(EXTENSION))
 	@:
 
 $(BUILD)/objects/%.o: src/%.c
 	@mkdir -p $(@D)
-	@$(CC) $(C_FLAGS) $(CFLAGS) -fPIC -fno-plt -MMD -MP -c $< -o $@
+	@$(CC) $(C_FLAGS) $(CFLAGS) $(SYSTEM_FLAGS) -MMD -MP -c $< -o $@
 
 define module
-$(BUILD)/computeshader/$(1).so: $($(1)_SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/os/$(SYSTEM).o
+$(BUILD)/computeshader/$(1).$(EXTENSION): $(patsubst src/%.c,$(BUILD)/objects/%.o,$($(1)_SOURCES) $(OS_SOURCES))
 	@mkdir -p $$(@D)
 	@echo "linking $$@"
-	@$$(CC) $$(CFLAGS) $$(LDFLAGS) -shared -pthread $$^ $($(1)_LIBRARIES) -ldl -o $$@
+	@$$(CC) $$(CFLAGS) $$(LDFLAGS) -shared $$^ $($(1)_LIBRARIES) $$(SYSTEM_LIBRARIES) -o $$@
 endef
 $(foreach name,$(INSTALLED_MODULES),$(eval $(call module,$(name))))
 -include $(wildcard $(BUILD)/objects/*/*.d)
@@ -68,12 +74,12 @@ check: all
 	@$(MAKE) --no-print-directory doubles
 	$(WITH_LUA) spec/support/parallel.lua $(ARGUMENTS)
 
-doubles: $(patsubst spec/%.c,$(BUILD)/%.so,$(wildcard spec/doubles/*.c))
+doubles: $(DOUBLES:%=$(BUILD)/doubles/%.$(EXTENSION))
 	@:
 
-$(BUILD)/doubles/%.so: spec/doubles/%.c
+$(BUILD)/doubles/%.$(EXTENSION): spec/doubles/%.c
 	@mkdir -p $(@D)
-	@$(CC) $(C_FLAGS) $(CFLAGS) -fPIC -shared -pthread $< -ldl -o $@
+	@$(CC) $(C_FLAGS) $(CFLAGS) $(SYSTEM_FLAGS) -shared $< $(SYSTEM_LIBRARIES) $(DOUBLE_LIBRARIES) -o $@
 
 repl: all
 	@scripts/packages drivers
@@ -82,7 +88,7 @@ repl: all
 install: all
 	mkdir -p "$(DESTDIR)$(PREFIX)/share/lua/$(LUA_VERSION)" "$(DESTDIR)$(PREFIX)/lib/lua/$(LUA_VERSION)/computeshader"
 	cp -R lua/computeshader "$(DESTDIR)$(PREFIX)/share/lua/$(LUA_VERSION)"
-	install $(INSTALLED_MODULES:%=$(BUILD)/computeshader/%.so) "$(DESTDIR)$(PREFIX)/lib/lua/$(LUA_VERSION)/computeshader"
+	install $(INSTALLED_MODULES:%=$(BUILD)/computeshader/%.$(EXTENSION)) "$(DESTDIR)$(PREFIX)/lib/lua/$(LUA_VERSION)/computeshader"
 	@$(MAKE) --no-print-directory install-command
 
 lint:

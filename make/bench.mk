@@ -8,10 +8,10 @@ bench-build:
 bench: bench-build
 	$(WITH_LUA) bench/run.lua $(or $(ARGUMENTS),$(basename $(notdir $(wildcard bench/suites/*.lua))))
 
-$(BUILD_ROOT)/peers/plain_cl: bench/peers/plain_cl.c src/os/$(SYSTEM).c bench/peers/plain.h
+$(BUILD_ROOT)/peers/plain_cl: bench/peers/plain_cl.c $(OS_SOURCES) bench/peers/plain.h
 	@mkdir -p $(@D)
 	@$(CC) $(C_FLAGS) $(CFLAGS) $(filter %.c,$^) -lOpenCL -ldl -o $@
 
-$(BUILD_ROOT)/peers/plain_gl: bench/peers/plain_gl.c src/gl/platform.c src/gl/egl.c src/gl/glx.c src/os/$(SYSTEM).c bench/peers/plain.h
+$(BUILD_ROOT)/peers/plain_gl: bench/peers/plain_gl.c src/gl/platform.c src/gl/egl.c src/gl/glx.c $(OS_SOURCES) bench/peers/plain.h
 	@mkdir -p $(@D)
 	@$(CC) $(C_FLAGS) $(CFLAGS) $(filter %.c,$^) -lepoxy -ldl -o $@

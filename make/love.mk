@@ -3,13 +3,19 @@
 LOVE_FOLDER := $(BUILD_ROOT)/love/computeshader
 EXAMPLE ?= terrain
 
-.PHONY: love love-folder
+.PHONY: love love-folder game-modules
 
 love-folder:
 	@$(MAKE) --no-print-directory all LUA=luajit
 	@rm -rf "$(LOVE_FOLDER)"
 	@mkdir -p "$(LOVE_FOLDER)"
-	@cp -R lua/computeshader/. LICENSE $(MODULES:%=$(BUILD_ROOT)/luajit/computeshader/%.so) "$(LOVE_FOLDER)"
+	@cp -R lua/computeshader/. LICENSE "$(LOVE_FOLDER)"
+	@$(MAKE) --no-print-directory game-modules LUA=luajit NATIVE="$(LOVE_FOLDER)/native/$(SYSTEM)-$$(luajit -e 'print(jit.arch)')"
+
+# The modules, under the names by which base/love_modules.lua finds them.
+game-modules: $(MODULES:%=$(BUILD)/computeshader/%.$(EXTENSION))
+	@mkdir -p "$(NATIVE)"
+	@set -e; for name in $(MODULES); do cp $(BUILD)/computeshader/$$name.$(EXTENSION) "$(NATIVE)/computeshader-$$name.$(EXTENSION)"; done
 
 love: love-folder
 	@scripts/packages drivers love

@@ -11,7 +11,7 @@ install-command:
 	prefix=$$(realpath -ms "$(PREFIX)") && lua="$$prefix/share/lua/$(LUA_VERSION)" && { \
 	  echo "#!$$(command -v $(LUA))"; \
 	  echo "package.path = [[$$lua/?.lua;$$lua/?/init.lua;]] .. package.path"; \
-	  echo "package.cpath = [[$$prefix/lib/lua/$(LUA_VERSION)/?.so;]] .. package.cpath"; \
+	  echo "package.cpath = [[$$prefix/lib/lua/$(LUA_VERSION)/?.$(EXTENSION);]] .. package.cpath"; \
 	  sed 1d bin/computeshader; } >"$(DESTDIR)$(PREFIX)/bin/computeshader"
 	chmod 755 "$(DESTDIR)$(PREFIX)/bin/computeshader"
 

@@ -2,12 +2,17 @@
 // hand out. It rewrites the modules' tables of imports, so the drivers' own calls are left alone.
 #define _GNU_SOURCE
 #include <lauxlib.h>
-#include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+
+#ifdef _WIN32
+#include <windows.h>
+#else
+#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 // Every function of interest takes integers and pointers only, so one signature serves them all.
 #define PARAMETERS                                                                                           \
@@ -108,14 +113,18 @@ static int field(lua_State *L, const char *key) {
   return value;
 }
 
-// libepoxy's functions are variables that hold pointers.
-static void replace(lua_State *L, const char *name, void **import) {
+// Returns null if the rule, which is the second argument, has nothing for that name.
+static hook *add_hook(lua_State *L, const char *name) {
+  lua_pushvalue(L, 2);
+  lua_pushstring(L, name);
+  lua_call(L, 1, 1);
+  if (!lua_istable(L, -1)) {
+    lua_pop(L, 1);
+    return NULL;
+  }
   if (hook_count == MOST_HOOKS) luaL_error(L, "too many hooks");
   hook *h = &hooks[hook_count];
-  bool is_variable = !strncmp(name, "epoxy_", strlen("epoxy_"));
   *h = (hook){.name = name,
-              .original = (function)*import,
-              .pointer = is_variable ? *import : NULL,
               .stand_in = stubs[hook_count++],
               .fails = field(L, "fails"),
               .family = field(L, "family"),
@@ -124,6 +133,66 @@ static void replace(lua_State *L, const char *name, void **import) {
               .retains = field(L, "retains"),
               .frees = field(L, "frees"),
               .names_at = field(L, "names_at")};
+  lua_pop(L, 1);
+  return h;
+}
+
+#ifdef _WIN32
+static void overwrite(void **import, void *value) {
+  VirtualProtect(import, sizeof *import, PAGE_READWRITE, &(DWORD){0});
+  *import = value;
+}
+
+// libepoxy is inside the module there, so it is handed the stand-ins when it looks its functions up.
+static void *stand_in_for(const char *name, void *found) {
+  for (hook *h = hooks; found && h < hooks + hook_count; h++) {
+    if (!h->pointer || strcmp(h->name + strlen("epoxy_"), name) != 0) continue;
+    h->original = found;
+    return h->stand_in;
+  }
+  return found;
+}
+
+static void *find_exported(HMODULE library, const char *name) {
+  return stand_in_for(name, GetProcAddress(library, name));
+}
+
+static void *find_in_driver(const char *name) {
+  return stand_in_for(name, wglGetProcAddress(name));
+}
+
+// (the path of a loaded module, rule, the names of libepoxy's that it uses)
+int faults_hook(lua_State *L) {
+  // The module calls the stand-ins until the process ends.
+  GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                     (const char *)hooks, &(HMODULE){0});
+  char *module = (char *)LoadLibraryA(luaL_checkstring(L, 1));
+  IMAGE_NT_HEADERS *headers = (void *)(module + ((IMAGE_DOS_HEADER *)module)->e_lfanew);
+  IMAGE_IMPORT_DESCRIPTOR *library =
+      (void *)(module + headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress);
+  for (; library->Name; library++) {
+    void **import = (void *)(module + library->FirstThunk);
+    for (uintptr_t *entry = (void *)(module + library->OriginalFirstThunk); *entry; entry++, import++) {
+      const char *name = (const char *)((IMAGE_IMPORT_BY_NAME *)(module + *entry))->Name;
+      hook *h = add_hook(L, name + (name[0] == '_'));
+      if (h) h->original = *import;
+      if (h) overwrite(import, h->stand_in);
+      if (!strcmp(name, "GetProcAddress")) overwrite(import, find_exported);
+      if (!strcmp(name, "wglGetProcAddress")) overwrite(import, find_in_driver);
+    }
+  }
+  for (int i = 3; i <= lua_gettop(L); i++) {
+    hook *h = add_hook(L, strdup(lua_tostring(L, i)));
+    if (h) h->pointer = &h->original;
+  }
+  return 0;
+}
+#else
+// libepoxy's functions are variables that hold pointers.
+static void replace(hook *h, void **import) {
+  bool is_variable = !strncmp(h->name, "epoxy_", strlen("epoxy_"));
+  h->original = (function)*import;
+  h->pointer = is_variable ? *import : NULL;
   size_t page = (size_t)sysconf(_SC_PAGESIZE);
   mprotect((char *)import - (uintptr_t)import % page, page, PROT_READ | PROT_WRITE);
   *import = is_variable ? (void *)&h->stand_in : (void *)h->stand_in;
@@ -141,14 +210,12 @@ int faults_hook(lua_State *L) {
   const ElfW(Rela) *imports = address(tags[DT_RELA]);
   for (size_t i = 0; symbols && imports && i < (size_t)tags[DT_RELASZ] / sizeof *imports; i++) {
     const char *name = address(tags[DT_STRTAB] + symbols[ELF64_R_SYM(imports[i].r_info)].st_name);
-    lua_pushvalue(L, 2);
-    lua_pushstring(L, name);
-    lua_call(L, 1, 1);
-    if (lua_istable(L, -1)) replace(L, name, address((intptr_t)(module->l_addr + imports[i].r_offset)));
-    lua_pop(L, 1);
+    hook *h = add_hook(L, name);
+    if (h) replace(h, address((intptr_t)(module->l_addr + imports[i].r_offset)));
   }
   return 0;
 }
+#endif
 
 static lua_Alloc lua_allocator;
 static long lua_countdown;

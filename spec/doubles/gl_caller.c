@@ -1,12 +1,24 @@
-// A Lua module through which specs play a program that has its own OpenGL context: it calls any EGL or OpenGL
-// function that takes whole numbers and pointers. It uses only what Lua 5.4 and LuaJIT have in common.
-#include <dlfcn.h>
+// A Lua module through which specs play a program that has its own OpenGL context: it calls any EGL, WGL or
+// OpenGL function that takes whole numbers and pointers. It uses only what Lua 5.4 and LuaJIT have in common.
 #include <lua.h>
 #include <stdint.h>
 
 enum { MOST_ARGUMENTS = 12, SCRATCH_SIZE = 1 << 16 };
 
 static _Alignas(16) char scratch[SCRATCH_SIZE];
+
+#ifdef _WIN32
+#include <windows.h>
+
+static void *find(const char *name) {
+  static const char *const libraries[] = {"opengl32.dll", "gdi32.dll", "user32.dll", "msvcrt.dll"};
+  void *exported = NULL;
+  for (size_t i = 0; i < sizeof libraries / sizeof *libraries && !exported; i++)
+    exported = (void *)GetProcAddress(LoadLibraryA(libraries[i]), name);
+  return exported ? exported : (void *)wglGetProcAddress(name);
+}
+#else
+#include <dlfcn.h>
 
 static void *find(const char *name) {
   static void *egl;
@@ -15,6 +27,7 @@ static void *find(const char *name) {
   void *exported = dlsym(egl, name);
   return exported ? exported : address_of(name);
 }
+#endif
 
 // (name, ...) -> the result as 32 bits, and as a pointer. `true` stands for the scratch memory.
 static int call(lua_State *L) {

@@ -1,11 +1,20 @@
 // What plain Lua cannot do: threads and fork.
 #include <lauxlib.h>
 #include <lualib.h>
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
+
+#ifdef _WIN32
+#include <windows.h>
+typedef HANDLE pthread_t;
+#define pthread_create(thread, options, work, job)                                                           \
+  (*(thread) = CreateThread(NULL, 8 << 20, (void *)(work), job, 0, NULL))
+#define pthread_join(thread, result) WaitForSingleObject(thread, INFINITE)
+#else
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 enum { THREADS = 2 };
 
@@ -37,6 +46,7 @@ int process_threads(lua_State *L) {
   return THREADS;
 }
 
+#ifndef _WIN32
 // () -> nothing in the child; in the parent, the child's status once it has ended
 int process_fork(lua_State *L) {
   int status = -1;
@@ -46,3 +56,4 @@ int process_fork(lua_State *L) {
   lua_pushinteger(L, status);
   return 1;
 }
+#endif

@@ -5,6 +5,10 @@ local display = {}
 
 -- A server that resets after its last client refuses the next one for a moment.
 display.XVFB = "env -u WAYLAND_DISPLAY xvfb-run -a -s '-noreset -screen 0 1024x768x24'"
+-- Wine's desktop is on one server, so its programs take turns there.
+if support.is_windows then
+  display.XVFB = "flock -o " .. support.quote(os.getenv("SPEC_SCRATCH") .. "/display")
+end
 
 -- For use in the code that `run_lua` runs.
 display.HELPERS = [[

@@ -59,19 +59,19 @@ describe("a window #display", function()
   it("runs kernels in its own context, between frames and beside another window", function()
     local output = run([[
       local kernels = require "spec.graphics.kernels"
-      local first = cs.window { title = "first", width = 8, height = 8 }
-      local gpu, second = cs.open { window = first }, cs.window { title = "second", width = 8, height = 8 }
-      shell("xdotool windowmove --sync " .. window_id("second") .. " 100 100")
+      local first = cs.window { title = "first", width = 160, height = 160 }
+      local gpu, second = cs.open { window = first }, cs.window { title = "second", width = 160, height = 160 }
+      shell("xdotool windowmove --sync " .. window_id("second") .. " 200 200")
       local paint, picture = gpu:program(kernels.paint), gpu:image("rgba8", { 8, 8 })
       for blue = 1, 2 do
         paint:run(picture, { picture = picture, blue = blue })
         first:show(picture)
         second:show(picture)
-        print(screenshot("first")(3, 4), screenshot("second")(7, 0))
+        print(screenshot("first")(70, 90), screenshot("second")(159, 0))
       end
       gpu:release()
       first:show(cs.open("cl"):image("r8", { 1, 1 }, { data = "\7" }))
-      print(gpu.features.zero_copy, screenshot("first")(3, 4))
+      print(gpu.features.zero_copy, screenshot("first")(70, 90))
     ]])
     assert.equal("3,4,1\t7,0,1\n3,4,2\t7,0,2\ntrue\t7,7,7\n", output)
   end)
@@ -97,8 +97,11 @@ describe("a window #display", function()
       print(select(2, pcall(window.key, window, "esc")):match("did you mean .-?"))
       print(select(2, pcall(window.key, window, "A")):match("keys are named.*"))
       shell("xdotool windowsize --sync " .. id .. " 100 300")
-      window:poll()
-      window:show(picture)
+      wait_for(function()
+        window:poll()
+        window:show(picture)
+        return screenshot("input")(0, 0) == "0,0,0" and screenshot("input")(0, 100) ~= "0,0,0"
+      end)
       print(screenshot("input")(0, 99), screenshot("input")(0, 100))
     ]])
     assert.matches('^1.5\t0.5\ttrue\ntrue\ttrue\tfalse\ttrue\tfalse\nfalse\tfalse\ndid you mean "', output)
@@ -135,7 +138,10 @@ describe("a window #display", function()
 
   it("leaves the caller's context current", function()
     local output = run(CORNERS .. [[
-      package.loaded["spec.support"] = { double = function() return os.getenv("DOUBLE") end }
+      package.loaded["spec.support"] = {
+        double = function() return os.getenv("DOUBLE") end,
+        is_windows = package.config:find("^\\"),
+      }
       local caller = require "spec.graphics.caller"
       local context = caller.open("core")
       local picture, window = corners(cs.open { context = "current" }), cs.window { title = "guest" }

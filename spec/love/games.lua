@@ -6,7 +6,10 @@ local quote = support.quote
 
 local games = {}
 
-local LIBRARY = (os.getenv("BUILD_ROOT") or "build") .. "/love/computeshader"
+-- For Windows it is the folder from `make dist`, which `make test-windows` has built.
+local LIBRARY = (os.getenv("BUILD_ROOT") or "build")
+  .. (support.is_windows and "/dist" or "/love")
+  .. "/computeshader"
 
 local function must(command)
   local output, status = support.shell(command)
@@ -18,7 +21,7 @@ local SANITIZER = support.read_file("/proc/self/maps"):match("/[^\n]*/libasan%.s
 local LOVE = SANITIZER and ("env ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD=%s love"):format(quote(SANITIZER))
   or "love"
 
-local is_built = false
+local is_built = support.is_windows
 
 -- Calls `body(command)`, where the command starts a game made of `sources`, in a folder or packed.
 function games.with(sources, is_packed, body)

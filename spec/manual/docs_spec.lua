@@ -61,7 +61,7 @@ describe("the manual", function()
         assert.is_truthy(rules:find("\n" .. target .. ":", 1, true), page .. ": make " .. target)
       end
       for link in text:gmatch("%]%(([%w./_-]+)[#)]") do
-        assert(io.open(folder .. link)):close()
+        assert(require("lfs").attributes(folder .. link))
       end
       for path in text:gmatch("examples/[%w/_-]+%.%a+") do
         assert(io.open(path)):close()

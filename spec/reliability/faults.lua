@@ -84,7 +84,8 @@ faults.DEVICE_LOST = { cl = -36, gl = 0x0507 }
 function faults.hook(backend)
   for _, name in ipairs({ "core", backend, "png" }) do
     require("computeshader." .. name)
-    entry("hook")(package.searchpath("computeshader." .. name, package.cpath), rule)
+    local linked = support.is_windows and name == "gl" and support.epoxy_calls() or {}
+    entry("hook")(package.searchpath("computeshader." .. name, package.cpath), rule, support.unpack(linked))
   end
 end
 

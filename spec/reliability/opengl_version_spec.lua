@@ -13,7 +13,7 @@ local CHECKED = {
 describe("the OpenGL backend", function()
   it("calls nothing newer than 4.3 but what it checks for #cpu", function()
     local core = support.read_file("/usr/include/GL/glcorearb.h"):match("^(.-)#ifndef GL_VERSION_4_4")
-    local imports, count, newer = support.shell("nm -Du " .. support.build .. "/computeshader/gl.so"), 0, {}
+    local imports, count, newer = table.concat(support.epoxy_calls(), " "), 0, {}
     for name in imports:gmatch("epoxy_(gl%u[%w_]+)") do
       local is_known = core:find(" " .. name .. " (", 1, true)
       for _, pattern in ipairs(CHECKED) do

@@ -7,6 +7,8 @@ local support = {}
 
 support.BACKENDS = { "cl", "gl" }
 support.is_luajit = rawget(_G, "jit") ~= nil
+-- The specs run there only under Wine: see spec/support/wine.
+support.is_windows = package.config:sub(1, 1) == "\\"
 support.interpreter = support.is_luajit and "luajit" or "lua5.4"
 support.unpack = table.unpack or unpack
 
@@ -63,7 +65,7 @@ function support.raises(kind, fragments, action)
   end)
   assert.is_false(ok, "expected a " .. kind .. " error")
   assert.matches("^[^\n]-%.lua:%d+: " .. kind .. " error: ", message)
-  assert.does_not_match("^[^\n:]*lua/computeshader/", message)
+  assert.does_not_match("^[^\n:]*lua/computeshader[/\\]", message)
   for _, fragment in ipairs(type(fragments) == "table" and fragments or { fragments }) do
     assert.matches(fragment, message, 1, true)
   end
@@ -117,7 +119,20 @@ support.build = (os.getenv("BUILD_ROOT") or "build") .. "/" .. support.interpret
 
 -- The test double built from spec/doubles/<name>.c.
 function support.double(name)
+  if support.is_windows and not name:find("^cl_") then
+    return ("%s/%s.dll"):format(os.getenv("SPEC_DOUBLES"), name)
+  end
   return ("%s/%s/doubles/%s.so"):format(support.root, support.build, name)
+end
+
+-- The functions of libepoxy that the gl module calls, by their symbols.
+function support.epoxy_calls()
+  local build = support.is_windows and os.getenv("SPEC_BUILD") .. "/" .. support.interpreter or support.build
+  local names, command = {}, "nm -u %s/objects/gl/*.o | grep -o 'epoxy_.*' | sort -u"
+  for name in support.shell(command:format(support.quote(build))):gmatch("%S+") do
+    names[#names + 1] = name
+  end
+  return names
 end
 
 function support.write_file(path, contents)

@@ -8,6 +8,10 @@ for _, backend in ipairs({ "cl", "gl" }) do
   end
 end
 
+if require("spec.support").is_windows then
+  require "spec.support.wine.pending"
+end
+
 -- No pause between cycles, and the most work in each step.
 if os.getenv("SPEC_EAGER_COLLECTOR") then
   collectgarbage("setpause", 0)

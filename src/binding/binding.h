@@ -101,7 +101,7 @@ extern const luaL_Reg cs_box_functions[], cs_bytes_functions[], cs_codec_functio
     cs_unpack_functions[], cs_device_functions[], cs_queue_functions[], cs_event_functions[],
     cs_buffer_functions[], cs_image_functions[], cs_transfer_functions[], cs_program_functions[],
     cs_kernel_functions[], cs_run_functions[], cs_opencl_functions[], cs_sharing_functions[],
-    cs_interrupt_functions[];
+    cs_interrupt_functions[], cs_file_functions[];
 
 static inline void cs_set_triple(lua_State *L, const char *key, const uint64_t values[3]) {
   lua_createtable(L, 3, 0);

@@ -19,7 +19,7 @@ typedef struct {
 static bool pack(packer *p, const cs_codec *codec, char *target, int type);
 
 // Prefixes the message with one step of the path to the bad value.
-__attribute__((format(printf, 2, 3))) static bool fail_inside(packer *p, const char *format, ...) {
+CS_PRINTF(2, 3) static bool fail_inside(packer *p, const char *format, ...) {
   char step[128];
   va_list values;
   va_start(values, format);

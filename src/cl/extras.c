@@ -21,7 +21,10 @@ static cl_int ask(cs_object *object, cs_subject subject, unsigned name, size_t s
 
 static bool query(cs_object *object, cs_subject subject, unsigned name, char **bytes, size_t *size,
                   cs_error *error) {
-  cl_int status = ask(object, subject, name, 0, NULL, size);
+  // Wine writes to the answer of this query even when it is asked only for the size.
+  bool is_fixed = subject == CS_ABOUT_DEVICE && name == CL_DEVICE_EXECUTION_CAPABILITIES;
+  cl_bitfield bits;
+  cl_int status = ask(object, subject, name, is_fixed ? sizeof bits : 0, is_fixed ? &bits : NULL, size);
   if (status == CL_INVALID_VALUE)
     return cs_fail(error, CS_ERROR_UNSUPPORTED, "the driver does not answer it");
   if (!cl_check(status, "answer a query", error)) return false;

@@ -50,12 +50,16 @@ static void find_entry_points(cl_sharing_state *state) {
 }
 
 static bool open_driver(cs_device *device, const cl_device_id *ids, size_t count, cs_error *error) {
+  static const cl_context_properties display_keys[] = {[CS_EGL] = CL_EGL_DISPLAY_KHR,
+                                                       [CS_GLX] = CL_GLX_DISPLAY_KHR,
+                                                       [CS_WGL] = CL_WGL_HDC_KHR,
+                                                       [CS_CGL] = CL_CGL_SHAREGROUP_KHR};
   cs_native_context native = device->graphics->native(device->context);
   cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                         0,
                                         CL_GL_CONTEXT_KHR,
                                         (cl_context_properties)native.handle,
-                                        native.platform == CS_EGL ? CL_EGL_DISPLAY_KHR : CL_GLX_DISPLAY_KHR,
+                                        display_keys[native.platform],
                                         (cl_context_properties)native.display,
                                         0};
   for (size_t i = 0; i < count; i++) {

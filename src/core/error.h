@@ -25,8 +25,14 @@ typedef struct {
   char message[512];
 } cs_error;
 
-__attribute__((format(printf, 3, 4))) static inline void cs_describe(cs_error *error, cs_error_kind kind,
-                                                                     const char *format, ...) {
+// MinGW has a printf of its own, since that of Windows lacks C99's formats.
+#ifdef __MINGW_PRINTF_FORMAT
+#define CS_PRINTF(string, first) __attribute__((format(__MINGW_PRINTF_FORMAT, string, first)))
+#else
+#define CS_PRINTF(string, first) __attribute__((format(printf, string, first)))
+#endif
+
+CS_PRINTF(3, 4) static inline void cs_describe(cs_error *error, cs_error_kind kind, const char *format, ...) {
   va_list values;
   va_start(values, format);
   error->kind = kind;

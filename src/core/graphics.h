@@ -13,7 +13,7 @@ typedef struct {
   int viewport[4];
 } cs_picture;
 
-typedef enum { CS_EGL, CS_GLX } cs_gl_platform;
+typedef enum { CS_EGL, CS_GLX, CS_WGL, CS_CGL } cs_gl_platform;
 
 // The handles by which OpenCL identifies a context.
 typedef struct {

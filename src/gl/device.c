@@ -35,7 +35,7 @@ static void find_devices(void) {
     gl_context callers = gl_context_current();
     gl_context context;
     if (!gl_context_create(&context, displays[i], &why_none)) continue;
-    cs_describe(&why_none, CS_ERROR_DEVICE, "EGL cannot use a context that has no window");
+    cs_describe(&why_none, CS_ERROR_DEVICE, "the driver cannot use a context that has no window");
     if (gl_context_switch(&callers, &context) && describe(&found[found_count], &why_none)) {
       displays[found_count++] = displays[i];
     }

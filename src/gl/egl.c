@@ -1,4 +1,5 @@
 // EGL, which gives the contexts that need no display.
+#ifdef __linux__
 #include "platform.h"
 
 #include <epoxy/egl.h>
@@ -100,3 +101,4 @@ bool gl_context_callable(const gl_context *context, cs_error *error) {
 }
 
 const gl_platform gl_egl = {CS_EGL, current, is_current, make_current};
+#endif

@@ -1,5 +1,6 @@
 // GLX. Its contexts are only ever a caller's or a window's, so the library is used only if it is loaded
 // already.
+#ifdef __linux__
 #include "platform.h"
 
 static _Thread_local struct {
@@ -36,3 +37,4 @@ static bool make_current(const gl_context *context) {
 }
 
 const gl_platform gl_glx = {CS_GLX, current, is_current, make_current};
+#endif

@@ -3,6 +3,8 @@
 
 #include <stdatomic.h>
 
+// Linux has two platforms. Elsewhere the file of the only one has these three.
+#ifdef __linux__
 bool gl_platform_ready(cs_error *error) {
   static atomic_bool loaded;
   if (!loaded) loaded = os_load_library("libOpenGL.so.0") || os_load_library("libGL.so.1");
@@ -23,6 +25,7 @@ bool gl_host_may_open_window(void) {
   }
   return known == 2;
 }
+#endif
 
 bool gl_context_is_current(const gl_context *context) {
   return context->platform && context->platform->is_current(context);

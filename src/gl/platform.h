@@ -21,9 +21,9 @@ typedef struct gl_platform {
   bool (*make_current)(const gl_context *context); // a null handle releases the current context
 } gl_platform;
 
-extern const gl_platform gl_egl, gl_glx;
+extern const gl_platform gl_egl, gl_glx, gl_wgl, gl_cgl;
 
-// The file of the platform that gives headless contexts: egl.c
+// The file of the platform that gives headless contexts: egl.c, wgl.c or cgl.c
 
 // The headless displays, up to `most`. They belong to the process, and are never terminated.
 size_t gl_platform_displays(void **displays, size_t most, cs_error *error);

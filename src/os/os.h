@@ -1,13 +1,16 @@
-// Every call that belongs to one operating system. Each system has one file that implements this header.
-// That file is linked into every C module, so each module has its own copy of any state in it.
+// Every call that belongs to one operating system. Each file of this folder is empty on other systems.
+// They are linked into every C module, so each module has its own copy of any state in them.
 #ifndef CS_OS_H
 #define CS_OS_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #pragma GCC visibility push(hidden)
+
+extern const char os_name[];
 
 // Time
 
@@ -58,8 +61,8 @@ typedef struct {
   void *argument;
 } os_listener;
 
-// The program's own handler still runs, after `hear`. It returns false, and listens to nothing, if the
-// program has no handler: Ctrl-C then ends the process as usual.
+// The program's own handler still runs, after `hear`. If the program has none, Ctrl-C ends the process as
+// usual, and this may return false and listen to nothing.
 bool os_listen_for_interrupt(os_listener *listener);
 void os_stop_listening(os_listener *listener);
 
@@ -70,6 +73,14 @@ enum { OS_PAGE_SIZE = 4096 }; // the smallest that any system has
 // Both are hints, which a system may ignore.
 void os_prefer_huge_pages(void *memory, size_t size);
 void os_trim_heap(void);
+
+// Files
+
+// A path is UTF-8. On Windows, one that is not is taken to be in the system's code page. Failures set errno.
+FILE *os_open_file(const char *path, const char *mode);
+// Renames `source` to `target`, which may exist.
+bool os_replace_file(const char *target, const char *source);
+void os_remove_file(const char *path);
 
 // Libraries
 

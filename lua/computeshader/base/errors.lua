@@ -3,7 +3,9 @@ local errors = {}
 
 ---@alias cs.ErrorKind "argument"|"compile"|"link"|"kernel"|"memory"|"device"|"unsupported"|"lifetime"|"io"
 
-local LIBRARY = debug.getinfo(1, "S").source:gsub("base[/\\]errors%.lua$", "")
+-- On Windows, either slash may follow the library's folder.
+local FOLDER = debug.getinfo(1, "S").source:gsub("[/\\]base[/\\]errors%.lua$", "")
+local IN_LIBRARY = "^" .. FOLDER:gsub("%p", "%%%0") .. "[/\\]"
 local LONGEST_QUOTE = 60
 
 ---@return string position "file:line: " of the nearest caller outside the library
@@ -12,7 +14,7 @@ local function caller_position()
     local frame = debug.getinfo(level, "Sl")
     if not frame then
       break
-    elseif frame.currentline > 0 and frame.source:sub(1, #LIBRARY) ~= LIBRARY then
+    elseif frame.currentline > 0 and not frame.source:find(IN_LIBRARY) then
       return frame.short_src .. ":" .. frame.currentline .. ": "
     end
   end

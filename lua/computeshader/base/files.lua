@@ -1,5 +1,23 @@
 -- Every file that the library reads or writes goes through here.
+local core = require "computeshader.core"
+
 local files = {}
+
+files.is_windows = core.system == "windows"
+
+---@param path string
+---@return string root such as "/", or on Windows "C:/" or "//server/share/"; "" if the path is relative
+---@return string rest with "/" between its steps
+local function split_root(path)
+  local root
+  if files.is_windows then
+    -- After \\?\, Windows takes only backslashes.
+    path = path:gsub("\\", "/"):gsub("^//%?/UNC/", "//"):gsub("^//%?/(%a:)", "%1")
+    root = path:match("^%a:/?") or path:match("^//[^/]+/[^/]+/?")
+  end
+  root = root or path:match("^/?")
+  return root, path:sub(#root + 1)
+end
 
 -- Inside LÖVE, a relative path is read from the game, which may be packed, and written to its save directory.
 local host = rawget(_G, "love")
@@ -10,7 +28,7 @@ local filesystem = type(host) == "table" and host.filesystem
 ---@return string? path as love.filesystem takes it; nil outside LÖVE, or if it lies outside the game
 local function game_path(path)
   local plain = filesystem and files.join("", path) or ""
-  return plain ~= "" and not plain:find("^/") and not plain:find("^%.%./") and plain or nil
+  return plain ~= "" and split_root(plain) == "" and not plain:find("^%.%./") and plain or nil
 end
 
 ---@param path string
@@ -48,16 +66,7 @@ function files.read(path, most)
     local contents, reason = filesystem.read(inner, most and math.min(most, size or most))
     return contents, not contents and reason or nil
   end
-  local file, reason = io.open(path, "rb")
-  if not file then
-    return nil, (reason or ""):sub(#path + 3)
-  end
-  local contents, problem = file:read(most or "*a")
-  file:close()
-  if problem then
-    return nil, problem
-  end
-  return contents or ""
+  return core.read_file(path, most)
 end
 
 ---Writes beside the file and then renames, so that a failure leaves the old one whole.
@@ -71,19 +80,7 @@ function files.write(path, contents)
     filesystem.createDirectory(files.folder(inner)) -- which also makes the save directory
     path = filesystem.getSaveDirectory() .. "/" .. inner
   end
-  local draft = ("%s.%s.tmp"):format(path, tostring({}):match("%x+$"))
-  local file, reason = io.open(draft, "wb")
-  if not file then
-    return nil, (reason or ""):sub(#draft + 3)
-  end
-  local _, write_problem = file:write(contents)
-  local _, close_problem = file:close()
-  local problem = write_problem or close_problem or select(2, os.rename(draft, path))
-  if not problem then
-    return true
-  end
-  os.remove(draft)
-  return nil, problem
+  return core.write_file(path, ("%s.%s.tmp"):format(path, tostring({}):match("%x+$")), contents)
 end
 
 ---The path of `name` as seen from `folder`, with no "." steps.
@@ -91,7 +88,12 @@ end
 ---@param name string
 ---@return string
 function files.join(folder, name)
-  local path = (name:find("^/") or folder == "") and name or folder:gsub("/$", "") .. "/" .. name
+  local root, path = split_root(name)
+  if root == "" then
+    local above
+    root, above = split_root(folder)
+    path = above .. "/" .. path
+  end
   local steps = {}
   for step in path:gmatch("[^/]+") do
     if step == ".." and #steps > 0 and steps[#steps] ~= ".." then
@@ -100,13 +102,13 @@ function files.join(folder, name)
       steps[#steps + 1] = step
     end
   end
-  return (path:find("^/") and "/" or "") .. table.concat(steps, "/")
+  return root .. table.concat(steps, "/")
 end
 
 ---@param path string
 ---@return string folder "" for the current one
 function files.folder(path)
-  return path:match("^(.*/)") or ""
+  return files.is_windows and (path:match("^.*[/\\]") or path:match("^%a:")) or path:match("^.*/") or ""
 end
 
 return files

@@ -5,7 +5,7 @@ local backends = {}
 ---@field name "cl"|"gl"
 ---@field title string
 ---@field rank integer between devices of one type, the lowest is preferred
----@field advice string what to install where it finds no device
+---@field advice table<cs.System, string> what to do where it finds no device
 ---@field load fun(): boolean, any the results of `pcall(require, its C module)`
 ---@field dialect fun(): cs.Dialect, any
 ---@field has_subgroups fun(extensions: table<string, true>): any of 32 items, which Lua kernels can use
@@ -17,8 +17,13 @@ local opencl = {
   name = "cl",
   title = "OpenCL",
   rank = 1,
-  advice = "install ocl-icd-libopencl1 and a driver: nvidia-opencl-icd, mesa-opencl-icd (AMD), "
-    .. "intel-opencl-icd, or pocl-opencl-icd for the CPU",
+  advice = {
+    linux = "on Debian or Ubuntu, install ocl-icd-libopencl1 and a driver: nvidia-opencl-icd, mesa-opencl-icd (AMD), "
+      .. "intel-opencl-icd, or pocl-opencl-icd for the CPU",
+    windows = "OpenCL.dll comes with the graphics driver; install the one from NVIDIA, AMD or Intel, "
+      .. "or Intel's OpenCL runtime for the CPU",
+    macos = "OpenCL is a part of macOS, but a virtual machine may lack it",
+  },
   load = function()
     return pcall(require, "computeshader.cl")
   end,
@@ -43,7 +48,13 @@ local opengl = {
   name = "gl",
   title = "OpenGL",
   rank = 2,
-  advice = "install libepoxy0, libegl1, libopengl0 and a driver: NVIDIA's, or libegl-mesa0 with libgl1-mesa-dri",
+  advice = {
+    linux = "on Debian or Ubuntu, install libepoxy0, libegl1, libopengl0 and a driver: NVIDIA's, "
+      .. "or libegl-mesa0 with libgl1-mesa-dri",
+    windows = "install the graphics driver from NVIDIA, AMD or Intel; Microsoft's basic one has only OpenGL 1.1, "
+      .. "and so may Remote Desktop or a virtual machine",
+    macos = "macOS has no compute shaders in OpenGL, so use OpenCL",
+  },
   load = function()
     return pcall(require, "computeshader.gl")
   end,

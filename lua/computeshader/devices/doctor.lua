@@ -1,6 +1,12 @@
 -- The report of cs.doctor().
 local backends = require "computeshader.devices.backends"
+local core = require "computeshader.core"
 local instance = require "computeshader.devices.instance"
+
+---@alias cs.System "linux"|"windows"|"macos"
+
+---@type cs.System
+local system = core.system
 
 ---@param version string
 ---@return string report
@@ -17,7 +23,7 @@ return function(version)
     end
     if #devices == 0 then
       lines[#lines + 1] = "  no device: " .. reason
-      lines[#lines + 1] = "  on Debian or Ubuntu, " .. backend.advice
+      lines[#lines + 1] = "  " .. backend.advice[system]
     end
   end
   if not has_gpu then

@@ -1,6 +1,7 @@
 -- Programs from SPIR-V. Drivers trust a module and crash on a bad one, so the Khronos validator sees it first.
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local files = require "computeshader.base.files"
 local parse = require "computeshader.sources.spirv.parse"
 
 local spirv = {}
@@ -16,30 +17,50 @@ local spirv = {}
 
 local KEYS = expect.set("name", "unchecked")
 local MOST_BYTES = 64 * 2 ^ 20
-local NOT_FOUND = "127"
+
+local has_validator = false
+
+---The command means the same to sh and to cmd.exe.
+---@param arguments string
+---@return boolean ok
+---@return string output
+local function run_validator(arguments)
+  local pipe, reason = io.popen(("spirv-val %s 2>&1 && echo passed"):format(arguments))
+  if not pipe then
+    errors.raise("io", "cannot start spirv-val: %s", reason or "there is no shell")
+  end
+  ---@cast pipe -nil
+  local output = pipe:read("*a") or ""
+  pipe:close()
+  local rest, passes = output:gsub("passed%s*$", "")
+  -- Wine's cmd.exe goes on after a failure.
+  return passes == 1 and not rest:find("error:"), (rest:gsub("%s+$", ""))
+end
 
 ---@param bytes string
 ---@param options string
 ---@param name string
 local function validate(bytes, options, name)
-  local path = os.tmpname()
-  local file, reason = io.open(path, "wb")
-  local pipe = file
-    and file:write(bytes)
-    and file:flush()
-    and io.popen(("spirv-val %s %s 2>&1; echo $?"):format(options, path))
-  local output, status = (pipe and pipe:read("*a") or ""):match("^(.-)%s*(%d+)\n$")
-  for _, handle in pairs({ file, pipe or nil }) do
-    handle:close()
+  has_validator = has_validator or select(2, run_validator("--version")):find("SPIRV%-Tools") ~= nil
+  if not has_validator then
+    errors.raise(
+      "unsupported",
+      "loading SPIR-V needs the program spirv-val; install SPIRV-Tools (Debian's spirv-tools, or the Vulkan SDK), "
+        .. "or give unchecked = true for a module that you have validated"
+    )
   end
+  local path = os.tmpname()
+  if files.is_windows and not path:find("^%a:") then
+    path = (os.getenv("TEMP") or ".") .. path -- older C runtimes give a name at the drive's root
+  end
+  local is_written, reason = files.write(path, bytes)
+  if not is_written then
+    os.remove(path)
+    errors.raise("io", "cannot hand %s to spirv-val: %s", name, reason)
+  end
+  local is_valid, output = run_validator(('%s "%s"'):format(options, path))
   os.remove(path)
-  if not status then
-    errors.raise("io", "cannot hand %s to spirv-val: %s", name, reason or "no temporary file or no shell")
-  elseif status == NOT_FOUND then
-    local advice =
-      "install SPIRV-Tools (Debian's spirv-tools), or give unchecked = true for a module that you have validated"
-    errors.raise("unsupported", "loading SPIR-V needs the program spirv-val; %s", advice)
-  elseif status ~= "0" then
+  if not is_valid then
     errors.raise("compile", "%s is not valid SPIR-V for this device:\n%s", name, output)
   end
 end

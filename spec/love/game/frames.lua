@@ -5,7 +5,7 @@ local lang = require "computeshader.lang"
 local graphics = love.graphics
 
 local function resident_megabytes()
-  local file = assert(io.open("/proc/self/status"))
+  local file = assert(io.open("/proc/" .. (os.getenv("SPEC_PROCESS") or "self") .. "/status"))
   local kilobytes = file:read("*a"):match("VmRSS:%s*(%d+)")
   file:close()
   return kilobytes / 1024

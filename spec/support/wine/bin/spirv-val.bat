@@ -1,0 +1,1 @@
+@%SPEC_EXECUTABLE% "%~dp0..\tool.lua" spirv-val %*
