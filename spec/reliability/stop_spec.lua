@@ -6,7 +6,7 @@ local OPENING = [=[
   local buffer, hidden = require "computeshader.memory.buffer", require "computeshader.data.hidden"
   gpu = cs.open(%q)
   local loop = "uint i = 0u, x = 1u; for (; i < turns; i++) { x = x * x + i; "
-    .. "if ((i & 16383u) == 0u && words[STOP] != 0u) break; } done[0] = x == 7u ? 0u : i;"
+    .. "if ((i & 16383u) == 0u) { if (words[STOP] != 0u) break; } } done[0] = x == 7u ? 0u : i;"
   spin = gpu:program({
     cl = "kernel void spin(global uint *done, volatile global uint *words, uint turns) {" .. loop .. "}",
     glsl = "layout(local_size_x = 1) in; buffer A { uint done[]; }; coherent volatile buffer B { uint words[]; };"
@@ -21,7 +21,7 @@ local OPENING = [=[
     spin:run(64, { done = done, words = words, turns = turns }, { queue = queue, group_size = 1 })
   end
   -- Minutes on a CPU, and seconds on a GPU.
-  LONG = gpu.type == "gpu" and 2 ^ 30 or 2 ^ 32 - 1
+  LONG = gpu.type == "gpu" and 2 ^ 29 or 2 ^ 32 - 1
   start(1)
   gpu:finish()
   function interrupt_soon()
@@ -66,7 +66,10 @@ for _, backend in ipairs(support.BACKENDS) do
     for _, ending in ipairs({ "return", "os.exit(0)", "gpu:release()", "queue:release()" }) do
       it("does not hold up a script that ends with " .. ending, function()
         local code = OPENING:format(backend) .. "queue = gpu:queue() start(LONG, queue) " .. ending
-        assert.same({ "", 0 }, { support.run_lua(code, "timeout 30") })
+        assert.same(
+          { "", 0 },
+          { support.run_lua(code, support.device(backend).type == "gpu" and "timeout 12" or "timeout 30") }
+        )
       end)
     end
   end)

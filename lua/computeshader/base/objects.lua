@@ -176,6 +176,8 @@ end
 
 -- The device memory that may be allocated between two collections. On a GPU one costs as much as many runs.
 local LEAST_GROWTH, LEAST_GPU_GROWTH = 64 * 2 ^ 20, 192 * 2 ^ 20
+-- A heap under this size is collected in milliseconds, so it is not worth doing in steps.
+local SMALL_HEAP = 8 * 2 ^ 20
 
 ---Has each of the collector's cycles free the buffers that have been spare for a while, until there are none.
 ---@param weak { gpu: cs.Device? }
@@ -201,11 +203,17 @@ function objects.pace_collector(gpu, bytes)
   fields.low_water = low_water
   if held - low_water > LEAST_GROWTH / 2 then
     local least = fields.type == "gpu" and LEAST_GPU_GROWTH or LEAST_GROWTH
-    local allowed = math.max(low_water, least) + collectgarbage("count") * 1024
+    local heap = collectgarbage("count") * 1024
+    local allowed = math.max(low_water, least) + heap
     if held - low_water > allowed then
       collectgarbage()
       fields.low_water = errors.check(core.held_bytes(gpu))
-    elseif held - low_water > allowed / 2 and bytes >= 1024 and collectgarbage("isrunning") then
+    elseif
+      held - low_water > allowed / 2
+      and heap > SMALL_HEAP
+      and bytes >= 1024
+      and collectgarbage("isrunning")
+    then
       -- Steps begin only halfway, so a program that releases its buffers pays for none.
       collectgarbage("step", math.floor(math.min(2 * bytes, LEAST_GROWTH) / 1024))
     end
