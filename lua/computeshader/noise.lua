@@ -114,8 +114,8 @@ local function part_of(x, whole)
   return x - 0.25 - whole + 0.25
 end
 
-local function corner2(line, j, x, y)
-  return falloff(x * x + y * y) * slope2(hash(bxor(line, j)), x, y)
+local function corner2(word, x, y)
+  return falloff(x * x + y * y) * slope2(hash(word), x, y)
 end
 
 local function simplex2(x, y, key)
@@ -127,9 +127,9 @@ local function simplex2(x, y, key)
   -- hash(key, i, j) is hash(bxor(hash(key, i), j)), so two corners share the first half.
   local left, right = hash(key, i), hash(key, i + 1)
   local du, dv = is_lower and UNSKEW2 - 1 or UNSKEW2, is_lower and UNSKEW2 or UNSKEW2 - 1
-  local sum = corner2(left, j, u, v)
-    + corner2(is_lower and right or left, is_lower and j or j + 1, u + du, v + dv)
-    + corner2(right, j + 1, u + (2 * UNSKEW2 - 1), v + (2 * UNSKEW2 - 1))
+  local sum = corner2(bxor(left, j), u, v)
+    + corner2(is_lower and bxor(right, j) or bxor(left, j + 1), u + du, v + dv)
+    + corner2(bxor(right, j + 1), u + (2 * UNSKEW2 - 1), v + (2 * UNSKEW2 - 1))
   return SIMPLEX2_SCALE * sum
 end
 

@@ -169,6 +169,10 @@ support.on_each_backend("Integers", function(gpu)
     for _, value in ipairs({ "3e9 * n", "0.0 / (n - 1.0)" }) do
       assert.matches("NaN or does not fit", fault("int", "out[0] = math.floor(" .. value .. ")"))
     end
+    for _, value in ipairs({ "math.floor(0.0 / (n - 1.0)) % 4", "math.ceil(1.0 / (n - 1.0)) + 1 & 255" }) do
+      assert.matches("NaN or infinite", fault("int", "out[0] = " .. value))
+    end
+    assert.same({ 0 }, helpers.evaluate(gpu, "int", { "int(math.floor(0.0 / (n - 1.0)))" }))
   end)
 
   it("keep the sign of a difference of uints", function()

@@ -79,7 +79,8 @@ float cs_tan(float x) {
 
 glsl.angle = [[
 float cs_angle(float y, float x) {
-  uint across = floatBitsToUint(abs(x)), up = floatBitsToUint(abs(y)), most = max(across, up);
+  // Not abs, which Mesa drops from what it knows to be zero, and so leaves the sign of -0.
+  uint across = floatBitsToUint(x) & 0x7FFFFFFFu, up = floatBitsToUint(y) & 0x7FFFFFFFu, most = max(across, up);
   precise float scale = most > 0x7E000000u ? 0.0625f : 1.0f;
   precise float t = uintBitsToFloat(min(across, up)) * scale / (uintBitsToFloat(most) * scale);
   t = most < 0x800000u ? 0.0f : across == up ? 1.0f : t;

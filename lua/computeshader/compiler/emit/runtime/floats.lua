@@ -16,7 +16,7 @@ local LOW_WORD = [[
 // The low 32 bits of a whole float.
 int cs_low_word(float x) {
   %s$precise float rest = x - %s(x * 2.3283064365386963e-10f) * 4294967296.0f;
-  return rest < 2147483648.0f ? $int(rest) : -2147483647 - 1;
+  return rest < 2147483648.0f ? $int(rest) : rest == 2147483648.0f ? -2147483647 - 1 : 0;
 }]]
 
 -- NVIDIA converts to 64 bits in one instruction, but a CPU's vectors cannot.

@@ -11,6 +11,7 @@ local lower = {}
 ---@field facts_of fun(node: cs.Node): cs.IntegerFacts
 ---@field long cs.KernelType
 ---@field is_checked boolean
+---@field is_wrapping? boolean the node being lowered lies in an int(), a uint() or the like
 ---@field place cs.Place for a fault that has no better one
 ---@field places table<cs.Variable, cs.Place> where each variable last got a value that may not fit
 ---@field aliases table<cs.Variable, cs.Node> variables that stand for a `whole`, which is checked where it is used
@@ -29,6 +30,7 @@ local TOO_LARGE_FOR = "an integer is outside %d to %d, which is all that its ele
   .. "clamp it, or write int(...) around it to keep its low bits"
 local NOT_WHOLE =
   "a rounded float is NaN or does not fit in 32 bits; clamp it, or write int(...) around the float"
+local NOT_FINITE = "a rounded float is NaN or infinite, and so is no integer"
 local BEYOND_64_BITS = "a whole number passes 2^62; write float(...) around the captured number in it"
 
 local word, wide, value, any
@@ -185,7 +187,10 @@ end
 local function whole(s, node, is_seen)
   local x = any(s, node[1])
   if not is_seen then
-    return intrinsic("low_word", int, x)
+    -- A mask takes any finite number. Only int(), hash and the like take NaN and the infinities too.
+    local bits = intrinsic("low_word", int, x)
+    local is_finite = binary("<", bool, intrinsic("fabs", float, x), literal(math.huge, float))
+    return s.is_wrapping and bits or ir.select(check(s, node, is_finite, NOT_FINITE), bits, literal(0))
   end
   local is_above = not node.clamps_below and binary(">=", bool, x, literal(-2 ^ 31, float)) or nil
   local is_below = not node.clamps_above and binary("<", bool, x, literal(node.most + 1, float)) or nil
@@ -356,9 +361,12 @@ local function convert(s, node, is_seen)
   local wraps = node.wraps or scalar == uint
   local result = nodes.copy(node)
   -- A bare int to int is only a note on a value.
+  local was_wrapping = s.is_wrapping
+  s.is_wrapping = was_wrapping or node.wraps
   result[1] = (operand.type.count or node.type == operand.type and not wraps)
       and value(s, operand, is_seen and not wraps)
     or word(s, operand, is_seen and not node.wraps)
+  s.is_wrapping = was_wrapping
   return result
 end
 
