@@ -157,7 +157,7 @@ describe("A mistake in a kernel", function()
       local kernel = "\nlocal program = "
         .. text
         .. "\nreturn function(out)\nout[0] = program(1, 2, uint(3), 4.0, out[1])\nend"
-      local chunk = load(generator.PRELUDE .. kernel, nil, "t", { math = math })
+      local chunk = load(generator.PRELUDE .. kernel, nil, "t", { math = math, ipairs = ipairs })
       local fn = chunk and select(2, pcall(chunk))
       local language = seed % 2 == 0 and "cl" or "glsl"
       local types = type(fn) == "function" and { "float[]" }

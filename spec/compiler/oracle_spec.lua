@@ -1,70 +1,70 @@
--- Random programs give the same results on each backend as on this interpreter.
--- SPEC_PROGRAMS sets how many, and SPEC_SEED the first one's seed.
+-- A random program gives what this interpreter gives, or raises; and it raises where the interpreter does.
+-- SPEC_PROGRAMS sets how many, and prints what became of them. SPEC_SEED sets the first one's seed, and
+-- SPEC_SHRINK how many seconds to spend on cutting down each program that differs.
+local Tally = require "spec.compiler.oracle.tally"
+local accesses = require "spec.compiler.oracle.accesses"
 local generator = require "spec.compiler.generator"
-local lang = require "computeshader.lang"
+local programs = require "spec.compiler.oracle.programs"
+local shrink = require "spec.compiler.oracle.shrink"
 local support = require "spec.support"
 
-local COUNT, FIRST = tonumber(os.getenv("SPEC_PROGRAMS") or 200), tonumber(os.getenv("SPEC_SEED") or 1)
-local PER_KERNEL, ITEMS = 10, 16
-local TYPES = { "ivec2[]", "uint[]", "vec2[]", "int[]", "uint[]", "vec2[]" }
+local GIVEN_COUNT, SHRINK =
+  tonumber(os.getenv("SPEC_PROGRAMS") or ""), tonumber(os.getenv("SPEC_SHRINK") or "")
+local COUNT, FIRST = GIVEN_COUNT or 100, tonumber(os.getenv("SPEC_SEED") or 1)
+local LAST = FIRST + COUNT - 1
+local ACCESSES_EVERY, MOST_SHOWN = 40, 20
 
-local function inputs()
-  local random, pairs_, words, points = support.random(FIRST), {}, {}, {}
-  local edges = { 0, -1, 2147483647, -2147483648 }
-  for i = 1, ITEMS do
-    local most = i % 2 == 0 and 20 or 1000000000
-    pairs_[i] = { edges[i] or random(-most, most), edges[i - 2] or random(-most, most) }
-    words[i] = random(0, most) * 4
-    points[i] = { random(-4000, 4000) / 16, random(-40, 40) / 16 }
-  end
-  return pairs_, words, points
+-- PoCL takes long over each kernel, and GLSL compilers over a large one.
+local function programs_per_kernel(gpu)
+  return gpu.backend == "gl" and 5 or gpu.type == "cpu" and 40 or 20
 end
 
-local function load_batch(first, count)
-  local lines = { generator.PRELUDE, "local programs = {}" }
-  for i = 1, count do
-    lines[#lines + 1] = ("programs[%d] = %s"):format(i, generator.program(first + i - 1))
+-- A fifth of the programs, in runs that fill whole kernels.
+local function is_unchecked(seed)
+  return math.ceil(seed / 40) % 5 == 3
+end
+
+local function conclude(gpu, tally, outcomes)
+  if GIVEN_COUNT then
+    print(("\n%s, seeds %d to %d\n%s"):format(gpu.name, FIRST, LAST, tally:report(outcomes)))
   end
-  lines[#lines + 1] = [[
-    return programs, function(pairs, words, points, ints, uints, floats)
-      local i = global_id(0)
-      for p = 1, unroll(#programs) do
-        local at = (p - 1) * #words + i
-        local n, word, exact, inexact = programs[p](pairs[i].x, pairs[i].y, words[i], points[i].x, points[i].y)
-        ints[at], uints[at], floats[at] = n, word, vec2(exact, inexact)
-      end
-    end]]
-  return assert(load(table.concat(lines, "\n"), nil, "t", setmetatable({ math = math }, { __index = lang })))()
+  local texts = {}
+  for i = 1, math.min(#tally.differences, MOST_SHOWN) do
+    local difference = tally.differences[i]
+    difference = SHRINK and difference.case.is_wild ~= nil and shrink(gpu, difference, SHRINK) or difference
+    texts[i] = ("seed %d: %s\n%s"):format(
+      difference.case.seed,
+      difference.text,
+      generator.unmarked(difference.case.text)
+    )
+  end
+  assert(#texts == 0, ("%d programs differ\n%s"):format(#tally.differences, table.concat(texts, "\n\n")))
 end
 
 support.on_each_backend("Random programs", function(gpu)
-  it(("match the interpreter, %d of them"):format(COUNT), function()
-    local pairs_, words, points = inputs()
-    local given = { gpu:buffer("ivec2", pairs_), gpu:buffer("uint", words), gpu:buffer("vec2", points) }
-    for first = FIRST, FIRST + COUNT - 1, PER_KERNEL do
-      local programs, fn = load_batch(first, math.min(PER_KERNEL, FIRST + COUNT - first))
-      local unchecked = (first - FIRST) / PER_KERNEL % 3 == 2
-      local kernel = gpu:kernel(TYPES, fn, { unchecked = unchecked, group_size = ITEMS })
-      for i, element in ipairs({ "int", "uint", "vec2" }) do
-        given[3 + i] = gpu:buffer(element, #programs * ITEMS)
+  it("give the interpreter's answers, or raise", function()
+    local tally, cases = Tally.new(), {}
+    for seed = FIRST, LAST do
+      local text, is_wild = generator.marked(seed)
+      cases[#cases + 1] = { seed = seed, text = text, is_wild = is_wild }
+      if seed % programs_per_kernel(gpu) == 0 or seed == LAST then
+        programs.check(gpu, cases, is_unchecked(seed), tally)
+        cases = {}
       end
-      kernel:run(ITEMS, given)
-      local ints, uints, floats = given[4]:totable(), given[5]:totable(), given[6]:totable()
-      for at = 1, #ints do
-        local p, i = math.ceil(at / ITEMS), (at - 1) % ITEMS + 1
-        local n, word, exact, inexact =
-          programs[p](pairs_[i][1], pairs_[i][2], words[i], points[i][1], points[i][2])
-        local is_near = math.abs(inexact - floats[at][2]) <= 1e-4 * math.max(1, math.abs(inexact))
-        if n ~= ints[at] or word ~= uints[at] or exact ~= floats[at][1] or not is_near then
-          local found, seed = { ints[at], uints[at], floats[at][1], floats[at][2] }, first + p - 1
-          assert.same(
-            { n, word, exact, inexact },
-            found,
-            ("seed %d, item %d:\n%s"):format(seed, i, generator.program(seed))
-          )
-        end
-      end
-      kernel:release()
     end
+    conclude(gpu, tally, programs.OUTCOMES)
+    assert.is_true(
+      COUNT < 100 or tally:count("tame items the same") > 5 * COUNT,
+      "too few items were compared"
+    )
+  end)
+
+  it("read and write the interpreter's cells, and raise in its items", function()
+    local tally = Tally.new()
+    for seed = FIRST + -FIRST % ACCESSES_EVERY, LAST, ACCESSES_EVERY do
+      accesses.check(gpu, seed, tally)
+    end
+    conclude(gpu, tally, accesses.OUTCOMES)
+    assert.is_true(COUNT < 100 or tally:count("runs the same") > 0, "every run raised")
   end)
 end)
