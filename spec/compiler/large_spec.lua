@@ -9,6 +9,11 @@ support.on_each_backend("A large Lua kernel", function(gpu)
       a[i * 16], b[4095 - i] = i, 2
       out[i] = a[i * 16 * n] + b[4095 - i * n] + a[4095 * n] + b[i]
     ]]
+    if gpu.target.most_local_elements then
+      return support.raises("compile", "8192 elements, and this driver allows 4000", function()
+        helpers.run(gpu, "float", 256, body, nil, 256)
+      end)
+    end
     local expected = support.list(256, function(i)
       return i + 2
     end)
@@ -75,7 +80,7 @@ support.on_each_backend("A large Lua kernel", function(gpu)
     local out = gpu:buffer("float", 5)
     kernel:run(1, { out, 300 })
     assert.same({ -300, 1, -299.5, math.huge, 1.5 }, out:totable())
-    if gpu.shading_language == "glsl" then
+    if gpu.shading_language == "glsl" and select(2, support.shell("command -v glslangValidator")) == 0 then
       support.in_folder({ ["kernel.comp"] = kernel.source }, function(folder)
         local output, status = support.shell("glslangValidator " .. support.quote(folder .. "/kernel.comp"))
         assert.equal(0, status, output)

@@ -70,6 +70,8 @@ local opengl = {
       is_cpu = false,
       writes_3d_images = true,
       float_atomics = gpu.extensions.GL_NV_shader_atomic_float,
+      reports_to_host = true,
+      most_local_elements = gpu.extensions.GL_NV_gpu_program5 and 4000, -- it cannot link 4,096
       narrow_storage = gpu.extensions.GL_NV_gpu_shader5,
     }
   end,

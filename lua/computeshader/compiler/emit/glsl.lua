@@ -13,6 +13,7 @@ local glsl = {
   most_blocks = 16, -- what the OpenGL drivers in use allow
   header = "#version 430",
   function_prefix = "",
+  round_to_even = "roundEven",
   precise = "precise ",
   long = types.vector(types.uint, 2),
   cast = "%1(",

@@ -14,6 +14,10 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---@field can_view_shared? boolean a shared array of numbers can be read as one of vectors
 ---@field has_relative_shuffles? boolean its shuffles up and down give the lane's own value past the ends
 ---@field overflow_is_undefined? boolean for signed integers
+---@field is_accurate? boolean its specification bounds the errors of its functions, and its `fma` is fused
+---@field has_constant_memory? boolean a constant array may be long, and hold infinities
+---@field has_bulk_stores? boolean drivers set or copy a long array without a statement for each element
+---@field round_to_even string
 ---@field most_blocks? integer how many buffers a kernel may have
 ---@field with_ptx? cs.TargetLanguage the same with NVIDIA's assembly
 ---@field header? string

@@ -22,11 +22,12 @@ end
 
 ---@param name string
 ---@param target cs.Target
+---@param language cs.TargetLanguage
 ---@return string? text of the function `cs_name`
-function runtime.find(name, target)
+function runtime.find(name, target, language)
   local text = FUNCTIONS[name] or long[target.language][name]
   if type(text) == "function" then
-    return text(target)
+    return text(target, language)
   end
   return text
 end

@@ -134,7 +134,7 @@ function Writer:helper(name, text)
     end)
   end
   for called in text:gmatch("cs_([%l_]+)%(") do
-    local needed = runtime.find(called, self.target)
+    local needed = runtime.find(called, self.target, self.language)
     if needed then
       self:helper(called, needed)
     end
@@ -159,7 +159,7 @@ function Writer:word(name, operands, data_type)
       end)
     )
   end
-  local text = runtime.find(name, self.target)
+  local text = runtime.find(name, self.target, self.language)
   if text then
     self:helper(name, text)
     name = "cs_" .. name

@@ -15,18 +15,31 @@ local MOST_WORDS_ON_LLVMPIPE = 16384
 ---A CPU's thread has a stack of 8 MiB, on which OpenCL keeps the arrays of all the items of a group.
 local MOST_STACK_BYTES, SAFE_STACK_BYTES = 7 * 2 ^ 20, 2 ^ 18
 
+local function count_elements(data_type)
+  local count = data_type.fields and 0 or 1
+  for _, field in ipairs(data_type.fields or {}) do
+    count = count + count_elements(field.type)
+  end
+  return data_type.element
+      and data_type.kind ~= "vector"
+      and data_type.count * count_elements(data_type.element)
+    or count
+end
+
 ---@return table<cs.Variable, true> indexed the variables in memory
 ---@return number words that they take
+---@return number elements the numbers and vectors in them
 local function find_indexed(body)
-  local indexed, words = {}, 0
+  local indexed, words, elements = {}, 0, 0
   nodes.each(body, function(node)
     local is_dynamic = node.op == "index" and not node[2].constant and node[1].type.kind == "array"
     local variable = is_dynamic and ir.root(node).variable
     if variable and not indexed[variable] then
       indexed[variable], words = true, words + types.words(variable.type)
+      elements = elements + count_elements(variable.type)
     end
   end)
-  return indexed, words
+  return indexed, words, elements
 end
 
 local function is_place(node)
@@ -137,13 +150,17 @@ end
 
 ---@param unit cs.Translation
 return function(unit)
-  local indexed, words = find_indexed(unit.body)
+  local indexed, words, elements = find_indexed(unit.body)
   if unit.target.is_cpu then
     check_stack(unit, words)
   elseif unit.target.is_llvmpipe and words > MOST_WORDS_ON_LLVMPIPE then
     local format = "the kernel's local arrays hold %.0f numbers, and this driver allows %d; use a buffer"
     problem.throw(unit.place, format, words, MOST_WORDS_ON_LLVMPIPE)
-  elseif unit.target.language == "glsl" and words > MOST_WORDS_AT_ONCE then
+  elseif elements > (unit.target.most_local_elements or math.huge) then
+    local format =
+      "the kernel's local arrays have %.0f elements, and this driver allows %d; use vectors, or a buffer"
+    problem.throw(unit.place, format, elements, unit.target.most_local_elements)
+  elseif not unit.language.has_bulk_stores and words > MOST_WORDS_AT_ONCE then
     unit.body = with_loops(unit, indexed)
   end
 end

@@ -27,7 +27,7 @@ end
 ---another. Reads are far quicker, so there an item looks first.
 ---@return cs.Node block that runs the block, or may skip it if that word of the report has reached the limit
 local function unless_reached(unit, report, index, limit, block)
-  if unit.target.language ~= "glsl" then
+  if not unit.target.reports_to_host then
     return block
   end
   local seen = ir.variable({ name = "seen", type = uint })

@@ -1,5 +1,6 @@
 -- Keeps a captured table as plain words where a GLSL constant will not do. llvmpipe's time grows with the square
--- of a constant's length, so large tables go into a hidden buffer. And GLSL has no constant for an infinity or NaN.
+-- of a constant's length, and NVIDIA refuses a long one, so large tables go into a hidden buffer.
+-- And GLSL has no constant for an infinity or NaN.
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
 local types = require "computeshader.compiler.ir.types"
@@ -85,7 +86,7 @@ end
 
 ---@param unit cs.Translation
 return function(unit)
-  if unit.target.language ~= "glsl" then
+  if unit.language.has_constant_memory then
     return
   end
   local homes, may_use_buffer = {}, nil
@@ -95,7 +96,7 @@ return function(unit)
       if not (resource and resource.kind == "table") then
         return nil
       elseif homes[resource] == nil then
-        may_use_buffer = may_use_buffer or unit.target.is_llvmpipe and has_room(unit)
+        may_use_buffer = may_use_buffer or has_room(unit)
         homes[resource] = find_home(unit, resource, may_use_buffer)
       end
       local home, size = homes[resource], words_in(node.type)

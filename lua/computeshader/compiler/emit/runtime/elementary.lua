@@ -138,8 +138,8 @@ float cs_tanh(float x) {
 }]]
 
 for name, text in pairs(glsl) do
-  runtime[name] = function(target)
-    return target.language == "glsl" and text or nil
+  runtime[name] = function(_, language)
+    return not language.is_accurate and text or nil
   end
 end
 

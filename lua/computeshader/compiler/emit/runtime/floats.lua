@@ -25,12 +25,11 @@ int cs_low_word(float x) {
   return fabs(x) < 9e18f ? (int)(uint)(long)x : 0;
 }]]
 
-function runtime.low_word(target)
+function runtime.low_word(target, language)
   -- A GPU skips the rest, which few floats need. A CPU's vectors would work out both.
   local shortcut = (target.is_cpu or target.is_llvmpipe) and ""
     or "if ($fabs(x) < 2147483648.0f) return $int(x);\n  "
-  return target.ptx and LOW_WORD_BY_LONG
-    or LOW_WORD:format(shortcut, target.language == "cl" and "rint" or "roundEven")
+  return target.ptx and LOW_WORD_BY_LONG or LOW_WORD:format(shortcut, language.round_to_even)
 end
 
 runtime.gap = [[
@@ -86,9 +85,10 @@ precise float q1 = uintBitsToFloat(floatBitsToUint(q) & 0xFFFFF000u), q2 = q - q
   precise float rest = fma(-q2, b2, fma(-q2, b1, fma(-q1, b2, fma(-q1, b1, a))));]]
 
 ---@param target cs.Target
+---@param language cs.TargetLanguage
 ---@return boolean
-local function fuses(target)
-  return target.language == "cl" or not target.is_mesa
+local function fuses(target, language)
+  return language.is_accurate or not target.is_mesa
 end
 
 -- GLSL divides by a reciprocal, which is too small for a float when the divisor is above 2^126.
@@ -98,9 +98,9 @@ local SCALE_DOWN = [[
   a = x;
   b = y;]]
 
-function runtime.divide(target)
-  local scale = target.language == "glsl" and not target.is_llvmpipe and SCALE_DOWN or ""
-  return fuses(target) and DIVIDE:format(scale, "$precise float rest = fma(-q, b, a);", "")
+function runtime.divide(target, language)
+  local scale = not language.is_accurate and not target.is_llvmpipe and SCALE_DOWN or ""
+  return fuses(target, language) and DIVIDE:format(scale, "$precise float rest = fma(-q, b, a);", "")
     or DIVIDE:format(scale, REST_BY_HALVES, " && abs(a) > 1e-30f")
 end
 
@@ -136,8 +136,8 @@ float cs_float_remainder(float a, float b) {
   return $bits_float($float_bits(r) | ($float_bits(a) & 0x80000000u));
 }]]
 
-function runtime.float_remainder(target)
-  return fuses(target) and REMAINDER:format("$precise float r = fma(-q, y, x);", "1048576.0f")
+function runtime.float_remainder(target, language)
+  return fuses(target, language) and REMAINDER:format("$precise float r = fma(-q, y, x);", "1048576.0f")
     or REMAINDER:format(
       "precise float y1 = uintBitsToFloat(floatBitsToUint(y) & 0xFFFFF000u), r = (x - q * y1) - q * (y - y1);",
       "4096.0f"
