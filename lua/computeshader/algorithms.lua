@@ -1,91 +1,42 @@
--- Parallel algorithms on buffers of int, uint and float. Every argument is checked here, before anything runs.
+-- Parallel algorithms on buffers and grids. Every argument is checked here, before anything runs.
 local cs = require "computeshader" -- first: in a packed LÖVE game, it is what finds the C modules
 
-local compact = require "computeshader.algorithms.compact"
+local checks = require "computeshader.algorithms.checks"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
-local fold = require "computeshader.algorithms.fold"
 local jobs = require "computeshader.algorithms.jobs"
-local matmul = require "computeshader.algorithms.matmul"
-local random = require "computeshader.algorithms.random"
+local lang = require "computeshader.lang"
+local map = require "computeshader.algorithms.map"
+local neighbours = require "computeshader.algorithms.neighbours"
 local reduce = require "computeshader.algorithms.reduce"
-local scan = require "computeshader.algorithms.scan"
-local sort = require "computeshader.algorithms.sort"
+local slices = require "computeshader.algorithms.slices"
+local vectors = require "computeshader.lang.vectors"
 
 local algorithms = {}
 
-local MAX_ELEMENTS, MAX_SEED = 2 ^ 31 - 1, 2 ^ 53 - 1
-local ELEMENTS = expect.set("int", "uint", "float")
+local MAX_ELEMENTS, MAX_SEED = checks.MAX_ELEMENTS, 2 ^ 53 - 1
+local MAX_BINS, MAX_OPERANDS = 2 ^ 24, 32
 local COMMAND_KEYS = expect.set("queue", "after", "profile")
+local OUT_KEYS = expect.set("queue", "after", "profile", "out")
+local HISTOGRAM_KEYS = expect.set("queue", "after", "profile", "out", "range")
 local SCAN_KEYS = expect.set("queue", "after", "profile", "out", "exclusive")
 local SORT_KEYS = expect.set("queue", "after", "profile", "values", "bits")
 local MATMUL_KEYS = expect.set("queue", "after", "profile", "m", "n", "k", "out")
 
----@param buffer any
----@param what string
----@param use "read"|"write"|"readwrite"
----@param gpu? cs.Device the device that it must be on
----@return cs.Device
-local function check_buffer(buffer, what, use, gpu)
-  if cs.type(buffer) ~= "Buffer" then
-    errors.raise("argument", "%s must be a Buffer, not %s", what, errors.describe(buffer))
-  elseif #buffer > MAX_ELEMENTS then
-    errors.raise("argument", "%s has %d elements, and the limit is 2^31 - 1; pass slices", what, #buffer)
-  elseif gpu and buffer.device ~= gpu then
-    errors.raise("argument", "%s belongs to another device; make it on this one", what)
-  elseif not ELEMENTS[buffer.type] then
-    errors.raise("argument", "%s must hold int, uint or float, not %s", what, tostring(buffer.type))
-  elseif buffer.access ~= "readwrite" and buffer.access ~= use then
-    local format = '%s has access "%s", and this needs "%s"; leave `access` out'
-    errors.raise("argument", format, what, buffer.access, use)
-  end
-  return buffer.device
-end
+local check_buffer, check_numbers, check_length = checks.buffer, checks.numbers, checks.length
 
----@param buffer cs.Buffer
----@param what string
----@param length number
----@param reason string
-local function check_length(buffer, what, length, reason)
-  if #buffer ~= length then
-    errors.raise("argument", "%s has %d elements, and must have %.0f (%s)", what, #buffer, length, reason)
-  end
-end
-
----@param buffer cs.Buffer
----@param what string
----@param element cs.TypeSpec
-local function check_element(buffer, what, element)
-  if buffer.type ~= element then
-    errors.raise("argument", "%s must hold %s, not %s", what, element, buffer.type)
-  end
-end
-
----@param a cs.Buffer
----@param b cs.Buffer
----@param names string
-local function check_apart(a, b, names)
-  local from_a, from_b = a.start or 0, b.start or 0
-  local overlap = math.min(from_a + a.size, from_b + b.size) - math.max(from_a, from_b)
-  if (a.whole or a) == (b.whole or b) and overlap > 0 then
-    errors.raise("argument", "%s share memory; give each a buffer of its own", names)
-  end
-end
-
----@type table<string, function>
-local from_text = setmetatable({}, { __mode = "v" })
-
----@param fn any
----@param what string
----@return function
-local function function_of(fn, what)
-  if type(fn) ~= "string" then
-    return expect.type(fn, "function", what)
-  end
-  local defined = from_text[fn] or cs.func(fn)
-  from_text[fn] = defined
-  return defined
-end
+-- Each algorithm, made to take any slice.
+local sum, extreme_of, place_of =
+  slices.allow(reduce.sum, "read"), slices.allow(reduce.extreme, "read"), slices.allow(reduce.place, "read")
+local compact = slices.allow(require "computeshader.algorithms.compact", "read")
+local fft = slices.allow(require "computeshader.algorithms.fft", "write", "read")
+local fold = slices.allow(require "computeshader.algorithms.fold", "read")
+local histogram = slices.allow(require "computeshader.algorithms.histogram", "write", "read")
+local index_points = slices.allow(neighbours.index, "read")
+local matmul = slices.allow(require "computeshader.algorithms.matmul", "write", "read", "read")
+local random = slices.allow(require "computeshader.algorithms.random", "write")
+local scan = slices.allow(require "computeshader.algorithms.scan", "write", "read")
+local sort = slices.allow(require "computeshader.algorithms.sort", "readwrite", "readwrite")
 
 ---Waits for the sum. Integers are added in 64 bits.
 ---@param buffer cs.Buffer
@@ -93,19 +44,27 @@ end
 ---@return number sum
 ---@return cs.ProfileEvent? profile
 function algorithms.sum(buffer, options)
-  local gpu = check_buffer(buffer, "the buffer", "read")
-  return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), reduce.sum, buffer)
+  local gpu = check_numbers(buffer, "the buffer", "read")
+  return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), sum, buffer)
+end
+
+---@param buffer any
+---@param name string
+---@return cs.Device
+local function check_not_empty(buffer, name)
+  local gpu = check_numbers(buffer, "the buffer", "read")
+  if #buffer == 0 then
+    errors.raise("argument", "an empty buffer has no %s; test #buffer first", name)
+  end
+  return gpu
 end
 
 ---@param name "min"|"max"
 ---@return fun(buffer: cs.Buffer, options?: cs.CommandOptions): number, cs.ProfileEvent?
 local function extreme(name)
   return function(buffer, options)
-    local gpu = check_buffer(buffer, "the buffer", "read")
-    if #buffer == 0 then
-      errors.raise("argument", "an empty buffer has no %s; test #buffer first", name)
-    end
-    return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), reduce.extreme, buffer, name)
+    local gpu = check_not_empty(buffer, name)
+    return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), extreme_of, buffer, name)
   end
 end
 
@@ -114,17 +73,39 @@ algorithms.min = extreme("min")
 ---Waits for the greatest element, which is NaN if any element is.
 algorithms.max = extreme("max")
 
+---@param name "min"|"max"
+---@return fun(buffer: cs.Buffer, options?: cs.CommandOptions): integer, number, cs.ProfileEvent?
+local function place(name)
+  return function(buffer, options)
+    local gpu = check_not_empty(buffer, name)
+    local found, profile = jobs.perform(gpu, expect.options(options, COMMAND_KEYS), place_of, buffer, name)
+    if profile then
+      return found[1], found[2], profile
+    end
+    return found[1], found[2]
+  end
+end
+
+---Waits for the first index of the least element, from 0, and that element.
+algorithms.argmin = place("min")
+---Waits for the first index of the greatest element, from 0, and that element.
+algorithms.argmax = place("max")
+
 ---Combines the elements in order, and waits for the result.
 ---@param buffer cs.Buffer
 ---@param fn function|string associative, and in the kernel language
----@param identity number `fn(identity, a)` must be `a`
+---@param identity any `fn(identity, a)` must be `a`
 ---@param options? cs.CommandOptions
----@return number result
+---@return any result
 ---@return cs.ProfileEvent? profile
 function algorithms.reduce(buffer, fn, identity, options)
   local gpu = check_buffer(buffer, "the buffer", "read")
-  fn = function_of(fn, "the function")
-  expect.type(identity, "number", "the identity")
+  fn = checks.func(fn, "the function")
+  local is_number = cs.array(buffer.type).element.kind == "scalar"
+  if is_number then
+    check_numbers(buffer, "the buffer", "read") -- a narrow type could not hold the partial results
+  end
+  expect.type(identity, is_number and "number" or "table", "the identity")
   identity = gpu:unpack(buffer.type, gpu:pack(buffer.type, identity, "the identity"))
   return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), fold, buffer, fn, identity)
 end
@@ -141,14 +122,12 @@ end
 function algorithms.scan(buffer, options)
   options = expect.options(options, SCAN_KEYS)
   local out = options.out == nil and buffer or options.out
-  local gpu = check_buffer(buffer, "the buffer", out == buffer and "readwrite" or "read")
+  local gpu = check_numbers(buffer, "the buffer", out == buffer and "readwrite" or "read")
   if out ~= buffer then
-    check_buffer(out, "`out`", "write", gpu)
-    check_element(out, "`out`", buffer.type)
+    check_numbers(out, "`out`", "write", gpu)
+    checks.element(out, "`out`", buffer.type)
     check_length(out, "`out`", #buffer, "as the buffer has")
-    if (out.start or 0) ~= (buffer.start or 0) then
-      check_apart(out, buffer, "`out` and the buffer")
-    end
+    checks.same_or_apart(out, buffer, "`out` and the buffer")
   end
   local exclusive = expect.optional(options.exclusive, "boolean", "`exclusive`") or false
   return jobs.perform(gpu, options, scan, out, buffer, #buffer, exclusive, buffer.type == "int")
@@ -162,7 +141,7 @@ end
 ---@return cs.ProfileEvent? profile
 function algorithms.compact(buffer, predicate, options)
   local gpu = check_buffer(buffer, "the buffer", "read")
-  predicate = function_of(predicate, "the predicate")
+  predicate = checks.func(predicate, "the predicate")
   return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), compact, buffer, predicate)
 end
 
@@ -176,7 +155,7 @@ end
 ---@return cs.Buffer keys
 ---@return cs.ProfileEvent? profile
 function algorithms.sort(keys, options)
-  local gpu = check_buffer(keys, "`keys`", "readwrite")
+  local gpu = check_numbers(keys, "`keys`", "readwrite")
   options = expect.options(options, SORT_KEYS)
   local values, bits =
     options.values, options.bits == nil and 32 or expect.whole(options.bits, "`bits`", 1, 32)
@@ -185,7 +164,7 @@ function algorithms.sort(keys, options)
   elseif values ~= nil then
     check_buffer(values, "`values`", "readwrite", gpu)
     check_length(values, "`values`", #keys, "one for each key")
-    check_apart(values, keys, "`values` and `keys`")
+    checks.apart(values, keys, "`values` and `keys`")
   end
   return jobs.perform(gpu, options, sort, keys, values, bits)
 end
@@ -197,7 +176,7 @@ end
 ---@return cs.Buffer buffer
 ---@return cs.ProfileEvent? profile
 function algorithms.random(buffer, seed, options)
-  local gpu = check_buffer(buffer, "the buffer", "write")
+  local gpu = check_numbers(buffer, "the buffer", "write")
   seed = expect.whole(seed, "the seed", -MAX_SEED)
   return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), random, buffer, seed)
 end
@@ -215,14 +194,14 @@ end
 ---@return cs.Buffer out
 ---@return cs.ProfileEvent? profile
 function algorithms.matmul(a, b, options)
-  local gpu = check_buffer(a, "`a`", "read")
+  local gpu = check_numbers(a, "`a`", "read")
   options = expect.options(options, MATMUL_KEYS)
   local m = expect.whole(options.m, "`m`", 0, MAX_ELEMENTS)
   local n = expect.whole(options.n, "`n`", 0, MAX_ELEMENTS)
   local k = expect.whole(options.k, "`k`", 0, MAX_ELEMENTS)
   local function check_matrix(buffer, what, use, length, reason)
-    check_buffer(buffer, what, use, gpu)
-    check_element(buffer, what, "float")
+    check_numbers(buffer, what, use, gpu)
+    checks.element(buffer, what, "float")
     check_length(buffer, what, length, reason)
   end
   check_matrix(a, "`a`", "read", m * k, "m * k")
@@ -230,12 +209,152 @@ function algorithms.matmul(a, b, options)
   local out = options.out
   if out ~= nil then
     check_matrix(out, "`out`", "write", m * n, "m * n")
-    check_apart(out, a, "`out` and `a`")
-    check_apart(out, b, "`out` and `b`")
+    checks.apart(out, a, "`out` and `a`")
+    checks.apart(out, b, "`out` and `b`")
   elseif m * n > MAX_ELEMENTS then
     errors.raise("argument", "the product would have %.0f elements, and the limit is 2^31 - 1", m * n)
   end
   return jobs.perform(gpu, options, matmul, out or gpu:buffer("float", m * n), a, b, m, n, k)
 end
+
+---@class cs.OutOptions: cs.CommandOptions
+---@field out? cs.Buffer a new one by default
+
+---@return any model the first grid among the operands and `out`, or else the first buffer
+local function check_operands(operands, count, out)
+  local model, model_name, gpu = nil, nil, nil
+  for i = 1, out == nil and count or count + 1 do
+    local operand, what = operands[i], i <= count and "operand " .. i or "`out`"
+    if i > count or cs.type(operand) then
+      operand = i > count and out or operand
+      gpu = check_buffer(operand, what, i > count and "write" or "read", gpu)
+      if model then
+        checks.shape(operand, what, model, model_name)
+      end
+      if not model or operand.dimensions and not model.dimensions then
+        model, model_name = operand, what
+      end
+    elseif type(operand) ~= "number" and type(operand) ~= "boolean" and not vectors.parts(operand) then
+      local format = "%s must be a Buffer, a grid, a number, a boolean or a vector, not %s"
+      errors.raise("argument", format, what, errors.describe(operand))
+    end
+  end
+  for i = 1, out and count or 0 do
+    if cs.type(operands[i]) then
+      checks.same_or_apart(out, operands[i], "`out` and operand " .. i)
+    end
+  end
+  return model or errors.raise("argument", "map needs a Buffer or a grid, as an operand or as `out`")
+end
+
+---Calls `fn` on the elements at each place of some buffers or grids, in one kernel. Other operands are passed as they are.
+---@param fn function|string in the kernel language
+---@param ... any the operands, and then perhaps a cs.OutOptions
+---@return cs.Buffer out a new buffer or grid by default, of the type that `fn` returns
+---@return cs.ProfileEvent? profile
+function algorithms.map(fn, ...)
+  fn = checks.func(fn, "the function")
+  local operands, count, options = { ... }, select("#", ...), nil
+  local last = operands[count]
+  if count > 0 and (type(last) == "table" and not getmetatable(last) and last[1] == nil) then
+    options, operands[count], count = last, nil, count - 1
+  end
+  options = expect.options(options, OUT_KEYS)
+  if count > MAX_OPERANDS then
+    errors.raise("argument", "map takes up to %d operands, not %d", MAX_OPERANDS, count)
+  end
+  local model = check_operands(operands, count, options.out)
+  return jobs.perform(model.device, options, map, fn, operands, model, options.out)
+end
+
+---@class cs.HistogramOptions: cs.OutOptions
+---@field range? number[] the lowest and the highest value that are counted; by default those of the buffer
+
+local function histogram_of_all(job, counts, buffer)
+  local low, high = 0, 1
+  if #buffer > 0 then
+    low, high = extreme_of(job, buffer, "min"), extreme_of(job, buffer, "max")
+  end
+  if high - low ~= high - low or high - low == math.huge then
+    errors.raise("argument", "the buffer holds NaN or an infinity, so the histogram needs a `range`")
+  elseif low == high then
+    local half = math.max(0.5, math.abs(low) * 2 ^ -24)
+    low, high = low - half, high + half
+  end
+  return histogram(job, counts, buffer, low, high)
+end
+
+---Counts the elements in each of some equal bins. A bin holds its lower edge, and the last one its upper edge too.
+---@param buffer cs.Buffer
+---@param bins integer
+---@param options? cs.HistogramOptions
+---@return cs.Buffer counts of int
+---@return cs.ProfileEvent? profile
+function algorithms.histogram(buffer, bins, options)
+  local gpu = check_numbers(buffer, "the buffer", "read")
+  bins, options =
+    expect.whole(bins, "the number of bins", 1, MAX_BINS), expect.options(options, HISTOGRAM_KEYS)
+  local out, range = options.out, options.range
+  if out ~= nil then
+    check_buffer(out, "`out`", "readwrite", gpu)
+    checks.element(out, "`out`", "int")
+    check_length(out, "`out`", bins, "one for each bin")
+    checks.apart(out, buffer, "`out` and the buffer")
+  end
+  if range == nil then
+    return jobs.perform(gpu, options, histogram_of_all, out or gpu:buffer("int", bins), buffer)
+  elseif
+    expect.list(range, "`range`") ~= 2
+    or checks.finite(range[1], "the start of `range`") >= checks.finite(range[2], "the end of `range`")
+  then
+    errors.raise("argument", "`range` must be a low and a higher number, like { 0, 1 }")
+  end
+  return jobs.perform(gpu, options, histogram, out or gpu:buffer("int", bins), buffer, range[1], range[2])
+end
+
+---@param is_inverse boolean
+---@return fun(values: cs.Buffer|cs.Grid, options?: cs.OutOptions): cs.Buffer, cs.ProfileEvent?
+local function fourier(is_inverse)
+  return function(values, options)
+    local gpu = check_buffer(values, "the buffer", "read")
+    checks.element(values, "the buffer", "vec2", "float")
+    options = expect.options(options, OUT_KEYS)
+    local out, size = options.out, values.dimensions and checks.size_of(values) or { #values }
+    if size[3] or lang.popcount(#values) ~= 1 then
+      local format = "a Fourier transform takes one or two axes, each a power of two long, not %s"
+      errors.raise("argument", format, table.concat(size, "x"))
+    elseif out ~= nil then
+      check_buffer(out, "`out`", "readwrite", gpu)
+      checks.element(out, "`out`", "vec2")
+      checks.shape(out, "`out`", values, "the input")
+      checks.same_or_apart(out, values, "`out` and the buffer")
+    end
+    return jobs.perform(gpu, options, fft, out or jobs.new_like(values, "vec2"), values, size[1], is_inverse)
+  end
+end
+
+---The discrete Fourier transform of a buffer or a 2D grid, of `vec2` as complex numbers or of `float`.
+algorithms.fft = fourier(false)
+---Undoes `fft`.
+algorithms.inverse_fft = fourier(true)
+
+---Sorts points into cells, for `each_neighbour`.
+---@param points cs.Buffer of vec2 or vec3
+---@param radius number
+---@param options? cs.CommandOptions
+---@return cs.Buffer index which a kernel takes as "int[]"
+---@return cs.ProfileEvent? profile
+function algorithms.neighbours(points, radius, options)
+  local gpu = check_buffer(points, "`points`", "read")
+  checks.element(points, "`points`", "vec2", "vec3")
+  if checks.finite(radius, "the radius") < 1e-18 or radius > 1e18 then
+    errors.raise("argument", "the radius must be from 1e-18 to 1e18, not %s", tostring(radius))
+  elseif #points > neighbours.MAX_POINTS then
+    errors.raise("argument", "there are %d points, and the limit is 2^28", #points)
+  end
+  return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), index_points, points, radius)
+end
+
+algorithms.each_neighbour = neighbours.each
 
 return algorithms

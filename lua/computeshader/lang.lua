@@ -52,6 +52,9 @@ lang.barrier = device_only "barrier"
 ---Orders this item's earlier writes before its later ones, for the whole device.
 ---@type fun()
 lang.memory_fence = device_only "memory_fence"
+---Stores the values side by side from `list[count[0]]`, adds to that count, and returns the first one's index.
+---@type fun(list: cs.KernelArray, count: cs.KernelArray, value: any, ...: any): integer
+lang.append = device_only "append"
 
 ---@param name string
 ---@return fun(array: cs.KernelArray, i: integer, value: number): number atomic which returns the old value

@@ -23,6 +23,8 @@ local function small_tiles(looks_back)
     sort = { rows = 4, uses_barriers = true },
     small_sort = { rows = 4, below = looks_back and 0 or 19 * 1024 },
     random = { items = 32, groups = 3 },
+    histogram = { items = 32, rows = 2, span = 512, groups = 3 },
+    fft = { items = 32, row_bits = 9, bits = 6 },
     matmul = shapes.gpu_with_subgroups.matmul,
     small_matmul = setmetatable({ below = 20000 }, { __index = shapes.gpu.small_matmul }),
     tiny_matmul = setmetatable({ below = 0 }, { __index = shapes.gpu.tiny_matmul }),

@@ -1,5 +1,6 @@
 -- Stream compaction. One run marks the elements to keep with a bit each, and counts them in each span. After a scan
 -- of the counts, another copies them. So the predicate sees each element once, and all predicates share the copier.
+local cs = require "computeshader"
 local elements = require "computeshader.algorithms.elements"
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
@@ -23,11 +24,11 @@ local function bit_for(predicate, value)
 end
 
 local function mark_types(element)
-  return { "uint[]", "uint[]", element .. "[]" }
+  return { "uint[]", "uint[]", cs.array(element) }
 end
 
 local function copy_types(element)
-  return { element .. "[]", element .. "[]", "uint[]", "uint[]" }
+  return { cs.array(element), cs.array(element), "uint[]", "uint[]" }
 end
 
 local function words_in(shape)
@@ -68,22 +69,38 @@ end
 
 local function mark_by_groups(shape, predicate, element)
   local SUBGROUPS, ROWS = idiv(shape.items, LANES), shape.compact.rows
-  local VECTOR, four = elements[element].vector, elements[element].four
+  local kind = elements[element] or {}
+  local VECTOR, four = kind.vector, kind.four
+  local function mark_numbers(values, first)
+    local held = lang.array(VECTOR, ROWS)
+    for row = 0, unroll(ROWS - 1) do
+      held[row] = load_quad(values, first + row * LANES, #values, four)
+    end
+    local left, bits = #values - 4 * first, uint(0)
+    for i = 0, unroll(4 * ROWS - 1) do
+      if idiv(i, 4) * 4 * LANES + i % 4 < left then
+        bits = bor(bits, lshift(bit_for(predicate, held[idiv(i, 4)][i % 4]), i))
+      end
+    end
+    return bits
+  end
+  local function mark_others(values, first)
+    local bits = uint(0)
+    for i = 0, 4 * ROWS - 1 do
+      local at = 4 * (first + idiv(i, 4) * LANES) + i % 4
+      if at < #values then
+        bits = bor(bits, lshift(bit_for(predicate, values[at]), i))
+      end
+    end
+    return bits
+  end
+  local mark = four and mark_numbers or mark_others
   local function compact(marks, counts, values)
     for tile = lang.group_id(0), idiv(#values - 1, SUBGROUPS * GPU_SPAN), lang.group_count(0) do
       local span, lane, word = tile * SUBGROUPS + lang.subgroup_id(), lang.subgroup_lane(), uint(0)
       -- Only a few rows are unrolled, because each has four copies of the predicate.
       for top = 0, 7, ROWS do
-        local first, held = (span * 8 + top) * LANES + lane, lang.array(VECTOR, ROWS)
-        for row = 0, unroll(ROWS - 1) do
-          held[row] = load_quad(values, first + row * LANES, #values, four)
-        end
-        local left, bits = #values - 4 * first, uint(0)
-        for i = 0, unroll(4 * ROWS - 1) do
-          if idiv(i, 4) * 4 * LANES + i % 4 < left then
-            bits = bor(bits, lshift(bit_for(predicate, held[idiv(i, 4)][i % 4]), i))
-          end
-        end
+        local bits = mark(values, (span * 8 + top) * LANES + lane)
         word = bor(word, lshift(bits, band(4 * top, 31)))
       end
       marks[span * LANES + lane] = word
@@ -99,6 +116,7 @@ end
 ---Here a row is one element for each lane, so that the lanes write to neighbouring places.
 local function copy_by_groups(shape, element)
   local SUBGROUPS, ROWS = idiv(shape.items, LANES), shape.compact.copied_rows
+  local HOLDS = elements[element] ~= nil -- larger elements would not fit in registers
   local function copy_tiles(kept, values, marks, ends)
     for tile = lang.group_id(0), idiv(#values - 1, SUBGROUPS * GPU_SPAN), lang.group_count(0) do
       local span, lane, words = tile * SUBGROUPS + lang.subgroup_id(), lang.subgroup_lane(), lang.uvec4(0)
@@ -107,9 +125,9 @@ local function copy_by_groups(shape, element)
         words[i] = rshift(marks[span * LANES + 8 * i + idiv(lane, 4)], lane % 4)
       end
       for top = 0, WORD_BITS - 1, ROWS do
-        local held = lang.array(element, ROWS)
+        local held = lang.array(HOLDS and element or "int", ROWS)
         for row = 0, unroll(ROWS - 1) do
-          if band(words[row % 4], lshift(1, row - row % 4)) ~= 0 then
+          if HOLDS and band(words[row % 4], lshift(1, row - row % 4)) ~= 0 then
             held[row] = values[span * GPU_SPAN + (top + row) * LANES + lane]
           end
         end
@@ -117,7 +135,8 @@ local function copy_by_groups(shape, element)
           local keeps = band(words[row % 4], lshift(1, row - row % 4)) ~= 0
           local keepers = lang.subgroup_ballot(keeps)
           if keeps then
-            kept[place + popcount(band(keepers, lanes_below()))] = held[row]
+            kept[place + popcount(band(keepers, lanes_below()))] = HOLDS and held[row]
+              or values[span * GPU_SPAN + (top + row) * LANES + lane]
           end
           place = place + popcount(keepers)
         end
@@ -140,7 +159,7 @@ local CALLBACK = {
     end
     local function uses(sample)
       if predicate(sample[0]) then
-        sample[0] = 0
+        sample[0] = sample[1]
       end
     end
     return calls, uses

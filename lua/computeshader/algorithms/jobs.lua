@@ -1,4 +1,6 @@
 -- One call of an algorithm: its device, its queue, and how its work is divided there.
+local checks = require "computeshader.algorithms.checks"
+local cs = require "computeshader"
 local errors = require "computeshader.base.errors"
 local shapes = require "computeshader.algorithms.shapes"
 
@@ -46,7 +48,7 @@ end
 ---@param gpu cs.Device
 ---@param fn function
 ---@return any key that all closures of one function have
-local function key_of(gpu, fn)
+function jobs.key_of(gpu, fn)
   local known, origin = gpu:cached(new_keys), debug.getinfo(fn, "S")
   local key = origin.source:byte() == ("="):byte() and fn or origin.linedefined .. origin.source
   if not known[key] and known.count < MAX_FUNCTIONS then
@@ -70,14 +72,14 @@ local function new_caller(gpu, make, shape, element)
 end
 
 local function compiles(gpu, element, body)
-  local ok, kernel = pcall(gpu.kernel, gpu, { element .. "[]" }, body)
+  local ok, kernel = pcall(gpu.kernel, gpu, { cs.array(element) }, body)
   return ok and (kernel:release() or true)
 end
 
 local function run_calling(job, callback, fn, element, size, arguments)
   local gpu = job.gpu
   gpu
-    :cached(new_caller, callback.make, job.shape, element, key_of(gpu, fn))(fn)
+    :cached(new_caller, callback.make, job.shape, element, jobs.key_of(gpu, fn))(fn)
     :run(size, arguments, job.options)
 end
 
@@ -96,7 +98,13 @@ function Job:run_calling(callback, fn, element, size, arguments)
   if not compiles(self.gpu, element, uses) and compiles(self.gpu, element, calls) then
     local origin = debug.getinfo(fn, "S")
     local file = origin.source:match("^@(.*)") or origin.short_src
-    errors.raise("compile", "%s:%d: %s", file, origin.linedefined, callback.requirement:format(element))
+    errors.raise(
+      "compile",
+      "%s:%d: %s",
+      file,
+      origin.linedefined,
+      callback.requirement:format(tostring(element))
+    )
   end
   error(problem, 0)
 end
@@ -128,6 +136,14 @@ end
 ---@return any
 function Job:fetch(buffer, index)
   return (buffer:get(index, self.options))
+end
+
+---@param model cs.Buffer|cs.Grid
+---@param element cs.TypeSpec
+---@return cs.Buffer buffer or grid of the same size
+function jobs.new_like(model, element)
+  local gpu = model.device
+  return model.dimensions and gpu:grid(element, checks.size_of(model)) or gpu:buffer(element, #model)
 end
 
 local function start(queue, gpu, work, ...)

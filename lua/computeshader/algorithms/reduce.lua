@@ -1,4 +1,5 @@
--- Sums, minima and maxima. Each level turns spans of elements into totals, in an order that only the length decides.
+-- Sums, minima and maxima, and their places. Each level turns spans of elements into totals, in an order that only the length decides.
+local elements = require "computeshader.algorithms.elements"
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
 
@@ -15,7 +16,7 @@ local MAX_INT, MIN_INT, INFINITY_BITS = 0x7FFFFFFF, -0x80000000, 0x7F800000
 ---@class cs.Reduction
 ---@field element string
 ---@field total string the type that elements are combined in
----@field lift function from an element to a total
+---@field lift function from an element and its index to a total
 ---@field combine function which commutes
 ---@field identity any
 ---@field upper? cs.Reduction for the levels above the first, if they differ
@@ -90,13 +91,39 @@ local EXTREMES = {
   },
 }
 
+---Of two pairs of an index and a rank, the one with the lower rank, and then the lower index.
+local function first_of(a, b)
+  return (b.y < a.y or b.y == a.y and b.x < a.x) and b or a
+end
+
+local FIRST = plain("uvec2", first_of, { 0xFFFFFFFF, 0xFFFFFFFF })
+
+---A NaN comes first either way, as it does for `min` and `max`.
+---@return cs.Reduction
+local function placing(element, is_max)
+  local to_bits, rank_of = elements[element].to_bits, elements[element].rank
+  local function lift(value, index)
+    local rank = rank_of(to_bits(value))
+    return uvec2(index, is_max and lang.bnot(rank) or element == "float" and rank + 1 or rank)
+  end
+  return lifted(element, lift, FIRST)
+end
+
+local PLACES = { min = {}, max = {} }
+for element in pairs(elements) do
+  PLACES.min[element], PLACES.max[element] = placing(element, false), placing(element, true)
+end
+
 local function types_of(reduction)
   return { reduction.total .. "[]", reduction.element .. "[]", "int", "int", reduction.total }
 end
 
 local function total_of_four(values, quad, lift, combine)
-  local four = load4(values, quad)
-  return combine(combine(lift(four.x), lift(four.y)), combine(lift(four.z), lift(four.w)))
+  local four, i = load4(values, quad), 4 * quad
+  return combine(
+    combine(lift(four.x, i), lift(four.y, i + 1)),
+    combine(lift(four.z, i + 2), lift(four.w, i + 3))
+  )
 end
 
 ---Each item reduces one span.
@@ -117,7 +144,7 @@ local function by_items(shape, reduction)
       at = stop - stop % 16
     end
     for i = at, stop - 1 do
-      total = combine(total, lift(values[i]))
+      total = combine(total, lift(values[i], i))
     end
     totals[global_id(0)] = total
   end
@@ -167,10 +194,10 @@ local function by_groups(shape, reduction, finishes)
     end
     -- The rest is less than a tile. Its loads are unrolled so that they overlap.
     for start = done + item, length - 1, 4 * ITEMS do
-      local part = lift(values[first + start])
+      local part = lift(values[first + start], first + start)
       for row = 1, unroll(3) do
         local at = math.min(start + row * ITEMS, length - 1)
-        local value = lift(values[first + at])
+        local value = lift(values[first + at], first + at)
         part = combine(part, start + row * ITEMS < length and value or identity)
       end
       total = combine(total, part)
@@ -271,6 +298,15 @@ end
 function reduce.extreme(job, buffer, name)
   local total = run_levels(job, EXTREMES[name][buffer.type], buffer)
   return buffer.type == "float" and lang.bits_float(flip_negative(total)) or total
+end
+
+---@param job cs.Job
+---@param buffer cs.Buffer
+---@param name "min"|"max"
+---@return number[] found the first index of that extreme, and its value
+function reduce.place(job, buffer, name)
+  local index = run_levels(job, PLACES[name][buffer.type], buffer)[1]
+  return { index, job:fetch(buffer, index) }
 end
 
 return reduce

@@ -28,6 +28,9 @@ local function for_gpu(overrides)
     -- The radix sort takes up to 1,024 of these tiles without a scan.
     small_sort = { rows = 8, below = 2 ^ 21 },
     random = { items = 256, groups = 1024 },
+    histogram = { items = 256, rows = 2, span = 8192, groups = 1024 },
+    -- A whole row of up to 2^12 points takes one pass. Other passes keep at least 64 bytes together.
+    fft = { items = 256, row_bits = 12, bits = 9 },
     matmul = { down = 16, across = 16, rows = 8, columns = 8, depth = 8, groups = 1, least_terms = 256 },
     -- Large tiles would leave much of the device idle on a product of few elements.
     small_matmul = {
@@ -93,6 +96,8 @@ shapes.cpu = {
   run = 4096,
   sort = { run = 65536, alone = 65536 },
   random = { items = 64, groups = 2 ^ 20 },
+  histogram = { items = 1, rows = 0, span = 65536, groups = 1024 },
+  fft = { items = 16, row_bits = 4, bits = 4 },
   matmul = { down = 8, across = 8, rows = 4, columns = 16, depth = 256, groups = 1, least_terms = 256 },
   matmul_rows = { columns = 4, terms = 16, items = 1, groups = 64, least_terms = 16384 },
   narrow_matmul = { up_to = 4, down = 64, across = 1, rows = 1, columns = 4, groups = 1, least_terms = 256 },
@@ -115,6 +120,8 @@ shapes.cpu_with_loop_limit = {
   run = 4096,
   sort = { run = 8192, alone = 4096 },
   random = { items = 64, groups = 2 ^ 20 },
+  histogram = { items = 8, rows = 0, span = 16384, groups = 2 ^ 20 },
+  fft = { items = 64, row_bits = 4, bits = 4 },
   matmul = { down = 1, across = 8, rows = 8, columns = 8, depth = 4096, groups = 1, least_terms = 256 },
   matmul_rows = { columns = 4, terms = 16, items = 8, groups = 64, least_terms = 16384, most_terms = 2 ^ 18 },
   narrow_matmul = { up_to = 4, down = 8, across = 1, rows = 8, columns = 4, groups = 1, least_terms = 256 },

@@ -1,4 +1,7 @@
 -- Chooses a sort by the device and the length. Each moves the keys back and forth between their buffer and a copy.
+local cs = require "computeshader"
+local elements = require "computeshader.algorithms.elements"
+local lang = require "computeshader.lang"
 local merge_sort = require "computeshader.algorithms.merge_sort"
 local radix = require "computeshader.algorithms.radix"
 local radix_groups = require "computeshader.algorithms.radix_groups"
@@ -23,7 +26,7 @@ local radix_items = require "computeshader.algorithms.radix_items"
 ---@param values cs.Buffer?
 ---@param bits integer
 ---@return cs.Buffer keys
-return function(job, keys, values, bits)
+local function sort_numbers(job, keys, values, bits)
   local shape, count, key, value = job.shape, #keys, keys.type, values and values.type or false
   if count < 2 then
     return keys
@@ -46,5 +49,40 @@ return function(job, keys, values, bits)
       values:copy(sort.spare.values, { count = count, queue = job.queue })
     end
   end
+  return keys
+end
+
+---@type cs.KernelMaker
+local function numberer()
+  local function number(order)
+    order[lang.global_id(0)] = lang.global_id(0)
+  end
+  return { "int[]" }, number, { unchecked = true }
+end
+
+---@type cs.KernelMaker
+local function gatherer(_, element)
+  local function gather(values, old, order)
+    values[lang.global_id(0)] = old[order[lang.global_id(0)]]
+  end
+  return { cs.array(element), cs.array(element), "int[]" }, gather, { unchecked = true }
+end
+
+---Values other than plain numbers move once: their indices are sorted in their place.
+---@param job cs.Job
+---@param keys cs.Buffer
+---@param values cs.Buffer?
+---@param bits integer
+---@return cs.Buffer keys
+return function(job, keys, values, bits)
+  if not values or elements[values.type] or #keys < 2 then
+    return sort_numbers(job, keys, values, bits)
+  end
+  local count, gather = #keys, job:kernel(gatherer, values.type)
+  local order, old = job:scratch("order", "int", count), job:scratch("old values", values.type, count)
+  job:run(job:kernel(numberer), count, { order })
+  old:copy(values, job.options)
+  sort_numbers(job, keys, order:slice(0, count), bits)
+  job:run(gather, count, { values, old, order })
   return keys
 end

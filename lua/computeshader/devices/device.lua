@@ -101,6 +101,15 @@ function Device:kernel(parameter_types, fn, options)
   return require("computeshader.programs.lua_kernel").new(self, parameter_types, fn, options)
 end
 
+---The type of a buffer that holds what a helper returns in a kernel.
+---@param parameter_types table
+---@param fn function|string
+---@return cs.TypeSpec type
+---@return fun(): boolean is_current whether the values that `fn` captures still give that type
+function Device:result_type(parameter_types, fn)
+  return require("computeshader.programs.lua_kernel").result_type(self, parameter_types, fn)
+end
+
 ---Waits for every queue.
 function Device:finish()
   for each in pairs(objects.fields(self, "Device").queues) do

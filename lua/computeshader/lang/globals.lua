@@ -7,6 +7,7 @@ local lang = require "computeshader.lang"
 
 abs = lang.abs
 acos = lang.acos
+append = lang.append
 array = lang.array
 arshift = lang.arshift
 asin = lang.asin

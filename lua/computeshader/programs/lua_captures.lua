@@ -75,10 +75,9 @@ local function current_translation(kernel)
   return kernel.states[kernel.translate()].first
 end
 
----Notes a new translation of the kernel.
----@param kernel cs.LuaKernel
----@param translation cs.Translation
-function lua_captures.add(kernel, translation)
+---@param translation cs.Translation a new one
+---@return fun(): boolean is_current whether it is still right for the captured values
+function lua_captures.follow(translation)
   for _, capture in ipairs(translation.captures) do
     capture.current = capture.value
     -- Only a plain table can be read with no protection, and compared with no fear of __eq.
@@ -91,6 +90,16 @@ function lua_captures.add(kernel, translation)
   end
   local captures = translation.captures --[[@as table]]
   captures.changes = 0
+  return function()
+    return refresh(captures)
+  end
+end
+
+---Notes a new translation of the kernel.
+---@param kernel cs.LuaKernel
+---@param translation cs.Translation
+function lua_captures.add(kernel, translation)
+  lua_captures.follow(translation)
   kernel.translations, kernel.states = kernel.translations or {}, kernel.states or {}
   kernel.states[translation] = { keys = {}, first = { translation = translation } }
   table.insert(kernel.translations, 1, translation)

@@ -145,6 +145,20 @@ function lua_kernel.new(gpu, specs, fn, options)
   return kernel
 end
 
+---@param gpu cs.Device
+---@param specs table
+---@param fn function|string
+---@return cs.TypeSpec type
+---@return fun(): boolean is_current
+function lua_kernel.result_type(gpu, specs, fn)
+  objects.fields(gpu, "Device")
+  if type(fn) ~= "string" then
+    expect.type(fn, "function", "the helper")
+  end
+  local translation = translate(fn, specs, gpu.target, { live = true, is_helper = true, stop_after = "type" })
+  return translation.result_type, lua_captures.follow(translation)
+end
+
 ---@param path string
 ---@param text string
 ---@return any specs, any fn, any options

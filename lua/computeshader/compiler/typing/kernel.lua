@@ -4,6 +4,7 @@ local calls = require "computeshader.compiler.typing.calls"
 local copies = require "computeshader.compiler.typing.copies"
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
+local result_type = require "computeshader.compiler.typing.results"
 local signature = require "computeshader.compiler.typing.signature"
 local values = require "computeshader.compiler.typing.values"
 local work_item = require "computeshader.compiler.ir.work_item"
@@ -42,12 +43,14 @@ local function type_kernel(unit, program)
   for i, parameter in ipairs(unit.parameters) do
     arguments[i] = values.load(ir.resource(parameter))
   end
-  calls.inline(
-    c,
-    { definition = definition, owner = ir.static(definition.closure), bindings = {} },
-    arguments
-  )
-  copies.verify(c)
+  local closure = { definition = definition, owner = ir.static(definition.closure), bindings = {} }
+  if unit.options.is_helper then
+    local place = { source = definition.source, line = definition.syntax.line }
+    unit.result_type = result_type(c, calls.inline(c, closure, arguments, place)[1])
+  else
+    calls.inline(c, closure, arguments)
+    copies.verify(c)
+  end
   unit.body, unit.place = splice_edges(c.block), c:place()
   unit.whole_groups, unit.captures = program.uses_subgroups or false, program.captures
 end

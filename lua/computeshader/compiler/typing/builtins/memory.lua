@@ -80,6 +80,45 @@ define(
 )
 define("atomic_compare_exchange", 4, 4, atomic)
 
+-- Only the device knows how many items append, so its check stays in an unchecked kernel.
+define("append", 3, 64, function(c, arguments, name)
+  local list, counter, added = arguments[1], arguments[2], literal(#arguments - 2)
+  if not (list.resource and list.resource.kind == "buffer") then
+    c:fail("append takes a buffer first, not %s", list)
+  elseif
+    not (counter.resource and counter.resource.kind == "buffer")
+    or counter.type.element ~= types.int and counter.type.element ~= types.uint
+    or counter.resource == list.resource
+  then
+    c:fail("%s takes a second buffer, of int or uint, whose element 0 counts; not %s", name, counter)
+  end
+  local given = {}
+  for i = 3, #arguments do
+    given[i - 2] =
+      c:simple(conversions.coerce(c, arguments[i], list.type.element, "an element of " .. c.describe(list)))
+  end
+  local length = access.length(c, list)
+  local old = atomic(c, { counter, literal(0), added }, "atomic_add") --[[@as cs.Node]]
+  local first, last = ir.bits(old), ir.binary("+", types.uint, ir.bits(old), ir.bits(literal(#given - 1)))
+  local fits = ir.both(
+    ir.binary("<", types.bool, first, ir.bits(length)),
+    ir.binary("<", types.bool, last, ir.bits(length))
+  )
+  local format = ("'%s' is full: append goes past its %%s elements"):format(list.resource.name)
+  local site = { place = c:place(), format = format, types = { types.int }, late = { length } }
+  local is_stored = c:pin({ op = "check", type = types.bool, site = site, fits }, "fits")
+  local index = c:pin(ir.convert(old, types.int), "first")
+  for i, value in ipairs(given) do
+    local at = ir.binary("+", types.int, index, literal(i - 1))
+    c:effect(ir.when(is_stored, ir.assign(ir.element(list, at), value)))
+  end
+  -- The count is left within the list, so that a later run can trust it.
+  local undo = { op = "atomic", action = "min", place = c:place(), counter, literal(0), old }
+  undo.result = c:declare({ name = "old", type = old.type })
+  c:effect({ op = "if", is_stored, { op = "block" }, { op = "block", undo } })
+  return index
+end)
+
 ---@return cs.Node places one for the whole vector, or a list with one for each component
 ---@return cs.KernelType vector
 ---@return cs.Node? guard
