@@ -1,0 +1,47 @@
+"""The jobs of arrays.lua with another library. Usage: arrays.py NumPy|PyTorch|torch.compile"""
+import sys
+
+import numpy as np
+from measure import time
+
+peer = sys.argv[1]
+on_gpu = peer != "NumPy"
+generator = np.random.default_rng(1)
+
+if on_gpu:
+    import torch as library
+
+    finish = library.cuda.synchronize
+    put = lambda values: library.from_numpy(values).cuda()
+    histogram = lambda values: library.histc(values, 256, 0, 1)
+else:
+    library, finish, put = np, lambda: None, lambda values: values
+    histogram = lambda values: np.histogram(values, 256, (0, 1))
+
+
+def timed(job, work):
+    time(job, lambda: (work(), finish()))
+
+
+def floats(*shape):
+    return put(generator.random(shape, np.float32))
+
+
+def six_operations(x, y):
+    return library.sin(library.sqrt(x * y + 1)) * 2 - y
+
+
+for length in 1000, 1000003, 2**26 if on_gpu else 2**22:
+    x, y = floats(length), floats(length)
+    chain = library.compile(six_operations, dynamic=False) if peer == "torch.compile" else six_operations
+    timed(f"six array operations on {length} floats", lambda: chain(x, y))
+
+if peer != "torch.compile":
+    for length in 1000, 1000003, 2**24 if on_gpu else 2**22:
+        values = floats(length)
+        timed(f"histogram of {length} floats in 256 bins", lambda: histogram(values))
+        timed(f"argmax of {length} floats", lambda: values.argmax().item())
+    side = 4096 if on_gpu else 1024
+    for shape in (1024,), (2**20,), (512, 512), (side, side):
+        points = floats(*shape) + 1j * floats(*shape)
+        timed("FFT of " + " x ".join(map(str, shape)), lambda: library.fft.fftn(points))  # PyTorch calls cuFFT
