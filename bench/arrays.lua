@@ -80,7 +80,8 @@ local function count_neighbours(counts, points, index)
 end
 
 local function searches(length)
-  local points, counts = algorithms.map(random_point, { out = gpu:buffer("vec2", length) }), gpu:buffer("int", length)
+  local points, counts =
+    algorithms.map(random_point, { out = gpu:buffer("vec2", length) }), gpu:buffer("int", length)
   local kernel = gpu:kernel({ "int[]", "vec2[]", "int[]" }, count_neighbours)
   time(("20 neighbours each of %.0f points"):format(length), function()
     local index = algorithms.neighbours(points, math.sqrt(20 / math.pi / length))

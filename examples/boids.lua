@@ -7,7 +7,9 @@ local lang = require "computeshader.lang"
 local vec2, vec3, length = lang.vec2, lang.vec3, lang.length
 
 local count, steps = tonumber(arg[1] or 100000), tonumber(arg[2] or 200)
-if not (count and steps and count >= 100 and count <= 1e7 and steps >= 1 and count % 1 == 0 and steps % 1 == 0) then
+if
+  not (count and steps and count >= 100 and count <= 1e7 and steps >= 1 and count % 1 == 0 and steps % 1 == 0)
+then
   io.stderr:write("usage: boids.lua [boids] [steps], with 100 to 10,000,000 boids and at least one step\n")
   os.exit(2)
 end

@@ -2,6 +2,7 @@
 local algorithms = require "computeshader.algorithms"
 local cs = require "computeshader"
 local helpers = require "spec.algorithms.helpers"
+local lang = require "computeshader.lang"
 local noise = require "computeshader.noise"
 local shapes = require "computeshader.algorithms.shapes"
 local support = require "spec.support"
@@ -19,6 +20,8 @@ local function exercise(element, count)
   algorithms.scan(buffer, { out = sums })
   assert(sums:get(count - 1) == total)
   assert(#algorithms.compact(buffer, "function(value) return value >= 500 end") == large)
+  assert(algorithms.histogram(buffer, 2, { range = { 0, 1000 } }):get(1) == large)
+  assert(select(2, algorithms.argmax(buffer)) == algorithms.max(buffer))
   algorithms.random(sums, 1)
   algorithms.sort(buffer, { values = sums })
   table.sort(list)
@@ -33,6 +36,23 @@ local function multiply(m, n, k)
   assert(algorithms.matmul(a, b, { m = m, n = n, k = k }):get(m * n - 1) == k)
 end
 
+local function exercise_vectors(width, height)
+  local points = gpu:grid("vec2", { width, height }, { data = helpers.numbers(2 * width * height, 0, 99) })
+  local total = algorithms.reduce(points, "function(a, b) return a + b end", { 0, 0 })
+  assert(math.abs(algorithms.fft(points):get(0)[1] - total[1]) < 1)
+  assert(#algorithms.compact(points:slice(1, 99), "function(point) return point.x >= 0 end") == 99)
+  local few, found, count = points:slice(0, 70), gpu:buffer("int", 70 * 70), gpu:buffer("int", 1)
+  algorithms.sort(algorithms.map("function(point) return point.y end", few), { values = few })
+  gpu
+    :kernel({ "int[]", "int[]", "vec2[]", "int[]" }, function(list, length, places, index)
+      algorithms.each_neighbour(index, places[lang.global_id(0)], function(j)
+        lang.append(list, length, j)
+      end)
+    end)
+    :run(few, { found, count, few, algorithms.neighbours(few, 9) })
+  assert(count:get(0) > 70)
+end
+
 local large_tiles = setmetatable(
   { small_matmul = { below = 0 }, tiny_matmul = { below = 0 } },
   { __index = shapes.gpu_with_subgroups }
@@ -40,6 +60,7 @@ local large_tiles = setmetatable(
 for _, shape in ipairs({ shapes.cpu, shapes.cpu_with_loop_limit, shapes.gpu, helpers.SMALL_TILES }) do
   helpers.with_shape(shape, function()
     exercise("float", 4999)
+    exercise_vectors(shape == shapes.gpu and 512 or 32, shape == shapes.gpu and 2 or 128)
     if shape ~= shapes.gpu then -- its large tiles take long here
       exercise("int", 259)
     end
@@ -75,7 +96,7 @@ local function mixture(x)
     + noise.fbm2(x, 1.5, 1)
   return flat + noise.perlin3(x, 1.5, 2.5, 1) + noise.simplex3(x, 1.5, 2.5, 1) + noise.fbm3(x, 1.5, 2.5, 1)
 end
-local lang, out = require "computeshader.lang", gpu:buffer("float", 9)
+local out = gpu:buffer("float", 9)
 local sample = gpu:kernel({ "float[]" }, function(values)
   values[lang.global_id(0)] = mixture(lang.global_id(0) * 0.37 - 2)
 end)
