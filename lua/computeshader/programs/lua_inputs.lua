@@ -89,7 +89,7 @@ return function(binding, variant, parameters)
       end,
     })
     return variant.family:chooser(variant, function(input)
-      local resource, kind = input.resource, input.kind
+      local kind, resource = input.kind, input.resource --[[@as cs.Resource]]
       if kind == "size" or kind == "overlap" then
         return kind == "size" and items or overlap, input.axis or 1
       elseif kind == "extent" then

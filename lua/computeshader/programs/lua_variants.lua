@@ -10,7 +10,7 @@ local Proof = require "computeshader.compiler.optimise.proof"
 
 ---An input of some variant.
 ---@class cs.Watch: cs.Input
----@field [integer] cs.Proof|cs.Term in pairs
+---@field [integer] any proofs, each followed by its term for the input
 
 ---@class cs.Variants
 ---@field watches cs.Watch[]

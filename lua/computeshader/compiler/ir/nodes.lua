@@ -27,7 +27,7 @@ nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 ---@field is_precise? boolean of a `declare`
 ---@field level? integer how widely a value is the same, where its operands do not tell
 ---@field needs? { name: string, level: integer, place: cs.Place } who must reach a statement together
----@field bound? cs.Bound what a comparison inside a check tests
+---@field tests_index? boolean on a comparison of an index with a length, which is meant to hold
 ---@field place? cs.Place
 ---@field height? integer a cache for `ir.height`
 ---@field variable cs.Variable|any
@@ -107,11 +107,6 @@ nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 ---@field types cs.KernelType[] of those values
 ---@field late? cs.Node[] values that are the same for the whole run, and so are read only after a fault
 ---@field counts_from_zero? boolean its first two values are an index and a length
-
----@class cs.Bound
----@field resource cs.Resource a buffer or an image
----@field axis integer from 1
----@field index cs.Node which must be below the resource's extent on that axis
 
 ---In a list of operands, `?` marks one that may be absent, and `...` any number of them.
 ---@type table<string, { operands: string, fields: string? }>

@@ -66,7 +66,8 @@ local function shift_factor(count)
 end
 
 function rules.shift_left(state, _, a, count)
-  return shift_factor(count) and state.facts:combine(ZERO, a, shift_factor(count))
+  local factor = shift_factor(count)
+  return factor and state.facts:combine(ZERO, a, factor)
 end
 
 local function quotient(state, a, b_low, b_high)

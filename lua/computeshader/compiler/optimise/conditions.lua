@@ -8,7 +8,8 @@ local conditions = {}
 ---`form <= 0`, `form == 0`, both of two conditions, or the opposite of one. With no `test`, it is unknown.
 ---@class cs.Condition
 ---@field test? "<="|"=="|"and"|"not"
----@field form cs.Form
+---@field form? cs.Form|any
+---@field is_meant? boolean it compares an index with a length
 ---@field outcome? boolean where that is known
 ---@field is_range? boolean it tests an index, and so is meant to hold
 ---@field [integer] cs.Condition

@@ -7,6 +7,7 @@ local ir = require "computeshader.compiler.ir.build"
 ---@field assigned table<cs.Variable, true>
 ---@field wide_calls table<string, any>
 ---@field splits table<cs.Node, boolean>
+---@field has_changed? boolean
 local Divergence = {}
 Divergence.__index = Divergence
 

@@ -6,15 +6,15 @@ local Terms = require "computeshader.compiler.optimise.terms"
 ---An integer that is no sum of others: an id, a loop's counter, a loaded element. It never changes.
 ---@class cs.Atom
 ---@field serial integer
----@field low cs.Bound
----@field high cs.Bound
+---@field low cs.Quantity
+---@field high cs.Quantity
 ---@field axis? integer if it is a global id
----@field fact? { form: cs.Form, low: cs.Bound, high: cs.Bound, older: table? } on a sum that it is part of
+---@field fact? { form: cs.Form, low: cs.Quantity, high: cs.Quantity, older: table? } on a sum that it is part of
 ---@field digits? cs.Form the same number, as quotient * divisor + remainder
 
 ---Its list entries are its atoms, each of which is also the key of its factor.
 ---@class cs.Form
----@field constant cs.Bound
+---@field constant cs.Quantity
 ---@field fits? boolean it is known to fit an int, perhaps by a guard
 ---@field inside? cs.Form what it equals in the interior of the run
 ---@field plain? cs.Node the same number, where it was made opaque
@@ -23,7 +23,7 @@ local Terms = require "computeshader.compiler.optimise.terms"
 
 ---@class cs.Facts
 ---@field terms cs.Terms
----@field trail any[] objects, keys and earlier values, for `rewind`
+---@field trail table objects, keys and earlier values, for `rewind`
 ---@field atoms integer
 ---@field version integer changes whenever what is known does
 local Facts = {}
@@ -62,8 +62,8 @@ function Facts:rewind(mark)
   trail.size = mark
 end
 
----@param low cs.Bound
----@param high cs.Bound
+---@param low cs.Quantity
+---@param high cs.Quantity
 ---@return cs.Form form of a new atom
 function Facts:unknown(low, high)
   self.atoms = self.atoms + 1
@@ -81,7 +81,7 @@ end
 
 ---@param a cs.Form
 ---@param b cs.Form
----@param factor cs.Bound
+---@param factor cs.Quantity
 ---@return cs.Form sum a + factor * b
 function Facts:combine(a, b, factor)
   local terms = self.terms
@@ -105,7 +105,7 @@ function Facts:combine(a, b, factor)
 end
 
 ---@param form cs.Form
----@param amount cs.Bound
+---@param amount cs.Quantity
 ---@return cs.Form
 function Facts:offset(form, amount)
   return self:combine(form, { constant = amount }, 1.0)
@@ -158,7 +158,7 @@ local function sum_of_bounds(terms, form)
 end
 
 ---@param form cs.Form
----@return cs.Bound low, cs.Bound high
+---@return cs.Quantity low, cs.Quantity high
 function Facts:bounds(form)
   local first = form[1]
   if not first then
@@ -180,8 +180,8 @@ end
 
 ---Notes that a form lies within bounds.
 ---@param form cs.Form
----@param low cs.Bound
----@param high cs.Bound
+---@param low cs.Quantity
+---@param high cs.Quantity
 function Facts:limit(form, low, high)
   local terms, pivot = self.terms, nil
   for _, atom in ipairs(form) do
@@ -200,7 +200,7 @@ function Facts:limit(form, low, high)
     self:set(pivot, "high", terms:min(pivot.high, high))
     return
   end
-  local sum = { constant = 0.0 }
+  local sum = { constant = 0.0 } ---@type cs.Form
   for i, atom in ipairs(form) do
     sum[i], sum[atom] = atom, terms:multiply(form[atom], sign)
   end

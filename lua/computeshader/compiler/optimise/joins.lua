@@ -8,11 +8,12 @@ local values = require "computeshader.compiler.optimise.values"
 local joins = {}
 
 ---Where paths meet, with what each variable that they assign may be there.
----@class cs.Join
+---@class cs.Confluence
 ---@field variables cs.Variable[]
 ---@field before table<cs.Variable, any>
 ---@field after table<cs.Variable, table>
 ---@field mark integer
+---@field entry? table<cs.Variable, any> at the end of a turn, the values before the loop
 ---@field is_reached? boolean
 
 ---@return cs.Variable[] variables from outside the statement that it may change
@@ -43,7 +44,7 @@ function joins.forget(state, variable)
   state.facts:set(state.values, variable, values.unknown(state, ir.variable(variable)))
 end
 
----@return cs.Join
+---@return cs.Confluence
 function joins.open(state, node)
   local join =
     { variables = joins.assigned_in(state, node), before = {}, after = {}, mark = state.facts:mark() }

@@ -17,7 +17,7 @@ local int, uint, bool, literal, binary = types.int, types.uint, types.bool, ir.l
 ---@class cs.LaneContext
 ---@field block cs.Node
 ---@field label any left when no lane is active
----@field region? cs.Region being filled
+---@field region? cs.LaneRegion being filled
 ---@field is_masked boolean some lanes may be parked
 ---@field may_be_idle? boolean all of them may
 
@@ -38,7 +38,7 @@ local function number_of(s, key)
   return s.numbers[key]
 end
 
----@return cs.Region
+---@return cs.LaneRegion
 local function region_of(s, context)
   if not context.region then
     context.region = { op = "block", before = {}, body = { op = "block" }, after = {}, label = {} }
@@ -154,7 +154,8 @@ local function varying_if(s, context, node)
   )
   local is_active = context.is_masked and equals(s.state, 0) or nil
   for branch = 2, 3 do
-    tests[branch] = node[branch][1] and for_any(s, context, ir.both(is_active, equals(taken, branch)))
+    local takes = ir.both(is_active, equals(taken, branch)) --[[@as cs.Node]]
+    tests[branch] = node[branch][1] and for_any(s, context, takes)
   end
   -- Whether any lane is active changes only inside a branch, so it is found here and again there.
   local may_leave = escapes(s, node) ~= nil
@@ -171,7 +172,7 @@ local function varying_if(s, context, node)
       resume(s, outer, label)
       local is_still = may_leave and for_any(s, outer, equals(s.state, 0))
       flush(outer)
-      add_scalar(outer, is_still and ir.assign(is_any[1], is_still[1]) or nil)
+      add_scalar(outer, is_any and is_still and ir.assign(is_any[1], is_still[1]) or nil)
       add_scalar(context, { op = "if", tests[branch], outer.block, { op = "block" } })
     end
   end
@@ -311,7 +312,7 @@ return function(body, id, first, stop, unit)
   if flat then
     flat, divergence = with_uniform_limits(flat, { id, unit.fault })
   end
-  if not (flat and pays(flat, id, divergence)) then
+  if not (flat and divergence and pays(flat, id, divergence)) then
     return nil
   end
   local s =

@@ -21,7 +21,7 @@ local MOST_STEPS = 12000
 local SHORT = 65536
 
 ---What a variable is taken to gain over a loop, from what it gained in a first turn.
----@param turns? cs.Bound the most that the loop has, if that is known
+---@param turns? cs.Quantity the most that the loop has, if that is known
 ---@return table? guess
 local function guess_gain(state, first_turn, turns)
   local terms, low, high = state.terms, first_turn.least_gain, first_turn.most_gain
@@ -60,7 +60,7 @@ local function start_turn(state, variable, guess)
 end
 
 ---Follows one turn, which stands for them all.
----@return cs.Node body, cs.Join end_of_turn
+---@return cs.Node body, cs.Confluence end_of_turn
 local function follow_turn(state, node, follow, guesses, enter)
   for _, variable in ipairs(joins.assigned_in(state, node)) do
     start_turn(state, variable, guesses[variable])
@@ -123,9 +123,9 @@ local function bears_out(terms, guess, found)
     and terms:assume_within(found.least_gain, found.most_gain, guess.least_gain, guess.most_gain)
 end
 
----@param turns? cs.Bound
+---@param turns? cs.Quantity
 ---@param enter? function sets the counter
----@return cs.Node body, cs.Join end_of_turn, boolean ends
+---@return cs.Node body, cs.Confluence end_of_turn, boolean ends
 local function follow_loop(state, node, follow, turns, enter)
   local guesses, is_first = {}, false
   for _, variable in ipairs(state.steps < MOST_STEPS and joins.assigned_in(state, node) or {}) do
@@ -134,7 +134,7 @@ local function follow_loop(state, node, follow, turns, enter)
     end
   end
   while true do
-    local join, undo = joins.open(state, node), next(guesses) and trial(state)
+    local join, undo = joins.open(state, node), next(guesses) and trial(state) or function() end
     state.joins[node.label] = join
     local body, turn = follow_turn(state, node, follow, guesses, enter)
     local is_right = not is_first
@@ -169,7 +169,9 @@ end
 ---Notes how many turns a loop has at most. A guard that it is short pays only where no other loop is near it.
 local function note_turns(state, loop, turns)
   local is_alone = most(turns) > SHORT and state.depth == 0 and not trees.find(loop[#loop], is_loop)
-  local limit = is_alone and state.terms:assume(turns, SHORT) and SHORT or most(turns)
+  -- The guess has long buffers, but an item seldom loops over one that is.
+  local is_likely = is_alone and state.is_guess and least(turns) < SHORT and Terms.value(turns) <= 2 ^ 27
+  local limit = is_alone and state.terms:assume(turns, SHORT, is_likely) and SHORT or most(turns)
   loop.most_turns = limit < (loop.most_turns or INT_MAX) and math.max(limit, 0) or loop.most_turns
 end
 

@@ -6,7 +6,8 @@ local Terms = require "computeshader.compiler.optimise.terms"
 ---@field inputs cs.Term[]
 ---@field failures { guard: integer, wish: integer } how many of each the present run fails
 ---@field outputs table<cs.Resource, number[]> the value of each hidden argument
----@field package steps table<cs.Term, table[]> by input, in order
+---@field package steps table<cs.Term, table> by input, its cell and those that depend on it, in order
+---@field package copies table[] from cells to outputs
 local Proof = {}
 Proof.__index = Proof
 
@@ -39,9 +40,9 @@ end
 ---@return cs.Proof proof for the sample run
 function Proof.new(unit)
   local self = { inputs = {}, steps = {}, failures = { guard = 0, wish = 0 }, outputs = {}, copies = {} }
-  local cells, terms = {}, unit.terms or { guards = {}, wishes = {} }
+  local cells, terms = {}, unit.terms
   for _, kind in ipairs({ "guard", "wish" }) do
-    for _, term in ipairs(kind == "guard" and terms.guards or terms.wishes) do
+    for _, term in ipairs(terms and (kind == "guard" and terms.guards or terms.wishes) or {}) do
       local cell = cell_of(self, cells, term)
       if not cell.tests then
         cell.tests, self.failures[kind] = kind, self.failures[kind] + 1 - cell.value

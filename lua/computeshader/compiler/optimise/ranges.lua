@@ -16,9 +16,9 @@ local values = require "computeshader.compiler.optimise.values"
 ---@field facts cs.Facts
 ---@field values table<cs.Variable|cs.Resource, any> as they are at this point
 ---@field inputs table<cs.Resource, string> the kind of input of each resource that the host knows
----@field sizes cs.Bound[] of the run, by axis
----@field first table<integer, cs.Bound> the first id of the interior, by axis
----@field last table<integer, cs.Bound>
+---@field sizes cs.Quantity[] of the run, by axis
+---@field first table<integer, cs.Quantity> the first id of the interior, by axis
+---@field last table<integer, cs.Quantity>
 ---@field divisors table those that the host prepares, in a list and by term
 ---@field most_divisors integer
 ---@field is_guess boolean the sample is no real run
@@ -29,7 +29,7 @@ local values = require "computeshader.compiler.optimise.values"
 ---@field is_faulty? boolean an operand of this node may, so none can be dropped
 ---@field steps integer
 ---@field depth integer of the loops around this point
----@field joins table<any, cs.Join> by label
+---@field joins table<any, cs.Confluence> by label
 ---@field assigned table<cs.Node, cs.Variable[]>
 
 local INT_MAX, visit = ir.INT_MAX, values.visit
@@ -49,7 +49,11 @@ function statements.other(state, node)
     return (visit(state, operand))
   end)
   if node.result then
-    state.facts:set(state.values, node.result.variable, values.unknown(state, { type = node.result.type }))
+    state.facts:set(
+      state.values,
+      node.result.variable,
+      values.unknown(state, { op = "zero", type = node.result.type })
+    )
   end
   return result
 end

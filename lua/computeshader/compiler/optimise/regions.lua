@@ -9,7 +9,7 @@ local work_item = require "computeshader.compiler.ir.work_item"
 local regions = {}
 
 ---A block that is empty until `regions.finish` fills it.
----@class cs.Region: cs.Node
+---@class cs.LaneRegion: cs.Node
 ---@field before cs.Node[] for every lane
 ---@field body cs.Node for the active lanes; an exit to `label` ends it
 ---@field after cs.Node[] for every lane
@@ -178,7 +178,11 @@ function regions.finish(s, statement, id, first, unit)
     { [id] = s, [s.state.variable] = s },
     { [id] = ir.bounded(ir.binary("+", int, first, lane), 0, ir.INT_MAX) }
   for i = 1, fault and fault.type.count or 0 do
-    words[i] = { name = "fault", type = types.uint, place = ir.element(ir.resource(fault), literal(i - 1)) }
+    words[i] = {
+      name = "fault",
+      type = types.uint,
+      place = ir.element(ir.resource(fault --[[@as cs.Resource]]), literal(i - 1)),
+    }
   end
   for i, region in ipairs(s.regions) do
     surveys[i] = survey(s, region)

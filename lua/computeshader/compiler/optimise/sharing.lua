@@ -44,7 +44,7 @@ local function polynomial_of(s, node)
   end
   local a = op == "binary" and (SIGNS[node.symbol] or node.symbol == "*") and polynomial_of(s, node[1])
   local b = a and polynomial_of(s, node[2])
-  if not b then
+  if not (a and b) then
     return nil
   end
   for product, factor in pairs(a) do

@@ -2,13 +2,13 @@
 -- Each term has a value for one sample run. What is true of the sample may be assumed; the assumption is then
 -- a guard, which every run of that build must pass.
 
----@alias cs.Bound number|cs.Term
+---@alias cs.Quantity number|cs.Term
 
 ---@class cs.Term
 ---@field op string "input", or a key of `Terms.OPERATIONS`
 ---@field input? cs.Input
----@field a cs.Bound
----@field b cs.Bound
+---@field a cs.Quantity
+---@field b cs.Quantity
 ---@field least number in any run
 ---@field most number
 ---@field value number in the sample run
@@ -113,8 +113,8 @@ end
 
 ---Equal terms are one object.
 ---@param op string
----@param a cs.Bound
----@param b cs.Bound
+---@param a cs.Quantity
+---@param b cs.Quantity
 ---@param low number
 ---@param high number
 ---@return cs.Term
@@ -181,9 +181,9 @@ local function join(self, base, scale, offset)
   return offset == 0 and base or sum(self, base, offset)
 end
 
----@param a cs.Bound
----@param b cs.Bound
----@return cs.Bound
+---@param a cs.Quantity
+---@param b cs.Quantity
+---@return cs.Quantity
 function Terms:add(a, b)
   if type(a) == "number" and type(b) == "number" then
     return a + b
@@ -199,9 +199,9 @@ function Terms:add(a, b)
   return join(self, a_base or b_base, a_scale + b_scale, a_offset + b_offset)
 end
 
----@param a cs.Bound
----@param b cs.Bound
----@return cs.Bound product which, of two numbers, may be inexact
+---@param a cs.Quantity
+---@param b cs.Quantity
+---@return cs.Quantity product which, of two numbers, may be inexact
 function Terms:multiply(a, b)
   if type(a) == "number" then
     a, b = b, a
@@ -219,15 +219,15 @@ function Terms:multiply(a, b)
   return slot(self, "*", b)[a] or product(self, a, b)
 end
 
----@param a cs.Bound
----@param b cs.Bound
----@return cs.Bound
+---@param a cs.Quantity
+---@param b cs.Quantity
+---@return cs.Quantity
 function Terms:subtract(a, b)
   return self:add(a, self:multiply(b, -1.0))
 end
 
----@param a cs.Bound
----@param b cs.Bound
+---@param a cs.Quantity
+---@param b cs.Quantity
 ---@return boolean holds whether a <= b in every run, as far as is plain to see
 local function is_at_most(a, b)
   if a == b or most(a) <= least(b) then
@@ -239,27 +239,27 @@ local function is_at_most(a, b)
 end
 Terms.is_at_most = is_at_most
 
----@param a cs.Bound
----@param b cs.Bound
----@return cs.Bound
+---@param a cs.Quantity
+---@param b cs.Quantity
+---@return cs.Quantity
 function Terms:min(a, b)
   return is_at_most(a, b) and a
     or is_at_most(b, a) and b
     or self:make("min", a, b, min(least(a), least(b)), min(most(a), most(b)))
 end
 
----@param a cs.Bound
----@param b cs.Bound
----@return cs.Bound
+---@param a cs.Quantity
+---@param b cs.Quantity
+---@return cs.Quantity
 function Terms:max(a, b)
   return is_at_most(b, a) and a
     or is_at_most(a, b) and b
     or self:make("max", a, b, max(least(a), least(b)), max(most(a), most(b)))
 end
 
----@param a cs.Bound
----@param divisor cs.Bound which is taken as at least 1
----@return cs.Bound
+---@param a cs.Quantity
+---@param divisor cs.Quantity which is taken as at least 1
+---@return cs.Quantity
 function Terms:floor_divide(a, divisor)
   divisor = self:max(divisor, 1.0)
   if a == 0 or a == HUGE or a == -HUGE or divisor == 1 then
@@ -275,11 +275,11 @@ local function outward(low, high)
   return type(low) == "number" and round_down(low) or low, type(high) == "number" and round_up(high) or high
 end
 
----@param a_low cs.Bound
----@param a_high cs.Bound
----@param b_low cs.Bound
----@param b_high cs.Bound
----@return cs.Bound low, cs.Bound high of the product of two ranges
+---@param a_low cs.Quantity
+---@param a_high cs.Quantity
+---@param b_low cs.Quantity
+---@param b_high cs.Quantity
+---@return cs.Quantity low, cs.Quantity high of the product of two ranges
 function Terms:product(a_low, a_high, b_low, b_high)
   if a_low == a_high and type(a_low) == "number" and math.abs(a_low) == 1 then
     if a_low == 1 then
@@ -298,13 +298,14 @@ function Terms:product(a_low, a_high, b_low, b_high)
 end
 
 ---Makes a <= b a condition of this build, if the sample run meets it.
----@param a cs.Bound
----@param b cs.Bound
+---@param a cs.Quantity
+---@param b cs.Quantity
+---@param is_likely? boolean real runs will meet it, even if the sample does not
 ---@return boolean holds
-function Terms:assume(a, b)
+function Terms:assume(a, b, is_likely)
   if is_at_most(a, b) then
     return true
-  elseif value(a) <= value(b) then
+  elseif is_likely or value(a) <= value(b) then
     self.guards[#self.guards + 1] = self:make("<=", a, b, 0, 1)
     return true
   end
@@ -312,8 +313,8 @@ function Terms:assume(a, b)
 end
 
 ---Notes that the build is slow unless a <= b.
----@param a cs.Bound
----@param b cs.Bound
+---@param a cs.Quantity
+---@param b cs.Quantity
 ---@param is_guess? boolean the sample is no real run, and so tells nothing
 ---@return boolean holds
 function Terms:wish(a, b, is_guess)
@@ -323,10 +324,10 @@ function Terms:wish(a, b, is_guess)
 end
 
 ---Assumes both limits, or neither.
----@param low cs.Bound
----@param high cs.Bound
----@param from cs.Bound
----@param to cs.Bound
+---@param low cs.Quantity
+---@param high cs.Quantity
+---@param from cs.Quantity
+---@param to cs.Quantity
 ---@return boolean holds
 function Terms:assume_within(low, high, from, to)
   return (is_at_most(high, to) or value(high) <= value(to))

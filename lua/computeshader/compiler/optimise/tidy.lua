@@ -21,6 +21,13 @@ local function with_reciprocal_root(node, roots)
   return a.constant == 1 and root or ir.binary("*", node.type, a, root)
 end
 
+local function may_change(node)
+  return node.variable and not node.variable.fixed
+    or node.op == "index"
+    or node.op == "wide"
+    or node.op == "check"
+end
+
 local function is_plain_loop(loop)
   return not trees.has_effect(loop)
     and not trees.find(loop[4], function(node)
@@ -78,18 +85,9 @@ return function(unit)
     binary = cheaper,
     intrinsic = cheaper,
     declare = function(node)
-      local value = node.variable.fixed and node[1]
-      local is_root = value and value.op == "intrinsic" and value.name == "sqrt" and is_gpu
-      if
-        is_root
-        and not trees.find(value, function(part)
-          return part.variable and not part.variable.fixed
-            or part.op == "index"
-            or part.op == "wide"
-            or part.op == "check"
-        end)
-      then
-        roots[node.variable] = value[1]
+      local value = node[1]
+      if is_gpu and node.variable.fixed and value and value.name == "sqrt" and value.op == "intrinsic" then
+        roots[node.variable] = not trees.find(value, may_change) and value[1] or nil
       end
     end,
     ["for"] = function(node)

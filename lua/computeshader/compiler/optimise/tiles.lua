@@ -14,7 +14,7 @@ local GPU_ITEMS = 4
 ---In nodes: the largest body for a GPU that shares no loads, the largest that does, and the largest for a CPU.
 local LIGHT_BODY, LARGEST_STENCIL, LARGEST_FOR_LANES = 120, 3000, 6000
 ---A CPU's driver takes too long over the lanes of more.
-local MOST_CHECKS, MOST_LOOPS = 32, 12
+local MOST_CHECKS, MOST_LOOPS = 32, 8
 local LONG_STRETCH = 1024
 ---A run must be no larger, so that no id in its last tile overflows. An indirect run is larger.
 local LARGEST_SIZE = ir.INT_MAX - 2 ^ 16
@@ -146,7 +146,7 @@ local function for_cpu(unit, tile, inner)
   local lane_id = ir.variable({ name = "item", type = int, fixed = true })
   local reach = ir.intrinsic("min", int, plus(next_item, tile.size[1]), size_along(unit, 1))
   local declaration, stop = trees.declare("stop", reach)
-  local is_masked = not (unit.interior or tile.is_light)
+  local is_masked = not unit.interior and trees.size(inner) > 2 * LIGHT_BODY
   local in_lanes =
     lanes(at(tile, inner, lane_id), lane_id.variable, next_item, is_masked and stop or nil, unit)
   if not in_lanes then
@@ -217,7 +217,7 @@ local function cpu_tile(unit, inner)
     and count(inner, is_check) <= MOST_CHECKS
   return stretch >= work_item.CPU_LANES
       and is_quick_to_build
-      and { axis = 1, group = { 1, 1, 1 }, size = { stretch, 1, 1 }, is_light = is_light }
+      and { axis = 1, group = { 1, 1, 1 }, size = { stretch, 1, 1 } }
     or nil
 end
 
@@ -243,7 +243,7 @@ return function(unit)
   local inner, wishes = body_for(unit, 2), #terms.wishes
   local tile = (target.is_cpu and cpu_tile or gpu_tile)(unit, inner)
   for _, size in ipairs(unit.sizes) do
-    tile = tile and terms.value(size) <= LARGEST_SIZE and tile
+    tile = terms.value(size) <= LARGEST_SIZE and tile or nil
   end
   if tile then
     tile.ids, tile.geometry = unit.geometry.ids, work_item.new(tile.group, unit.geometry)

@@ -19,6 +19,7 @@ local NARROW = {
   uint16 = { 0.0, 65535.0 },
 }
 
+---@type table<string, fun(state: cs.RangeState, node: cs.Node, must_hold?: boolean): cs.Node, any>
 local rules = {}
 
 ---@param state cs.RangeState
@@ -168,7 +169,7 @@ local function part_of(state, node, key)
     parts[key] = types.is_integer(node.type) and input(state, "scalar", part, nil, { type = node.type })
       or { argument = part }
   end
-  parts[key] = parts[key] or values.unknown(state, { type = node.type })
+  parts[key] = parts[key] or values.unknown(state, { op = "zero", type = node.type })
   return node, parts[key]
 end
 
@@ -242,15 +243,17 @@ end
 ---@param condition cs.Condition
 ---@param outcome boolean
 ---@param must_hold? boolean
+---@param wants_bounds? boolean
 ---@return cs.Node node
 ---@return any value
-local function visit_where(state, node, condition, outcome, must_hold, after)
+---@return cs.Quantity low, cs.Quantity high which hold only there
+local function visit_where(state, node, condition, outcome, must_hold, wants_bounds)
   local facts = state.facts
   local mark = facts:mark()
   conditions.learn(facts, condition, outcome)
   local result, value = visit(state, node, must_hold)
   local low, high
-  if after then
+  if wants_bounds then
     low, high = facts:bounds(value)
   end
   facts:rewind(mark)
@@ -288,7 +291,7 @@ local function comparison(state, node, a, b)
     end
   end
   local condition = conditions.compare(facts, node.symbol, a, b)
-  condition.is_meant = node.bound ~= nil
+  condition.is_meant = node.tests_index
   return condition
 end
 

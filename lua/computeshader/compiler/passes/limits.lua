@@ -21,6 +21,10 @@ return function(unit)
       problem.throw(place or unit.place, "the kernel needs over %.0f %s; %s", most, what, advice)
     end
   end
+  -- A later build may have the checks that this one lacks, and must not be the first to fail.
+  if most_blocks and not (unit.options.unchecked or unit.fault or unit.prints) then
+    totals["storage blocks"] = 1
+  end
   for _, resource in ipairs(unit.resources) do
     local kind, bytes = resource.kind, resource.type and 4 * types.words(resource.type)
     if resource.parts or resource.words then

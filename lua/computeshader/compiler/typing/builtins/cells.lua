@@ -16,7 +16,6 @@ local AXES = { "x", "y", "z" }
 ---@field node cs.Node
 ---@field noun "cell"|"pixel"
 ---@field extents cs.Node[] one for each axis
----@field bound fun(axis: integer, index: cs.Node): cs.Bound
 ---@field read fun(at: cs.Node[]): cs.Node the value at coordinates that are known to be inside
 
 ---The coordinates that follow the surface among a method's arguments: one number an axis, or one vector.
@@ -79,7 +78,7 @@ function cells.locate(c, surface, arguments, name, has_value)
     given[axis] = c:simple(given[axis], "at")
     at[axis] = ir.convert(given[axis], int)
     local is_within = ir.binary("<", bool, ir.bits(given[axis]), ir.bits(extent))
-    is_within.bound = surface.bound(axis, at[axis])
+    is_within.tests_index = true
     inside = ir.both(inside, is_within)
   end
   local format = ("%s (%s) is outside '%s' (%s)"):format(

@@ -33,9 +33,6 @@ local function surface_of(grid)
   for axis, extent in ipairs(grid.resource.extents) do
     surface.extents[axis] = ir.resource(extent)
   end
-  function surface.bound(axis, index)
-    return { resource = grid.resource.extents[axis], axis = 1, index = index }
-  end
   function surface.read(at)
     return values.load(element_at(surface, at))
   end

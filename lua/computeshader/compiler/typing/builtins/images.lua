@@ -36,9 +36,6 @@ local function surface_of(c, image)
   for axis = 1, image.resource.axes do
     surface.extents[axis] = access.image_extent(image, axis)
   end
-  function surface.bound(axis, index)
-    return { resource = image.resource, axis = axis, index = index }
-  end
   function surface.read(at)
     return texel(c, "get", image, as_vector(at))
   end
