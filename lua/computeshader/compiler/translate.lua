@@ -54,9 +54,9 @@ local problem = require "computeshader.compiler.problem"
 ---@field variants? cs.Variants for the host to keep, on the first build
 --- From the optimising passes:
 ---@field terms? cs.Terms with the guards that a run must pass; nil if the kernel is not optimised
----@field sizes cs.Bound[] of the run, by axis
+---@field sizes cs.Quantity[] of the run, by axis
 ---@field misses? integer proofs that failed for the sample, and might not for another run
----@field edges { first: table<integer, cs.Bound>, last: table<integer, cs.Bound> } of the interior, by axis
+---@field edges { first: table<integer, cs.Quantity>, last: table<integer, cs.Quantity> } of the interior, by axis
 ---@field interior? table<integer, cs.Node> the same as arguments, if the interior has a body of its own
 ---@field is_disjoint? boolean no buffer that it writes shares memory with another
 ---@field may_overlap? boolean it is the build for runs in which one does
@@ -150,7 +150,7 @@ end
 ---@param sample cs.Sample
 ---@return cs.Translation
 local function specialise(typed, sample)
-  local unit = nodes.copy(typed)
+  local unit = nodes.copy(typed --[[@as any]]) --[[@as cs.Translation]]
   unit.sample = sample
   run_passes(unit, BACK)
   return unit
