@@ -47,7 +47,7 @@ support.on_each_backend("an image", function(gpu)
 
   it("has every format", function()
     local all =
-      "r8 rg8 rgba8 r16 rgba16 r16f rgba16f r32f rg32f rgba32f r8ui rgba8ui r32i r32ui rgba32i rgba32ui"
+      "r8 rg8 rgba8 r16 rgba16 r16f rg16f rgba16f r32f rg32f rgba32f r8ui rgba8ui r32i r32ui rgba32i rgba32ui"
     assert.equal(all, table.concat(formats, " "))
   end)
 

@@ -4,7 +4,7 @@ local types = require "computeshader.data.types"
 
 local formats = {}
 
----@alias cs.FormatName "r8"|"rg8"|"rgba8"|"r16"|"rgba16"|"r16f"|"rgba16f"|"r32f"|"rg32f"|"rgba32f"|"r8ui"|"rgba8ui"|"r32i"|"r32ui"|"rgba32i"|"rgba32ui"
+---@alias cs.FormatName "r8"|"rg8"|"rgba8"|"r16"|"rgba16"|"r16f"|"rg16f"|"rgba16f"|"r32f"|"rg32f"|"rgba32f"|"r8ui"|"rgba8ui"|"r32i"|"r32ui"|"rgba32i"|"rgba32ui"
 
 ---@class cs.Format
 ---@field name cs.FormatName
@@ -14,7 +14,7 @@ local formats = {}
 ---@field cells cs.Cells
 
 local NAMES =
-  "r8 rg8 rgba8 r16 rgba16 r16f rgba16f r32f rg32f rgba32f r8ui rgba8ui r32i r32ui rgba32i rgba32ui"
+  "r8 rg8 rgba8 r16 rgba16 r16f rg16f rgba16f r32f rg32f rgba32f r8ui rgba8ui r32i r32ui rgba32i rgba32ui"
 ---@type table<string, cs.Type>
 local SCALARS = {
   ["8"] = types.new({ kind = "scalar", name = "unorm8", size = 1 }),

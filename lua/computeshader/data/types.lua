@@ -107,6 +107,22 @@ function types.vector(scalar, count)
   return count == 1 and scalar or named[scalar.name .. "x" .. count]
 end
 
+---A vector that is aligned as its scalar is, and has no padding.
+---@param scalar cs.Type
+---@param count integer
+---@return cs.Type
+function types.packed_vector(scalar, count)
+  local name = "packed " .. types.vector(scalar, count).name
+  return types.new({
+    kind = "vector",
+    name = name,
+    element = scalar,
+    count = count,
+    stride = scalar.size,
+    packed = true,
+  })
+end
+
 ---As in C, "float[2][3]" is two arrays of three.
 ---@param element cs.Type
 ---@param inside string what goes in the new brackets

@@ -9,6 +9,7 @@ local types = {}
 ---@field first? integer an array's first index: 1 for a list written in the kernel
 ---@field fields { name: string, type: cs.KernelType }[]
 ---@field family? cs.Family for one of several captured tables, chosen at run time
+---@field unpacked? cs.KernelType for a struct that stores a packed vector: the vector that it is read as
 
 ---@param name string
 ---@return cs.KernelType
@@ -79,6 +80,20 @@ function types.struct(fields)
   return data_type --[[@as cs.KernelType]]
 end
 
+---Neither language has a vector that is aligned as its scalar is, so one is stored as a struct of its components.
+---@param vector cs.KernelType
+---@return cs.KernelType
+local function packed(vector)
+  local key, fields = "packed " .. vector.name, {}
+  for i = 1, vector.count do
+    fields[i] = { name = ("xyzw"):sub(i, i), type = vector.element }
+  end
+  local data_type = interned[key]
+    or data_types.new({ kind = "struct", name = key, fields = fields, unpacked = vector })
+  interned[key] = data_type
+  return data_type --[[@as cs.KernelType]]
+end
+
 ---@param declared cs.Type
 ---@param seen? table<cs.Type, cs.KernelType>
 ---@return cs.KernelType? type
@@ -107,6 +122,9 @@ function types.of(declared, seen)
   then
     local reason = "Lua kernels work on 32-bit numbers and vectors of up to 4, not %s; use native source"
     return nil, reason:format(declared.name)
+  end
+  if declared.packed then
+    return packed(types.vector(scalar --[[@as cs.KernelType]], declared.count))
   end
   return declared --[[@as cs.KernelType]]
 end
@@ -142,6 +160,8 @@ end
 function types.widened_throughout(data_type)
   if data_type.kind == "array" then
     return types.array(types.widened_throughout(data_type.element), data_type.count, data_type.first)
+  elseif data_type.unpacked then
+    return data_type
   end
   local fields = {}
   for i, field in ipairs(data_type.fields or {}) do

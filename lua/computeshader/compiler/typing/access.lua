@@ -213,6 +213,12 @@ local function field(c, node, name)
         ("x, y, z, w"):sub(1, data_type.count * 3 - 2)
       )
     return ir.swizzle(node, positions)
+  elseif data_type.unpacked then
+    local positions = vectors.swizzle(name, data_type.unpacked.count)
+    if not positions or positions[2] then
+      return field(c, values.load(node), name)
+    end
+    name = data_type.fields[positions[1]].name
   end
   for _, candidate in ipairs(data_type.fields or {}) do
     if candidate.name == name then
@@ -247,6 +253,9 @@ function access.index(c, node, key)
   end
   if type(key.host) == "string" and not ir.is_nil(node) then
     return field(c, node, key.host)
+  elseif node.type.unpacked then
+    local part = key.type == types.int and key.constant and node.type.fields[key.constant + 1]
+    return part and field(c, node, part.name) or access.index(c, values.load(node), key)
   elseif not node.type.element then
     local resource = (node.variable and node.variable.value or node).resource
     local hint = resource and INDEX_ADVICE[resource.kind]

@@ -97,6 +97,12 @@ function conversions.coerce(c, node, data_type, what)
   end
   if from == data_type and from.kind ~= "scalar" and not ir.is_static(node) then
     return node
+  elseif data_type.unpacked then
+    local vector, parts = c:simple(conversions.coerce(c, node, data_type.unpacked, what)), {}
+    for i = 1, #data_type.fields do
+      parts[i] = ir.swizzle(vector, { i })
+    end
+    return ir.construct(data_type, parts)
   elseif
     data_type.kind ~= "scalar"
     and (ir.is_list(node) or from.fields or from.kind == "array" and not ir.is_static(node))

@@ -38,7 +38,14 @@ function values.load(place)
     return place
   end
   local data_type, value = types.widened(place.type), place
-  if data_type ~= place.type then
+  if data_type.unpacked then
+    local parts = {}
+    for i, field in ipairs(data_type.fields) do
+      parts[i] = { op = "field", type = field.type, name = field.name, place }
+    end
+    data_type = data_type.unpacked --[[@as cs.KernelType]]
+    value = ir.construct(data_type, parts)
+  elseif data_type ~= place.type then
     value = place.type.name == "half" and ir.intrinsic("from_half", data_type, place)
       or ir.convert(place, data_type)
   end
