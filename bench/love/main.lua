@@ -1,5 +1,6 @@
--- Compute inside LÖVE. Usage, from the project's root: scripts/with love bench/love cl|gl dispatch|noise
+-- Compute inside LÖVE. Usage, from the project's root: scripts/with love bench/love cl|gl dispatch|noise|frame
 local compute = require "computeshader.love"
+local cs = require "computeshader"
 local dispatch = require "dispatch"
 local lang = require "computeshader.lang"
 local measure = require "bench.measure"
@@ -91,6 +92,60 @@ local function noise_textures(gpu)
   end), "ms")
 end
 
+-- Seconds a call of `work`, when many follow each other. Reading a pixel waits for kernels and drawing alike.
+local function in_a_row(gpu, work)
+  local function time(count)
+    local start = measure.now()
+    for _ = 1, count do
+      work()
+    end
+    gpu:finish()
+    screen:newImageData(nil, nil, 0, 0, 1, 1)
+    return (measure.now() - start) / count
+  end
+  time(2)
+  local count, times = math.min(math.ceil(0.1 / time(2)), 1000), {}
+  for i = 1, 5 do
+    times[i] = time(count)
+  end
+  table.sort(times)
+  return times[3]
+end
+
+local function frames(gpu)
+  local canvas, mesh = graphics.newCanvas(1920, 1080), graphics.newMesh(100000, "points")
+  local picture, points = compute.wrap(gpu, canvas), compute.wrap(gpu, mesh)
+  local fill = gpu:kernel({ "image", "float" }, function(out, grey)
+    out:set(lang.global_id(0), lang.global_id(1), grey)
+  end)
+  local move = gpu:kernel({ cs.array(points.type), "float" }, function(out, shift)
+    local i = lang.global_id(0)
+    out[i].VertexPosition = lang.vec2(i % 1000 + shift, i / 100)
+  end)
+  report("1080p fill of a Canvas", 1e3 * in_a_row(gpu, function()
+    fill:run(picture, { picture, 0.5 })
+  end), "ms")
+  local function frame(runs)
+    for i = 1, runs / 2 do
+      fill:run(picture, { picture, i / 20 })
+      move:run(points, { points, i })
+    end
+    graphics.setCanvas(screen)
+    graphics.draw(canvas)
+    graphics.draw(mesh)
+    graphics.setCanvas()
+  end
+  report("frame of 20 runs on a Canvas and a Mesh, drawn", 1e3 * in_a_row(gpu, function()
+    frame(20)
+  end), "ms")
+  report("that frame's drawing alone", 1e3 * in_a_row(gpu, function()
+    frame(0)
+  end), "ms")
+  assert(math.abs(canvas:newImageData():getPixel(1919, 1079) - 0.5) < 0.01 and mesh:getVertex(100000) == 1009)
+end
+
+local JOBS = { dispatch = dispatches, noise = noise_textures, frame = frames }
+
 function love.errorhandler(message)
   print(message)
   os.exit(1)
@@ -98,7 +153,6 @@ end
 
 function love.load(arguments)
   local gpu = compute.open(arguments[1])
-  local job = arguments[2] == "dispatch" and dispatches or noise_textures
-  job(gpu)
+  JOBS[arguments[2]](gpu)
   love.event.quit()
 end

@@ -14,5 +14,6 @@ return function(backend)
   local server = has_display and "" or "xvfb-run -a -s '-noreset -screen 0 1280x1024x24' "
   local command = server .. "scripts/with love bench/love " .. backend
   -- Waking llvmpipe's threads takes from 5 to 30 microseconds, which would drown the cost in question.
-  return { { "LÖVE", ("(LP_NUM_THREADS=0 %s dispatch && %s noise)"):format(command, command), ours = true } }
+  local jobs = ("(LP_NUM_THREADS=0 %s dispatch && %s noise && %s frame)"):format(command, command, command)
+  return { { "LÖVE", jobs, ours = true } }
 end

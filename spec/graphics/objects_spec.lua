@@ -259,10 +259,10 @@ local function describe_objects(kind, backend)
   end)
 end
 
--- SPEC_CONTEXT is for the runs that variants_spec starts.
+-- SPEC_CONTEXT and SPEC_BACKEND are for the runs that variants_spec starts.
 local only = os.getenv("SPEC_CONTEXT")
 for _, kind in ipairs(only and { only } or { "core", "es" }) do
-  for _, backend in ipairs(only and { "cl" } or support.BACKENDS) do
+  for _, backend in ipairs(only and { os.getenv("SPEC_BACKEND") or "cl" } or support.BACKENDS) do
     describe(("a caller's objects in its %s context, on %s,"):format(kind, backend), function()
       if not caller.offers(kind) then
         return pending("need a driver that has such contexts")

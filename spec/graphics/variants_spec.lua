@@ -12,7 +12,11 @@ end
 
 describe("a caller's objects", function()
   it("are copied in a context of OpenGL 3.3", function()
-    run_objects_spec("SPEC_CONTEXT=old MESA_GL_VERSION_OVERRIDE=3.3")
+    run_objects_spec("SPEC_CONTEXT=old MESA_GL_VERSION_OVERRIDE=3.3 COMPUTESHADER_SHARING=copy")
+  end)
+
+  it("are shared with a second context", function()
+    run_objects_spec("SPEC_CONTEXT=core SPEC_BACKEND=gl COMPUTESHADER_SHARING=second_context")
   end)
 
   for title, variable in pairs({ ["a finish"] = "", cl_khr_gl_event = "SHARING_HAS_EVENT=1" }) do

@@ -23,7 +23,7 @@ local LOVE = SANITIZER and ("env ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD=%s love"
 
 local is_built = support.is_windows
 
--- Calls `body(command)`, where the command starts a game made of `sources`, in a folder or packed.
+-- Calls `body(command, game)`, where the command starts a game made of `sources`, in a folder or packed.
 function games.with(sources, is_packed, body)
   if not is_built then
     must("make -s love-folder BUILD_ROOT=" .. quote(os.getenv("BUILD_ROOT") or "build"))
@@ -36,7 +36,7 @@ function games.with(sources, is_packed, body)
       must(("cd %s && zip -0qr ../game.love . && rm -r %s"):format(game, game))
     end
     local clean = "env -C / -u LUA_PATH -u LUA_CPATH XDG_DATA_HOME=" .. quote(folder)
-    body(("%s timeout 300 %s %s%s"):format(clean, LOVE, game, is_packed and ".love" or ""))
+    body(("%s timeout 300 %s %s%s"):format(clean, LOVE, game, is_packed and ".love" or ""), folder .. "/game")
   end)
 end
 

@@ -11,6 +11,24 @@ describe("computeshader.love", function()
   end)
 end)
 
+describe("the vertex format of LÖVE 12", function()
+  it("gives the same type as that of LÖVE 11", function()
+    local vertices = require "computeshader.love.vertices"
+    local found = {}
+    for i, attribute in
+      ipairs(vertices.attributes({
+        { name = "Position", format = "floatvec3" },
+        { name = "Size", format = "float" },
+        { name = "Color", format = "unorm8vec4" },
+        { "Color", "byte", 4 },
+      }))
+    do
+      found[i] = ("%s %d %s"):format(attribute.name, attribute.count, attribute.word)
+    end
+    assert.same({ "Position 3 float", "Size 1 float", "Color 1 uint", "Color 1 uint" }, found)
+  end)
+end)
+
 -- LÖVE brings its own LuaJIT, so the other interpreter would only repeat these.
 if not support.is_luajit then
   return
@@ -18,6 +36,10 @@ end
 
 local ON_CL, ON_GL, GLES =
   "COMPUTESHADER_DEVICE=cl ", "COMPUTESHADER_DEVICE=gl ", "LOVE_GRAPHICS_USE_OPENGLES=1 "
+
+-- As on NVIDIA, where the context is older than its driver.
+local OLD = "MESA_GL_VERSION_OVERRIDE=3.3 "
+local SECOND, EGL = "COMPUTESHADER_SHARING=second_context ", "SDL_VIDEO_X11_FORCE_EGL=1 "
 
 describe("LÖVE #display", function()
   for _, case in ipairs({
@@ -31,7 +53,19 @@ describe("LÖVE #display", function()
       "GAMMA_CORRECT=1 " .. GLES .. ON_GL,
       "gl by copying in OpenGL ES",
     },
-    { "on OpenGL 3.3", "MESA_GL_VERSION_OVERRIDE=3.3", "cl by copying in OpenGL 3.3" },
+    { "on OpenGL 3.3 that computes", OLD, "gl in place in OpenGL 3.3" },
+    {
+      "on OpenGL 3.3 that fails the trial",
+      OLD .. "MESA_GLSL_VERSION_OVERRIDE=330",
+      "cl by copying in OpenGL 3.3",
+    },
+    {
+      "on OpenGL 4.1 with no compute shaders",
+      "MESA_GL_VERSION_OVERRIDE=4.1 MESA_EXTENSION_OVERRIDE=-GL_ARB_compute_shader",
+      "cl by copying in OpenGL 4.1",
+    },
+    { "from a second context", SECOND, "gl from a second context" },
+    { "from a second context of EGL's", SECOND .. EGL .. "GAMMA_CORRECT=1", "gl from a second context" },
     { "on OpenGL 2.1", "MESA_GL_VERSION_OVERRIDE=2.1", "cl by copying in OpenGL 2.1" },
     { "in a context from EGL", "SDL_VIDEO_X11_FORCE_EGL=1", "gl in place" },
   }) do
@@ -41,6 +75,30 @@ describe("LÖVE #display", function()
       assert.matches("ok: after setMode", output, 1, true)
     end)
   end
+
+  it("draws what kernels write through OpenCL's sharing, where OpenGL cannot compute #pocl", function()
+    local layer = "MESA_GLSL_VERSION_OVERRIDE=330 OPENCL_LAYERS="
+      .. support.quote(support.double("cl_gl_sharing"))
+    local output = games.check("drawing", OLD .. EGL .. layer)
+    assert.matches("cl in place in OpenGL 3.3", output, 1, true)
+    assert.matches("ok: after setMode", output, 1, true)
+  end)
+
+  for title, variables in pairs({ ["its own context"] = OLD, ["a second context"] = SECOND, OpenCL = ON_CL }) do
+    it("loses nothing to 50 calls of setMode, on " .. title .. " #memory", function()
+      assert.matches("ok: 50 calls", games.check("modes", variables))
+    end)
+  end
+
+  it("says why it is not available where the folder has no module for the system", function()
+    games.with("spec/love/bare/.", false, function(command, game)
+      local output, status =
+        support.shell(("rm -r %s && %s"):format(support.quote(game .. "/computeshader/native"), command))
+      assert.equal(0, status, output)
+      assert.matches("false\tunsupported error: computeshader cannot load on [^\n]*native/[^\n]*core", output)
+      assert.matches("\nfalse\t[^\n]*unsupported error", output)
+    end)
+  end)
 
   for _, backend in ipairs(support.BACKENDS) do
     it("runs a packed game with files and threads, and quits, on " .. backend, function()

@@ -79,7 +79,7 @@ bool cl_open_in_context(cs_device *device, const cl_device_id *ids, size_t count
   return ok;
 }
 
-// OpenCL takes no incomplete texture, and would convert sRGB.
+// OpenCL takes no incomplete texture, would convert sRGB, and has another type for an array.
 bool cl_share(cs_memory *memory) {
   const cl_sharing_state *state = memory->object.device->object.state;
   const cs_shared *object = &memory->share->object;
@@ -87,7 +87,7 @@ bool cl_share(cs_memory *memory) {
   cl_int status = CL_SUCCESS;
   if (object->kind == CS_SHARED_BUFFER) {
     memory->object.state = state->from_buffer(context, CL_MEM_READ_WRITE, object->name, &status);
-  } else if (!object->is_complete || object->internal_format == SRGB8_ALPHA8) {
+  } else if (!object->is_complete || object->is_array || object->internal_format == SRGB8_ALPHA8) {
     return false;
   } else if (object->kind == CS_SHARED_RENDERBUFFER) {
     memory->object.state = state->from_renderbuffer(context, CL_MEM_READ_WRITE, object->name, &status);

@@ -227,16 +227,19 @@ bool cs_settle(cs_queue *queue, cs_region data, uint64_t nanoseconds, cs_settled
 bool cs_can_share(const cs_device *device, cs_error *error);
 // Takes the kind and the name from `object`, and fills in the rest.
 bool cs_shared_describe(cs_device *device, cs_shared *object, cs_error *error);
-bool cs_shared_bound(cs_device *device, cs_shared_kind kind, unsigned *name, cs_error *error);
 cs_memory *cs_wrap_shared(cs_device *device, cs_shared object, cs_error *error);
+// From now on wrapped memory stands for the object of that name, which has the same size and format.
+bool cs_rewrap_shared(cs_memory *memory, unsigned name, cs_error *error);
+// Finishes what would be lost with the device's context, before another takes its place.
+bool cs_prepare_move(cs_device *device, cs_error *error);
 // From now on the image wraps that texture, which is given storage and the image's contents.
 bool cs_bind_to_texture(cs_queue *queue, cs_memory *image, unsigned name, cs_error *error);
 void cs_share_clear(cs_memory *memory);
 
 // A command uses a buffer or an image between these two, which nest, inside cs_enter. They do nothing unless
 // it wraps a caller's object. The second returns `ok`, or false if it fails itself.
-bool cs_acquire_shared(cs_queue *queue, cs_memory *memory, bool writes, cs_error *error);
-bool cs_release_shared(cs_queue *queue, cs_memory *memory, bool ok, cs_error *error);
+bool cs_acquire_shared(cs_queue *queue, const cs_region *region, cs_use use, cs_error *error);
+bool cs_release_shared(cs_queue *queue, const cs_region *region, cs_use use, bool ok, cs_error *error);
 
 // present.c
 

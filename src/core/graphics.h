@@ -25,6 +25,11 @@ struct cs_graphics {
   // The thread's current context, with one reference. It stays the caller's, unless `dispose` is given: then
   // it is the library's, and `dispose(owner)` follows the last release.
   cs_context *(*attach)(void (*dispose)(void *owner), void *owner, cs_error *error);
+  // A new context that computes on the objects of a caller's. It is reachable while that one is.
+  cs_context *(*companion)(cs_context *host, cs_error *error);
+  // The thread's current context takes the place of a caller's. With `needs_objects` it must share that
+  // one's.
+  bool (*move)(cs_context *context, bool needs_objects, cs_error *error);
   void (*retain)(cs_context *context);
   void (*release)(cs_context *context);
   cs_native_context (*native)(const cs_context *context);
@@ -40,14 +45,17 @@ struct cs_graphics {
   bool (*leave)(cs_context *context, cs_error *error);
 
   void (*finish)(void);
-  // The vertex buffer that is bound, or the 2D texture of unit 0.
-  unsigned (*bound)(cs_context *context, cs_shared_kind kind);
+  // The vertex buffer that is bound, or the texture of unit 0 that has the dimensions of `like`.
+  unsigned (*bound)(cs_context *context, const cs_shared *like);
   // Fills in the rest from `kind` and `name`, and from `dimensions` if that is known.
   bool (*describe)(cs_context *context, cs_shared *object, cs_error *error);
   // Gives a 2D texture that has no storage the format and extent in `texture`.
   bool (*allocate)(cs_context *context, const cs_shared *texture, cs_error *error);
-  bool (*download)(cs_context *context, const cs_shared *object, void *target, cs_error *error);
-  bool (*upload)(cs_context *context, const cs_shared *object, const void *source, cs_error *error);
+  // Only the origin and size of `part` count.
+  bool (*download)(cs_context *context, const cs_shared *object, const cs_region *part, void *target,
+                   cs_error *error);
+  bool (*upload)(cs_context *context, const cs_shared *object, const cs_region *part, const void *source,
+                 cs_error *error);
   bool (*draw)(cs_context *context, const cs_picture *picture, cs_error *error);
 };
 

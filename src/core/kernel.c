@@ -151,28 +151,36 @@ static bool check_launch(const cs_kernel *kernel, const cs_launch *launch, cs_er
 }
 
 // The arguments' memory, and after that the counts of an indirect run.
-static cs_memory *used_memory(const cs_kernel *kernel, const cs_launch *launch, size_t i) {
+static cs_region used_region(const cs_kernel *kernel, const cs_launch *launch, size_t i) {
   cs_memory *memory = i < kernel->slot_count ? kernel->arguments[i].memory : launch->indirect;
-  return memory ? cs_storage(memory) : NULL;
+  if (!memory) return (cs_region){0};
+  return (cs_region){
+      cs_storage(memory), {memory->offset}, {memory->extent[0], memory->extent[1], memory->extent[2]}};
+}
+
+static cs_use use_of(const cs_kernel *kernel, size_t i) {
+  return i < kernel->slot_count && kernel->slots[i].writes ? CS_CHANGES : CS_READS;
 }
 
 static bool run_holding(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
   cs_device *device = kernel->object.device;
   if (!cs_enter(device, error)) return false;
   size_t held = 0;
-  while (held <= kernel->slot_count &&
-         cs_acquire_shared(queue, used_memory(kernel, launch, held),
-                           held < kernel->slot_count && kernel->slots[held].writes, error))
-    held++;
+  for (; held <= kernel->slot_count; held++) {
+    cs_region region = used_region(kernel, launch, held);
+    if (!cs_acquire_shared(queue, &region, use_of(kernel, held), error)) break;
+  }
   bool ok = held > kernel->slot_count && device->backend->run(queue, kernel, launch, error);
-  while (held > 0)
-    ok = cs_release_shared(queue, used_memory(kernel, launch, --held), ok, error);
+  while (held-- > 0) {
+    cs_region region = used_region(kernel, launch, held);
+    ok = cs_release_shared(queue, &region, use_of(kernel, held), ok, error);
+  }
   return cs_leave(device, ok, error);
 }
 
 static bool order_uses(cs_queue *queue, const cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
   for (size_t i = 0; i < kernel->slot_count; i++) {
-    cs_memory *memory = used_memory(kernel, launch, i);
+    cs_memory *memory = used_region(kernel, launch, i).memory;
     bool writes = kernel->slots[i].writes || kernel->slots[i].kind == CS_SLOT_PIPE;
     if (!memory) continue;
     if (memory == queue->reports) {

@@ -76,8 +76,9 @@ typedef struct {
 // A SyncEvent or a ProfileEvent.
 typedef struct {
   cs_object object;
-  void *start;         // the backend's: where a profile begins
-  unsigned queries[2]; // likewise
+  void *start;          // the backend's: where a profile begins
+  unsigned queries[2];  // likewise
+  uint64_t nanoseconds; // the backend's: the profile's time, once it has been read
   cs_event_status status;
   cs_position position;
 } cs_event;
@@ -117,13 +118,23 @@ typedef enum { CS_SHARED_BUFFER, CS_SHARED_TEXTURE, CS_SHARED_RENDERBUFFER } cs_
 // An OpenGL object that is the caller's. A buffer's extent is in bytes.
 typedef struct {
   cs_shared_kind kind;
-  unsigned name, dimensions;
+  unsigned name, dimensions, cell_size;
   uint64_t extent[3];
   cs_format format;
   unsigned internal_format; // OpenGL's name for it
   bool is_immutable;        // a texture with immutable storage, or a buffer that the host cannot write
   bool is_complete;         // a texture or renderbuffer that shaders and copies on the device can use
+  bool is_array;            // a texture whose third axis is layers
+  bool is_read_whole;       // a texture of which the host cannot read a part
 } cs_shared;
+
+typedef struct {
+  cs_memory *memory;
+  uint64_t origin[3], size[3];
+} cs_region;
+
+// What a command does with a region. Only one that overwrites it has no need of what it holds.
+typedef enum { CS_READS, CS_CHANGES, CS_OVERWRITES } cs_use;
 
 // The state of a buffer or an image that wraps a caller's object.
 typedef struct {
@@ -131,6 +142,8 @@ typedef struct {
   void *mirror;     // where the backend cannot share it: the host memory through which it is copied
   int acquisitions; // how often the command in progress has acquired it
   bool written;     // whether that command writes it
+  cs_region held;   // by the first of those acquisitions
+  cs_use use;       // likewise
 } cs_share;
 
 // A buffer, an image or a readback. A buffer is a single row of one-byte cells.
@@ -163,11 +176,6 @@ typedef struct {
   cs_spares classes[CS_SIZE_CLASSES];
   uint64_t cost; // in bytes
 } cs_pool;
-
-typedef struct {
-  cs_memory *memory;
-  uint64_t origin[3], size[3];
-} cs_region;
 
 typedef enum { CS_WRAP_CLAMP, CS_WRAP_REPEAT, CS_WRAP_MIRROR, CS_WRAP_BORDER } cs_wrap;
 

@@ -1,5 +1,5 @@
 // Buffers and images that wrap a caller's OpenGL objects. Where the backend cannot share one, the device
-// has memory of its own, which is copied in before each command and out after each that writes.
+// has memory of its own, and the part that a command touches is copied in before it and out after it.
 #include "core.h"
 
 #include <stdlib.h>
@@ -28,13 +28,6 @@ static bool enter_to_share(cs_device *device, cs_error *error) {
 bool cs_shared_describe(cs_device *device, cs_shared *object, cs_error *error) {
   return enter_to_share(device, error) &&
          cs_leave(device, IN_CONTEXT(device, error, describe, object), error);
-}
-
-bool cs_shared_bound(cs_device *device, cs_shared_kind kind, unsigned *name, cs_error *error) {
-  if (!enter_to_share(device, error)) return false;
-  bool entered = device->graphics->enter(device->context, error);
-  if (entered) *name = device->graphics->bound(device->context, kind);
-  return cs_leave(device, entered && leave_context(device, true, error), error);
 }
 
 static cs_region whole(cs_memory *memory) {
@@ -95,6 +88,41 @@ static void exchange_storage(cs_memory *a, cs_memory *b) {
   b->share = former.share;
 }
 
+bool cs_rewrap_shared(cs_memory *memory, unsigned name, cs_error *error) {
+  cs_device *device = memory->object.device;
+  if (!memory->share) return cs_fail(error, CS_ERROR_ARGUMENT, "the object wraps nothing");
+  if (!cs_enter(device, error)) return false;
+  cs_memory *wrapped =
+      cs_wrap_shared(device, (cs_shared){.kind = memory->share->object.kind, .name = name}, error);
+  bool ok = wrapped && ((memcmp(wrapped->extent, memory->extent, sizeof memory->extent) == 0 &&
+                         wrapped->format.scalar == memory->format.scalar &&
+                         wrapped->format.channels == memory->format.channels) ||
+                        cs_fail(error, CS_ERROR_LIFETIME,
+                                "the OpenGL object has changed in size or format; wrap it again"));
+  if (ok) exchange_storage(memory, wrapped);
+  // A backend makes its handle of a slice when a kernel first takes it.
+  for (cs_object *slice = device->objects; ok && slice; slice = slice->next) {
+    if (slice->parent != &memory->object || !slice->state) continue;
+    device->backend->destroy(slice);
+    slice->state = NULL;
+  }
+  cs_release(wrapped);
+  return cs_leave(device, ok, error);
+}
+
+bool cs_prepare_move(cs_device *device, cs_error *error) {
+  if (!enter_to_share(device, error)) return false;
+  bool ok = true;
+  for (cs_queue *queue = device->queues; ok && queue; queue = queue->next)
+    ok = device->backend->queue_finish(queue, error);
+  for (cs_object *object = device->objects; ok && object; object = object->next) {
+    cs_event *event = (cs_event *)object;
+    if (object->kind == CS_PROFILE_EVENT && event->queries[0] && object->state)
+      ok = device->backend->profile_time(event, &(uint64_t){0}, error);
+  }
+  return cs_leave(device, ok, error);
+}
+
 bool cs_bind_to_texture(cs_queue *queue, cs_memory *image, unsigned name, cs_error *error) {
   cs_device *device = image->object.device;
   if (image->share || image->dimensions != 2) {
@@ -129,44 +157,60 @@ static bool is_unchanged(cs_device *device, const cs_shared *object, cs_error *e
                  described ? "in size, format or filters" : why.message);
 }
 
-static bool fetch(cs_queue *queue, cs_memory *memory, cs_error *error) {
+static bool fetch(cs_queue *queue, cs_region region, cs_use use, cs_error *error) {
+  cs_memory *memory = region.memory;
   cs_device *device = memory->object.device;
   const cs_share *share = memory->share;
+  bool copies = share->mirror && use != CS_OVERWRITES && cs_region_bytes(&region);
+  if (share->object.is_read_whole) region = whole(memory);
   if (!device->graphics->enter(device->context, error)) return false;
-  bool ok = is_unchanged(device, &share->object, error) &&
-            (share->mirror ? device->graphics->download(device->context, &share->object, share->mirror, error)
-                           : device->backend->acquire(queue, memory, error));
-  cs_region region = whole(memory);
+  bool ok =
+      is_unchanged(device, &share->object, error) &&
+      (share->mirror || device->backend->acquire(queue, memory, error)) &&
+      (!copies || device->graphics->download(device->context, &share->object, &region, share->mirror, error));
   return leave_context(device, ok, error) &&
-         (!share->mirror || device->backend->write(queue, &region, share->mirror, error));
+         (!copies || device->backend->write(queue, &region, share->mirror, error));
 }
 
-bool cs_acquire_shared(cs_queue *queue, cs_memory *memory, bool writes, cs_error *error) {
-  cs_share *share = memory ? memory->share : NULL;
+// Whether an earlier acquisition by the same command stands for this one, as for the pieces of a transfer.
+static bool is_held(const cs_share *share, const cs_region *region, cs_use use) {
+  const cs_region *held = &share->held;
+  bool is_within = use == share->use;
+  for (int axis = 0; axis < 3; axis++) {
+    is_within = is_within && region->origin[axis] >= held->origin[axis] &&
+                region->origin[axis] + region->size[axis] <= held->origin[axis] + held->size[axis];
+  }
+  return share->acquisitions > 0 && (is_within || !share->mirror);
+}
+
+bool cs_acquire_shared(cs_queue *queue, const cs_region *region, cs_use use, cs_error *error) {
+  cs_share *share = region->memory ? region->memory->share : NULL;
   if (!share) return true;
-  if (share->acquisitions == 0 && !fetch(queue, memory, error)) return false;
-  share->written = writes || (share->acquisitions > 0 && share->written);
-  share->acquisitions++;
+  if (!is_held(share, region, use) && !fetch(queue, *region, use, error)) return false;
+  if (share->acquisitions++ == 0) {
+    share->held = *region;
+    share->use = use;
+    share->written = false;
+  }
+  share->written = share->written || use != CS_READS;
   queue->busy = true;
   return true;
 }
 
-static bool hand_back(cs_queue *queue, cs_memory *memory, cs_error *error) {
-  cs_device *device = memory->object.device;
-  const cs_share *share = memory->share;
-  if (!share->mirror) {
-    return device->graphics->enter(device->context, error) &&
-           leave_context(device, device->backend->hand_back(queue, memory, error), error);
+bool cs_release_shared(cs_queue *queue, const cs_region *region, cs_use use, bool ok, cs_error *error) {
+  cs_share *share = region->memory ? region->memory->share : NULL;
+  if (!share) return ok;
+  share->acquisitions--;
+  if (is_held(share, region, use)) return ok;
+  cs_device *device = queue->object.device;
+  if (share->mirror) {
+    return ok && (use == CS_READS || !cs_region_bytes(region) ||
+                  (device->backend->read(queue, region, share->mirror, error) &&
+                   IN_CONTEXT(device, error, upload, &share->object, region, share->mirror)));
   }
-  cs_region region = whole(memory);
-  return !share->written || (device->backend->read(queue, &region, share->mirror, error) &&
-                             IN_CONTEXT(device, error, upload, &share->object, share->mirror));
-}
-
-bool cs_release_shared(cs_queue *queue, cs_memory *memory, bool ok, cs_error *error) {
-  cs_share *share = memory ? memory->share : NULL;
-  if (!share || --share->acquisitions > 0) return ok;
   cs_error later;
+  cs_error *first = ok ? error : &later;
   share->written = share->written && ok;
-  return hand_back(queue, memory, ok ? error : &later) && ok;
+  return device->graphics->enter(device->context, first) &&
+         leave_context(device, device->backend->hand_back(queue, region->memory, first), first) && ok;
 }

@@ -74,7 +74,7 @@ static bool begin(cs_queue *queue, const cs_region *region, bool writes, cs_erro
   if (!cs_enter(device, error)) return false;
   queue->busy = queue->busy || writes;
   return (cs_order_use(queue, region->memory, writes, error) &&
-          cs_acquire_shared(queue, region->memory, writes, error)) ||
+          cs_acquire_shared(queue, region, writes ? CS_OVERWRITES : CS_READS, error)) ||
          cs_leave(device, false, error);
 }
 
@@ -82,7 +82,8 @@ static bool begin(cs_queue *queue, const cs_region *region, bool writes, cs_erro
 static bool end(cs_queue *queue, const cs_region *region, bool writes, bool ok, cs_error *error) {
   cs_error later;
   ok = cs_order_use(queue, region->memory, writes, ok ? error : &later) && ok;
-  return cs_leave(queue->object.device, cs_release_shared(queue, region->memory, ok, error), error);
+  return cs_leave(queue->object.device,
+                  cs_release_shared(queue, region, writes ? CS_OVERWRITES : CS_READS, ok, error), error);
 }
 
 static bool read_directly(cs_queue *queue, const cs_region *source, void *target, cs_error *error) {
@@ -172,8 +173,8 @@ bool cs_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *erro
     return cs_defer((cs_command){CS_COPY, queue, .target = target, .source = source}, error);
   if (!begin(queue, &target, true, error)) return false;
   bool ok = cs_order_use(queue, source.memory, false, error) &&
-            cs_acquire_shared(queue, source.memory, false, error) &&
-            cs_release_shared(queue, source.memory, copy_regions(queue, &target, &source, error), error);
+            cs_acquire_shared(queue, &source, CS_READS, error) &&
+            cs_release_shared(queue, &source, CS_READS, copy_regions(queue, &target, &source, error), error);
   return end(queue, &target, true, ok, error);
 }
 

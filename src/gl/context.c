@@ -67,7 +67,37 @@ static bool reach_borrowed(gl_device_state *state, cs_error *error) {
       "release the device and " REOPEN_ADVICE);
 }
 
+// Each of two contexts has its own stream of commands, so the next one waits on the GPU for the last.
+static GLsync end_turn(void) {
+  GLsync fence = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+  glFlush();
+  return fence;
+}
+
+static void begin_turn(GLsync fence) {
+  if (!fence) return;
+  glWaitSync(fence, 0, GL_TIMEOUT_IGNORED);
+  glDeleteSync(fence);
+}
+
+static bool enter_from_host(gl_device_state *state, cs_error *error) {
+  if (!gl_enter(state->host, error)) return false;
+  GLsync fence = end_turn();
+  bool ok = take_context(state, error);
+  begin_turn(fence);
+  if (!ok) gl_leave(state->host, &(cs_error){0});
+  return ok;
+}
+
+static void return_to_host(gl_device_state *state) {
+  GLsync fence = end_turn();
+  restore_context(state);
+  begin_turn(fence);
+  gl_leave(state->host, &(cs_error){0});
+}
+
 bool gl_reachable(gl_device_state *state, cs_error *error) {
+  if (state->host) return gl_reachable(state->host, error);
   if (!state->is_borrowed || state->depth > 0) return true;
   if (!reach_borrowed(state, error)) return false;
   restore_context(state);
@@ -78,6 +108,8 @@ bool gl_enter(gl_device_state *state, cs_error *error) {
   if (state->depth == 0 && state->is_borrowed) {
     if (!reach_borrowed(state, error)) return false;
     clear_errors();
+  } else if (state->depth == 0 && state->host) {
+    if (!enter_from_host(state, error)) return false;
   } else if (state->depth == 0 && !gl_context_is_current(&state->context) && !take_context(state, error)) {
     return false;
   }
@@ -99,6 +131,7 @@ bool gl_leave(gl_device_state *state, cs_error *error) {
   if (--state->depth > 0) return true;
   if (state->saved_count) gl_restore(state);
   bool ok = gl_check("carry out the command", error);
+  if (state->host) return_to_host(state);
   restore_context(state);
   if (left_current == state->context.handle && gl_host_may_open_window()) {
     gl_context_switch(&state->context, &(gl_context){0});
@@ -128,15 +161,33 @@ static void read_capabilities(gl_device_state *state) {
   state->has_reset_status = epoxy_has_gl_extension("GL_ARB_robustness");
 }
 
-gl_device_state *gl_headless_new(void *display, cs_error *error) {
-  gl_device_state *state = state_new((gl_context){0}, error);
-  if (!state) return NULL;
-  if (gl_context_create(&state->context, display, error) && gl_enter(state, error)) {
+// Takes a state whose context has just been made, or could not be.
+static gl_device_state *start(gl_device_state *state, bool is_made, cs_error *error) {
+  if (is_made && gl_enter(state, error)) {
     read_capabilities(state);
     if (gl_leave(state, error)) return state;
   }
   gl_release(state);
   return NULL;
+}
+
+gl_device_state *gl_headless_new(void *display, cs_error *error) {
+  gl_device_state *state = state_new((gl_context){0}, error);
+  return state ? start(state, gl_context_create(&state->context, display, error), error) : NULL;
+}
+
+gl_device_state *gl_companion_new(gl_device_state *host, cs_error *error) {
+  enum { WITH_FENCES = 32 };
+  gl_device_state *state = state_new((gl_context){0}, error);
+  if (!state) return NULL;
+  const gl_platform *platform = host->context.platform;
+  bool is_made = host->is_borrowed && !host->is_es && host->version >= WITH_FENCES &&
+                 platform->create_shared && platform->create_shared(&state->context, &host->context);
+  cs_describe(error, CS_ERROR_UNSUPPORTED,
+              "compute needs OpenGL 4.3, and no such context can share this one's objects");
+  state->host = host;
+  gl_retain(host);
+  return start(state, is_made, error);
 }
 
 static bool borrow(gl_device_state *state, cs_error *error) {
@@ -169,6 +220,18 @@ gl_device_state *gl_attach(void (*dispose)(void *owner), void *owner, cs_error *
   return NULL;
 }
 
+bool gl_move(gl_device_state *state, bool needs_objects, cs_error *error) {
+  if (state->host) return gl_move(state->host, needs_objects, error);
+  gl_context current = gl_context_current();
+  if (!state->is_borrowed || !current.platform || current.handle == left_current)
+    return cs_fail(error, CS_ERROR_DEVICE, "there is no context of the caller's to move from, or to");
+  state->context = current;
+  state->has_compiler_threads = false;
+  if (needs_objects || has_sentinel(state)) return gl_reachable(state, error);
+  state->is_gone = false;
+  return borrow(state, error);
+}
+
 void gl_retain(gl_device_state *state) {
   state->references++;
 }
@@ -180,6 +243,11 @@ static void destroy(gl_device_state *state) {
     glDeleteShader(state->sentinel);
     glDeleteProgram(state->blit_program);
     gl_leave(state, &ignored);
+    return;
+  }
+  if (state->host) {
+    // Once the host's context is gone, its display may be too.
+    if (gl_reachable(state->host, &ignored)) state->context.platform->destroy_shared(&state->context);
     return;
   }
   if (gl_context_is_current(&state->context)) gl_context_switch(&state->context, &(gl_context){0});
@@ -194,6 +262,7 @@ static void destroy(gl_device_state *state) {
 void gl_release(gl_device_state *state) {
   if (--state->references > 0) return;
   if (state->context.platform && state->process == os_process_id()) destroy(state);
+  if (state->host) gl_release(state->host);
   free(state);
 }
 

@@ -19,14 +19,13 @@ static uint64_t get_number(GLenum query) {
   return value > 0 ? (uint64_t)value : 0;
 }
 
-static bool describe(cs_device_info *info, cs_error *error) {
+static bool describe(cs_device_info *info, bool computes, cs_error *error) {
   (void)snprintf(info->name, sizeof info->name, "%s", get_text(GL_RENDERER));
   (void)snprintf(info->vendor, sizeof info->vendor, "%s", get_text(GL_VENDOR));
   (void)snprintf(info->version, sizeof info->version, "OpenGL %s", get_text(GL_VERSION));
   info->type = strstr(info->name, "llvmpipe") || strstr(info->name, "softpipe") ? "cpu" : "gpu";
-  return (epoxy_is_desktop_gl() && epoxy_gl_version() >= 43) ||
-         cs_fail(error, CS_ERROR_UNSUPPORTED, "compute needs OpenGL 4.3, and this context is %s",
-                 get_text(GL_VERSION));
+  return computes || cs_fail(error, CS_ERROR_UNSUPPORTED, "compute needs OpenGL 4.3, and this context is %s",
+                             get_text(GL_VERSION));
 }
 
 static void find_devices(void) {
@@ -36,7 +35,8 @@ static void find_devices(void) {
     gl_context context;
     if (!gl_context_create(&context, displays[i], &why_none)) continue;
     cs_describe(&why_none, CS_ERROR_DEVICE, "the driver cannot use a context that has no window");
-    if (gl_context_switch(&callers, &context) && describe(&found[found_count], &why_none)) {
+    if (gl_context_switch(&callers, &context) &&
+        describe(&found[found_count], epoxy_is_desktop_gl() && epoxy_gl_version() >= 43, &why_none)) {
       displays[found_count++] = displays[i];
     }
     gl_context_switch(&context, &callers);
@@ -101,7 +101,7 @@ static char *join_extensions(void) {
 
 static bool inspect(cs_device *device, cs_error *error) {
   gl_device_state *state = device->object.state;
-  if (!describe(&device->info, error)) return false;
+  if (!describe(&device->info, gl_probe_compute(state), error)) return false;
   read_limits(&device->limits);
   device->one_stream = true;
   device->staged = state->has_buffer_storage && !cs_is_cpu(device);
@@ -110,7 +110,8 @@ static bool inspect(cs_device *device, cs_error *error) {
   bool has_loop_limit = false;
   if (strstr(device->info.version, "Mesa") && !gl_probe_loop_limit(state, &has_loop_limit, error))
     return false;
-  (void)snprintf(device->features, sizeof device->features, "images double %s %s %s %s",
+  (void)snprintf(device->features, sizeof device->features, "images double %s %s %s %s %s",
+                 state->host ? "second_context" : "",
                  get_number(GL_NUM_PROGRAM_BINARY_FORMATS) ? "binaries" : "",
                  epoxy_has_gl_extension("GL_ARB_gl_spirv") ? "spirv" : "",
                  device->drives_context ? "zero_copy" : "", has_loop_limit ? "loop_limit" : "");

@@ -38,9 +38,10 @@ size_t gl_platform_displays(void **displays, size_t most, cs_error *error) {
   return count;
 }
 
-bool gl_context_create(gl_context *context, void *display, cs_error *error) {
+static bool create(gl_context *context, void *display, EGLContext with) {
   static const EGLint wanted[] = {EGL_RENDERABLE_TYPE, EGL_OPENGL_BIT, EGL_SURFACE_TYPE, 0, EGL_NONE};
-  // The first pair asks to hear of a device fault, and is left out where a driver refuses it.
+  // The first pair asks to hear of a device fault, and is left out where a driver refuses it, as it does
+  // if `with` has not asked too.
   static const EGLint attributes[] = {EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_KHR,
                                       EGL_LOSE_CONTEXT_ON_RESET_KHR,
                                       EGL_CONTEXT_MAJOR_VERSION_KHR,
@@ -56,13 +57,22 @@ bool gl_context_create(gl_context *context, void *display, cs_error *error) {
   EGLenum callers_api = eglQueryAPI();
   eglChooseConfig(display, wanted, &config, 1, &config_count);
   if (eglBindAPI(EGL_OPENGL_API)) {
-    handle = eglCreateContext(display, config, EGL_NO_CONTEXT, attributes);
-    if (!handle) handle = eglCreateContext(display, config, EGL_NO_CONTEXT, attributes + 2);
+    handle = eglCreateContext(display, config, with, attributes);
+    if (!handle) handle = eglCreateContext(display, config, with, attributes + 2);
   }
   eglBindAPI(callers_api);
-  if (!handle) return cs_fail(error, CS_ERROR_DEVICE, "no EGL driver offers OpenGL 4.3");
+  if (!handle) return false;
   *context = (gl_context){.platform = &gl_egl, .display = display, .handle = handle, .api = EGL_OPENGL_API};
   return true;
+}
+
+bool gl_context_create(gl_context *context, void *display, cs_error *error) {
+  return create(context, display, EGL_NO_CONTEXT) ||
+         cs_fail(error, CS_ERROR_DEVICE, "no EGL driver offers OpenGL 4.3");
+}
+
+static bool create_shared(gl_context *context, const gl_context *with) {
+  return create(context, with->display, with->handle);
 }
 
 void gl_context_destroy(gl_context *context) {
@@ -100,5 +110,5 @@ bool gl_context_callable(const gl_context *context, cs_error *error) {
          cs_fail(error, CS_ERROR_DEVICE, "the context is OpenGL ES, and libGLESv2.so.2 is not installed");
 }
 
-const gl_platform gl_egl = {CS_EGL, current, is_current, make_current};
+const gl_platform gl_egl = {CS_EGL, current, is_current, make_current, create_shared, gl_context_destroy};
 #endif

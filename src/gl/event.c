@@ -28,7 +28,10 @@ bool gl_profile_end(cs_event *event, cs_queue *queue, cs_error *error) {
   return gl_event_mark(event, queue, error);
 }
 
+// The time is kept, since queries do not outlive their context as other objects can.
 bool gl_profile_time(cs_event *event, uint64_t *nanoseconds, cs_error *error) {
+  *nanoseconds = event->nanoseconds;
+  if (!event->queries[0]) return true;
   GLuint64 start = 0;
   GLuint64 end = 0;
   gl_device_state *state = gl_state_of(&event->object);
@@ -36,7 +39,9 @@ bool gl_profile_time(cs_event *event, uint64_t *nanoseconds, cs_error *error) {
     gl_bind_buffer(state, GL_QUERY_BUFFER, 0); // or a caller's would get the answers
   glGetQueryObjectui64v(event->queries[0], GL_QUERY_RESULT, &start);
   glGetQueryObjectui64v(event->queries[1], GL_QUERY_RESULT, &end);
-  *nanoseconds = end > start ? end - start : 0;
+  *nanoseconds = event->nanoseconds = end > start ? end - start : 0;
+  glDeleteQueries(2, event->queries);
+  event->queries[0] = event->queries[1] = 0;
   return gl_check("time the command", error);
 }
 

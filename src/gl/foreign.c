@@ -4,13 +4,15 @@
 static const char *const kind_names[] = {"buffer", "texture", "renderbuffer"};
 
 GLenum gl_shared_target(const cs_shared *object) {
-  return object->kind == CS_SHARED_RENDERBUFFER ? GL_RENDERBUFFER : gl_texture_target(object->dimensions);
+  if (object->kind == CS_SHARED_RENDERBUFFER) return GL_RENDERBUFFER;
+  return object->is_array ? GL_TEXTURE_2D_ARRAY : gl_texture_target(object->dimensions);
 }
 
-unsigned gl_bound(gl_device_state *state, cs_shared_kind kind) {
+unsigned gl_bound(gl_device_state *state, const cs_shared *like) {
   GLint name = 0;
-  if (kind == CS_SHARED_TEXTURE) gl_activate_unit(state, 0);
-  glGetIntegerv(kind == CS_SHARED_TEXTURE ? GL_TEXTURE_BINDING_2D : GL_ARRAY_BUFFER_BINDING, &name);
+  bool is_texture = like->kind == CS_SHARED_TEXTURE;
+  if (is_texture) gl_activate_unit(state, 0);
+  glGetIntegerv(is_texture ? gl_binding_query(gl_shared_target(like)) : GL_ARRAY_BUFFER_BINDING, &name);
   return (unsigned)name;
 }
 
@@ -60,10 +62,14 @@ static bool describe_buffer(gl_device_state *state, cs_shared *buffer, cs_error 
   buffer->is_immutable =
       is_immutable && !(buffer_parameter(GL_BUFFER_STORAGE_FLAGS) & GL_DYNAMIC_STORAGE_BIT);
   buffer->extent[0] = (uint64_t)size;
-  buffer->extent[1] = buffer->dimensions = 1;
+  buffer->extent[1] = buffer->dimensions = buffer->cell_size = 1;
   return !buffer_parameter(GL_BUFFER_MAPPED) ||
          (is_immutable && buffer_parameter(GL_BUFFER_ACCESS_FLAGS) & GL_MAP_PERSISTENT_BIT) ||
          cs_fail(error, CS_ERROR_ARGUMENT, "buffer %u is mapped; unmap it first", buffer->name);
+}
+
+static unsigned channel_size(GLenum type) {
+  return type == GL_UNSIGNED_BYTE ? 1 : type == GL_UNSIGNED_SHORT || type == GL_HALF_FLOAT ? 2 : 4;
 }
 
 // sRGB is taken as the bytes that it stores.
@@ -74,7 +80,9 @@ static bool find_format(cs_shared *object, GLenum internal, cs_error *error) {
   for (cs_scalar scalar = 0; scalar < CS_SCALAR_COUNT; scalar++) {
     for (unsigned channels = 1; channels <= 4; channels *= 2) {
       object->format = (cs_format){scalar, channels};
-      if (gl_format_of(object->format).internal == internal) return true;
+      gl_format format = gl_format_of(object->format);
+      object->cell_size = channels * channel_size(format.type);
+      if (format.internal == internal) return true;
     }
   }
   return cs_fail(error, CS_ERROR_UNSUPPORTED,
@@ -82,16 +90,21 @@ static bool find_format(cs_shared *object, GLenum internal, cs_error *error) {
                  kind_names[object->kind], object->name, internal);
 }
 
+static bool binds(gl_device_state *state, cs_shared *texture, unsigned dimensions, bool is_array) {
+  texture->dimensions = dimensions;
+  texture->is_array = is_array;
+  gl_bind_texture(state, 0, gl_shared_target(texture), texture->name);
+  return glGetError() == GL_NO_ERROR;
+}
+
 // OpenGL 4.3 has no query for a texture's target, but binding it to another one fails.
 static bool bind_texture(gl_device_state *state, cs_shared *texture, cs_error *error) {
-  unsigned last = texture->dimensions ? texture->dimensions : state->is_es ? 2 : 3;
-  for (unsigned dimensions = texture->dimensions ? last : 2; dimensions <= last; dimensions++) {
-    gl_bind_texture(state, 0, gl_texture_target(dimensions), texture->name);
-    texture->dimensions = dimensions;
-    if (glGetError() == GL_NO_ERROR) return true;
-  }
-  return cs_fail(error, CS_ERROR_ARGUMENT,
-                 "texture %u is of another kind (multisampled, an array or a cube map); use a GL_TEXTURE_2D",
+  bool is_bound = texture->dimensions ? binds(state, texture, texture->dimensions, texture->is_array)
+                                      : binds(state, texture, 2, false) || binds(state, texture, 3, false) ||
+                                            binds(state, texture, 3, true);
+  return is_bound ||
+         cs_fail(error, CS_ERROR_ARGUMENT,
+                 "texture %u is of another kind (multisampled or a cube map); use a GL_TEXTURE_2D",
                  texture->name);
 }
 
@@ -117,6 +130,7 @@ static bool describe_texture(gl_device_state *state, cs_shared *texture, cs_erro
       has_texture_storage(state) && texture_parameter(target, GL_TEXTURE_IMMUTABLE_FORMAT);
   if (!find_format(texture, (GLenum)level_parameter(target, GL_TEXTURE_INTERNAL_FORMAT), error)) return false;
   texture->is_complete = is_complete(texture, target);
+  texture->is_read_whole = state->version < 30 || !texture->is_complete; // parts need a framebuffer
   return true;
 }
 

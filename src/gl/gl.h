@@ -29,7 +29,8 @@ typedef struct {
 // A context and its cached state. Its devices and its window each hold a reference.
 typedef struct cs_context {
   gl_context context;
-  bool is_borrowed; // it is the caller's, so every change to its state is undone
+  bool is_borrowed;        // it is the caller's, so every change to its state is undone
+  struct cs_context *host; // counted: the caller's context whose objects this one shares, or null
   int references, depth;
   uint64_t process;             // that made it; a forked child must leave it alone
   void (*dispose)(void *owner); // destroys a window's context
@@ -40,7 +41,7 @@ typedef struct cs_context {
   bool is_gone;
   bool is_es;
   bool has_compiler_threads; // we have asked for them
-  int version;               // 43 for 4.3
+  int version;               // 43 for 4.3, and for an older context that has proved that it computes
   bool has_buffer_storage, has_query_buffer, has_reset_status;
   GLuint program;                     // in use, in a context of our own
   gl_range storage[GL_CACHED_RANGES]; // what is bound, in a context that nobody else can reach
@@ -60,6 +61,9 @@ static inline gl_device_state *gl_state_of(const cs_object *object) {
 // context.c
 gl_device_state *gl_headless_new(void *display, cs_error *error);
 gl_device_state *gl_attach(void (*dispose)(void *owner), void *owner, cs_error *error);
+// A context of ours that computes on the objects of `host`, a caller's that cannot.
+gl_device_state *gl_companion_new(gl_device_state *host, cs_error *error);
+bool gl_move(gl_device_state *state, bool needs_objects, cs_error *error);
 void gl_retain(gl_device_state *state);
 void gl_release(gl_device_state *state);
 bool gl_suspend(cs_error *error);
@@ -74,6 +78,8 @@ void gl_use_program(gl_device_state *state, GLuint program);
 void gl_bind_buffer(gl_device_state *state, GLenum target, GLuint buffer);
 void gl_bind_range(gl_device_state *state, GLenum target, GLuint index, GLuint buffer, GLintptr offset,
                    GLsizeiptr size);
+// The query for the texture that is bound to a target.
+GLenum gl_binding_query(GLenum target);
 // Also makes `unit` the active one.
 void gl_bind_texture(gl_device_state *state, GLuint unit, GLenum target, GLuint texture);
 void gl_activate_unit(gl_device_state *state, GLuint unit);
@@ -91,6 +97,8 @@ bool gl_open(cs_device *device, const cs_choice *choice, cs_error *error);
 void gl_close(cs_device *device);
 
 // probe.c
+// Whether the context has what kernels need, whatever its version says.
+bool gl_probe_compute(gl_device_state *state);
 // Whether the driver silently ends a shader's loops early.
 bool gl_probe_loop_limit(gl_device_state *state, bool *has_limit, cs_error *error);
 
@@ -158,15 +166,17 @@ bool gl_filled_by_shader(const cs_region *target, const void *pattern, size_t si
 
 // foreign.c: the caller's objects, in any context of OpenGL 2.1 or OpenGL ES 3.1 and later.
 GLenum gl_shared_target(const cs_shared *object);
-unsigned gl_bound(gl_device_state *state, cs_shared_kind kind);
+unsigned gl_bound(gl_device_state *state, const cs_shared *like);
 bool gl_describe(gl_device_state *state, cs_shared *object, cs_error *error);
 bool gl_allocate(gl_device_state *state, const cs_shared *texture, cs_error *error);
 
 // mirror.c: copies of the caller's objects, in the same range of contexts.
 // Copies between a whole texture or renderbuffer of the caller's and a texture of ours.
 void gl_copy_shared(const cs_shared *object, GLuint texture, bool to_caller);
-bool gl_download(gl_device_state *state, const cs_shared *object, void *target, cs_error *error);
-bool gl_upload(gl_device_state *state, const cs_shared *object, const void *source, cs_error *error);
+bool gl_download(gl_device_state *state, const cs_shared *object, const cs_region *part, void *target,
+                 cs_error *error);
+bool gl_upload(gl_device_state *state, const cs_shared *object, const cs_region *part, const void *source,
+               cs_error *error);
 
 // sharing.c
 bool gl_share(cs_memory *memory);

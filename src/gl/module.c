@@ -44,6 +44,8 @@ static void finish(void) {
 
 static const cs_graphics graphics = {
     .attach = gl_attach,
+    .companion = gl_companion_new,
+    .move = gl_move,
     .retain = gl_retain,
     .release = gl_release,
     .native = native,

@@ -19,6 +19,9 @@ typedef struct gl_platform {
   gl_context (*current)(void);
   bool (*is_current)(const gl_context *context);
   bool (*make_current)(const gl_context *context); // a null handle releases the current context
+  // A context of OpenGL 4.3 with no window, which shares the objects of `with`. Both may be null.
+  bool (*create_shared)(gl_context *context, const gl_context *with);
+  void (*destroy_shared)(gl_context *context);
 } gl_platform;
 
 extern const gl_platform gl_egl, gl_glx, gl_wgl, gl_cgl;

@@ -2,9 +2,9 @@
 #include "gl.h"
 
 // Shaders cannot write a renderbuffer or sRGB, and only immutable storage can be viewed in another format.
-// Those are copied on the device, to and from a texture of ours.
+// Nor can they take an array for a 3D image. Those are copied on the device, to and from a texture of ours.
 static bool needs_proxy(const cs_shared *object) {
-  return object->kind == CS_SHARED_RENDERBUFFER ||
+  return object->kind == CS_SHARED_RENDERBUFFER || object->is_array ||
          (object->internal_format == GL_SRGB8_ALPHA8 && !object->is_immutable);
 }
 

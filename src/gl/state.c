@@ -1,9 +1,15 @@
 // GL state. In a borrowed context the first change to each piece is logged, and undone on leaving.
 #include "gl.h"
 
+// A context that shares a caller's objects keeps none of them bound. Only a fresh binding shows what the
+// caller has done to one since, and a binding would keep it alive once it is deleted.
+static bool undoes_changes(const gl_device_state *state) {
+  return state->is_borrowed || state->host;
+}
+
 // Returns a new entry, or null if there is no need for one.
 static gl_saved *log_change(gl_device_state *state, GLenum what, GLenum target, GLuint index) {
-  if (!state->is_borrowed || state->saved_count == GL_MAX_SAVED) return NULL;
+  if (!undoes_changes(state) || state->saved_count == GL_MAX_SAVED) return NULL;
   for (const gl_saved *saved = state->saved; saved < state->saved + state->saved_count; saved++) {
     if (saved->what == what && saved->target == target && saved->index == index) return NULL;
   }
@@ -28,7 +34,7 @@ static void save_indexed(gl_device_state *state, const GLenum *queries, size_t c
 }
 
 void gl_use_program(gl_device_state *state, GLuint program) {
-  if (!state->is_borrowed) {
+  if (!undoes_changes(state)) {
     if (state->program == program) return;
     state->program = program;
   }
@@ -68,7 +74,7 @@ void gl_bind_buffer(gl_device_state *state, GLenum target, GLuint buffer) {
 
 void gl_bind_range(gl_device_state *state, GLenum target, GLuint index, GLuint buffer, GLintptr offset,
                    GLsizeiptr size) {
-  if (state->is_borrowed) {
+  if (undoes_changes(state)) {
     save(state, queries_of(target)[0], target, GENERIC); // which glBindBufferRange sets too
     save_indexed(state, queries_of(target), 3, target, index);
   } else if (!state->dispose && target == GL_SHADER_STORAGE_BUFFER && index < GL_CACHED_RANGES) {
@@ -84,9 +90,15 @@ void gl_activate_unit(gl_device_state *state, GLuint unit) {
   glActiveTexture(GL_TEXTURE0 + unit);
 }
 
+GLenum gl_binding_query(GLenum target) {
+  return target == GL_TEXTURE_2D   ? GL_TEXTURE_BINDING_2D
+         : target == GL_TEXTURE_3D ? GL_TEXTURE_BINDING_3D
+                                   : GL_TEXTURE_BINDING_2D_ARRAY;
+}
+
 void gl_bind_texture(gl_device_state *state, GLuint unit, GLenum target, GLuint texture) {
   gl_activate_unit(state, unit);
-  save(state, target == GL_TEXTURE_3D ? GL_TEXTURE_BINDING_3D : GL_TEXTURE_BINDING_2D, target, unit);
+  save(state, gl_binding_query(target), target, unit);
   glBindTexture(target, texture);
 }
 
@@ -154,6 +166,7 @@ void gl_restore(gl_device_state *state) {
       glActiveTexture(name);
       break;
     case GL_TEXTURE_BINDING_2D:
+    case GL_TEXTURE_BINDING_2D_ARRAY:
     case GL_TEXTURE_BINDING_3D:
       glActiveTexture(GL_TEXTURE0 + saved->index);
       glBindTexture(saved->target, name);

@@ -40,7 +40,7 @@ static bool get_pixels(gl_device_state *state, const cs_region *source, GLuint b
 void gl_put_pixels(GLenum target, cs_format format, const uint64_t origin[3], const uint64_t size[3],
                    const void *source) {
   gl_format pixel = gl_format_of(format);
-  if (target == GL_TEXTURE_3D) {
+  if (target != GL_TEXTURE_2D) {
     glTexSubImage3D(target, 0, GL_XYZ(origin), GL_XYZ(size), pixel.layout, pixel.type, source);
   } else {
     glTexSubImage2D(target, 0, (GLint)origin[0], (GLint)origin[1], (GLsizei)size[0], (GLsizei)size[1],

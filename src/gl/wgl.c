@@ -60,7 +60,7 @@ size_t gl_platform_displays(void **displays, size_t most, cs_error *error) {
   return 1;
 }
 
-bool gl_context_create(gl_context *context, void *display, cs_error *error) {
+static bool create(gl_context *context, void *display, HGLRC with) {
   enum {
     MAJOR = 0x2091,
     MINOR = 0x2092,
@@ -69,13 +69,23 @@ bool gl_context_create(gl_context *context, void *display, cs_error *error) {
     ON_RESET = 0x8256,
     LOSE_CONTEXT = 0x8252
   };
-  // The first pair asks to hear of a device fault, and is left out where a driver refuses it.
+  // The first pair asks to hear of a device fault, and is left out where a driver refuses it, as it does
+  // if `with` has not asked too.
   static const int attributes[] = {ON_RESET, LOSE_CONTEXT, MAJOR, 4, MINOR, 3, PROFILE, CORE, 0};
-  HGLRC handle = create_context(display, NULL, attributes);
-  if (!handle) handle = create_context(display, NULL, attributes + 2);
-  if (!handle) return cs_fail(error, CS_ERROR_DEVICE, NO_DRIVER);
+  HGLRC handle = create_context(display, with, attributes);
+  if (!handle) handle = create_context(display, with, attributes + 2);
+  if (!handle) return false;
   *context = (gl_context){.platform = &gl_wgl, .display = display, .handle = handle};
   return true;
+}
+
+bool gl_context_create(gl_context *context, void *display, cs_error *error) {
+  return create(context, display, NULL) || cs_fail(error, CS_ERROR_DEVICE, NO_DRIVER);
+}
+
+static bool create_shared(gl_context *context, const gl_context *with) {
+  void *display = NULL;
+  return gl_platform_displays(&display, 1, &(cs_error){0}) && create(context, display, with->handle);
 }
 
 void gl_context_destroy(gl_context *context) {
@@ -111,6 +121,10 @@ static bool make_current(const gl_context *context) {
   return wglMakeCurrent(context->handle ? context->display : NULL, context->handle);
 }
 
-const gl_platform gl_wgl = {
-    .name = CS_WGL, .current = gl_context_current, .is_current = is_current, .make_current = make_current};
+const gl_platform gl_wgl = {.name = CS_WGL,
+                            .current = gl_context_current,
+                            .is_current = is_current,
+                            .make_current = make_current,
+                            .create_shared = create_shared,
+                            .destroy_shared = gl_context_destroy};
 #endif

@@ -190,24 +190,49 @@ local function find_best(choice, origin)
   return best
 end
 
+---The ways to work on a graphics context's objects, best first. The last has no backend: any device can copy.
+local WAYS = {
+  { name = "context", backend = "gl" },
+  { name = "second_context", backend = "gl", has_own_context = true },
+  { name = "opencl", backend = "cl" },
+  { name = "copy" },
+}
+
+---@return integer index of the first way to try
+local function first_way()
+  local preset, indexes = os.getenv("COMPUTESHADER_SHARING"), {}
+  for i, way in ipairs(WAYS) do
+    indexes[way.name] = i
+  end
+  return preset and preset ~= "" and expect.choice(preset, indexes, "way in COMPUTESHADER_SHARING:") or 1
+end
+
 ---Opens the graphics context's own device if that matches the choice. Otherwise it opens the best device that
 ---does, which will copy shared objects in and out.
 ---@param choice table
 ---@param origin string
 ---@return cs.Device gpu fresh from the core
 local function open_in_context(choice, origin)
-  local graphics, surface = instance.new(backends.graphics.name), nil
+  local graphics, surface, reason = instance.new(backends.graphics.name), nil, nil
   if choice.window ~= nil then
     surface = require("computeshader.devices.glfw").surface(choice.window, "`window`")
   end
-  local owner = choice.backend and instance.new(choice.backend) or graphics
-  local gpu, kind, reason = core.open_in_context(owner, nil, graphics, surface)
-  if kind ~= "unsupported" then
-    local facts = errors.check(core.describe_device(errors.check(gpu, kind, reason)))
-    if matches(facts, { name = choice.name, vendor = choice.vendor, type = choice.type }) then
-      return gpu
+  for i = first_way(), #WAYS - 1 do
+    local way = WAYS[i]
+    local owner = (choice.backend or way.backend) == way.backend and try_instance(BACKENDS[way.backend])
+    if owner then
+      local gpu, kind, why = core.open_in_context(owner, nil, graphics, surface, false, way.has_own_context)
+      if gpu then
+        local facts = errors.check(core.describe_device(gpu))
+        if matches(facts, { name = choice.name, vendor = choice.vendor, type = choice.type }) then
+          return gpu
+        end
+        core.release(gpu)
+      elseif kind ~= "unsupported" and not way.has_own_context then
+        errors.check(gpu, kind, why)
+      end
+      reason = reason or why
     end
-    core.release(gpu)
   end
   local info = find_best(choice, origin)
   if info.index == UNLISTED then

@@ -154,7 +154,115 @@ return {
       local padded = cs.struct({ { "position", "vec2" }, { "uv", "vec2" }, { "color", "uint" } })
       raises("argument", "whose fields are float, float, float, float, uint", compute.wrap, gpu, mesh, padded)
       raises("argument", "vertex is 20 bytes", compute.wrap, gpu, mesh, "float[5]")
-      raises("argument", "no type was given", compute.wrap, gpu, mesh)
+      equal(0xFF0000FF, compute.wrap(gpu, mesh):get(0).VertexColor)
+    end,
+  },
+  {
+    "a Mesh's own format gives a type whose vectors of three are not padded",
+    function(gpu)
+      local format = {
+        { "VertexPosition", "float", 3 },
+        { "Normal", "float", 3 },
+        { "VertexColor", "byte", 4 },
+        { "Size", "float", 1 },
+      }
+      local mesh =
+        graphics.newMesh(format, { { 3, 0, 4, 0, 0, 0, 1, 0, 0, 1, 2 }, { 0, 2, 0, 0, 0, 0, 0, 0, 0, 1, 3 } })
+      local points = compute.wrap(gpu, mesh)
+      equal(64, points.size)
+      gpu
+        :kernel({ cs.array(points.type) }, function(out)
+          local i = lang.global_id(0)
+          out[i].Normal = lang.normalize(out[i].VertexPosition) * 5
+          out[i].VertexPosition.z = out[i].Normal.zx.y + out[i].Normal[i]
+          local vertex = out[i]
+          vertex.VertexPosition = vertex.VertexPosition * vertex.Size
+          vertex.VertexColor = 0xFF00FF00
+          out[i] = vertex
+        end)
+        :run(points, { points })
+      local function text(...)
+        return (("%.4g "):rep(select("#", ...)):format(...))
+      end
+      equal("6 0 12 3 0 4 0 1 0 1 2 ", text(mesh:getVertex(1)))
+      equal("0 6 15 0 5 0 0 1 0 1 3 ", text(mesh:getVertex(2)))
+      points:set(1, { VertexPosition = { 1, 2, 3 }, Normal = { 4, 5, 6 }, VertexColor = 0, Size = 7 })
+      equal("4 5 6 ", text(mesh:getVertexAttribute(2, 2)))
+      equal("1 2 3 ", text(unpack(points:get(1).VertexPosition)))
+    end,
+  },
+  {
+    "setting some vertices keeps what a kernel wrote to the others",
+    function(gpu)
+      for _, usage in ipairs({ "static", "dynamic", "stream" }) do
+        local mesh = graphics.newMesh(POSITION, 4, "points", usage)
+        local points, move = compute.wrap(gpu, mesh, "vec2"), gpu:program(MOVE)
+        move:run(points, { points = points })
+        mesh:setVertex(1, 10, 0)
+        mesh:setVertex(4, 40, 0)
+        move:run(points, { points = points })
+        mesh:setVertices({ { 30, 0 } }, 3)
+        move:run(points, { points = points })
+        points:release()
+        mesh:setVertexAttribute(4, 1, 50, 0)
+        equal("Buffer(vec2[4]: {12, 0}, {3, 0}, {31, 0}, {50, 0})", tostring(compute.wrap(gpu, mesh, "vec2")))
+      end
+    end,
+  },
+  {
+    "rg16f, array and volume Canvases are written too",
+    function(gpu)
+      local is_es = graphics.getRendererInfo() == "OpenGL ES" -- where LÖVE crashes as it makes a volume Canvas
+      if not is_es and graphics.getSupported().glsl3 then
+        local flow = graphics.newCanvas(2, 1, { format = "rg16f" })
+        local picture = compute.wrap(gpu, flow)
+        gpu:kernel({ "image" }, "function(image) image:set(1, 0, -2, 0.25) end"):run(1, { picture })
+        equal("-2 0.25", ("%g %g"):format(flow:newImageData():getPixel(1, 0)))
+      end
+      local add_layer = gpu:kernel({ "image3d" }, function(image)
+        local at = lang.ivec3(lang.global_id(0), lang.global_id(1), lang.global_id(2))
+        image:set(at, lang.vec4(image:get(at).r, at.z / 255, at.x / 255, 1))
+      end)
+      for _, kind in ipairs({ "array", not is_es and "volume" or nil }) do
+        local canvas = graphics.newCanvas(2, 1, 3, { type = kind, format = "rgba8" })
+        local picture = compute.wrap(gpu, canvas)
+        graphics.setCanvas(canvas, 2)
+        graphics.clear(1, 0, 0, 1)
+        graphics.setCanvas()
+        add_layer:run(picture, { picture })
+        equal("\255\1\0\255\255\1\1\255", canvas:newImageData(2):getString())
+        equal("\0\2\1\255", picture:read({ origin = { 1, 0, 2 } }))
+      end
+    end,
+  },
+  {
+    "a command on a part leaves the rest as LÖVE has it",
+    function(gpu)
+      local data = love.image.newImageData(3, 2, "rgba8", kernels.painted(3, 2, 9))
+      local texture = new_image(3, 2)
+      local picture, expected = compute.wrap(gpu, texture), data:getString()
+      texture:replacePixels(data)
+      picture:write(RED, { origin = { 1, 0 }, size = { 1, 1 } })
+      equal(expected:sub(17), picture:read({ origin = { 1, 1 } }))
+      equal(expected:sub(1, 4) .. RED .. expected:sub(9), drawn(3, 2, graphics.draw, texture))
+
+      local step = gpu.limits.slice_alignment / 8
+      local mesh = graphics.newMesh(POSITION, 3 * step, "points")
+      local points = compute.wrap(gpu, mesh, "vec2")
+      for i = 1, 3 * step do
+        mesh:setVertex(i, i, 0)
+      end
+      gpu
+        :kernel({ "vec2[]", "vec2[]" }, function(first, last)
+          first[0].y, last[0].y = last[0].x, first[0].x
+        end)
+        :run(1, { points:slice(0, step), points:slice(2 * step) })
+      for i = 1, 3 * step do
+        equal(
+          i .. " " .. (i == 1 and 2 * step + 1 or i == 2 * step + 1 and 1 or 0),
+          table.concat({ mesh:getVertex(i) }, " ")
+        )
+      end
     end,
   },
   {
@@ -257,20 +365,43 @@ return {
     end,
   },
   {
-    "after setMode the device raises, and a new one works",
+    "after setMode everything is as it was",
     function(gpu)
-      local canvas, mesh = graphics.newCanvas(2, 2), graphics.newMesh(1, "points")
-      local picture, own = compute.wrap(gpu, canvas), gpu:buffer("int", 1)
-      compute.wrap(gpu, mesh, VERTEX)
-      love.window.setMode(80, 60, { vsync = 0 })
-      raises("device", "love.window.setMode", picture.clear, picture, 1)
-      raises("device", "love.window.setMode", own.read, own)
-      local fresh = compute.open()
-      paint(fresh, compute.wrap(fresh, canvas), 5)
-      compute.wrap(fresh, mesh, VERTEX):write({ { x = 0.5, y = 0.5, u = 0, v = 0, color = 0xFF0000FF } })
-      gpu:release()
-      equal(kernels.painted(2, 2, 5), drawn(2, 2, graphics.draw, canvas))
-      equal(RED, drawn(1, 1, graphics.draw, mesh))
+      local canvas, image, mesh =
+        graphics.newCanvas(2, 2), new_image(2, 2), graphics.newMesh(POSITION, 8, "points")
+      local picture, points = compute.wrap(gpu, canvas), compute.wrap(gpu, mesh, "vec2")
+      local own, own_image = gpu:buffer("int", { 7 }), gpu:image("rgba8", { 1, 1 }, { data = RED })
+      local slice, move = points:slice(0, 8), gpu:program(MOVE)
+      local profile = move:run(slice, { points = slice }, { profile = true })
+      paint(gpu, picture, 5)
+      paint(gpu, compute.wrap(gpu, image), 6)
+      for round, change in ipairs({
+        function()
+          assert(love.window.setMode(200, 60, { vsync = 0, msaa = 4 }))
+        end,
+        function()
+          assert(love.window.updateMode(64, 64, { msaa = 0 }))
+        end,
+        function()
+          assert(not pcall(love.window.setMode, 64, 64, { no_such_setting = true }))
+        end,
+        function()
+          love.window.close()
+          raises("device", "love.window.setMode", own.read, own)
+          assert(love.window.setMode(64, 64, { vsync = 0 }))
+        end,
+      }) do
+        change()
+        equal(7, own:get(0))
+        equal(RED, own_image:read())
+        equal(kernels.painted(2, 2, 4 + round), drawn(2, 2, graphics.draw, canvas))
+        equal(kernels.painted(2, 2, 6), drawn(2, 2, graphics.draw, image))
+        paint(gpu, picture, 5 + round)
+        move:run(slice, { points = slice })
+        equal(1 + round, points:get(7)[1])
+      end
+      equal(5, (mesh:getVertex(8)))
+      assert(profile:time_elapsed() < 1e10)
     end,
   },
 }

@@ -1,15 +1,9 @@
 local compute = require "computeshader.love"
 local kernels = require "kernels"
 local lang = require "computeshader.lang"
+local tools = require "tools"
 
 local graphics = love.graphics
-
-local function resident_megabytes()
-  local file = assert(io.open("/proc/" .. (os.getenv("SPEC_PROCESS") or "self") .. "/status"))
-  local kilobytes = file:read("*a"):match("VmRSS:%s*(%d+)")
-  file:close()
-  return kilobytes / 1024
-end
 
 return {
   {
@@ -28,9 +22,9 @@ return {
         graphics.draw(canvas)
         graphics.draw(mesh)
         graphics.present()
-        before = frame == 1000 and resident_megabytes() or before
+        before = frame == 1000 and tools.resident_megabytes() or before
       end
-      local growth = resident_megabytes() - before
+      local growth = tools.resident_megabytes() - before
       assert(growth < 4, growth .. " MiB more")
     end,
   },

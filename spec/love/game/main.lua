@@ -1,6 +1,8 @@
 -- Runs the checks in the file that the first argument names, and prints a line for each.
 local compute = require "computeshader.love"
 
+io.stdout:setvbuf("no") -- so that a crash shows how far it got
+
 function love.errorhandler(message)
   print(debug.traceback(message))
   os.exit(1)
@@ -8,8 +10,10 @@ end
 
 function love.load(arguments)
   local gpu = compute.open()
-  local copying = gpu.features.zero_copy and "in place" or "by copying"
-  print(("%s %s in %s %s"):format(gpu.backend, copying, love.graphics.getRendererInfo()))
+  local way = gpu.features.second_context and "from a second context"
+    or gpu.features.zero_copy and "in place"
+    or "by copying"
+  print(("%s %s in %s %s"):format(gpu.backend, way, love.graphics.getRendererInfo()))
   for _, check in ipairs(require(arguments[1])) do
     local ok, problem = xpcall(check[2], debug.traceback, gpu)
     love.graphics.reset()

@@ -39,6 +39,29 @@ return {
     end,
   },
   {
+    "available names the device, or says why there is none",
+    function(gpu)
+      local ok, reason = compute.available()
+      assert(ok and reason:find(gpu.name, 1, true), reason)
+      ok, reason = compute.available({ name = "no such device" })
+      assert(not ok and reason:find("^device error: found no device"), reason)
+    end,
+  },
+  {
+    "where LÖVE draws with Vulkan, as 12 does, pictures are copied, and wrap says what to set",
+    function()
+      local original = graphics.getRendererInfo
+      rawset(graphics, "getRendererInfo", function()
+        return "Vulkan"
+      end)
+      local gpu = compute.open()
+      local _, message = pcall(compute.wrap, gpu, graphics.newCanvas(1, 1))
+      rawset(graphics, "getRendererInfo", original)
+      assert(message:find('t.graphics.renderers = { "opengl" }', 1, true), message)
+      equal("abcd", compute.to_image_data(gpu:image("rgba8", { 1, 1 }, { data = "abcd" })):getString())
+    end,
+  },
+  {
     "threads have devices of their own",
     function(gpu)
       local results, threads = love.thread.newChannel(), {}

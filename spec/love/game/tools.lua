@@ -27,4 +27,11 @@ function tools.drawn(width, height, draw, ...)
   return canvas:newImageData():getString()
 end
 
+function tools.resident_megabytes()
+  local file = assert(io.open("/proc/" .. (os.getenv("SPEC_PROCESS") or "self") .. "/status"))
+  local kilobytes = file:read("*a"):match("VmRSS:%s*(%d+)")
+  file:close()
+  return kilobytes / 1024
+end
+
 return tools

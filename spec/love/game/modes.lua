@@ -1,0 +1,49 @@
+local compute = require "computeshader.love"
+local kernels = require "kernels"
+local tools = require "tools"
+
+local graphics, equal = love.graphics, tools.equal
+
+local SIDE, WARM_UP, CALLS = 256, 10, 50
+
+return {
+  {
+    "50 calls of setMode lose no data and no memory",
+    function(gpu)
+      local canvas, mesh =
+        graphics.newCanvas(SIDE, SIDE),
+        graphics.newMesh({ { "VertexPosition", "float", 2 } }, 2 ^ 15, "points")
+      local picture, points, counts =
+        compute.wrap(gpu, canvas), compute.wrap(gpu, mesh, "vec2"), gpu:buffer("int", 1)
+      local step = gpu:kernel({ "image", "vec2[]", "int[]" }, function(image, positions, count)
+        image:set(count[0], 0, 1, 0, 0, 1)
+        positions[count[0]].x = count[0]
+        count[0] = count[0] + 1
+      end)
+      gpu:program(kernels.paint):run(picture, { picture = picture, blue = 1 })
+      local before, objects
+      for call = 1, WARM_UP + CALLS do
+        step:run(1, { picture, points, counts })
+        graphics.draw(canvas)
+        graphics.present()
+        assert(love.window.setMode(64 + call % 2, 64, { vsync = 0 }))
+        collectgarbage()
+        if call == WARM_UP then
+          before, objects = tools.resident_megabytes(), gpu:stats().objects
+        end
+      end
+      local growth, done = tools.resident_megabytes() - before, WARM_UP + CALLS
+      equal(objects, gpu:stats().objects)
+      equal(done, counts:get(0))
+      for i = 1, done do
+        equal(i - 1, (mesh:getVertex(i)))
+      end
+      equal(
+        ("\255\0\0\255"):rep(done) .. kernels.painted(SIDE, SIDE, 1):sub(4 * done + 1),
+        canvas:newImageData():getString()
+      )
+      print(("%.1f MiB more"):format(growth))
+      assert(growth < 8, "memory grows")
+    end,
+  },
+}
