@@ -23,7 +23,8 @@ local problem = require "computeshader.compiler.problem"
 ---@field live? boolean every captured number that can change is an argument from the first build
 ---@field history? cs.CaptureHistory
 ---@field optimise? boolean false leaves out the optimising passes
----@field stop_after? string the name of the last pass to run, for specs
+---@field is_helper? boolean the function returns a value, and is only typed
+---@field stop_after? string the name of the last pass to run
 
 ---One kernel on its way through the passes. Each pass reads what the earlier ones left, and adds its own.
 ---@class cs.Translation
@@ -44,6 +45,7 @@ local problem = require "computeshader.compiler.problem"
 ---@field captures cs.Capture[] the outer values that it depends on
 ---@field place cs.Place
 ---@field whole_groups boolean no item of a group may be left out
+---@field result_type? cs.TypeSpec of a helper
 --- From `uniformity`:
 ---@field synchronises? boolean its items meet at barriers, or in sub-groups
 --- From `races`:

@@ -96,8 +96,7 @@ function access.bounds(c, node, index, width)
     return literal(0), c:check(literal(false), format, { index }, { length }) or literal(false)
   end
   local inside = ir.binary("<", types.bool, ir.bits(offset), ir.bits(limit))
-  local is_whole_buffer = node.resource and node.resource.kind == "buffer" and not width
-  inside.bound = is_whole_buffer and { resource = node.resource, axis = 1, index = index } or nil
+  inside.tests_index = true
   local guard = c:check(inside, format, { index }, { length })
   if guard then
     guard.site.counts_from_zero = first == 0
