@@ -25,7 +25,7 @@ port = PORT=$(1) SYSTEM=$(firstword $(subst -, ,$(1))) $($(1)_TOOLS)
 make_port = $(MAKE) --no-print-directory $(JOBS) $(port) $($(1)_SETTINGS) BUILD_ROOT=$(BUILD_ROOT)/$(1) \
   CFLAGS="-O2 -g0 -Werror" CPPFLAGS="-isystem $(CACHE)/$(1)/include -DSPNG_STATIC" LDFLAGS="-s -L$(CACHE)/$(1)/lib"
 
-.PHONY: windows windows-interpreters $(PORTS:%=libraries-%) $(PORTS:%=dist-%) dist
+.PHONY: windows windows-doubles test-windows windows-interpreters $(PORTS:%=libraries-%) $(PORTS:%=dist-%) dist
 
 $(ZIG):
 	@scripts/packages ports
@@ -42,7 +42,23 @@ $(PORTS:%=libraries-%): libraries-%:
 
 # make windows [LUA=luajit] leaves the modules in build/windows-x64.
 windows: libraries-windows-x64
-	@+$(call make_port,windows-x64) modules $(ALSO)
+	@+$(call make_port,windows-x64) modules
+
+windows-doubles: windows
+	@+$(call make_port,windows-x64) doubles
+
+# The suite under Wine on LuaJIT, which LÖVE has, and on Lua 5.4 the specs that are near the system.
+# It takes ARGUMENTS, as `make check` does. The runner itself is a Linux program.
+NEAR_THE_SYSTEM := spec/data spec/devices spec/memory spec/ports spec/programs spec/repl spec/run \
+  spec/graphics/context_spec.lua spec/graphics/window_spec.lua spec/reliability/process_spec.lua
+test-windows: dist
+	@scripts/packages drivers test wine
+	@+$(THIRD_PARTY)/love.mk
+	@set -e; for lua in $(INTERPRETERS); do $(MAKE) --no-print-directory all doubles windows-doubles LUA=$$lua; done
+	$(call under_wine,luajit) $(ARGUMENTS)
+	$(call under_wine,lua5.4) $(or $(ARGUMENTS),$(NEAR_THE_SYSTEM))
+
+under_wine = BUILD_ROOT=$(BUILD_ROOT) scripts/with-wine scripts/with "$$(command -v $(1))" spec/support/parallel.lua
 
 $(PORTS:%=dist-%): LUA := luajit
 $(PORTS:%=dist-%): LUA_PACKAGE := luajit

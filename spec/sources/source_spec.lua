@@ -57,7 +57,7 @@ support.on_each_backend("a source", function(gpu)
       support.shell(("localedef -i de_DE -f UTF-8 %s/comma"):format(support.quote(folder)))
       local code = [[
         local gpu = require("computeshader").open(%q)
-        assert(os.setlocale("comma", "numeric"))
+        assert(os.setlocale("comma", "numeric") or os.setlocale("German", "numeric"))
         local v = gpu:buffer("float", 1)
         gpu:program(%q, { defines = { K = 0.04 } }):run(1, { v })
         print(v)]]

@@ -1,5 +1,7 @@
-// Tells the Lua layer that Ctrl-C has stopped a device's kernels.
+// Tells the Lua layer that Ctrl-C has stopped a device's kernels, and lets the REPL outlive it.
 #include "binding.h"
+
+#include <signal.h>
 
 static const char handler_key;
 
@@ -26,4 +28,22 @@ static int on_interrupt(lua_State *L) {
   return 0;
 }
 
-const luaL_Reg cs_interrupt_functions[] = {{"on_interrupt", on_interrupt}, {NULL, NULL}};
+// Both interpreters handle one Ctrl-C by raising an error, and let a second end the process. The first call
+// notes their handler, and each later call puts it back.
+static int rearm_interrupt(lua_State *L) {
+  (void)L;
+  static void (*handler)(int);
+  static bool is_known;
+  if (!is_known) handler = signal(SIGINT, SIG_IGN);
+  is_known = true;
+  (void)signal(SIGINT, handler);
+  return 0;
+}
+
+// () -> whether someone is typing, who may also press Ctrl-C
+static int has_terminal(lua_State *L) {
+  lua_pushboolean(L, os_has_terminal());
+  return 1;
+}
+
+const luaL_Reg cs_interrupt_functions[] = {{"on_interrupt", on_interrupt}, {"rearm_interrupt", rearm_interrupt}, {"has_terminal", has_terminal}, {NULL, NULL}};

@@ -1,10 +1,8 @@
-// Line editing through libedit, and Ctrl-C, for the REPL. A process has one terminal, so the state is static.
+// Line editing through libedit, for the REPL. A process has one terminal, so the state is static.
 #include "../binding/module.h"
 
 #include <histedit.h>
-#include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { LINES_KEPT = 1000 };
 
@@ -20,7 +18,7 @@ static const char *current_prompt(EditLine *unused) {
 // (the history's file or nil) -> whether the standard streams are a terminal, which can then be read
 static int open_editor(lua_State *L) {
   const char *path = luaL_optstring(L, 1, NULL);
-  if (!editor && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)) {
+  if (!editor && os_has_terminal()) {
     HistEvent event;
     lines = history_init();
     editor = lines ? el_init("computeshader", stdin, stdout, stderr) : NULL;
@@ -57,25 +55,12 @@ static int read_line(lua_State *L) {
   return 1;
 }
 
-// Both interpreters handle one Ctrl-C by raising an error, and let a second end the process. The first call
-// notes their handler, and each later call puts it back.
-static int rearm_interrupt(lua_State *L) {
-  (void)L;
-  static void (*handler)(int);
-  static bool is_known;
-  if (!is_known) handler = signal(SIGINT, SIG_IGN);
-  is_known = true;
-  (void)signal(SIGINT, handler);
-  return 0;
-}
-
 int luaopen_computeshader_editline(lua_State *L) {
   os_pin_module();
   lua_newtable(L);
   luaL_setfuncs(L,
                 (const luaL_Reg[]){{"open", open_editor},
                                    {"read_line", read_line},
-                                   {"rearm_interrupt", rearm_interrupt},
                                    {NULL, NULL}},
                 0);
   return 1;

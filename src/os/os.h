@@ -53,7 +53,10 @@ uint64_t os_process_id(void);
 // From now on, a forked child calls `in_child` at once, and skips the exit handlers of its parent.
 void os_watch_forks(void (*in_child)(void));
 
-// Ctrl-C
+// The terminal and Ctrl-C
+
+// Whether the standard input and output are both one.
+bool os_has_terminal(void);
 
 // `hear` runs in a signal handler or on another thread, so it may only store to memory.
 typedef struct {

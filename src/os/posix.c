@@ -46,6 +46,10 @@ uint64_t os_process_id(void) {
   return (uint64_t)getpid();
 }
 
+bool os_has_terminal(void) {
+  return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+}
+
 // The interpreters set their handler anew for each chunk, so ours stands in front of it only during a wait.
 enum { MAX_LISTENERS = 32 };
 static os_listener *_Atomic listeners[MAX_LISTENERS];

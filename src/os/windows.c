@@ -164,6 +164,11 @@ void os_watch_forks(void (*in_child)(void)) {
   (void)in_child;
 }
 
+bool os_has_terminal(void) {
+  DWORD mode;
+  return GetConsoleMode(GetStdHandle(STD_INPUT_HANDLE), &mode) && GetConsoleMode(GetStdHandle(STD_OUTPUT_HANDLE), &mode);
+}
+
 // Windows starts a thread for Ctrl-C, which calls the newest handler first and the program's after it.
 enum { MAX_LISTENERS = 32 };
 static os_listener *listeners[MAX_LISTENERS];

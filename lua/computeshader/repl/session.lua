@@ -1,4 +1,5 @@
 -- Reading, running and printing what is typed.
+local core = require "computeshader.core"
 local files = require "computeshader.base.files"
 local modules = require "computeshader.base.modules"
 local show = require "computeshader.repl.show"
@@ -46,9 +47,7 @@ end
 ---@param work function
 ---@return boolean ok
 function session.try(work)
-  if editline then
-    editline.rearm_interrupt()
-  end
+  core.rearm_interrupt()
   local ok, message = xpcall(work, explain)
   if not ok then
     session.report(message)
@@ -103,7 +102,7 @@ local function line_reader(shows_prompts)
   end
   os.setlocale(characters, "ctype")
   return function(prompt)
-    io.stdout:write((shows_prompts or not editline) and prompt or "")
+    io.stdout:write((shows_prompts or core.has_terminal()) and prompt or "")
     io.stdout:flush()
     return (io.stdin:read("*l"))
   end

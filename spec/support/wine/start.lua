@@ -4,6 +4,8 @@ local run = assert(package.loadlib(os.getenv("SPEC_DOUBLES") .. "/wine.dll", "lu
 local open, popen = io.open, io.popen
 local PROCESS = os.getenv("SPEC_PROCESS")
 
+io.stderr:setvbuf("no") -- Windows holds it back when it goes to a file
+
 -- Wine's server opens the files, so "self" would be the server.
 function io.open(path, mode) -- luacheck: ignore 122
   return open(path:gsub("^/proc/self", "/proc/" .. PROCESS), mode or "r")
