@@ -16,8 +16,11 @@ local WAYS = {
   ["a .love file"] = { windows = PACK .. "love game.love", linux = PACK .. "/usr/bin/love game.love" },
   ["a fused executable"] = {
     windows = PACK
-      .. ("cp %s/lua51.dll %s/SDL2.dll . && cat %s/love.exe game.love >game.exe && rm game.love && wine game.exe")
-        :format(quote(PROGRAMS), quote(PROGRAMS), quote(PROGRAMS)),
+      .. ("cp %s/lua51.dll %s/SDL2.dll . && cat %s/love.exe game.love >game.exe && rm game.love && wine game.exe"):format(
+        quote(PROGRAMS),
+        quote(PROGRAMS),
+        quote(PROGRAMS)
+      ),
     linux = PACK .. "cat /usr/bin/love game.love >game && rm game.love && chmod +x game && ./game",
   },
 }
@@ -27,9 +30,15 @@ local function play(command)
   support.in_folder({}, function(parent)
     local zip = quote(os.getenv("SPEC_BUILD")) .. "/../dist/computeshader-*.zip"
     local folder = quote(parent .. "/дом 地図")
-    local copy = ("mkdir %s && cp -R spec/ports/game %s && cd %s/game && unzip -q %s"):format(folder, folder, folder, zip)
+    local copy = ("mkdir %s && cp -R spec/ports/game %s && cd %s/game && unzip -q %s"):format(
+      folder,
+      folder,
+      folder,
+      zip
+    )
     local clean = "env -u LUA_PATH -u LUA_CPATH -u LUA_INIT XDG_DATA_HOME=" .. quote(parent)
-    output, status = support.shell(("%s && %s %s timeout 300 sh -c %s"):format(copy, display.XVFB, clean, quote(command)))
+    output, status =
+      support.shell(("%s && %s %s timeout 300 sh -c %s"):format(copy, display.XVFB, clean, quote(command)))
   end)
   assert.equal(0, status, output)
   return output
@@ -43,7 +52,12 @@ describe("a game with the zip #display", function()
         for _, backend in ipairs(support.BACKENDS) do
           local found = { output:match(backend .. "\t(%d+)\t(%d+)\t(%d+)") }
           for i, place in ipairs({ { 1, 1 }, { 6, 3 }, { 2, 6 } }) do
-            assert.near(255 * (0.5 + 0.5 * noise.fbm2(place[1] / 7, place[2] / 7)), tonumber(found[i]), 1, output)
+            assert.near(
+              255 * (0.5 + 0.5 * noise.fbm2(place[1] / 7, place[2] / 7)),
+              tonumber(found[i]),
+              1,
+              output
+            )
           end
         end
       end)

@@ -15,7 +15,8 @@ local function run_stock(folder, code)
   local path = folder:match("^(.*/)") .. "script.lua"
   local opening = 'local cs, folder, name = require "computeshader", %q, %q\n'
   support.write_file(path, opening:format("Z:" .. folder:gsub("/", "\\") .. "\\", NAME) .. code)
-  local output, status = support.shell(("SPEC_STOCK_INTERPRETER= %s %s"):format(support.interpreter, support.quote(path)))
+  local output, status =
+    support.shell(("SPEC_STOCK_INTERPRETER= %s %s"):format(support.interpreter, support.quote(path)))
   assert.equal(0, status, output)
   return output
 end
@@ -39,11 +40,15 @@ describe("a path on Windows", function()
 
   it("may be UTF-8 for sources, headers and pictures, which a second save replaces", function()
     local sources = {
-      [NAME .. "/seven.cl"] = '#include "..\\' .. NAME .. '.h"\r\nkernel void seven(global int *a) { a[0] = SEVEN; }',
+      [NAME .. "/seven.cl"] = '#include "..\\'
+        .. NAME
+        .. '.h"\r\nkernel void seven(global int *a) { a[0] = SEVEN; }',
       [NAME .. ".h"] = "#define SEVEN 7\r\n",
     }
     support.in_folder(sources, function(folder)
-      local output = run_stock(folder, [[
+      local output = run_stock(
+        folder,
+        [[
         print(io.open(folder .. name .. ".h") == nil)
         local gpu = cs.open("cl")
         local a = gpu:buffer("int", 1)
@@ -51,9 +56,13 @@ describe("a path on Windows", function()
         for _, bytes in ipairs({ "abcd", "\r\n\26\0" }) do
           gpu:image("rgba8", { 1, 1 }, { data = bytes }):save(folder .. name .. ".png")
         end
-        print(a, gpu:load_image(folder .. name .. ".png"):read():byte(1, 4))]])
+        print(a, gpu:load_image(folder .. name .. ".png"):read():byte(1, 4))]]
+      )
       assert.equal("true\nBuffer(int[1]: 7)\t13\t10\t26\t0\n", output)
-      assert.equal(("%s\n%s.h\n%s.png\n"):format(NAME, NAME, NAME), (support.shell("ls " .. support.quote(folder))))
+      assert.equal(
+        ("%s\n%s.h\n%s.png\n"):format(NAME, NAME, NAME),
+        (support.shell("ls " .. support.quote(folder)))
+      )
     end)
   end)
 

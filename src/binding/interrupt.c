@@ -46,4 +46,7 @@ static int has_terminal(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg cs_interrupt_functions[] = {{"on_interrupt", on_interrupt}, {"rearm_interrupt", rearm_interrupt}, {"has_terminal", has_terminal}, {NULL, NULL}};
+const luaL_Reg cs_interrupt_functions[] = {{"on_interrupt", on_interrupt},
+                                           {"rearm_interrupt", rearm_interrupt},
+                                           {"has_terminal", has_terminal},
+                                           {NULL, NULL}};

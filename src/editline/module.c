@@ -58,10 +58,6 @@ static int read_line(lua_State *L) {
 int luaopen_computeshader_editline(lua_State *L) {
   os_pin_module();
   lua_newtable(L);
-  luaL_setfuncs(L,
-                (const luaL_Reg[]){{"open", open_editor},
-                                   {"read_line", read_line},
-                                   {NULL, NULL}},
-                0);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"open", open_editor}, {"read_line", read_line}, {NULL, NULL}}, 0);
   return 1;
 }

@@ -166,7 +166,8 @@ void os_watch_forks(void (*in_child)(void)) {
 
 bool os_has_terminal(void) {
   DWORD mode;
-  return GetConsoleMode(GetStdHandle(STD_INPUT_HANDLE), &mode) && GetConsoleMode(GetStdHandle(STD_OUTPUT_HANDLE), &mode);
+  return GetConsoleMode(GetStdHandle(STD_INPUT_HANDLE), &mode) &&
+         GetConsoleMode(GetStdHandle(STD_OUTPUT_HANDLE), &mode);
 }
 
 // Windows starts a thread for Ctrl-C, which calls the newest handler first and the program's after it.
