@@ -30,7 +30,7 @@ local function play(command)
   support.in_folder({}, function(parent)
     local zip = quote(os.getenv("SPEC_BUILD")) .. "/../dist/computeshader-*.zip"
     local folder = quote(parent .. "/дом 地図")
-    local copy = ("mkdir %s && cp -R spec/ports/game %s && cd %s/game && unzip -q %s"):format(
+    local copy = ("mkdir %s && cp -R spec/ports/love_game %s/game && cd %s/game && unzip -q %s"):format(
       folder,
       folder,
       folder,

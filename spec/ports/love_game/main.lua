@@ -5,10 +5,11 @@ function love.errorhandler(message)
 end
 
 local compute = require "computeshader.love"
+local lang = require "computeshader.lang"
 local noise = require "computeshader.noise"
 
 local function heights(out)
-  local x, y = global_id(0), global_id(1)
+  local x, y = lang.global_id(0), lang.global_id(1)
   out:set(x, y, 0.5 + 0.5 * noise.fbm2(x / 7, y / 7))
 end
 
