@@ -9,18 +9,14 @@ end
 
 local quote = support.quote
 
-local PROGRAMS = os.getenv("SPEC_PROGRAMS") .. "/luajit"
+local COPY_PROGRAMS =
+  'for name in love.exe lua51.dll SDL2.dll; do cp "$SPEC_PROGRAMS/luajit/$name" .; done && '
 local PACK = "zip -0qr ../game.love . && cd .. && rm -r game && "
 local WAYS = {
   ["a folder"] = { windows = "love .", linux = "/usr/bin/love ." },
   ["a .love file"] = { windows = PACK .. "love game.love", linux = PACK .. "/usr/bin/love game.love" },
   ["a fused executable"] = {
-    windows = PACK
-      .. ("cp %s/lua51.dll %s/SDL2.dll . && cat %s/love.exe game.love >game.exe && rm game.love && wine game.exe"):format(
-        quote(PROGRAMS),
-        quote(PROGRAMS),
-        quote(PROGRAMS)
-      ),
+    windows = PACK .. COPY_PROGRAMS .. "cat love.exe game.love >game.exe && rm *.love && wine game.exe",
     linux = PACK .. "cat /usr/bin/love game.love >game && rm game.love && chmod +x game && ./game",
   },
 }
