@@ -111,9 +111,9 @@ local function by_items(shape, corners)
     end
     local left, top = tile_x * CPU_TILE, tile_y * CPU_TILE
     local columns, rows = min(CPU_TILE, size.x - left), min(CPU_TILE, size.y - top)
-    local sides, changed, pass = 0, 0, 0
+    local sides, pass, is_settled = 0, 0, false
     repeat
-      changed = 0
+      local changed = 0
       for row = 0, rows - 1 do
         local y = top + (pass % 2 == 0 and row or rows - 1 - row)
         for column = 0, columns - 1 do
@@ -130,9 +130,9 @@ local function by_items(shape, corners)
           end
         end
       end
-      sides, pass = bor(sides, changed), pass + 1
-    until changed == 0 or pass == CPU_PASSES
-    wake(awake, status, tiles, tile_x, tile_y, sides, changed == 0, round, corners)
+      sides, pass, is_settled = bor(sides, changed), pass + 1, changed == 0
+    until is_settled or pass == CPU_PASSES
+    wake(awake, status, tiles, tile_x, tile_y, sides, is_settled, round, corners)
   end
   local side = shape.items > 1 and { 4, 2 } or { 4, 4 }
   return TYPES, sweep_tiles, { group_size = side, unchecked = true }
