@@ -23,7 +23,6 @@ local MARCH_KEYS = expect.set("queue", "after", "profile", "out", "closed")
 
 ---A vertex of a surface: six floats with no padding, as a Mesh holds them.
 grids.Vertex = cs.struct { { "position", "float[3]" }, { "normal", "float[3]" } }
-local VERTICES = { [2] = "vec2[]", [3] = cs.array(grids.Vertex) }
 
 ---@param grid cs.Grid
 ---@return integer[]
@@ -216,30 +215,58 @@ end
 ---@field out? cs.Buffer such as a wrapped Mesh; by default a new one of the exact length
 ---@field closed? boolean also draws where the inside meets the grid's edges, half a cell beyond them
 
+---@param value any
+---@param is_seen table<number, true>
+local function note_numbers(value, is_seen)
+  for _, part in pairs(type(value) == "table" and value or {}) do
+    note_numbers(part, is_seen)
+  end
+  is_seen[value] = true
+  return is_seen
+end
+
+---Whether an element is so many floats and nothing else, as a Mesh's own type may be under any names.
+---@param buffer cs.Buffer
+---@param count integer
+---@return boolean
+local function holds_floats(buffer, count)
+  local gpu, bytes = buffer.device, ""
+  if gpu:sizeof(buffer.type) ~= 4 * count then
+    return false
+  end
+  for i = 1, count do
+    bytes = bytes .. gpu:pack("float", i + 0.5)
+  end
+  local is_seen = note_numbers(gpu:unpack(buffer.type, bytes), {})
+  for i = 1, count do
+    if not is_seen[i + 0.5] then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param axes 2|3
 ---@param vertex cs.TypeSpec
+---@param floats integer in a vertex
 ---@param vertex_name string
 ---@return fun(field: cs.Grid, level?: number, options?: cs.MarchOptions): cs.Buffer, integer, cs.ProfileEvent?
-local function marcher(axes, vertex, vertex_name)
+local function marcher(axes, vertex, floats, vertex_name)
+  local vertices = cs.array(vertex)
   return function(field, level, options)
     check_numbers(field, "the field", axes)
     level = level == nil and 0 or level
     check_range(level, "the level", -MAX_FLOAT, MAX_FLOAT)
     options = expect.options(options, MARCH_KEYS)
-    local out = options.out
+    local out, closed = options.out, flag(options, "closed")
     if out ~= nil then
-      if cs.type(out) ~= "Buffer" or out.type ~= vertex then
-        errors.raise("argument", "`out` must be a Buffer of %s, not %s", vertex_name, errors.describe(out))
+      if cs.type(out) ~= "Buffer" or out.type ~= vertex and not holds_floats(out, floats) then
+        local format = "`out` must be a Buffer of %s, or of another %d floats with no padding, not %s"
+        errors.raise("argument", format, vertex_name, floats, errors.describe(out))
       end
       check_use(out, "`out`", "readwrite", field.device)
     end
-    local how = {
-      level = level,
-      closed = flag(options, "closed"),
-      vertex = vertex,
-      vertices = VERTICES[axes],
-      out = out,
-    }
+    local how = { level = level, closed = closed, vertex = vertex, vertices = vertices, out = out }
     local result, profile = jobs.perform(field.device, options, march, field, how)
     if profile then
       return result[1], result[2], profile
@@ -249,8 +276,8 @@ local function marcher(axes, vertex, vertex_name)
 end
 
 ---Waits for the lines where a 2D field crosses a level: two `vec2` for each, and the number of those.
-grids.contour = marcher(2, "vec2", "vec2")
+grids.contour = marcher(2, "vec2", 2, "vec2")
 ---Waits for the triangles where a 3D field crosses a level: three `grids.Vertex` for each, and the number of those.
-grids.surface = marcher(3, grids.Vertex, "grids.Vertex")
+grids.surface = marcher(3, grids.Vertex, 6, "grids.Vertex")
 
 return grids

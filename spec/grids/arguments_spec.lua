@@ -27,6 +27,7 @@ support.on_each_backend("The algorithms on grids", function(gpu)
       { "must have 2 axes", grids.contour, solid },
       { "must have 3 axes", grids.surface, flat },
       { "the level must be a number", grids.contour, flat, { closed = true } },
+      { "a Buffer of vec2", grids.contour, flat, 0, { out = vectors } },
       { "a Buffer of grids.Vertex", grids.surface, solid, 0, { out = flat } },
     }) do
       support.raises("argument", case[1], function()

@@ -1,3 +1,4 @@
+local cs = require "computeshader"
 local grids = require "computeshader.grids"
 local helpers = require "spec.grids.helpers"
 local lang = require "computeshader.lang"
@@ -146,5 +147,7 @@ support.on_each_backend("surface", function(gpu)
     local out, count = grids.surface(field, 0, { out = long })
     assert.is_true(out == long and count == 3)
     assert.equal(grids.surface(field):read() .. ("\0"):rep(24), long:read())
+    local other = gpu:buffer(cs.struct { { "at", "float[3]" }, { "way", "float[3]" } }, 5):slice(1)
+    assert.equal(long:read(), grids.surface(field, 0, { out = other }):read())
   end)
 end)

@@ -19,6 +19,11 @@ blur.EDGES = {
   end,
 }
 
+---Shows a CPU's compiler that an index is far from wrapping, so that it loads the cells after it as one vector.
+local function small(index)
+  return lang.band(index, 0x3FFFFFFF)
+end
+
 ---@type cs.KernelMaker
 local function weigher()
   local function weigh_taps(weights, radius, falloff, scale)
@@ -39,7 +44,7 @@ local function along_rows(shape, element, result, edge)
     local block = x - item % APART
     if block >= radius and block + APART * CELLS + radius <= width then
       for tap = 0, 2 * radius do
-        local weight, first = weights[tap], row + x - radius + tap
+        local weight, first = weights[tap], small(row + x - radius + tap)
         for k = 0, unroll(CELLS - 1) do
           sums[k] = sums[k] + weight * cells[first + k * APART]
         end
@@ -79,7 +84,7 @@ local function across_rows(shape, result, edge)
     local first = global_id(2) * length * stride + x
     local sums, window = lang.array(result, ROWS * COLUMNS), lang.array(result, ROWS * COLUMNS)
     local function slide(to)
-      local from = first + edge(to, length) * stride
+      local from = small(first + edge(to, length) * stride)
       for k = 0, unroll((ROWS - 1) * COLUMNS - 1) do
         window[k] = window[k + COLUMNS]
       end

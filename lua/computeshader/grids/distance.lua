@@ -14,7 +14,7 @@ local distance = {}
 
 ---With sides of this length, every true square is below NONE, and NONE plus one more square fits a uint.
 distance.MAX_SIDE = 32768
-local NONE, FAR, FAN, MOST_UNBOUNDED = 0x80000000, 0x100000, 8, 32
+local NONE, FAR, FAN, MOST_UNBOUNDED = 0x80000000, 0x100000, 8, 8
 
 ---Finds the nearest zero on each side of a word.
 ---@type cs.KernelMaker
@@ -69,20 +69,17 @@ local RESULTS = {
   end,
 }
 
----Searches for every `step`th cell of an axis whose cells are `stride` apart.
+---Searches for every `step`th cell, and the last, of an axis whose cells are `stride` apart.
 ---@type cs.KernelMaker
 local function across_rows(_, result)
   local result_of = RESULTS[result]
   local function search_lines(out, squares, bounds, bound_count, stride, length, step)
     local x, index, layer = global_id(0), global_id(1), global_id(2)
-    local y, low, high = index * step, 0, length - 1
+    local y, low, high = math.min(index * step, length - 1), 0, length - 1
     if bound_count > 0 then
       local bound = idiv(index, FAN)
       local at = (layer * bound_count + bound) * stride + x
-      low = bounds[at]
-      if bound + 1 < bound_count then
-        high = bounds[at + stride]
-      end
+      low, high = bounds[at], bounds[bound + 1 < bound_count and at + stride or at]
     end
     local line, start = layer * length * stride + x, lang.clamp(y, low, high)
     local function square_by(other)
@@ -117,7 +114,7 @@ local function search_axis(job, out, squares, stride, length, layers)
     step = step * FAN
   end
   while step >= 1 do
-    local count = math.ceil(length / step)
+    local count = math.ceil((length - 1) / step) + 1
     local to = step == 1 and out or job:scratch("bounds" .. step, "int", stride * count * layers)
     local arguments = { to, squares, bounds, bound_count, stride, length, step }
     job:run(job:kernel(across_rows, to.type), { stride, count, layers }, arguments)

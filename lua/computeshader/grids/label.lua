@@ -34,17 +34,13 @@ end
 
 ---Finds a run's number, and leaves it all along the path, which others then need not walk.
 local function number_of(parents, slot)
-  local found = slot
-  repeat
-    found = atomic_load(parents, found)
-  until found < 0
+  local found, steps = atomic_load(parents, slot), 0
+  while found >= 0 do
+    found, steps = atomic_load(parents, found), steps + 1
+  end
   local at = slot
-  while at >= 0 do
-    local above = atomic_load(parents, at)
-    if above >= 0 then
-      lang.atomic_store(parents, at, found)
-    end
-    at = above
+  while steps > 0 and at >= 0 do
+    at, steps = lang.atomic_exchange(parents, at, found), steps - 1
   end
   return -found
 end

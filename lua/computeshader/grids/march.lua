@@ -143,7 +143,13 @@ return function(job, field, how)
     job:run(visit_cells, words, arguments)
     local size = { field.width, field.height, field.depth }
     local kernel = job:kernel(vertex_placer, axes, field.type, how.vertices)
-    job:run(kernel, count, { out, field, pieces, entries, size, margin, mask.columns, how.level })
+    -- A Mesh's own type has the same layout under other names. A copy saves a kernel for each such type.
+    local to = out.type == how.vertex and not out.whole and out
+      or job:scratch("more cells", how.vertex, count)
+    job:run(kernel, count, { to, field, pieces, entries, size, margin, mask.columns, how.level })
+    if to ~= out then
+      out:copy(to, { count = count, queue = job.queue })
+    end
   end
   return { out, count }
 end

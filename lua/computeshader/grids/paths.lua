@@ -111,9 +111,8 @@ local function by_items(shape, corners)
     end
     local left, top = tile_x * CPU_TILE, tile_y * CPU_TILE
     local columns, rows = min(CPU_TILE, size.x - left), min(CPU_TILE, size.y - top)
-    local sides, pass, is_settled = 0, 0, false
+    local sides, pass, last_change = 0, 0, 0
     repeat
-      local changed = 0
       for row = 0, rows - 1 do
         local y = top + (pass % 2 == 0 and row or rows - 1 - row)
         for column = 0, columns - 1 do
@@ -126,13 +125,13 @@ local function by_items(shape, corners)
           end, steps[y * size.x + x], corners)
           if total < totals[y * size.x + x] then
             totals[y * size.x + x] = total
-            changed = bor(changed, sides_of(x - left, y - top, CPU_TILE))
+            sides, last_change = bor(sides, sides_of(x - left, y - top, CPU_TILE)), pass + 1
           end
         end
       end
-      sides, pass, is_settled = bor(sides, changed), pass + 1, changed == 0
-    until is_settled or pass == CPU_PASSES
-    wake(awake, status, tiles, tile_x, tile_y, sides, is_settled, round, corners)
+      pass = pass + 1
+    until last_change < pass or pass == CPU_PASSES
+    wake(awake, status, tiles, tile_x, tile_y, sides, last_change < pass, round, corners)
   end
   local side = shape.items > 1 and { 4, 2 } or { 4, 4 }
   return TYPES, sweep_tiles, { group_size = side, unchecked = true }
