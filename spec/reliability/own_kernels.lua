@@ -1,6 +1,7 @@
 -- Runs each of the library's own kernels once, in every shape. `make test-oclgrind` watches for races and stray accesses.
 local algorithms = require "computeshader.algorithms"
 local cs = require "computeshader"
+local grids = require "computeshader.grids"
 local helpers = require "spec.algorithms.helpers"
 local lang = require "computeshader.lang"
 local noise = require "computeshader.noise"
@@ -88,6 +89,25 @@ helpers.with_shape(helpers.LOOKING_BACK, function()
   algorithms.sort(ones:slice(0, 2049), { bits = 8 })
   assert(algorithms.scan(ones):get(#ones - 1) == #ones)
 end)
+
+for _, shape in ipairs({ shapes.cpu, helpers.SMALL_TILES }) do
+  helpers.with_shape(shape, function()
+    for _, size in ipairs({ { 131, 66 }, { 34, 9, 10 } }) do
+      local field = algorithms.random(gpu:grid("float", size), 1)
+      local cave = algorithms.map("function(value) return value > 0.45 and 1 or 0 end", field)
+      local _, _, sizes = grids.label(cave, { corners = size[3] ~= nil })
+      assert(algorithms.sum(sizes) == algorithms.sum(cave))
+      assert(algorithms.max(grids.blur(field, 0.3)) < 1 and algorithms.max(grids.distance(cave)) >= 1)
+    end
+    local plain = gpu:grid("uint8", { 35, 34 })
+    plain:fill(1)
+    assert(grids.path_costs(plain, { { 0, 0 } }):get(34, 33) == 67)
+    assert(grids.path_costs(plain, plain, { corners = true }):get(34, 33) == 0)
+    assert(grids.path_costs(plain, { { 0, 0 } }, { corners = true }):get(34, 0) == 34)
+    assert(#grids.contour(plain, 0.5, { closed = true }) == 4 * (35 + 34))
+    assert(#grids.surface(algorithms.random(gpu:grid("float", { 33, 3, 3 }), 1), 0.5, { closed = true }) > 0)
+  end)
+end
 
 local function mixture(x)
   local flat = noise.perlin2(x, 1.5, 1)

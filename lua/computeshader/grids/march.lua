@@ -31,7 +31,7 @@ local function cell_visitor(_, axes)
       for row = 0, unroll(idiv(CORNERS, 2) - 1) do
         local at = word + (row % 2 + idiv(row, 2) * size.y) * columns
         local bits = mask[at]
-        local following = bor(rshift(bits, 1), lshift(mask[column + 1 < columns and at + 1 or at], 31))
+        local following = bor(rshift(bits, 1), column + 1 < columns and lshift(mask[at + 1], 31) or 0)
         corners[2 * row], corners[2 * row + 1] = bits, following
         any, all = bor(any, bits, following), band(all, bits, following)
       end

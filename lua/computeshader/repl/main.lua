@@ -48,6 +48,7 @@ return function(arguments)
   for name, module in pairs({
     cs = cs,
     algorithms = require "computeshader.algorithms",
+    grids = require "computeshader.grids",
     lang = require "computeshader.lang",
     noise = require "computeshader.noise",
   }) do
