@@ -47,8 +47,8 @@ function access.length(c, node)
     return literal(#node.host)
   elseif node.type.family then
     return families.length(c, node)
-  elseif node.type.count then
-    return literal(node.type.count)
+  elseif node.type.count or node.type.unpacked then
+    return literal(node.type.count or #node.type.fields)
   elseif node.type.kind ~= "array" then
     c:fail("'#' takes a buffer, an array, a vector or a table, not %s", node)
   end
@@ -212,12 +212,6 @@ local function field(c, node, name)
         ("x, y, z, w"):sub(1, data_type.count * 3 - 2)
       )
     return ir.swizzle(node, positions)
-  elseif data_type.unpacked then
-    local positions = vectors.swizzle(name, data_type.unpacked.count)
-    if not positions or positions[2] then
-      return field(c, values.load(node), name)
-    end
-    name = data_type.fields[positions[1]].name
   end
   for _, candidate in ipairs(data_type.fields or {}) do
     if candidate.name == name then
@@ -226,6 +220,16 @@ local function field(c, node, name)
   end
   local is_image = node.resource and node.resource.kind == "image"
   return c:fail("%s has no field %s%s", node, errors.describe(name), is_image and IMAGE_ADVICE or "")
+end
+
+---@param node cs.Node a packed vector
+---@param key cs.Node
+---@return string? name of the field that holds the component, if the key is a constant that names just one
+function access.packed_field(node, key)
+  local positions = type(key.host) == "string" and vectors.swizzle(key.host, #node.type.fields)
+    or { key.type == types.int and key.constant and key.constant + 1 }
+  local part = #positions == 1 and node.type.fields[positions[1]]
+  return part and part.name or nil
 end
 
 ---@param c cs.Context
@@ -250,11 +254,11 @@ function access.index(c, node, key)
   then
     return table_entry(c, node, key)
   end
-  if type(key.host) == "string" and not ir.is_nil(node) then
+  if node.type.unpacked then
+    local name = access.packed_field(node, key)
+    return name and field(c, node, name) or access.index(c, values.load(node), key)
+  elseif type(key.host) == "string" and not ir.is_nil(node) then
     return field(c, node, key.host)
-  elseif node.type.unpacked then
-    local part = key.type == types.int and key.constant and node.type.fields[key.constant + 1]
-    return part and field(c, node, part.name) or access.index(c, values.load(node), key)
   elseif not node.type.element then
     local resource = (node.variable and node.variable.value or node).resource
     local hint = resource and INDEX_ADVICE[resource.kind]

@@ -15,6 +15,7 @@ local assignments = {}
 ---@class cs.Location
 ---@field cell? cs.Cell
 ---@field place? cs.Node
+---@field part? cs.Node the key of a part of `place`, a packed vector, that is no place itself
 ---@field container? cs.Node
 ---@field key? cs.Node
 ---@field outer? cs.Location that holds the container, which is a vector or a matrix
@@ -60,7 +61,11 @@ local function locate(c, syntax)
   end
   c.line = syntax.line
   c:leave()
-  if is_memory(container) then
+  if outer and outer.part then
+    c:fail("this cannot be assigned to; name the vector's own component")
+  elseif is_memory(container) and container.type.unpacked and not access.packed_field(container, key) then
+    return { place = container, part = values.hold(c, key, "key"), syntax = syntax }
+  elseif is_memory(container) then
     return { place = access.index(c, container, key), syntax = syntax }
   end
   return { container = container, key = values.hold(c, key, "key"), outer = outer, syntax = syntax }
@@ -135,6 +140,17 @@ local function store_component(c, location, container, value)
   store(c, outer, changed)
 end
 
+local function store_packed_part(c, place, key, value)
+  local source = {}
+  for name, field in pairs(place) do -- loading takes a place's guard away
+    source[name] = field
+  end
+  local changed =
+    c:declare({ name = "vector", type = place.type.unpacked, value = values.load(source), is_settled = true })
+  assignments.store_in_memory(c, access.index(c, changed, key), value)
+  assignments.store_in_memory(c, place, changed)
+end
+
 ---@param c cs.Context
 ---@param container cs.Node
 ---@param key cs.Node
@@ -176,7 +192,9 @@ end
 ---@param value cs.Node
 function store(c, location, value)
   local cell = location.cell
-  if location.place then
+  if location.part then
+    store_packed_part(c, location.place, location.part, value)
+  elseif location.place then
     assignments.store_in_memory(c, location.place, value)
   elseif location.container then
     assignments.store_entry(c, location.container, location.key, value, location)
