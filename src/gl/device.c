@@ -132,7 +132,9 @@ static gl_device_state *find_context(const cs_choice *choice, cs_error *error) {
 bool gl_open(cs_device *device, const cs_choice *choice, cs_error *error) {
   gl_device_state *state = device->object.state = find_context(choice, error);
   if (!state || !gl_enter(state, error)) return false;
-  bool ok = inspect(device, error);
+  bool ok = inspect(device, error) && gl_check("describe the device", error);
+  // No specification promises that an older context computes, so its failure leaves the other ways open.
+  if (!ok && error->kind == CS_ERROR_DEVICE && epoxy_gl_version() < 43) error->kind = CS_ERROR_UNSUPPORTED;
   cs_error later;
   return gl_leave(state, ok ? error : &later) && ok;
 }

@@ -37,8 +37,8 @@ local function arrive(arrivals)
   for _, gpu in ipairs(arrivals) do
     core.move_to_current(gpu) -- one that fails raises at its next use
   end
-  textures.restore()
   meshes.restore()
+  textures.restore()
 end
 
 ---@param original function

@@ -64,9 +64,9 @@ function textures.restore()
     entry.pixels = nil
     if pixels and pcall(texture.getWidth, texture) then
       local name = name_of(texture)
+      hosted.rewrap(entry.wrappers, name)
       errors.check(core.upload(hosted.opengl(), "texture", name, pixels:getPointer(), entry.size))
       pixels:release()
-      hosted.rewrap(entry.wrappers, name)
     end
   end
 end
