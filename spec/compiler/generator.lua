@@ -196,7 +196,8 @@ function generator.marked(seed)
   for name, kind in ("a:int b:int u:uint x:float y:float"):gmatch("(%a+):(%a+)") do
     self.scope[#self.scope + 1] = { name = name, kind = kind }
   end
-  local lines = { "function(a, b, u, x, y)", "local digest = 0" }
+  -- `one` keeps a huge float from being a constant, whose floor would be a float and make floats of other ints.
+  local lines = { "function(a, b, u, x, y)", "local digest, one = 0, x == 12345.5 and 0.5 or 1.0" }
   for _ = 1, self.random(0, 3) do
     lines[#lines + 1] = self:any("declaration", 1)
   end
@@ -205,7 +206,7 @@ function generator.marked(seed)
 end
 
 function generator.unmarked(text)
-  return (text:gsub("%f[%w_][FIVQMA]%(", "("))
+  return (text:gsub("%f[%w_][FIVQMAD]%(", "("))
 end
 
 function generator.program(seed)

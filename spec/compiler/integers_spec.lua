@@ -85,7 +85,7 @@ support.on_each_backend("Integers", function(gpu)
       "int(2147483647 + n)", -2147483648, "imul(65536 * n, 65537)", 65536, "65537 * n * 65537 & 0xFFFFF", 0x20001,
       "65537 * n * 65537 % 2^32", 0x20001, "hash(65536 * n * 65536) == hash(0) and 1 or 0", 1,
       "hash(ivec2(65536 * n) * 65536) == hash(0, 0) and 1 or 0", 1, "uint(3 * n) * (65536 * n * 65536 + 2)", 6,
-      "int(math.floor(4294967808.0 * n))", 512, "math.floor(-1e20 * n) & 7", 0,
+      "int(math.floor(4294967808.0 * n))", 512, "math.floor(-1e18 * n) & 7", 0,
       "bxor(-n * 65536 * 65536 - 1, 1)", -2,
     })
     local body = "local h = { 7 } for i = 1, 9 * n do h[1] = h[1] * 1000003 + i end out[0] = h[1] & 255"
@@ -169,8 +169,8 @@ support.on_each_backend("Integers", function(gpu)
     for _, value in ipairs({ "3e9 * n", "0.0 / (n - 1.0)" }) do
       assert.matches("NaN or does not fit", fault("int", "out[0] = math.floor(" .. value .. ")"))
     end
-    for _, value in ipairs({ "math.floor(0.0 / (n - 1.0)) % 4", "math.ceil(1.0 / (n - 1.0)) + 1 & 255" }) do
-      assert.matches("NaN or infinite", fault("int", "out[0] = " .. value))
+    for _, value in ipairs({ "math.floor(0.0 / (n - 1.0)) % 4", "math.ceil(1e20 * n) + 1 & 255" }) do
+      assert.matches("NaN or does not fit in 64 bits", fault("int", "out[0] = " .. value))
     end
     assert.same({ 0 }, helpers.evaluate(gpu, "int", { "int(math.floor(0.0 / (n - 1.0)))" }))
   end)

@@ -4,7 +4,7 @@
 -- one; the last three are the same variable throughout a form. <1..3> is a run-time integer in that range.
 -- `note` adds the low 32 bits of a number to a digest. `note_all` sees the rest too, but drivers are slow to build it.
 -- The audit's marks are left out of the program that runs: F() for a float, I() for an integer, V() for a vector,
--- Q() and M() for a float's `//` and `%`, and A() for their operands.
+-- Q() and M() for a float's `//` and `%`, A() for their operands, and D() for an integer that `/` makes a double.
 -- `native` forms need Lua 5.4's operators. `wild` ones overflow, meet nil or divide by zero.
 local forms = {}
 
@@ -66,7 +66,7 @@ local function scaled(n, factor)
   return I(n * (factor or 2))
 end
 local function note(digest, n)
-  return int(digest * 31 + n)
+  return int(digest * 31 + int(n))
 end
 local function note_all(digest, n)
   return note(digest, n % 1000003)
@@ -85,7 +85,7 @@ forms.int = {
   },
   "I(<int> + <int>)", "I(<int> - <int>)", "I(<int> * <int>)", "I(<int> * <small> + <int>)", "I(- <int>)",
   "I(<int> % <divisor>)", "I(idiv(<int>, <divisor>))", "I(math.fmod(<int>, <divisor>))", "I(math.abs(<int>))",
-  "I(math.floor(<int> / <divisor>))", "math.min(<int>, <int>)", "math.max(<int>, <int>)", "clamp(<int>, -7, 40)",
+  "I(math.floor(D(<int>) / D(<divisor>)))", "math.min(<int>, <int>)", "math.max(<int>, <int>)", "clamp(<int>, -7, 40)",
   "I(math.floor(<float>))", "I(math.ceil(<float>))", "I(round(<float>))", "sign(<int>)", "int(<int>)",
   "(<bool> and <int> or <int>)", "(select_pair(<bool>, <int>, <int>))", "scaled(<int>)", "scaled(<int>, <maybe>)",
   "(<uint> % <divisor>)", "(band(<uint>, 255) - 256)", "popcount(<uint>)", "band(<int>, <int>)",
@@ -126,8 +126,9 @@ forms.uint = {
 forms.float = {
   leaves = { "<=float>", "<=float>", "<=float>", "<fraction>", "<=record>.w" },
   wild_leaves = {
-    "16777216.0", "2147483648.0", "(-4294967296.0)", "(2 ^ 72)", "(2 ^ 127)", "(-(2 ^ -30))", "(0.5 - 2 ^ -25)",
-    "math.huge", "BILLION", "RADIUS", "1e8", "0.0",
+    "16777216.0", "2147483648.0", "(-4294967296.0)", "(2 ^ 72 * one)", "(2 ^ 127 * one)",
+    "(-(2 ^ -30))", "(0.5 - 2 ^ -25)",
+    "(math.huge * one)", "BILLION", "RADIUS", "1e8", "0.0",
   },
   "F(<float> + <float>)", "F(<float> - <float>)", "F(<float> * <float>)", "F(<float> * F(<int>))", "F(F(<int>) / 8)",
   "F(<float> + F(<int>))", "M(A(<float>) % A(<float_divisor>))", "Q(idiv(A(<float>), A(<float_divisor>)))",

@@ -54,9 +54,14 @@ end
 
 local function as_integer(n)
   audit.is_wide = audit.is_wide or not (n >= -2 ^ 31 and n < 2 ^ 31)
-  audit.is_infinite = audit.is_infinite or n * 0 ~= 0
+  audit.is_beyond = audit.is_beyond or n ~= n or math.abs(n) >= 2 ^ 63
   -- LuaJIT's integers are doubles, and its division by zero raises nothing.
   audit.is_rounded = audit.is_rounded or support.is_luajit and (n ~= n or math.abs(n) >= 2 ^ 53)
+  return n
+end
+
+local function as_double(n)
+  audit.is_rounded = audit.is_rounded or math.abs(n + 0.0) >= 2 ^ 53
   return n
 end
 
@@ -96,6 +101,7 @@ local GLOBALS = setmetatable({
   I = as_integer,
   V = as_fixed_point,
   A = as_operand,
+  D = as_double,
   Q = as_quotient,
   M = as_remainder,
 }, { __index = lang })
@@ -172,17 +178,21 @@ end
 local function compare(case, plain, marked, run, is_unchecked, tally)
   local first, answers, active = case.is_wild and ITEMS or 0, {}, 0
   local kind = case.is_wild and "wild items " or "tame items "
-  local has_large_capture = case.text:find("BILLION") or case.text:find("RADIUS") -- ints to a kernel
   for item = 1, ITEMS do
     local a, b, u = INTS[first + item][1], INTS[first + item][2], WORDS[first + item]
     local x, y = FLOATS[first + item][1], FLOATS[first + item][2]
-    audit = { is_wide = has_large_capture, operands = {} }
+    audit = { operands = {} }
     pcall(marked, a, b, u, as_float(x), as_float(y))
     local answer = { pcall(plain, a, b, u, x, y) }
-    -- The host's int() and band() have no answer for NaN and the infinities, so only Lua's own errors count there.
-    local is_undefined = audit.is_infinite and (answer[1] or not answer[2]:find('^%[string "local FROM_ZERO'))
-    -- An unchecked kernel promises nothing where Lua raises, or where an integer passes 32 bits.
-    if audit.is_rounded or is_undefined or is_unchecked and (audit.is_wide or not answer[1]) then
+    -- math.floor leaves NaN and what passes 64 bits a float, which the digest would round. Only Lua's own errors count.
+    local is_undefined = audit.is_beyond and (answer[1] or not answer[2]:find('^%[string "local FROM_ZERO'))
+    -- An unchecked kernel promises nothing where Lua raises or an integer passes 32 bits, and a wild literal changes
+    -- the types around it.
+    if
+      audit.is_rounded
+      or is_undefined
+      or is_unchecked and (case.is_wild or audit.is_wide or not answer[1])
+    then
       tally:add(kind .. "not comparable")
     else
       answers[item], active = answer, active + math.floor(2 ^ (item - 1))

@@ -30,7 +30,8 @@ local TOO_LARGE_FOR = "an integer is outside %d to %d, which is all that its ele
   .. "clamp it, or write int(...) around it to keep its low bits"
 local NOT_WHOLE =
   "a rounded float is NaN or does not fit in 32 bits; clamp it, or write int(...) around the float"
-local NOT_FINITE = "a rounded float is NaN or infinite, and so is no integer"
+local NO_INTEGER =
+  "a rounded float is NaN or does not fit in 64 bits; write int(...) around it to keep its low bits"
 local BEYOND_64_BITS = "a whole number passes 2^62; write float(...) around the captured number in it"
 
 local word, wide, value, any
@@ -187,10 +188,10 @@ end
 local function whole(s, node, is_seen)
   local x = any(s, node[1])
   if not is_seen then
-    -- A mask takes any finite number. Only int(), hash and the like take NaN and the infinities too.
+    -- A mask takes what Lua has an integer for. Only int(), hash and the like take any float.
     local bits = intrinsic("low_word", int, x)
-    local is_finite = binary("<", bool, intrinsic("fabs", float, x), literal(math.huge, float))
-    return s.is_wrapping and bits or ir.select(check(s, node, is_finite, NOT_FINITE), bits, literal(0))
+    local fits = binary("<", bool, intrinsic("fabs", float, x), literal(2 ^ 63, float))
+    return s.is_wrapping and bits or ir.select(check(s, node, fits, NO_INTEGER), bits, literal(0))
   end
   local is_above = not node.clamps_below and binary(">=", bool, x, literal(-2 ^ 31, float)) or nil
   local is_below = not node.clamps_above and binary("<", bool, x, literal(node.most + 1, float)) or nil
