@@ -21,7 +21,7 @@ local function time(name, work)
   -- NVIDIA's OpenGL is slower after an idle spell, such as a build.
   round()
   local start = measure.now()
-  while on_gpu and measure.now() - start < 0.1 do
+  while on_gpu and measure.now() - start < 0.05 do
     release()
     round()
   end

@@ -17,8 +17,8 @@ end
 -- Distances are in pixels. The world grows with the flock, so that it is always as crowded.
 local HEIGHT = math.ceil(math.sqrt(count * 3.6))
 local WIDTH = 2 * HEIGHT
-local SIGHT, ELBOW_ROOM, MARGIN, TRAIL = 6, 2, HEIGHT / 12, 8
-local ALIGNMENT, COHESION, SEPARATION, TURNING = 0.25, 0.025, 0.12, 0.1
+local SIGHT, ELBOW_ROOM, MARGIN, TRAIL = 6, 3, HEIGHT / 12, 8
+local ALIGNMENT, COHESION, SEPARATION, TURNING = 0.3, 0.02, 0.1, 0.3
 
 local gpu = cs.open()
 local positions, headings = gpu:buffer("vec2", count), gpu:buffer("vec2", count)
