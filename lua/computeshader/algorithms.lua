@@ -302,14 +302,28 @@ function algorithms.histogram(buffer, bins, options)
     checks.apart(out, buffer, "`out` and the buffer")
   end
   if range == nil then
-    return jobs.perform(gpu, options, histogram_of_all, out or gpu:buffer("int", bins), buffer)
+    return jobs.perform(
+      gpu,
+      options,
+      histogram_of_all,
+      out or gpu:buffer("int", bins, jobs.unfilled("int")),
+      buffer
+    )
   elseif
     expect.list(range, "`range`") ~= 2
     or checks.finite(range[1], "the start of `range`") >= checks.finite(range[2], "the end of `range`")
   then
     errors.raise("argument", "`range` must be a low and a higher number, like { 0, 1 }")
   end
-  return jobs.perform(gpu, options, histogram, out or gpu:buffer("int", bins), buffer, range[1], range[2])
+  return jobs.perform(
+    gpu,
+    options,
+    histogram,
+    out or gpu:buffer("int", bins, jobs.unfilled("int")),
+    buffer,
+    range[1],
+    range[2]
+  )
 end
 
 ---@param is_inverse boolean

@@ -163,8 +163,9 @@ bool cs_refuse_wait(cs_error *error);
 // memory.c
 
 bool cs_buffer_fits(const cs_device *device, uint64_t size, cs_error *error);
-// `contents` is null for zeros.
-cs_memory *cs_buffer_new(cs_device *device, uint64_t size, const void *contents, cs_error *error);
+// `contents` is null for zeros, or with `may_be_stale` for whatever a released buffer left.
+cs_memory *cs_buffer_new(cs_device *device, uint64_t size, const void *contents, bool may_be_stale,
+                         cs_error *error);
 cs_memory *cs_image_new(cs_device *device, cs_format format, unsigned dimensions, const uint64_t extent[3],
                         const void *contents, cs_error *error);
 // These two allocate nothing on the device.

@@ -79,7 +79,7 @@ bool cs_memory_initialise(cs_queue *queue, cs_memory *memory, const void *conten
 // Gives storage and contents to a buffer or an image that was only described, or else returns a spare one in
 // its place. That is filled on the device's only queue, with no wait. A new one is waited for, since drivers
 // allocate at the first use, and only then find that memory is short.
-static cs_memory *create(cs_memory *memory, const void *contents, cs_error *error) {
+static cs_memory *create(cs_memory *memory, const void *contents, bool may_be_stale, cs_error *error) {
   if (!memory) return NULL;
   cs_device *device = memory->object.device;
   cs_queue *queue = cs_only_queue(device);
@@ -91,13 +91,17 @@ static cs_memory *create(cs_memory *memory, const void *contents, cs_error *erro
   memory = spare ? spare : allocate(memory, error);
   if (!memory) return NULL;
   memory->object.internal = false;
-  memory->is_reusable = cs_memory_initialise(spare ? queue : device->setup_queue, memory, contents, error);
+  memory->is_reusable = (spare && may_be_stale) ||
+                        cs_memory_initialise(spare ? queue : device->setup_queue, memory, contents, error);
   return cs_keep_if(memory->is_reusable, memory);
 }
 
-cs_memory *cs_buffer_new(cs_device *device, uint64_t size, const void *contents, cs_error *error) {
+cs_memory *cs_buffer_new(cs_device *device, uint64_t size, const void *contents, bool may_be_stale,
+                         cs_error *error) {
   if (!cs_buffer_fits(device, size, error)) return NULL;
-  return create(cs_buffer_describe(device, CS_BUFFER, size, error), contents, error);
+  // The padding of a last, partial word must be zeros.
+  may_be_stale = may_be_stale && !contents && size % 4 == 0;
+  return create(cs_buffer_describe(device, CS_BUFFER, size, error), contents, may_be_stale, error);
 }
 
 cs_memory *cs_slice_new(cs_memory *buffer, uint64_t offset, uint64_t size, cs_error *error) {
@@ -133,7 +137,7 @@ cs_memory *cs_image_describe(cs_device *device, cs_format format, unsigned dimen
 
 cs_memory *cs_image_new(cs_device *device, cs_format format, unsigned dimensions, const uint64_t extent[3],
                         const void *contents, cs_error *error) {
-  return create(cs_image_describe(device, format, dimensions, extent, error), contents, error);
+  return create(cs_image_describe(device, format, dimensions, extent, error), contents, false, error);
 }
 
 cs_sampler *cs_sampler_new(cs_device *device, bool linear, cs_wrap wrap, bool normalized, cs_error *error) {

@@ -3,6 +3,7 @@
 local cs = require "computeshader"
 local elements = require "computeshader.algorithms.elements"
 local groups = require "computeshader.algorithms.groups"
+local jobs = require "computeshader.algorithms.jobs"
 local lang = require "computeshader.lang"
 local quads = require "computeshader.algorithms.quads"
 local scan = require "computeshader.algorithms.scan"
@@ -188,7 +189,7 @@ return function(job, values, predicate)
     scan(job, ends, ends, spans, false)
   end
   local copier = job:kernel(shape.cooperates and copy_by_groups or copy_by_items, element)
-  local kept = job.gpu:buffer(element, job:fetch(ends, spans - 1))
+  local kept = job.gpu:buffer(element, job:fetch(ends, spans - 1), jobs.unfilled(element))
   job:run(copier, size, { kept, values, marks, ends })
   return kept
 end

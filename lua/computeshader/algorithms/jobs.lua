@@ -1,6 +1,7 @@
 -- One call of an algorithm: its device, its queue, and how its work is divided there.
 local checks = require "computeshader.algorithms.checks"
 local cs = require "computeshader"
+local elements = require "computeshader.algorithms.elements"
 local errors = require "computeshader.base.errors"
 local shapes = require "computeshader.algorithms.shapes"
 
@@ -138,12 +139,21 @@ function Job:fetch(buffer, index)
   return (buffer:get(index, self.options))
 end
 
+local UNZEROED = { zeroed = false }
+
+---@param element cs.TypeSpec
+---@return table? options for a new buffer whose every element will be written; padding would not be
+function jobs.unfilled(element)
+  return (elements[element] or element == "vec2" or element == "vec4") and UNZEROED or nil
+end
+
 ---@param model cs.Buffer|cs.Grid
 ---@param element cs.TypeSpec
----@return cs.Buffer buffer or grid of the same size
+---@return cs.Buffer buffer or grid of the same size, for the caller to fill
 function jobs.new_like(model, element)
-  local gpu = model.device
-  return model.dimensions and gpu:grid(element, checks.size_of(model)) or gpu:buffer(element, #model)
+  local gpu, options = model.device, jobs.unfilled(element)
+  return model.dimensions and gpu:grid(element, checks.size_of(model), options)
+    or gpu:buffer(element, #model, options)
 end
 
 local function start(queue, gpu, work, ...)

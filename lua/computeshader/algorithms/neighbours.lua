@@ -84,7 +84,7 @@ function neighbours.index(job, points, radius)
     bits = bits + 1
   end
   local starts = 2 ^ bits + OVERLAP
-  local index = job.gpu:buffer("int", 4 + 4 * count + starts)
+  local index = job.gpu:buffer("int", 4 + 4 * count + starts, { zeroed = false })
   local keys, order = job:scratch("buckets", "int", count + 1), job:scratch("order", "int", count + 1)
   job:run(job:kernel(keyer, points.type), count, { keys, order, points, 1 / radius, bits })
   sort(job, keys:slice(0, count), order:slice(0, count), bits)

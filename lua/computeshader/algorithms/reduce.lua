@@ -98,15 +98,24 @@ end
 
 local FIRST = plain("uvec2", first_of, { 0xFFFFFFFF, 0xFFFFFFFF })
 
+local FIRST_RANK = lifted("uint", function(rank, index)
+  return uvec2(index, rank)
+end, FIRST)
+
 ---A NaN comes first either way, as it does for `min` and `max`.
----@return cs.Reduction
+---@return { elements: cs.Reduction, spans: cs.Reduction } reductions to the first such element, and to its span
 local function placing(element, is_max)
-  local to_bits, rank_of = elements[element].to_bits, elements[element].rank
-  local function lift(value, index)
-    local rank = rank_of(to_bits(value))
-    return uvec2(index, is_max and lang.bnot(rank) or element == "float" and rank + 1 or rank)
+  local to_bits, rank = elements[element].to_bits, elements[element].rank
+  local function rank_of(value)
+    local ascending = rank(to_bits(value))
+    return is_max and lang.bnot(ascending) or element == "float" and ascending + 1 or ascending
   end
-  return lifted(element, lift, FIRST)
+  local function with_index(value, index)
+    return uvec2(index, rank_of(value))
+  end
+  local spans = lifted(element, rank_of, EXTREMES.min.uint)
+  spans.upper = FIRST_RANK
+  return { elements = lifted(element, with_index, FIRST), spans = spans }
 end
 
 local PLACES = { min = {}, max = {} }
@@ -305,7 +314,12 @@ end
 ---@param name "min"|"max"
 ---@return number[] found the first index of that extreme, and its value
 function reduce.place(job, buffer, name)
-  local index = run_levels(job, PLACES[name][buffer.type], buffer)[1]
+  local reductions, run, first, part = PLACES[name][buffer.type], job.shape.run, 0, buffer
+  if not job.shape.cooperates and #buffer > 16 * run then -- a CPU driver vectorises only the search with no indices
+    first = run * run_levels(job, reductions.spans, buffer)[1]
+    part = buffer:slice(first, math.min(run, #buffer - first))
+  end
+  local index = first + run_levels(job, reductions.elements, part)[1]
   return { index, job:fetch(buffer, index) }
 end
 

@@ -12,7 +12,7 @@ local types = require "computeshader.data.types"
 local buffer = {}
 
 local unpack = table.unpack or unpack
-local NEW_KEYS = expect.set("access")
+local NEW_KEYS = expect.set("access", "zeroed")
 local VALUES_SHOWN, BYTES_SHOWN = 8, 256
 
 ---@param value any
@@ -157,20 +157,28 @@ end
 ---@param length integer
 ---@param memory any nil for zeros
 ---@param access cs.Access
+---@param zeroed? any the option of that name
 ---@return cs.Buffer
-function buffer.allocate(like, length, memory, access)
+function buffer.allocate(like, length, memory, access, zeroed)
+  local may_be_stale = expect.optional(zeroed, "boolean", "`zeroed`") == false
   local gpu, size = like.device, length * like.cells.stride
-  return buffer.adopt(objects.allocate(gpu, size, core.buffer, gpu, size, memory), like, length, access)
+  return buffer.adopt(
+    objects.allocate(gpu, size, core.buffer, gpu, size, memory, may_be_stale),
+    like,
+    length,
+    access
+  )
 end
 
 ---@param gpu cs.Device
 ---@param spec cs.TypeSpec
 ---@param contents integer|cs.HostData a count gives zeros
----@param options? { access?: cs.Access }
+---@param options? { access?: cs.Access, zeroed?: boolean }
 ---@return cs.Buffer
 function buffer.new(gpu, spec, contents, options)
   local like = buffer.describe(gpu, spec)
-  local access = transfer.access(expect.options(options, NEW_KEYS).access)
+  local checked = expect.options(options, NEW_KEYS)
+  local access = transfer.access(checked.access)
   local memory, length
   if type(contents) == "number" then
     length = expect.whole(contents, "the count")
@@ -180,7 +188,7 @@ function buffer.new(gpu, spec, contents, options)
       buffer.check_size(like, count)
     end)
   end
-  return buffer.allocate(like, length, memory, access)
+  return buffer.allocate(like, length, memory, access, checked.zeroed)
 end
 
 ---@param fields any

@@ -17,7 +17,7 @@ local grid = {}
 ---@field depth integer 1 for a 2D grid
 ---@field dimensions 2|3
 
-local NEW_KEYS = expect.set("data", "access")
+local NEW_KEYS = expect.set("data", "access", "zeroed")
 
 ---@param extent integer[]
 ---@param count integer
@@ -46,7 +46,7 @@ local shape = {
 ---@param gpu cs.Device
 ---@param spec cs.TypeSpec of a cell
 ---@param size integer[] `{ width, height[, depth] }`
----@param options? { data?: cs.HostData, access?: cs.Access }
+---@param options? { data?: cs.HostData, access?: cs.Access, zeroed?: boolean }
 ---@return cs.Grid
 function grid.new(gpu, spec, size, options)
   objects.fields(gpu, "Device")
@@ -64,7 +64,7 @@ function grid.new(gpu, spec, size, options)
       check_count(extent, given)
     end, extent)
   end
-  local object = buffer.allocate(like, math.floor(count), memory, access)
+  local object = buffer.allocate(like, math.floor(count), memory, access, checked.zeroed)
   return objects.adopt(objects.adopt(object, extents.fields(extent)), { shape = shape }) --[[@as cs.Grid]]
 end
 
