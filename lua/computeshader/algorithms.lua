@@ -224,9 +224,11 @@ end
 local function check_operands(operands, count, out)
   local model, model_name, gpu = nil, nil, nil
   for i = 1, out == nil and count or count + 1 do
-    local operand, what = operands[i], i <= count and "operand " .. i or "`out`"
+    local operand, what = out, "`out`"
+    if i <= count then
+      operand, what = operands[i], "operand " .. i
+    end
     if i > count or cs.type(operand) then
-      operand = i > count and out or operand
       gpu = check_buffer(operand, what, i > count and "write" or "read", gpu)
       if model then
         checks.shape(operand, what, model, model_name)
@@ -256,7 +258,7 @@ function algorithms.map(fn, ...)
   fn = checks.func(fn, "the function")
   local operands, count, options = { ... }, select("#", ...), nil
   local last = operands[count]
-  if count > 0 and (type(last) == "table" and not getmetatable(last) and last[1] == nil) then
+  if count > 0 and (last == nil or type(last) == "table" and not getmetatable(last) and last[1] == nil) then
     options, operands[count], count = last, nil, count - 1
   end
   options = expect.options(options, OUT_KEYS)

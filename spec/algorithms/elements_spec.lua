@@ -5,7 +5,7 @@ local helpers = require "spec.algorithms.helpers"
 local lang = require "computeshader.lang"
 local support = require "spec.support"
 
-local Span = cs.struct { { "first", "int" }, { "last", "int" }, { "size", "vec3" } }
+local Span = cs.struct { { "first", "int" }, { "last", "int" }, { "size", "int[3]" } }
 
 local function new_spans(count)
   local numbers = helpers.numbers(count, 0, 99)
@@ -17,7 +17,9 @@ end
 ---It does not commute, and changes its argument.
 local function join(a, b)
   a.first, a.last = a.first > 0 and a.first or b.first, b.last > 0 and b.last or a.last
-  a.size = a.size + b.size
+  for axis = 0, 2 do
+    a.size[axis] = a.size[axis] + b.size[axis]
+  end
   return a
 end
 
@@ -29,7 +31,7 @@ helpers.in_each_shape("On structs and vectors,", function(gpu, it)
         small[#small + 1], total = span.size[1] < 9 and span or nil, total + span.size[1]
       end
       local buffer = gpu:buffer(Span, spans)
-      assert.same(small, algorithms.compact(buffer, "function(span) return span.size.x < 9 end"):totable())
+      assert.same(small, algorithms.compact(buffer, "function(span) return span.size[0] < 9 end"):totable())
       assert.same(
         { first = math.min(count, 1), last = count, size = { total, count, -total } },
         algorithms.reduce(buffer, join, { first = 0, last = 0, size = { 0, 0, 0 } })

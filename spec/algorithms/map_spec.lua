@@ -56,6 +56,17 @@ support.on_each_backend("map", function(gpu)
     assert.same({ pair = { 7, 0.5 }, x = 1 }, records:get(0))
   end)
 
+  it("looks up a palette, and raises where that gives nil", function()
+    local PALETTE = { { 1, 0, 0 }, { 0, 0.5, 0 } }
+    local function colour(kind)
+      return PALETTE[kind]
+    end
+    assert.same({ { 0, 0.5, 0 }, { 1, 0, 0 } }, map(colour, gpu:buffer("int", { 2, 1 })):totable())
+    support.raises("kernel", "returned nil", function()
+      map(colour, gpu:buffer("int", { 2, 3 })):read()
+    end)
+  end)
+
   it("keeps a grid's shape, in which global_id is the cell", function()
     local grid = gpu:grid("int", { 3, 2 })
     local function place()
@@ -86,6 +97,12 @@ support.on_each_backend("map", function(gpu)
     end
     support.raises("compile", "must return a number", function()
       map("function(x) end", out)
+    end)
+    local RAGGED = { { 1, 2 }, { 1, 2, 3 } }
+    support.raises("compile", "tables of 2 and of 3 entries", function()
+      map(function(kind)
+        return RAGGED[kind]
+      end, out)
     end)
     support.raises("compile", "float", function()
       map(math.sqrt, out, { out = out })

@@ -66,7 +66,8 @@ local function folder(shape, fn, element, COOPERATES)
   end
 
   local function reduce(totals, values, count, span, spans, identity)
-    local item, total = lang.global_id(0), lang.copy(identity)
+    local item, total = lang.global_id(0), lang.array(element, 1) -- a local could not be given another struct's arrays
+    total[0] = identity
     if item < spans then
       -- `int` keeps the arithmetic of a checked kernel to 32 bits.
       local first = int(item * span)
@@ -77,19 +78,19 @@ local function folder(shape, fn, element, COOPERATES)
           for i = 0, unroll(3) do
             part = combine(part, four[i], identity)
           end
-          total = combine(total, part, identity)
+          total[0] = combine(total[0], part, identity)
         end
       end
       for i = IS_NUMBER and int(stop - stop % 4) or first, int(stop - 1) do
-        total = combine(total, values[i], identity)
+        total[0] = combine(total[0], values[i], identity)
       end
     end
     if not COOPERATES then
-      totals[item] = total
+      totals[item] = total[0]
       return
     end
     local parts, own = lang.shared(element, ITEMS), lang.local_id(0)
-    parts[own] = total
+    parts[own] = total[0]
     for level = 0, LEVELS - 1 do
       local distance = int(lang.lshift(1, level))
       lang.barrier()

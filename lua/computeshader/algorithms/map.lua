@@ -22,7 +22,9 @@ return result_of, map
 local COORDINATES = { "x", "x, y", "x, y, z" }
 
 local function storable(value)
-  if type(value) == "boolean" then
+  if value == nil then
+    error("the function given to map returned nil")
+  elseif type(value) == "boolean" then
     return value and 1 or 0
   end
   return value

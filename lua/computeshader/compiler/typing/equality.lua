@@ -15,12 +15,15 @@ end
 local function same_reference(c, a, b, overloaded)
   if a.options or b.options then
     local choice, other = a.options and a or b, a.options and b or a
-    local has_tables = false
+    local has_tables, can_match = false, other.options ~= nil
     for _, option in ipairs(choice.options) do
       has_tables = has_tables or is_lua_table(option)
+      can_match = can_match or rawequal(values.identity(option), values.identity(other))
     end
     if not has_tables then
-      return ir.binary("==", bool, choice.selector, other.selector or values.number_of(c, other))
+      return can_match
+          and ir.binary("==", bool, choice.selector, other.selector or values.number_of(c, other))
+        or literal(false)
     end
     return flow.each_option(c, choice, function(option)
       return { same_reference(c, a.options and option or a, a.options and b or option, overloaded) }

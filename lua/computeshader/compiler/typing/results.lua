@@ -27,14 +27,34 @@ local function struct_with(parameters, keys)
   end
 end
 
+---A value that is one of several tables takes its keys from the first, so the others must have no more.
+local function check_alike(c, node)
+  local first
+  for _, member in ipairs(node.type.family and node.type.family.members or node.options or {}) do
+    local keys = conversions.keys(node.options and member or ir.static(member))
+    first = first or keys[1] and #keys
+    if keys[1] and #keys ~= first then
+      c:fail("the function returns tables of %d and of %d entries; give them all the same", first, #keys)
+    end
+  end
+end
+
 local function type_of_table(c, node, depth)
-  local keys, fields, element = conversions.keys(node.options and node.options[1] or node), {}, nil
+  check_alike(c, node)
+  local keys, entries, fields, element = {}, {}, {}, nil
+  for _, key in ipairs(conversions.keys(node.options and node.options[1] or node)) do
+    local entry = values.load(access.index(c, node, captures.constant(key)))
+    -- A record's label, such as `name = "sand"`, is left out wherever the record is stored.
+    if type((entry.options and entry.options[1] or entry).host) ~= "string" then
+      keys[#keys + 1], entries[#keys + 1] = key, entry
+    end
+  end
   local struct = keys[1] and struct_with(c.program.parameters, keys)
   if struct then
     return struct
   end
   for i, key in ipairs(keys) do
-    local entry = type_of(c, values.load(access.index(c, node, captures.constant(key))), depth + 1)
+    local entry = type_of(c, entries[i], depth + 1)
     entry = types.of(entry) --[[@as cs.KernelType]]
     if type(key) == "string" and key:find("^[%a_][%w_]*$") then
       fields[#fields + 1] = { name = key, type = entry }
