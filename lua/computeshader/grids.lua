@@ -12,8 +12,8 @@ local paths = require "computeshader.grids.paths"
 
 local grids = {}
 
----Half of what an int holds, which leaves room for indices that run past a row's end.
-local MAX_CELLS, MAX_SIGMA, MAX_FLOAT = 2 ^ 30, 4096, 3.4e38
+---The cells leave an int room for indices that run past a row's end, and the sigma keeps within llvmpipe's loops.
+local MAX_CELLS, MAX_SIGMA, MAX_FLOAT = 2 ^ 30, 4000, 3.4e38
 local NUMBERS = expect.set("float", "half", "int", "uint", "int16", "uint16", "int8", "uint8")
 local VECTORS = expect.set("vec2", "vec3", "vec4")
 local OUT_KEYS = expect.set("queue", "after", "profile", "out")

@@ -14,8 +14,10 @@ blur.EDGES = {
     return (at < 0 or at >= length) and at % length or at
   end,
   mirror = function(at, length)
-    local turned = (at < 0 or at >= length) and at % (2 * length) or at
-    return math.min(turned, 2 * length - 1 - turned)
+    if at >= 0 and at < length then
+      return at
+    end
+    return idiv(at, length) % 2 == 0 and at % length or length - 1 - at % length
   end,
 }
 

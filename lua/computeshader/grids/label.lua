@@ -9,7 +9,7 @@ local global_id, band, popcount, idiv = lang.global_id, lang.band, lang.popcount
 local atomic_load, atomic_add, trailing_zeros = lang.atomic_load, lang.atomic_add, lang.trailing_zeros
 local starts_of, run_at, without_lowest = runs.starts_of, runs.run_at, masks.without_lowest
 
-local GROUP, WORDS_ALONE = 256, 8
+local GROUP, WORDS_ALONE = 256, 32
 
 ---Counts each word's roots. With `numbers`, the counts have been summed, and it numbers the roots from them.
 ---@type cs.KernelMaker
@@ -33,8 +33,8 @@ local function root_visitor()
 end
 
 ---Finds a run's number, and leaves it all along the path, which others then need not walk.
-local function number_of(parents, slot)
-  local found, steps = atomic_load(parents, slot), 0
+local function number_of(parents, slot, parent)
+  local found, steps = parent, 0
   while found >= 0 do
     found, steps = atomic_load(parents, found), steps + 1
   end
@@ -47,12 +47,17 @@ end
 
 ---Numbers the runs of some words, and calls `add(number, cells)` for each stretch of them in one region.
 local function measure_words(parents, mask, slots, first, last, add)
-  local current, cells = 0, 0
+  local current, cells, last_parent = 0, 0, 0
   for word = first, last do
     local bits, slot = mask[word], word * slots
     local starts, ends = starts_of(bits), band(bits, lang.bnot(lang.rshift(bits, 1)))
     while starts ~= 0 do
-      local number = number_of(parents, slot)
+      local parent, number = atomic_load(parents, slot), current
+      if parent == last_parent and current > 0 then
+        lang.atomic_store(parents, slot, -current) -- without a look at a root that many items want
+      else
+        number, last_parent = number_of(parents, slot, parent), parent
+      end
       if number ~= current and cells > 0 then
         add(current, cells)
         cells = 0

@@ -2,12 +2,12 @@
 --
 -- A run is some neighbouring bits of one word, and a word has a slot in `parents` for each run that it could hold.
 -- A parent is never after its child, so the root of a region is its first run. A GPU joins within tiles in shared
--- memory first, which leaves few and short paths for the joins between tiles.
+-- memory first, which leaves few and short paths for the joins between tiles. A CPU does so within strips of rows.
 local lang = require "computeshader.lang"
 local masks = require "computeshader.grids.masks"
 
 local band, bnot, lshift, rshift, idiv = lang.band, lang.bnot, lang.lshift, lang.rshift, lang.idiv
-local atomic_load, popcount = lang.atomic_load, lang.popcount
+local popcount = lang.popcount
 local place, through, without_lowest = masks.place, masks.through, masks.without_lowest
 
 local runs = {}
@@ -39,30 +39,53 @@ local function links_for(axes, corners)
   return links
 end
 
+---How an item reads a parent, lowers one, and hangs a root on another, which fails if it is a root no longer.
+local SHARED = {
+  load = lang.atomic_load,
+  lower = lang.atomic_min,
+  hang = function(parents, root, on)
+    return lang.atomic_compare_exchange(parents, root, root, on) == root
+  end,
+}
+
+local function store(parents, run, parent)
+  parents[run] = parent
+  return true
+end
+
+---The same for runs that no other item touches, which is several times quicker on a CPU.
+local OWN = {
+  load = function(parents, run)
+    return parents[run]
+  end,
+  lower = store,
+  hang = store,
+}
+
 ---Finds a root, and halves the path to it.
-local function root_of(parents, run)
-  local at, parent = run, atomic_load(parents, run)
+local function root_of(parents, access, run)
+  local at, parent = run, access.load(parents, run)
   while parent ~= at do
-    local above = atomic_load(parents, parent)
+    local above = access.load(parents, parent)
     if above ~= parent then
-      lang.atomic_min(parents, at, above)
+      access.lower(parents, at, above)
     end
     at, parent = parent, above
   end
   return at
 end
 
-local function unite(parents, one, other)
+local function unite(parents, access, one, other)
   local a, b = one, other
   repeat
-    a, b = root_of(parents, a), root_of(parents, b)
+    a, b = root_of(parents, access, a), root_of(parents, access, b)
     a, b = math.max(a, b), math.min(a, b)
-  until a == b or lang.atomic_compare_exchange(parents, a, a, b) == a
+  until a == b or access.hang(parents, a, b)
 end
 
 ---Unites the runs of a word with those that they touch.
 ---@param slot_of fun(column: integer, row: integer): integer the first slot of a word, or -1 to leave it out
-local function join_word(parents, mask, size, links, word, own_slot, slot_of)
+local function join_word(parents, access, mask, size, links, word, own_slot, slot_of)
   local bits, column, y, z = mask[word], place(word, size.x, size.y)
   for i = 1, bits ~= 0 and #links or 0 do
     local link = links[i]
@@ -76,24 +99,43 @@ local function join_word(parents, mask, size, links, word, own_slot, slot_of)
       touching = starts_of(math.abs(shift) == 1 and band(touching, bnot(other)) or touching)
       while touching ~= 0 do
         local bit = lang.trailing_zeros(touching)
-        unite(parents, own_slot + run_at(bits, bit), slot + run_at(other, bit + shift))
+        unite(parents, access, own_slot + run_at(bits, bit), slot + run_at(other, bit + shift))
         touching = without_lowest(touching)
       end
     end
   end
 end
 
-local TYPES = { "int[]", "uint[]", "ivec2", "int" }
+local TYPES = { "int[]", "uint[]", "ivec2", "int", "int" }
 
+local function plant(parents, first, bits)
+  for slot = first, first + popcount(starts_of(bits)) - 1 do
+    parents[slot] = slot
+  end
+end
+
+---Joins nothing. A strip could take more turns of its loops than llvmpipe allows.
 ---@type cs.KernelMaker
-local function planter()
-  local function plant_runs(parents, mask, _, slots)
-    local word = lang.global_id(0)
-    for slot = word * slots, word * slots + popcount(starts_of(mask[word])) - 1 do
-      parents[slot] = slot
-    end
+local function within_words()
+  local function plant_runs(parents, mask, _size, slots, _rows)
+    plant(parents, lang.global_id(0) * slots, mask[lang.global_id(0)])
   end
   return TYPES, plant_runs, { unchecked = true }
+end
+
+---@type cs.KernelMaker
+local function within_strips(_, axes, corners)
+  local LINKS = links_for(axes, corners)
+  local function join_in_strips(parents, mask, size, slots, rows)
+    local top = lang.global_id(0) * TILE_ROWS
+    for word = top * size.x, math.min(top + TILE_ROWS, rows) * size.x - 1 do
+      plant(parents, word * slots, mask[word])
+      join_word(parents, OWN, mask, size, LINKS, word, word * slots, function(column, row)
+        return row >= top and (row * size.x + column) * slots or -1
+      end)
+    end
+  end
+  return TYPES, join_in_strips, { group_size = 1, unchecked = true }
 end
 
 ---@type cs.KernelMaker
@@ -114,30 +156,33 @@ local function within_tiles(_, axes, corners)
     end
     lang.barrier()
     if count > 0 then
-      join_word(near, mask, size, LINKS, word_of(item), own, function(column, row)
+      join_word(near, SHARED, mask, size, LINKS, word_of(item), own, function(column, row)
         local is_near = column >= left and column < left + TILE_COLUMNS and row >= top
         return is_near and ((row - top) * TILE_COLUMNS + column - left) * (MOST_RUNS + 1) or -1
       end)
     end
     lang.barrier()
     for run = 0, count - 1 do
-      local root = root_of(near, own + run)
+      local root = root_of(near, SHARED, own + run)
       parents[word_of(item) * slots + run] = word_of(idiv(root, MOST_RUNS + 1)) * slots
         + root % (MOST_RUNS + 1)
     end
   end
-  return { "int[]", "uint[]", "ivec2", "int", "int" }, join_in_tiles, { group_size = ITEMS, unchecked = true }
+  return TYPES, join_in_tiles, { group_size = ITEMS, unchecked = true }
 end
 
+---Makes the joins that `within` left.
 ---@type cs.KernelMaker
-local function between_words(shape, axes, corners)
-  local LINKS, HAS_TILES = links_for(axes, corners), shape.cooperates
-  local function join_runs(parents, mask, size, slots)
+local function between(_, within, axes, corners)
+  local LINKS, HAS_TILES, HAS_STRIPS =
+    links_for(axes, corners), within == within_tiles, within == within_strips
+  local function join_runs(parents, mask, size, slots, _rows)
     local word = lang.global_id(0)
     local left, top =
       idiv(word % size.x, TILE_COLUMNS) * TILE_COLUMNS, idiv(idiv(word, size.x), TILE_ROWS) * TILE_ROWS
-    join_word(parents, mask, size, LINKS, word, word * slots, function(column, row)
-      local is_joined = HAS_TILES and column >= left and column < left + TILE_COLUMNS and row >= top
+    join_word(parents, SHARED, mask, size, LINKS, word, word * slots, function(column, row)
+      local is_joined = row >= top
+        and (HAS_STRIPS or HAS_TILES and column >= left and column < left + TILE_COLUMNS)
       return is_joined and -1 or (row * size.x + column) * slots
     end)
   end
@@ -152,18 +197,19 @@ end
 function runs.join(job, mask, corners)
   local slots, rows = math.min(MOST_RUNS, math.ceil(mask.size[1] / 2)), mask.size[2] * mask.size[3]
   local parents, axes = job:scratch("cells", "int", mask.words * slots), mask.size[3] > 1 and 3 or 2
-  local size = { mask.columns, mask.size[2] }
+  local arguments = { parents, mask.bits, { mask.columns, mask.size[2] }, slots, rows }
+  local within, groups = within_strips, math.ceil(rows / TILE_ROWS)
   if job.shape.cooperates then
-    local tiles = math.ceil(mask.columns / TILE_COLUMNS) * math.ceil(rows / TILE_ROWS)
-    job:run(
-      job:kernel(within_tiles, axes, corners),
-      { groups = tiles },
-      { parents, mask.bits, size, slots, rows }
-    )
-  else
-    job:run(job:kernel(planter), mask.words, { parents, mask.bits, size, slots })
+    within, groups = within_tiles, groups * math.ceil(mask.columns / TILE_COLUMNS)
+  elseif job.gpu.features.loop_limit or job.gpu.type ~= "cpu" then
+    within = within_words
   end
-  job:run(job:kernel(between_words, axes, corners), mask.words, { parents, mask.bits, size, slots })
+  job:run(
+    job:kernel(within, axes, corners),
+    within == within_words and mask.words or { groups = groups },
+    arguments
+  )
+  job:run(job:kernel(between, within, axes, corners), mask.words, arguments)
   return parents, slots
 end
 
