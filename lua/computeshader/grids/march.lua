@@ -68,7 +68,7 @@ local function vertex_placer(_, axes, element, vertex)
     local function slope_at(p)
       local slope = vec3(0)
       for axis = 0, unroll(2) do
-        local low, high = math.max(p - along(axis), 0), math.min(p + along(axis), size - 1)
+        local low, high = lang.max(p - along(axis), 0), lang.min(p + along(axis), size - 1)
         slope[axis] = (value_at(high) - value_at(low)) * (high[axis] - low[axis] == 2 and 0.5 or 1)
       end
       return slope
@@ -79,7 +79,7 @@ local function vertex_placer(_, axes, element, vertex)
     local column, y, z = place(piece.x, columns, size.y + 2 * margin.y)
     local corner, step = ivec3(edge % 2, idiv(edge, 2) % 2, idiv(edge, 4) % 2), along(idiv(edge, 8))
     local start = ivec3(column * 32 + piece.y % 32, y, z) + corner - margin
-    local from, to = math.max(start, 0), math.min(start + step, size - 1)
+    local from, to = lang.max(start, 0), lang.min(start + step, size - 1)
     local a, b = value_at(from), value_at(to)
     -- An edge that leaves the grid, or has an end that is not finite, is cut in the middle.
     local is_measured = math.abs(b - a) > 0 and math.abs(b - a) < math.huge
