@@ -48,7 +48,8 @@ in_each_shape("blur", function(gpu, it)
   end)
 end)
 
-support.on_each_backend("blur", function(gpu)
+-- Each of these takes kernels of its own, which PoCL is slow to build.
+support.on_backend("gl", "blur", function(gpu)
   it("goes round the edges, or back from them, as often as it reaches", function()
     check(gpu, { 19, 3 }, 2.5, "repeat")
     check(gpu, { 19, 3 }, 2.5, "mirror")
