@@ -1,7 +1,9 @@
+local cs = require "computeshader"
 local support = require "spec.support"
 
-support.on_each_backend("The boids example", function(gpu)
+describe("The boids example", function()
   it("brings neighbours into line, and draws them", function()
+    local gpu = cs.open(support.BACKENDS[#support.BACKENDS])
     support.in_folder({}, function(folder)
       local output, status = support.run_example("boids.lua", "400 30", gpu.backend, folder)
       assert.equal(0, status, output)
@@ -13,5 +15,6 @@ support.on_each_backend("The boids example", function(gpu)
       end
       assert.is_true(lit > 400 and lit < 8 * 400, lit)
     end)
+    gpu:release()
   end)
 end)

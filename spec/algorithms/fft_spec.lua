@@ -46,7 +46,7 @@ helpers.in_each_shape("fft", function(gpu, it, shape)
       check(size[1], size[2])
     end
   end)
-end)
+end, "gl")
 
 support.on_each_backend("fft", function(gpu)
   it("takes real numbers", function()

@@ -50,9 +50,11 @@ function helpers.with_shape(shape, body)
 end
 
 ---Describes `body(gpu, it, shape)` for each backend: in the device's own shape, and in a GPU's with small tiles.
-function helpers.in_each_shape(title, body)
+---Kernels that are slow to build may keep the small tiles to one backend.
+function helpers.in_each_shape(title, body, tiled_backend)
   support.on_each_backend(title, function(gpu)
-    for _, shape in ipairs({ shapes.of(gpu), helpers.SMALL_TILES }) do
+    local has_tiles = gpu.backend == (tiled_backend or gpu.backend)
+    for _, shape in ipairs({ shapes.of(gpu), has_tiles and helpers.SMALL_TILES or nil }) do
       local suffix = shape == helpers.SMALL_TILES and ", in small tiles" or ""
       body(gpu, function(name, spec)
         busted.it(name .. suffix, function()

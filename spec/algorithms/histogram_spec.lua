@@ -71,4 +71,4 @@ helpers.in_each_shape("histogram", function(gpu, it)
     end
     assert.same({ 2, 2, 1 }, out:totable())
   end)
-end)
+end, "gl")

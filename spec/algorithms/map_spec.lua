@@ -42,6 +42,18 @@ support.on_each_backend("map", function(gpu)
     assert.same({ "float", { 0.25, -0.5 } }, found)
   end)
 
+  it("learns that type from gpu:result_type", function()
+    local factor = 2
+    local function scale(x)
+      return x * factor
+    end
+    local found, is_current = gpu:result_type({ "ivec2" }, scale)
+    factor = 3
+    assert.same({ "ivec2", true }, { found, is_current() })
+    factor = 0.5
+    assert.same({ "vec2", false }, { gpu:result_type({ "ivec2" }, scale), is_current() })
+  end)
+
   it("makes masks, vectors and structs", function()
     local Body = cs.struct { { "at", "vec2" }, { "age", "uint8" } }
     local bodies = gpu:buffer(Body, { { at = { 1, 2 }, age = 7 }, { at = { 3, 4 }, age = 0 } })
