@@ -1,0 +1,5 @@
+local columns = require "bench.columns"
+
+return function(backend)
+  return { columns.lua("lua5.4", "noise", backend), columns.python("FastNoiseLite", "noise", "") }
+end
