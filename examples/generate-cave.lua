@@ -20,17 +20,17 @@ seed = seed or 1
 
 local gpu = cs.open()
 
-local evolve = gpu:kernel({ "int[]", "int[]", "image" }, function(before, after, picture)
-  local x, y = lang.global_id(0), lang.global_id(1)
-  local cell = before[y * WIDTH + x]
+local evolve = gpu:kernel({ "int[,]", "int[,]", "image" }, function(before, after, picture)
+  local x, y = lang.global_id()
+  local cell = before:get(x, y)
   local neighbours = -cell
-  for row = math.max(y - 1, 0), math.min(y + 1, HEIGHT - 1) do
-    for column = math.max(x - 1, 0), math.min(x + 1, WIDTH - 1) do
-      neighbours = neighbours + before[row * WIDTH + column]
+  for dy = -1, 1 do
+    for dx = -1, 1 do
+      neighbours = neighbours + (before:get(x + dx, y + dy) or 0)
     end
   end
   cell = (neighbours > 4 or cell == 1 and neighbours >= 3) and 1 or 0
-  after[y * WIDTH + x] = cell
+  after:set(x, y, cell)
   picture:set(x, y, cell)
 end)
 
@@ -41,9 +41,10 @@ for i = 1, WIDTH * HEIGHT do
   cells[i] = state / 2147483647 < ALIVE_AT_START and 1 or 0
 end
 
--- One run a step, between two buffers: a barrier would not hold across groups.
-local before, after = gpu:buffer("int", cells), gpu:buffer("int", #cells)
-local picture = gpu:image("r8", { WIDTH, HEIGHT })
+-- One run a step, between two grids: a barrier would not hold across groups.
+local size = { WIDTH, HEIGHT }
+local before, after = gpu:grid("int", size, { data = cells }), gpu:grid("int", size)
+local picture = gpu:image("r8", size)
 for _ = 1, STEPS do
   evolve:run(picture, { before = before, after = after, picture = picture })
   before, after = after, before

@@ -30,7 +30,7 @@ end
 local gpu = cs.open()
 
 local draw = gpu:kernel({ "image", "vec2", "float" }, function(picture, centre, span)
-  local x, y = global_id(0), global_id(1)
+  local x, y = global_id()
   local offset = vec2(x - picture.width / 2, picture.height / 2 - y) / picture.width
   picture:set(x, y, colour(escape_time(centre + offset * span)))
 end)

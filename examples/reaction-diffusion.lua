@@ -19,37 +19,32 @@ for _, argument in ipairs(arg) do
 end
 steps = steps or 4000
 
--- The edges wrap, since % rounds down as it does in Lua.
-local function at(x, y)
-  return y % SIDE * SIDE + x % SIDE
-end
-
 local gpu = cs.open()
 
 -- In each cell, x is the food and y the chemical that eats it.
-local sow = gpu:kernel({ "vec2[]" }, function(cells)
-  local x, y = global_id(0), global_id(1)
+local sow = gpu:kernel({ "vec2[,]" }, function(cells)
+  local x, y = global_id()
   local is_seeded = lang.hash(math.floor(x / 8), math.floor(y / 8)) % 40 == 0
-  cells[at(x, y)] = is_seeded and vec2(0.5, 0.25) or vec2(1, 0)
+  cells:set(x, y, is_seeded and vec2(0.5, 0.25) or vec2(1, 0))
 end)
 
-local react = gpu:kernel({ "vec2[]", "vec2[]" }, function(before, after)
-  local x, y = global_id(0), global_id(1)
-  local cell = before[at(x, y)]
-  local around = before[at(x - 1, y)] + before[at(x + 1, y)] + before[at(x, y - 1)] + before[at(x, y + 1)]
+local react = gpu:kernel({ "vec2[,]", "vec2[,]" }, function(before, after)
+  local x, y = global_id()
+  local cell = before:get(x, y)
+  local around = before:wrap(x - 1, y) + before:wrap(x + 1, y) + before:wrap(x, y - 1) + before:wrap(x, y + 1)
   local eaten = cell.x * cell.y ^ 2
   local change = vec2(FEED * (1 - cell.x) - eaten, eaten - (FEED + KILL) * cell.y)
-  after[at(x, y)] = cell + DIFFUSION * (around - 4 * cell) + change
+  after:set(x, y, cell + DIFFUSION * (around - 4 * cell) + change)
 end)
 
-local paint = gpu:kernel({ "vec2[]", "image" }, function(cells, picture)
-  local x, y = global_id(0), global_id(1)
-  local amount = lang.smoothstep(0.1, 0.35, cells[at(x, y)].y)
+local paint = gpu:kernel({ "vec2[,]", "image" }, function(cells, picture)
+  local x, y = global_id()
+  local amount = lang.smoothstep(0.1, 0.35, cells:get(x, y).y)
   picture:set(x, y, lang.mix(vec3(0.03, 0.12, 0.25), vec3(1, 0.6, 0.45), amount))
 end)
 
 local picture = gpu:image("rgba8", { SIDE, SIDE })
-local before, after = gpu:buffer("vec2", SIDE * SIDE), gpu:buffer("vec2", SIDE * SIDE)
+local before, after = gpu:grid("vec2", { SIDE, SIDE }), gpu:grid("vec2", { SIDE, SIDE })
 sow:run(picture, { before })
 for _ = 1, steps do
   react:run(picture, { before, after })

@@ -35,34 +35,31 @@ local GRAINS = 65536
 local global_id, floor, vec2, vec3 = lang.global_id, math.floor, lang.vec2, lang.vec3
 local clamp, mix, smoothstep = lang.clamp, lang.mix, lang.smoothstep
 
-local function at(map, x, y)
-  return map[clamp(y, 0, HEIGHT - 1) * WIDTH + clamp(x, 0, WIDTH - 1)]
-end
-
 local function raise(heights)
-  local x, y = global_id(0), global_id(1)
+  local x, y = global_id()
   local u, v = (x - WIDTH / 2) / HEIGHT, (y - HEIGHT / 2) / HEIGHT
   local inland = 1 - (u * u * 0.9 + v * v * 4.2)
   u, v = u + 0.035 * noise.fbm2(2 * u, 2 * v, seed + 1, 3), v + 0.035 * noise.fbm2(2 * u, 2 * v, seed + 2, 3)
   local land = 0.42 * noise.fbm2(1.5 * u, 1.5 * v, seed, 8, 2, 0.53) + 0.42 * inland - 0.17
   local ridges = 1 - 1.6 * math.abs(noise.fbm2(1.7 * u, 1.7 * v, seed + 3, 7, 2.1, 0.47))
   local mountains = smoothstep(0.0, 0.38, land) * ridges * ridges
-  heights[y * WIDTH + x] = PEAK * (0.6 * land + 0.7 * mountains)
+  heights:set(x, y, PEAK * (0.6 * land + 0.7 * mountains))
 end
 
 ---The height between four pixels, and its gradient.
 local function ground(heights, p)
-  local i, f = floor(p.y) * WIDTH + floor(p.x), lang.fract(p)
-  local a, b, c, d = heights[i], heights[i + 1], heights[i + WIDTH], heights[i + WIDTH + 1]
+  local x, y, f = floor(p.x), floor(p.y), lang.fract(p)
+  local a, b, c, d =
+    heights:get(x, y), heights:get(x + 1, y), heights:get(x, y + 1), heights:get(x + 1, y + 1)
   return mix(mix(a, b, f.x), mix(c, d, f.x), f.y), vec2(mix(b - a, d - c, f.y), mix(c - a, d - b, f.x))
 end
 
 local function drop_soil(moved, p, amount)
-  local i, f = floor(p.y) * WIDTH + floor(p.x), lang.fract(p)
+  local x, y, f = floor(p.x), floor(p.y), lang.fract(p)
   for down = 0, 1 do
     for across = 0, 1 do
       local share = math.abs((1 - across - f.x) * (1 - down - f.y))
-      lang.atomic_add(moved, i + down * WIDTH + across, lang.round(amount * share * GRAINS))
+      lang.atomic_add(moved, moved:index(x + across, y + down), lang.round(amount * share * GRAINS))
     end
   end
 end
@@ -87,7 +84,7 @@ local function rain(heights, moved, flow, shower)
     local spare = CAPACITY * water * math.max(fall, 0) - soil
     local taken = spare > 0 and math.min(EROSION * spare, fall) or DEPOSITION * spare
     drop_soil(moved, p, -taken)
-    lang.atomic_add(flow, floor(p.y) * WIDTH + floor(p.x), 1)
+    lang.atomic_add(flow, flow:index(floor(p.x), floor(p.y)), 1)
     p, height, gradient = next_p, next_height, next_gradient
     water, soil = water * (1 - EVAPORATION), soil + taken
   end
@@ -97,7 +94,7 @@ local function blurred(map, x, y)
   local sum = 0.0
   for down = -1, 1 do
     for across = -1, 1 do
-      sum = sum + at(map, x + across, y + down) * (2 - across * across) * (2 - down * down)
+      sum = sum + map:clamp(x + across, y + down) * (2 - across * across) * (2 - down * down)
     end
   end
   return sum / 16
@@ -105,18 +102,18 @@ end
 
 ---The drops of one shower don't see each other's work, and where many meet they would dig a pit.
 local function settle(heights, moved)
-  local x, y = global_id(0), global_id(1)
-  heights[y * WIDTH + x] = heights[y * WIDTH + x] + clamp(blurred(moved, x, y) / GRAINS, -0.3, 0.3)
+  local x, y = global_id()
+  heights:set(x, y, heights:get(x, y) + clamp(blurred(moved, x, y) / GRAINS, -0.3, 0.3))
 end
 
 local SUN = lang.normalize(vec3(-0.7, -0.55, 0.8))
 
 ---From 0 in the shadow of a hill to 1 in the open.
 local function sunlight(heights, x, y)
-  local start, light = math.max(at(heights, x, y), 0), 1.0
+  local start, light = math.max(heights:clamp(x, y), 0), 1.0
   for step = 1, 40 do
     local ray = SUN * (step * PEAK / 30 + 1)
-    local clearance = start + ray.z - at(heights, x + lang.round(ray.x), y + lang.round(ray.y))
+    local clearance = start + ray.z - heights:clamp(x + lang.round(ray.x), y + lang.round(ray.y))
     light = math.min(light, 0.5 + 2.5 * clearance / ray.z)
   end
   return smoothstep(0.0, 1.0, light)
@@ -142,13 +139,13 @@ local function land_colour(level, steepness, wetness, patches)
 end
 
 local function paint(picture, heightmap, heights, flow, lowest, highest)
-  local x, y = global_id(0), global_id(1)
-  local height = at(heights, x, y)
+  local x, y = global_id()
+  local height = heights:clamp(x, y)
   heightmap:set(x, y, (height - lowest) / (highest - lowest))
 
   local gradient = vec2(
-    at(heights, x + 1, y) - at(heights, x - 1, y),
-    at(heights, x, y + 1) - at(heights, x, y - 1)
+    heights:clamp(x + 1, y) - heights:clamp(x - 1, y),
+    heights:clamp(x, y + 1) - heights:clamp(x, y - 1)
   ) / 2
   local normal, level = lang.normalize(vec3(-gradient, 1)), height / PEAK
   local wetness, patches =
@@ -163,12 +160,12 @@ local function paint(picture, heightmap, heights, flow, lowest, highest)
 end
 
 local gpu, size = cs.open(), { WIDTH, HEIGHT }
-local heights = gpu:buffer("float", WIDTH * HEIGHT)
-local moved, flow = gpu:buffer("int", #heights), gpu:buffer("int", #heights)
-gpu:kernel({ "float[]" }, raise):run(size, { heights })
+local heights = gpu:grid("float", size)
+local moved, flow = gpu:grid("int", size), gpu:grid("int", size)
+gpu:kernel({ "float[,]" }, raise):run(size, { heights })
 
-local raining = gpu:kernel({ "float[]", "int[]", "int[]", "int" }, rain)
-local settling = gpu:kernel({ "float[]", "int[]" }, settle)
+local raining = gpu:kernel({ "float[,]", "int[,]", "int[,]", "int" }, rain)
+local settling = gpu:kernel({ "float[,]", "int[,]" }, settle)
 for shower = 1, SHOWERS do
   moved:fill(0)
   raining:run(DROPS, { heights, moved, flow, shower })
@@ -176,7 +173,7 @@ for shower = 1, SHOWERS do
 end
 
 local picture, heightmap = gpu:image("rgba8", size), gpu:image("r16", size)
-local painting = gpu:kernel({ "image", "image", "float[]", "int[]", "float", "float" }, paint)
+local painting = gpu:kernel({ "image", "image", "float[,]", "int[,]", "float", "float" }, paint)
 painting:run(size, { picture, heightmap, heights, flow, algorithms.min(heights), algorithms.max(heights) })
 picture:save("terrain.png")
 heightmap:save("heightmap.png")

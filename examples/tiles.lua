@@ -55,7 +55,7 @@ local BANDS = {
 }
 
 local function paint(pixels, first_row, key)
-  local x, row = global_id(0), global_id(1)
+  local x, row = global_id()
   local height, zone = height_at(x, first_row + row, key), 1
   while zone < #BANDS and height >= BANDS[zone + 1][1] do
     zone = zone + 1
@@ -66,14 +66,14 @@ local function paint(pixels, first_row, key)
   for channel = 0, 2 do
     pixel = pixel + lshift(clamp(BANDS[zone][channel + 2] + light, 0, 255), 8 * channel)
   end
-  pixels[row * WIDTH + x] = pixel
+  pixels:set(x, row, pixel)
 end
 
 local workers = {}
 for i, found in ipairs(cs.devices((os.getenv("COMPUTESHADER_DEVICE") or ""):match("^%a+"))) do
   local gpu = cs.open(found)
-  local kernel = gpu:kernel({ "int[]", "int", "int" }, paint)
-  workers[i] = { gpu = gpu, kernel = kernel, pixels = gpu:buffer("int", WIDTH * TILE_ROWS), count = 0 }
+  local kernel = gpu:kernel({ "int[,]", "int", "int" }, paint)
+  workers[i] = { gpu = gpu, kernel = kernel, pixels = gpu:grid("int", { WIDTH, TILE_ROWS }), count = 0 }
 end
 if #workers == 0 then
   io.stderr:write("tiles.lua found no device.\n", cs.doctor(), "\n")
@@ -89,7 +89,7 @@ local function take_tile(worker)
   end
   taken = taken + 1
   local tile = taken
-  worker.kernel:run({ WIDTH, TILE_ROWS }, { worker.pixels, (tile - 1) * TILE_ROWS, seed })
+  worker.kernel:run(worker.pixels, { worker.pixels, (tile - 1) * TILE_ROWS, seed })
   local readback = worker.pixels:read_async()
   worker.done = worker.gpu.main_queue:sync_event()
   worker.done:on_complete(function()

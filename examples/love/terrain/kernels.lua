@@ -2,7 +2,7 @@
 local lang = require "computeshader.lang"
 local noise = require "computeshader.noise"
 
-local clamp, dot, global_id, mix, normalize = lang.clamp, lang.dot, lang.global_id, lang.mix, lang.normalize
+local dot, global_id, mix, normalize = lang.dot, lang.global_id, lang.mix, lang.normalize
 local smoothstep, vec2, vec3 = lang.smoothstep, lang.vec2, lang.vec3
 
 local DEEP, SHALLOW, SAND = vec3(0.04, 0.16, 0.33), vec3(0.2, 0.6, 0.68), vec3(0.85, 0.79, 0.58)
@@ -13,15 +13,10 @@ local RELIEF, SUN_SLOPE, SHADOW_STEPS = 0.22, 0.6, 12
 local kernels = {}
 
 function kernels.raise(heights, centre, scale, seed, octaves, roughness, warp)
-  local x, y = global_id(0), global_id(1)
+  local x, y = global_id()
   local place = centre + vec2(x - heights.width / 2, y - heights.height / 2) / scale
-  place = place
-    + warp * vec2(noise.simplex2(place.x, place.y, seed + 1), noise.simplex2(place.x, place.y, seed + 2))
-  heights:set(x, y, noise.fbm2(place.x, place.y, seed, octaves, 2, roughness))
-end
-
-local function height_at(heights, x, y)
-  return heights:get(clamp(x, 0, heights.width - 1), clamp(y, 0, heights.height - 1)).r
+  place = place + warp * vec2(noise.simplex2(place, seed + 1), noise.simplex2(place, seed + 2))
+  heights:set(x, y, noise.fbm2(place, seed, octaves, 2, roughness))
 end
 
 local function land_color(altitude, flatness)
@@ -37,15 +32,15 @@ local function sunlight(heights, x, y, ground, towards_sun, relief)
   for step = 1, SHADOW_STEPS do
     local distance = 3 * step
     local there = towards_sun * distance
-    local rise = (height_at(heights, x + lang.round(there.x), y + lang.round(there.y)) - ground) * relief
+    local rise = (heights:clamp(x + lang.round(there.x), y + lang.round(there.y)) - ground) * relief
     light = math.min(light, smoothstep(-0.15, 0.15, SUN_SLOPE - rise / distance))
   end
   return light
 end
 
 function kernels.paint(picture, heights, scale, sea_level, sun)
-  local x, y = global_id(0), global_id(1)
-  local height, relief = height_at(heights, x, y), RELIEF * scale
+  local x, y = global_id()
+  local height, relief = heights:clamp(x, y), RELIEF * scale
   local towards_sun = vec2(math.sin(math.rad(sun)), -math.cos(math.rad(sun)))
   local light = sunlight(heights, x, y, math.max(height, sea_level), towards_sun, relief)
   if height < sea_level then
@@ -53,8 +48,8 @@ function kernels.paint(picture, heights, scale, sea_level, sun)
     picture:set(x, y, mix(SHALLOW, DEEP, depth) * (0.8 + 0.2 * light))
     return
   end
-  local across = height_at(heights, x - 1, y) - height_at(heights, x + 1, y)
-  local down = height_at(heights, x, y - 1) - height_at(heights, x, y + 1)
+  local across = heights:clamp(x - 1, y) - heights:clamp(x + 1, y)
+  local down = heights:clamp(x, y - 1) - heights:clamp(x, y + 1)
   local normal = normalize(vec3(across, down, 2 / relief))
   local facing = math.max(dot(normal, normalize(vec3(towards_sun, SUN_SLOPE))), 0)
   picture:set(x, y, land_color(height - sea_level, normal.z) * (0.55 + 0.7 * facing * light))

@@ -19,12 +19,12 @@ for _, setting in ipairs(SETTINGS) do
 end
 
 local gpu = compute.open()
-local raise = gpu:kernel({ "image", "vec2", "float", "int", "int", "float", "float" }, kernels.raise)
-local paint = gpu:kernel({ "image", "image", "float", "float", "float" }, kernels.paint)
+local raise = gpu:kernel({ "float[,]", "vec2", "float", "int", "int", "float", "float" }, kernels.raise)
+local paint = gpu:kernel({ "image", "float[,]", "float", "float", "float" }, kernels.paint)
 
 local canvas = graphics.newCanvas(graphics.getDimensions())
 local picture = compute.wrap(gpu, canvas)
-local heights = gpu:image("r32f", { picture.width, picture.height })
+local heights = gpu:grid("float", { picture.width, picture.height })
 
 local centre, chosen, is_stale, seconds = { 0, 0 }, 1, true, 0
 
