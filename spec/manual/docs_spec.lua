@@ -113,7 +113,7 @@ describe("the manual", function()
     assert_listed(MAIN, "readback:", declared_in("memory/readback", "Readback"))
     assert_listed(MAIN, "window:", declared_in("graphics/windows", "Window"))
     assert_listed({ "love" }, "compute%.", declared_in("love", "compute"))
-    assert_listed({ "algorithms" }, "%f[%w_]", require "computeshader.noise")
+    assert_listed({ "noise" }, "%f[%w_]", require "computeshader.noise")
     assert_listed({ "algorithms" }, "%f[%w_]", require "computeshader.algorithms")
     local built_ins = {}
     for name, value in pairs(require "computeshader.lang") do

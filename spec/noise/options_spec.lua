@@ -6,6 +6,8 @@ local vec4 = lang.vec4
 local FAR = { 1000000007, -2000000011, 1500000001, -77 }
 local STEP = { 16, -8, 24, 8 }
 
+local PERIODS = { simplex3 = { 30, 0, 0 }, perlin2 = { 20, 0 }, value3 = 30, voronoi2 = { 20, 0 } }
+
 local function first(count, v)
   return count == 2 and v.xy or count == 3 and v.xyz or v
 end
@@ -78,7 +80,10 @@ local function views(kind, p, origin)
     return kind.sample(point, { seed = 9, frequency = 0.11, origin = first(axes, from), period = period })
   end
   local period = first(axes, vec4(50, 0, 70, 40))
-  return at(p, origin), at(p - step, origin + step), at(p, origin, period), at(p + vec4(100, 8, -70, 0), origin + lang.ivec4(-50, -8, 0, 40), period)
+  return at(p, origin),
+    at(p - step, origin + step),
+    at(p, origin, period),
+    at(p + vec4(100, 8, -70, 0), origin + lang.ivec4(-50, -8, 0, 40), period)
 end
 
 local ORIGIN = lang.ivec4(FAR[1], FAR[2], FAR[3], FAR[4])
@@ -126,7 +131,11 @@ describe("Noise with options, on the host", function()
 
   it("agrees with the short forms, for numbers, vectors and lists", function()
     assert.near(noise.simplex2(1.3, -4.1, 7), noise.simplex(1.3, -4.1, { seed = 7 }), 1e-12)
-    assert.near(noise.fbm3(1.3, -4.1, 2, 7), noise.simplex({ 1.3, -4.1, 2 }, { seed = 7, octaves = 5 }), 1e-12)
+    assert.near(
+      noise.fbm3(1.3, -4.1, 2, 7),
+      noise.simplex({ 1.3, -4.1, 2 }, { seed = 7, octaves = 5 }),
+      1e-12
+    )
     assert.near(noise.perlin3(1.3, -4.1, 0.2), noise.perlin(lang.vec3(1.3, -4.1, 0.2)), 1e-12)
     assert.near(noise.worley2(1.3, -4.1), noise.voronoi(1.3, -4.1).distance, 1e-12)
     assert.equal(noise.random(3, 4, 5), noise.random(lang.vec2(3, 4), 5))
@@ -168,32 +177,44 @@ end)
 
 support.on_each_backend("Noise with options", function(gpu)
   for _, kind in ipairs(KINDS) do
-    it(("%s in %dD matches the host a billion out, in range and with no seam"):format(kind.name, kind.axes), function()
-      -- A path in short steps. One 3D kind and the 2D ones also tile, which doubles the time of a build.
-      local COUNT, GAP = 4000, 1 / 64
-      local function sample(i, origin, period)
-        local p = vec4(0.5, -0.25, 0.75, 0.25) * (i * GAP) + 0.01
-        return kind.sample(p, { seed = 9, frequency = 0.11, origin = first(kind.axes, origin), period = period })
+    it(
+      ("%s in %dD matches the host a billion out, in range and with no seam"):format(kind.name, kind.axes),
+      function()
+        -- A path in short steps. Builds are slow, so each kind has one, either with periods or without.
+        local COUNT, GAP = 4000, 1 / 64
+        local function sample(i, origin, period)
+          local p = vec4(0.5, -0.25, 0.75, 0.25) * (i * GAP) + 0.01
+          return kind.sample(
+            p,
+            { seed = 9, frequency = 0.11, origin = first(kind.axes, origin), period = period }
+          )
+        end
+        local period = PERIODS[kind.name .. kind.axes]
+        local out = gpu:buffer("vec4", COUNT)
+        gpu
+          :kernel({ "vec4[]", "ivec4" }, function(results, origin)
+            results[lang.global_id(0)] = sample(lang.global_id(0), origin, period)
+          end)
+          :run(out, { out, FAR })
+        local found, low, high = out:totable(), 1, -1
+        for i = 1, COUNT, 499 do
+          near(sample(i - 1, ORIGIN, period), found[i], 1e-3)
+        end
+        local steepest = 0
+        for i = 2, COUNT do
+          low, high = math.min(low, found[i][1]), math.max(high, found[i][1])
+          steepest = math.max(steepest, math.abs(found[i][1] - found[i - 1][1]) / GAP)
+        end
+        assert.is_true(
+          steepest < (kind.is_field and 2 or kind.name == "voronoi" and 0.2 or 3),
+          tostring(steepest)
+        )
+        assert.is_true(
+          high - low > 0.2 and (not kind.is_field or low >= -1 and high <= 1),
+          low .. " to " .. high
+        )
       end
-      local period = kind.axes == 2 and { 20, 0 } or kind.name == "simplex" and kind.axes == 3 and 30 or nil
-      local out = gpu:buffer("vec4", COUNT)
-      gpu
-        :kernel({ "vec4[]", "ivec4" }, function(results, origin)
-          results[lang.global_id(0)] = sample(lang.global_id(0), origin, period)
-        end)
-        :run(out, { out, FAR })
-      local found, low, high = out:totable(), 1, -1
-      for i = 1, COUNT, 499 do
-        near(sample(i - 1, ORIGIN, period), found[i], 1e-3)
-      end
-      local steepest = 0
-      for i = 2, COUNT do
-        low, high = math.min(low, found[i][1]), math.max(high, found[i][1])
-        steepest = math.max(steepest, math.abs(found[i][1] - found[i - 1][1]) / GAP)
-      end
-      assert.is_true(steepest < (kind.is_field and 2 or kind.name == "voronoi" and 0.2 or 3), tostring(steepest))
-      assert.is_true(high - low > 0.2 and (not kind.is_field or low >= -1 and high <= 1), low .. " to " .. high)
-    end)
+    )
   end
 
   it("finds the two nearest of all Voronoi points", function()

@@ -94,7 +94,17 @@ function fields.sample(layer, point, options, key, has_gradient)
     return shaped(key, 1.0, 0.0, layer, place, shape)
   end
   local zero = has_gradient and duals.new(0.0, place.point[1].gradient * 0.0) or 0.0
-  return fields.octaves(shaped, layer, place, shape, zero, key, options.octaves, options.lacunarity, options.gain)
+  return fields.octaves(
+    shaped,
+    layer,
+    place,
+    shape,
+    zero,
+    key,
+    options.octaves,
+    options.lacunarity,
+    options.gain
+  )
 end
 
 return fields

@@ -5,12 +5,12 @@ local lang = require "computeshader.lang"
 
 local lattices = {}
 
-local max, min, hash, bxor = math.max, math.min, lang.hash, lang.bxor
+local max, min, hash, bxor, int = math.max, math.min, lang.hash, lang.bxor, lang.int
 local positive, value_of = duals.positive, duals.value
 
 -- Each scale is one over the most that its sum can be, whichever way the gradients point.
 local PERLIN2_SCALE, PERLIN3_SCALE = 1.414, 0.9649
-local SIMPLEX2_SCALE, SIMPLEX3_SCALE, SIMPLEX4_SCALE = 99.2, 76.8, 61.5
+local SIMPLEX2_SCALE, SIMPLEX3_SCALE, SIMPLEX4_SCALE = 99.2, 76.8, 62.7
 local COSINE, SINE = math.cos(math.pi / 8), math.sin(math.pi / 8)
 
 ---@param bits integer
@@ -20,14 +20,19 @@ function lattices.fraction(bits)
 end
 local fraction = lattices.fraction
 
+---Moves `i` by whole periods, so that `i + step` lies in the first. The caller adds the step inside a hash's
+---argument, where an integer of any size needs no check.
 ---@param i integer
+---@param step integer
 ---@param period? integer 0 or nil for none
 ---@return integer
-function lattices.wrap(i, period)
+function lattices.wrap(i, step, period)
   if period == nil then
     return i
   end
-  return period > 0 and lang.int(i) % max(period, 1) or lang.int(i)
+  -- A float's division is much quicker than `%`, and exact here, since `i` is within a few periods of 0.
+  local turns = int(math.floor((int(i + step) + 0.5) / max(period, 1)))
+  return int(i - turns * period)
 end
 local wrap = lattices.wrap
 
@@ -66,9 +71,11 @@ end
 ---@return function noise which blends the corners of a square, and repeats after `ni` by `nj` of them
 local function on_squares(corner, scale)
   return function(key, i, j, u, v, ni, nj)
-    local left, right, j0, j1 = hash(key, wrap(i, ni)), hash(key, wrap(i + 1, ni)), wrap(j, nj), wrap(j + 1, nj)
+    local left, right = hash(key, wrap(i, 0, ni)), hash(key, wrap(i, 1, ni) + 1)
+    local j0, j1 = wrap(j, 0, nj), wrap(j, 1, nj)
     local near = blend(corner(hash(left + j0), u, v), corner(hash(right + j0), u - 1, v), fade(u))
-    local far = blend(corner(hash(left + j1), u, v - 1), corner(hash(right + j1), u - 1, v - 1), fade(u))
+    local far =
+      blend(corner(hash(left + j1 + 1), u, v - 1), corner(hash(right + j1 + 1), u - 1, v - 1), fade(u))
     return scale * blend(near, far, fade(v))
   end
 end
@@ -76,15 +83,15 @@ end
 ---The same, on cubes.
 local function on_cubes(corner, scale)
   local function edge(line, k, u, v, w, nk)
-    local near, far = hash(line + wrap(k, nk)), hash(line + wrap(k + 1, nk))
+    local near, far = hash(line + wrap(k, 0, nk)), hash(line + wrap(k, 1, nk) + 1)
     return blend(corner(near, u, v, w), corner(far, u, v, w - 1), fade(w))
   end
   local function face(plane, j, k, u, v, w, nj, nk)
-    local near, far = hash(plane + wrap(j, nj)), hash(plane + wrap(j + 1, nj))
+    local near, far = hash(plane + wrap(j, 0, nj)), hash(plane + wrap(j, 1, nj) + 1)
     return blend(edge(near, k, u, v, w, nk), edge(far, k, u, v - 1, w, nk), fade(v))
   end
   return function(key, i, j, k, u, v, w, ni, nj, nk)
-    local left, right = hash(key, wrap(i, ni)), hash(key, wrap(i + 1, ni))
+    local left, right = hash(key, wrap(i, 0, ni)), hash(key, wrap(i, 1, ni) + 1)
     return scale * blend(face(left, j, k, u, v, w, nj, nk), face(right, j, k, u - 1, v, w, nj, nk), fade(u))
   end
 end
@@ -104,14 +111,14 @@ lattices.TILED_SKEW, lattices.TILED_STEP = 1 / 3, 3
 
 ---The hash of a corner of that lattice, from its unskewed place in whole numbers, taken round the periods.
 local function tiled_hash(key, corner, periods)
-  local sum, parts, place = 0, 3 + #corner, {}
+  local sum, parts, bits = 0, 3 + #corner, hash(key)
   for axis = 1, #corner do
-    sum = lang.int(sum + corner[axis])
+    sum = int(sum + corner[axis])
   end
   for axis = 1, #corner do
-    place[axis] = wrap(lang.int(parts * corner[axis] - sum), lang.int(parts * periods[axis]))
+    bits = hash(bits + wrap(int(parts * corner[axis] - sum), 0, int(parts * periods[axis])))
   end
-  return hash(key, place[1], place[2], place[3] or 0, place[4] or 0)
+  return bits
 end
 
 ---A corner's pull ends at the far side of its simplex, so that the sum has no seams.

@@ -52,7 +52,10 @@ end
 function places.arguments(...)
   local first, second = ...
   if type(first) == "table" then
-    assert(second == nil or type(second) == "table", "noise takes its options as a table, such as { seed = 1 }")
+    assert(
+      second == nil or type(second) == "table",
+      "noise takes its options as a table, such as { seed = 1 }"
+    )
     return places.list(first), second or {}
   end
   local point, options = {}, {}
@@ -94,7 +97,10 @@ function places.new(point, options, has_gradient)
   end
   if options.origin ~= nil then
     local lacunarity = options.lacunarity or 2
-    assert(place.frequency >= 0 and lacunarity >= 0, "with an origin, frequency and lacunarity cannot be negative")
+    assert(
+      place.frequency >= 0 and lacunarity >= 0,
+      "with an origin, frequency and lacunarity cannot be negative"
+    )
     place.origin, place.exact, place.lacunarity = {}, fixed.new(place.frequency), fixed.new(lacunarity)
   end
   for axis = 1, #point do
@@ -102,7 +108,10 @@ function places.new(point, options, has_gradient)
     assert(period >= 0, "a period cannot be negative")
     if place.origin then
       local origin = for_each_axis(options.origin, #point)[axis]
-      assert(int(origin) == origin and origin + 1 ~= origin, "an origin must be integers of 32 bits, as in an ivec2")
+      assert(
+        int(origin) == origin and origin + 1 ~= origin,
+        "an origin must be integers of 32 bits, as in an ivec2"
+      )
       assert(period % 1 == 0, "with an origin, a period must be a whole number")
       x = x + int(origin) % math.max(int(period), 1)
       place.origin[axis] = period > 0 and 0 or int(origin)
@@ -166,7 +175,8 @@ function places.locate(place, octave_frequency, shift, step, skew)
     if place.periods then
       local period = place.periods[axis]
       local cells = step * math.max(int(math.abs(period * frequency) / step + ROUNDING), 1)
-      periods[axis], frequencies[axis] = period > 0 and int(cells) or 0, period > 0 and cells / period or frequency
+      periods[axis], frequencies[axis] =
+        period > 0 and int(cells) or 0, period > 0 and cells / period or frequency
     end
     scaled[axis] = x * frequencies[axis] + (axis == 1 and shift or axis == 2 and -shift or 0.0)
     sum = sum + scaled[axis]
@@ -182,7 +192,7 @@ function places.locate(place, octave_frequency, shift, step, skew)
     local x = skew ~= nil and scaled[axis] + sum * skew or scaled[axis]
     x = fractions and x + fractions[axis] or x
     local whole = floor(duals.value(x))
-    cell[axis] = wholes and int(whole + wholes[axis]) or whole
+    cell[axis] = int(whole + (wholes and wholes[axis] or 0))
     offset[axis] = skew ~= nil and axis == 1 and places.part_of(x, whole) or x - whole
   end
   return cell, offset, periods, frequencies

@@ -5,7 +5,7 @@ local lattices = require "computeshader.noise.lattices"
 local voronoi = {}
 
 local abs, max, min, hash = math.abs, math.max, math.min, lang.hash
-local fraction, wrap = lattices.fraction, lattices.wrap
+local fraction, unroll, wrap = lattices.fraction, lang.unroll, lattices.wrap
 
 local function same(x)
   return x
@@ -45,21 +45,19 @@ end
 ---@return number nearest, number second the two least measures
 ---@return integer bits, number x, number y, number z the nearest point's hash, and the offset to it
 function voronoi.search(reach, measure, key, i, j, k, u, v, w, jitter, ni, nj, nk)
-  local nearest, second, id, to_x, to_y, to_z = 1e9, 1e9, hash(0), 0.0, 0.0, 0.0
+  local nearest, second, id, to_x, to_y, to_z = 1e9, 1e9, lang.uint(0), 0.0, 0.0, 0.0
   local depth = k ~= nil and reach or 0
   for di = -reach, reach do
     for dj = -reach, reach do
-      local column = hash(key, wrap(i + di, ni), wrap(j + dj, nj))
-      for dk = -depth, depth do
-        local bits, z = column, nil
-        if k ~= nil then
-          bits = hash(column + wrap(k + dk, nk))
-          z = dk + scatter(hash(bits + 1), jitter) - w
-        end
+      local column = hash(key, wrap(i, di, ni) + di, wrap(j, dj, nj) + dj)
+      for dk = -depth, unroll(depth) do
+        local bits = k ~= nil and hash(column + wrap(k, dk, nk) + dk) or column
         local x, y = di + scatter(bits, jitter) - u, dj + scatter(hash(bits), jitter) - v
+        local z = k ~= nil and dk + scatter(hash(bits + 1), jitter) - w or nil
         local far = measure(x, y, z)
         local wins = far < nearest
-        id, to_x, to_y, to_z = wins and bits or id, wins and x or to_x, wins and y or to_y, wins and (z or 0.0) or to_z
+        id, to_x, to_y = wins and bits or id, wins and x or to_x, wins and y or to_y
+        to_z = wins and (z or 0.0) or to_z
         nearest, second = min(nearest, far), min(second, max(nearest, far))
       end
     end
@@ -72,7 +70,21 @@ end
 function voronoi.find(metric, key, cell, offset, jitter, periods)
   local function search(reach)
     local i, j, k, u, v, w = cell[1], cell[2], cell[3], offset[1], offset[2], offset[3]
-    return voronoi.search(reach, metric.measure, key, i, j, k, u, v, w, jitter, periods[1], periods[2], periods[3])
+    return voronoi.search(
+      reach,
+      metric.measure,
+      key,
+      i,
+      j,
+      k,
+      u,
+      v,
+      w,
+      jitter,
+      periods[1],
+      periods[2],
+      periods[3]
+    )
   end
   local nearest, second, bits, x, y, z = search(1)
   -- Now and then the second point is so far away that one beyond the neighbouring cells may be nearer.
