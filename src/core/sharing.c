@@ -113,8 +113,10 @@ bool cs_rewrap_shared(cs_memory *memory, unsigned name, cs_error *error) {
 bool cs_prepare_move(cs_device *device, cs_error *error) {
   if (!enter_to_share(device, error)) return false;
   bool ok = true;
-  for (cs_queue *queue = device->queues; ok && queue; queue = queue->next)
+  for (cs_queue *queue = device->queues; ok && queue; queue = queue->next) {
     ok = device->backend->queue_finish(queue, error);
+    if (ok && !queue->retired && !queue->blocked) cs_queue_note_idle(queue); // so that frees are not put off
+  }
   for (cs_object *object = device->objects; ok && object; object = object->next) {
     cs_event *event = (cs_event *)object;
     if (object->kind == CS_PROFILE_EVENT && event->queries[0] && object->state)

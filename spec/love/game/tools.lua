@@ -1,4 +1,8 @@
+local ffi = require "ffi"
+
 local tools = {}
+
+ffi.cdef("int malloc_trim(size_t);")
 
 local function show(value)
   local is_binary = type(value) == "string" and value:find("[%c\128-\255]")
@@ -28,6 +32,9 @@ function tools.drawn(width, height, draw, ...)
 end
 
 function tools.resident_megabytes()
+  if ffi.os == "Linux" then
+    ffi.C.malloc_trim(0) -- glibc may keep tens of MiB of what the driver has freed
+  end
   local file = assert(io.open("/proc/" .. (os.getenv("SPEC_PROCESS") or "self") .. "/status"))
   local kilobytes = file:read("*a"):match("VmRSS:%s*(%d+)")
   file:close()
