@@ -33,14 +33,24 @@ support.on_backend("cl", "a user event", function(gpu)
     assert.equal(5, y:get(0))
   end)
 
-  it("makes every wait behind it raise", function()
+  it("lets a wait with a time-out run out", function()
+    local now, gate = require("computeshader.core").now, gpu:user_event()
+    gpu:buffer("int", 1):fill(1, { after = { gate } })
+    local done, start = gpu.main_queue:sync_event(), now()
+    assert.same({ false, false }, { gate:wait(0.01), done:wait(0.07) })
+    assert.is_true(now() - start >= 0.08)
+    gate:complete()
+    assert.is_true(done:wait(100))
+  end)
+
+  it("makes every endless wait behind it raise", function()
     local gate, other, buffer = gpu:user_event(), gpu:queue(), gpu:buffer("int", 1)
     local profile = buffer:fill(1, { after = { gate }, profile = true })
     local readback, done = buffer:read_async(), gpu.main_queue:sync_event()
     buffer:fill(2, { queue = other, after = { done } })
     for _, call in ipairs({
       { gate.wait, gate },
-      { done.wait, done, 100 },
+      { done.wait, done, math.huge },
       { other.finish, other },
       { gpu.finish, gpu },
       { gpu.time, gpu, print },

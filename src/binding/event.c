@@ -9,13 +9,20 @@ static int sync_event(lua_State *L) {
   return cs_box_fill(L, box, queue ? cs_sync_event_new(queue, &error) : NULL, &error);
 }
 
-// (event or readback, seconds) -> whether it is done
+// (event or readback, seconds, whether the caller will give up in time) -> whether it is done
 static int event_wait(lua_State *L) {
   cs_error error;
   bool done = false;
   uint64_t timeout = cs_check_timeout(L, 2);
   unsigned kinds = CS_ONLY(CS_SYNC_EVENT) | CS_ONLY(CS_PROFILE_EVENT) | CS_ONLY(CS_READBACK);
   cs_object *object = cs_to_object(L, 1, kinds, &error);
+  if (object && object->kind == CS_SYNC_EVENT && lua_toboolean(L, 3)) {
+    cs_event_status status = ((cs_event *)object)->status;
+    if (status == CS_EVENT_OPEN || status == CS_EVENT_DEFERRED) { // only this thread could end it
+      os_sleep(timeout);
+      timeout = 0;
+    }
+  }
   bool ok =
       object && (object->kind == CS_READBACK ? cs_readback_wait((cs_memory *)object, timeout, &done, &error)
                                              : cs_event_wait((cs_event *)object, timeout, &done, &error));

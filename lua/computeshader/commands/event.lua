@@ -10,14 +10,14 @@ local event = {}
 -- A wait comes back to Lua this often, so that Ctrl-C can end it.
 local STEP_SECONDS = 0.05
 
----@param wait fun(object: any, seconds: number): boolean?, string?, string?
+---@param wait fun(object: any, seconds: number, is_timed: boolean): boolean?, string?, string?
 ---@param object any
 ---@param seconds? number for ever by default
 ---@return boolean done
 function event.wait_in_steps(wait, object, seconds)
   local left = seconds or math.huge
   local deadline = core.now() + left
-  while not errors.check(wait(object, math.min(left, STEP_SECONDS))) do
+  while not errors.check(wait(object, math.min(left, STEP_SECONDS), left < math.huge)) do
     left = deadline - core.now()
     if left <= 0 then
       return false
