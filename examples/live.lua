@@ -5,6 +5,7 @@
 --   picture  the rgba8 image to write
 --   time     a float, in seconds
 --   mouse    a vec2, in pixels
+-- A .glsl file may instead have Shadertoy's mainImage, as examples/kernels/ripples.glsl does.
 local cs = require "computeshader"
 
 local WIDTH, HEIGHT, RETRY_SECONDS = 800, 600, 0.25
@@ -30,9 +31,26 @@ local function report(mistake)
   end
 end
 
+-- Shadertoy's mouse counts from the bottom. It has the last place of a drag, and the first, negated once it ends.
+local drag, frame, last_time = { 0, 0, 0, 0 }, 0, 0
+
+local function follow_drag(x, y, is_down)
+  if is_down and drag[3] <= 0 then
+    drag = { x, y, x, y }
+  elseif is_down then
+    drag = { x, y, drag[3], -math.abs(drag[4]) }
+  else
+    drag[3], drag[4] = -math.abs(drag[3]), -math.abs(drag[4])
+  end
+end
+
 local function draw_frame()
-  local x, y = window:mouse()
-  local offered, arguments = { picture = draft, time = window:time(), mouse = { x, y } }, {}
+  local time, x, y, is_down = window:time(), window:mouse()
+  follow_drag(x, HEIGHT - y, is_down)
+  local offered, arguments = { picture = draft, time = time, mouse = { x, y } }, {}
+  offered.iPicture, offered.iMouse, offered.iFrame = draft, drag, frame
+  offered.iTime, offered.iTimeDelta = time, time - last_time
+  frame, last_time = frame + 1, time
   for _, parameter in ipairs(parameters) do
     arguments[parameter.name] = offered[parameter.name]
   end

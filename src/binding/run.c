@@ -154,6 +154,10 @@ static bool take_argument(lua_State *L, launch_box *box, cs_kernel *kernel, size
     argument->size = cs_check_size(L, -1);
     return true;
   }
+  if (kind == CS_SLOT_BUFFER && type == LUA_TBOOLEAN) { // OpenCL's NULL, which is a size with no bytes
+    argument->size = kernel->object.device->one_stream ? 0 : sizeof(void *);
+    return true;
+  }
   if (kind == CS_SLOT_SAMPLER) return (argument->sampler = cs_to_object(L, -1, CS_ONLY(CS_SAMPLER), error));
   argument->memory = cs_to_object(L, -1, CS_ONLY(CS_BUFFER) | CS_ONLY(CS_IMAGE) | CS_ONLY(CS_PIPE), error);
   if (!argument->memory || kind != CS_SLOT_TEXTURE) return argument->memory;

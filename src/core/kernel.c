@@ -74,6 +74,7 @@ static bool has_right_kind(const cs_slot *slot, const cs_argument *argument) {
   case CS_SLOT_BLOCK:
     return is_buffer || (argument->bytes && argument->size >= slot->least_size);
   case CS_SLOT_BUFFER:
+    return is_buffer || (!memory && argument->size > 0);
   case CS_SLOT_COUNTER:
     return is_buffer;
   case CS_SLOT_LOCAL:

@@ -4,6 +4,7 @@ local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local preprocessor = require "computeshader.sources.preprocessor"
 local scanner = require "computeshader.sources.scanner"
+local tokens = require "computeshader.sources.tokens"
 
 local source_text = {}
 
@@ -18,7 +19,10 @@ local source_text = {}
 ---@field raw_location? string the same, for a driver that takes no heed of #line
 ---@field link_failures string[] patterns for a log that is the linker's
 ---@field packs_small_types? boolean it has no 8-bit or 16-bit types, so a `uint[]` takes buffers of them
+---@field has_own_macros? boolean its drivers define names that no standard reserves
 ---@field half_image_probe? string
+---@field newest_version? fun(gpu: cs.Device): integer?
+---@field adapt? fun(unit: cs.Unit, scanned: cs.Scanner, given: table<string, string>, taken?: table): cs.Adaptation?
 ---@field is_foreign fun(unit: cs.Unit, scanned: cs.Scanner): any whether the text is in the other language
 ---@field assemble fun(unit: cs.Unit, scanned: cs.Scanner, defines: string, gpu: cs.Device): string
 ---@field condition_probe fun(condition: string, version?: string): string its kernel's group is 2 wide if it holds
@@ -83,6 +87,7 @@ end
 
 ---@class cs.BuildSettings
 ---@field defines string[] each what would follow "#define"
+---@field values table<string, string> the same by name, with "0" for those that are false
 ---@field folders string[]
 ---@field options string
 ---@field name? string
@@ -97,13 +102,15 @@ local KEYS = expect.set("defines", "include", "options", "name", "async")
 function source_text.settings(options)
   options = expect.options(options, KEYS)
   local defines, folders, given = {}, {}, expect.optional(options.defines, "table", "`defines`") or {}
+  local values = {}
   for name, value in pairs(given) do
     if
       type(name) ~= "string" or not (name:gsub("%([A-Za-z0-9_, ]*%)$", "")):find("^[A-Za-z_][A-Za-z0-9_]*$")
     then
       errors.raise("argument", "`defines` goes by name, like { SIZE = 8 }; %s is none", errors.describe(name))
     end
-    defines[#defines + 1] = value ~= false and name .. " " .. spell(name, value) or nil
+    values[name] = value ~= false and spell(name, value) or "0"
+    defines[#defines + 1] = value ~= false and name .. " " .. values[name] or nil
   end
   table.sort(defines)
   local include = type(options.include) == "string" and { options.include } or options.include
@@ -117,7 +124,8 @@ function source_text.settings(options)
       folders[#folders + 1] = value
     else
       local name, text = value:match("^([^=]*)=?(.*)$")
-      defines[#defines + 1] = name .. " " .. spell(name, value:find("=") and text or true)
+      values[name] = spell(name, value:find("=") and text or true)
+      defines[#defines + 1] = name .. " " .. values[name]
     end
     return ""
   end
@@ -127,6 +135,7 @@ function source_text.settings(options)
   flags = flags:gsub("%s%-([DI])%s*(%S+)", take)
   return {
     defines = defines,
+    values = values,
     folders = folders,
     options = flags,
     is_async = expect.optional(options.async, "boolean", "`async`"),
@@ -195,6 +204,39 @@ local function condition_asker(gpu, flags)
   end
 end
 
+---Reads a source again, with the changes that make it plain GLSL.
+---@param adaptation cs.Adaptation
+---@param text string
+---@param name string
+---@param folder string
+---@param preprocessing cs.Preprocessing it is changed to match
+---@return cs.Unit
+local function read_adapted(adaptation, text, name, folder, preprocessing)
+  local defines = {}
+  for _, define in ipairs(preprocessing.defines) do
+    defines[#defines + 1] = not adaptation.taken[define:match("^[%w_]*")] and define or nil
+  end
+  for _, define in ipairs(adaptation.defines) do
+    defines[#defines + 1] = not adaptation.given[define:match("^[%w_]*")] and define or nil
+  end
+  preprocessing.defines = defines
+  function preprocessing.rewrite(code)
+    for _, rewrite in ipairs(adaptation.rewrites) do
+      code = rewrite(code)
+    end
+    return code
+  end
+  local unit = preprocessor.run(text, name, folder, preprocessing)
+  local before, after, first = adaptation.before or "", adaptation.after or "", unit.first_code or 1
+  local list = tokens.split(before)
+  for _, token in ipairs(unit.tokens) do
+    list[#list + 1] = token
+  end
+  unit.lines[first] = before .. " " .. unit.lines[first]
+  unit.lines[#unit.lines + 1], unit.tokens = after, tokens.split(after, list)
+  return unit
+end
+
 ---@param gpu cs.Device
 ---@param text string
 ---@param name string
@@ -208,6 +250,8 @@ function source_text.prepare(gpu, text, name, folder, settings, read)
     defines = settings.defines,
     folders = settings.folders,
     read = read,
+    newest_version = dialect.newest_version and dialect.newest_version(gpu),
+    has_own_macros = dialect.has_own_macros,
     ask = condition_asker(gpu, settings.options),
   }
   local unit = preprocessor.run(text, name, folder, preprocessing)
@@ -218,8 +262,15 @@ function source_text.prepare(gpu, text, name, folder, settings, read)
     )
     errors.raise("unsupported", "%s is not %s, which this device takes; %s", name, dialect.title, advice)
   end
+  local adaptation = dialect.adapt and dialect.adapt(unit, scanned, settings.values)
+  while adaptation do
+    unit = read_adapted(adaptation, text, name, folder, preprocessing)
+    scanned = scanner.scan(unit.tokens, dialect.layout_rules)
+    adaptation = adaptation.is_early and dialect.adapt(unit, scanned, settings.values, adaptation.taken)
+      or nil
+  end
   local defines = {}
-  for i, define in ipairs(settings.defines) do
+  for i, define in ipairs(preprocessing.defines) do
     defines[i] = "#define " .. define .. "\n"
   end
   local assembled = dialect.assemble(unit, scanned, table.concat(defines), gpu)

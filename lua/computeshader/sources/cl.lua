@@ -8,6 +8,7 @@ local cl = {
   other_backend = "gl",
   layout_rules = "cl",
   options = "-cl-kernel-arg-info",
+  has_own_macros = true,
   locations = { "cs_source:(%d+)" },
   raw_location = "^<kernel>:(%d+)",
   link_failures = { "Cannot find symbol", "Unresolved extern", "unimplemented function", "Symbols not found" },
@@ -52,6 +53,36 @@ local function image_class(scanned, kernel_name, name)
   return class
 end
 
+local TESTS = { ["=="] = true, ["!="] = true, ["&&"] = true, ["||"] = true, ["?"] = true }
+
+---Whether a kernel can do without a pointer: it tests it, hands it to a function of the source's, or never uses it.
+---@param scanned cs.Scanner
+---@param kernel_name string
+---@param name string
+---@return boolean
+local function may_be_null(scanned, kernel_name, name)
+  local list, body, callers, is_used = scanned.list, scanned.bodies[kernel_name], {}, false
+  if not body then
+    return false
+  end
+  for i = body[1], body[2] do
+    local before, after = list[i - 1], list[i + 1]
+    if list[i] == "(" then
+      callers[#callers + 1] = before
+    elseif list[i] == ")" then
+      callers[#callers] = nil
+    elseif list[i] == name then
+      local caller, ends = callers[#callers], after == ")" or after == "," or after == ";"
+      local is_handed = (before == "(" or before == ",") and (caller == "if" or scanned.bodies[caller])
+      if TESTS[after] and before ~= "*" or ends and (is_handed or TESTS[before] or before == "!") then
+        return true
+      end
+      is_used = true
+    end
+  end
+  return not is_used
+end
+
 function cl.declare(name, slots, scanned)
   local declared = {}
   for index, slot in ipairs(slots) do
@@ -64,6 +95,7 @@ function cl.declare(name, slots, scanned)
       writes = slot.writes,
       is_constant = slot.is_constant,
       dimensions = slot.dimensions,
+      may_be_null = slot.kind == "buffer" and may_be_null(scanned, name, slot.name) or nil,
       class = slot.kind == "image" and image_class(scanned, name, slot.name) or nil,
     }
   end

@@ -1,5 +1,6 @@
 -- GLSL: what goes around the user's text, and what its shader declares.
 local hidden = require "computeshader.data.hidden"
+local tokens = require "computeshader.sources.tokens"
 
 ---@class cs.Language
 local glsl = {
@@ -50,9 +51,43 @@ local LOOP_CHECK = with_hidden [[
   if (cs_turns < 2u && atomicExchange(cs_report_words[$CLAIMED], 1u) == 0u) cs_report_words[$ORIGIN] = $SIZE.w;
 ]]
 
+function glsl.newest_version(gpu)
+  local minor = gpu.version:match("^OpenGL 4%.([3-9])")
+  return minor and 400 + 10 * tonumber(minor)
+end
+
+function glsl.adapt(unit, scanned, given, taken)
+  -- Generated code is plain already.
+  return not scanned.words[hidden.SIZE]
+      and require("computeshader.sources.engines.adapt")(unit, scanned, given, taken)
+    or nil
+end
+
 function glsl.is_foreign(_, scanned)
   local words = scanned.words
   return (words.__kernel or words.kernel) and not words.main
+end
+
+---Whether a shader shares out its work by the number of items in its groups, so that an item that is left out
+---would leave more undone than its own element.
+---@param scanned cs.Scanner
+---@return boolean?
+local function strides(scanned)
+  local list, words = scanned.list, scanned.words
+  if words.gl_NumWorkGroups or not (words.gl_LocalInvocationID or words.gl_LocalInvocationIndex) then
+    return words.gl_NumWorkGroups
+  end
+  local header_end = 0
+  for at, token in ipairs(list) do
+    if token == "for" and at > header_end then
+      header_end = tokens.skip(list, at + 1)
+    elseif
+      token == "while"
+      or at < header_end and (token == "gl_WorkGroupSize" or token == "+" and list[at + 1] == "=")
+    then
+      return true
+    end
+  end
 end
 
 ---Whether the items of a group depend on each other, so that none of them can be left out.
@@ -69,7 +104,7 @@ local function needs_whole_groups(scanned)
       return true
     end
   end
-  return false
+  return not scanned.words[hidden.SIZE] and strides(scanned) or false
 end
 
 function glsl.assemble(unit, scanned, defines, gpu)

@@ -3,6 +3,7 @@
 local evaluate = require "computeshader.sources.expression"
 local expect = require "computeshader.base.expect"
 local layouts = require "computeshader.data.layouts"
+local take_pragmas = require "computeshader.sources.pragmas"
 local tokens = require "computeshader.sources.tokens"
 local types = require "computeshader.data.types"
 
@@ -19,6 +20,7 @@ local scanner = {}
 ---@field pointer? boolean
 ---@field qualifiers cs.Qualifiers
 ---@field initialised? boolean
+---@field is_anonymous? boolean a struct or union with neither a tag nor a name
 ---@field block? string a block's name; `name` is then its instance's
 ---@field members? cs.Declaration[] a block's
 
@@ -28,10 +30,12 @@ local scanner = {}
 ---@field bodies table<string, integer[]> each function's first and last token
 ---@field kernels { name: string, at: integer }[] OpenCL's, in order; `at` is the bracket before their parameters
 ---@field list string[]
+---@field inputs cs.Qualifiers of GLSL's `layout(...) in;`
+---@field constants table<string, integer>
+---@field package pack_limits table<integer, integer>
 ---@field package at integer
 ---@field package rules cs.Rules
 ---@field package named table<string, { type?: cs.Type, pointer?: boolean }>
----@field package constants table<string, integer>
 local Scanner = {}
 Scanner.__index = Scanner
 
@@ -170,23 +174,31 @@ end
 ---@param name string
 ---@param members cs.Declaration[]
 ---@param attributes cs.Qualifiers
+---@param limit? integer from `#pragma pack`
 ---@return cs.Type?
-function Scanner:compound(keyword, name, members, attributes)
+function Scanner:compound(keyword, name, members, attributes, limit)
   local fields, size, alignment = {}, 1, alignment_of(attributes.aligned) or 1
+  local is_packed, anonymous = attributes.packed or limit ~= nil, 0
+  for _, member in ipairs(members) do
+    is_packed = is_packed or member.qualifiers.packed
+  end
   for i, member in ipairs(members) do
     local member_type = member.pointer and POINTER or member.type
+    anonymous = anonymous + (member.is_anonymous and 1 or 0)
+    local field_name = member.name or member.is_anonymous and "anonymous" .. anonymous
     if
-      not (member_type and member.name)
+      not (member_type and field_name)
       or member_type.depth >= types.MAX_DEPTH
-      or member.qualifiers.packed
+      or member.qualifiers.aligned == true
     then
       return nil
     end
-    fields[i] =
-      { name = member.name, type = member_type, alignment = alignment_of(member.qualifiers.aligned) }
-    local layout = layouts.of(member_type, self.rules)
-    size = math.max(size, layout.size)
-    alignment = math.max(alignment, attributes.packed and 1 or layout.alignment, fields[i].alignment or 1)
+    local layout, stated = layouts.of(member_type, self.rules), alignment_of(member.qualifiers.aligned)
+    local own =
+      math.max((attributes.packed or member.qualifiers.packed) and 1 or layout.alignment, stated or 1)
+    own = math.min(own, limit or own)
+    fields[i] = { name = field_name, type = member_type, alignment = is_packed and own or stated }
+    size, alignment = math.max(size, layout.size), math.max(alignment, own)
   end
   if #fields == 0 or attributes.aligned == true then
     return nil
@@ -199,7 +211,7 @@ function Scanner:compound(keyword, name, members, attributes)
     name = name,
     fields = fields,
     alignment = stated,
-    packed = attributes.packed,
+    packed = is_packed or nil,
   })
 end
 
@@ -218,13 +230,16 @@ function Scanner:tagged(keyword, depth)
   local entry = key and self.named[key] or {}
   self.named[key or ""] = key and entry
   if keyword == "enum" then
-    entry.type = types.find("int")
     if self.list[self.at] == "{" then
       self:enumerators()
+      entry.is_packed = self:qualifiers(attributes).packed
     end
+    entry.type = not entry.is_packed and types.find("int") or nil
   elseif self.list[self.at] == "{" then
+    local limit = self.pack_limits[self.at]
     local members = self:members(depth)
-    entry.type = self:compound(keyword, tag or keyword, members, self:qualifiers(attributes))
+    entry.type = self:compound(keyword, tag or keyword, members, self:qualifiers(attributes), limit)
+    entry.is_untagged = not tag
   end
   return entry
 end
@@ -339,11 +354,16 @@ function Scanner:statement(found, depth)
   local list, start, qualifiers = self.list, self.at, self:qualifiers({})
   local base, word = self:base_type(qualifiers, depth)
   local members = (qualifiers.uniform or qualifiers.buffer) and list[self.at] == "{" and self:members(depth)
+  for key, value in pairs(qualifiers["in"] and not word and qualifiers or {}) do
+    self.inputs[key] = value
+  end
   local shared = { type_name = word, qualifiers = qualifiers, lengths = self:lengths({}) }
   local declared
   repeat
     declared = self:declarator(base, shared)
     declared.block, declared.members = members and word or nil, members or nil
+    declared.is_anonymous = not declared.name and base.is_untagged and (word == "struct" or word == "union")
+      or nil
     if qualifiers.typedef and declared.name then
       self:typedef(declared, base)
     elseif word and list[self.at] ~= "(" then
@@ -377,14 +397,14 @@ end
 ---@param rules cs.Rules
 ---@return cs.Scanner
 function scanner.scan(list, rules)
-  local self =
-    { list = list, at = 1, rules = rules, named = {}, constants = {}, globals = {}, bodies = {}, words = {} }
-  self.kernels = {}
+  local self = { at = 1, rules = rules, named = {}, constants = {}, globals = {}, bodies = {}, words = {} }
+  self.kernels, self.inputs = {}, {}
+  self.list, self.pack_limits = take_pragmas(list)
   setmetatable(self, Scanner)
   for _, token in ipairs(list) do
     self.words[token] = true
   end
-  while list[self.at] do
+  while self.list[self.at] do
     self:statement(self.globals, 0)
   end
   return self

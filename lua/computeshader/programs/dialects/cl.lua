@@ -13,6 +13,26 @@ local cl = setmetatable({
   generated_options = " -w",
 }, { __index = require "computeshader.sources.cl" })
 
+---Lets a pointer take `false` for NULL. One that the kernel would follow untested refuses it, since that crashes.
+---@param parameter cs.Parameter
+---@param may_be_null? boolean
+local function take_null(parameter, may_be_null)
+  local bind_buffer = parameter.bind --[[@as function]]
+  function parameter.bind(values, value, what)
+    if value ~= false then
+      return bind_buffer(values, value, what)
+    elseif not may_be_null then
+      errors.raise(
+        "argument",
+        "%s must be a Buffer, not false, since the kernel never tests it for NULL",
+        what
+      )
+    end
+    values[parameter.slot] = false
+    return true
+  end
+end
+
 function cl.describe(interface, _, gpu)
   local list = {}
   for index, slot in ipairs(interface.slots) do
@@ -23,6 +43,7 @@ function cl.describe(interface, _, gpu)
       parameter =
         parameters.buffer(gpu, index, sized, slot.reads, slot.writes, slot.signless and "signless" or nil)
       parameter.type = parameter.type or slot.type
+      take_null(parameter, slot.may_be_null)
     elseif slot.kind == "value" and data_type and slot.signless then
       parameter = signless_value(index, data_type)
     elseif slot.kind == "value" and data_type then

@@ -1,0 +1,133 @@
+-- Shaders that were written for Vulkan, Godot, LÖVE 12 and Shadertoy.
+local support = require "spec.support"
+
+local raises = support.raises
+
+support.on_backend("gl", "a shader from another engine", function(gpu)
+  it("may be Godot's, with sets and push constants", function()
+    local program = gpu:program([=[
+      #[compute]
+      #version 460
+      #extension GL_EXT_control_flow_attributes : require
+      #define BOUND(s, b) layout(set = s, binding = b, std430)
+      layout(local_size_x = 2, local_size_y = 1, local_size_z = 1) in;
+      BOUND(0, 0) restrict buffer Data { float data[]; } values;
+      layout(set = 1,
+             binding = 0) readonly buffer Added { float added[]; };
+      layout(set = 2, binding = 900, r32f) uniform readonly image2D picture;
+      layout(push_constant, std430) uniform Params { float scale; float terms[2]; } params;
+      void main() {
+        uint i = gl_GlobalInvocationID.x;
+        values.data[i] = values.data[i] * params.scale + added[i] + imageLoad(picture, ivec2(0)).r;
+        [[unroll]] for (int k = 0; k < 2; k++) values.data[i] += params.terms[k];
+      }]=])
+    local values = gpu:buffer("float", { 1, 2, 3 })
+    program:run(3, {
+      values = values,
+      added = gpu:buffer("float", { 10, 20, 30 }),
+      picture = gpu:image("r32f", { 1, 1 }, { data = { 0.5 } }),
+      params = { scale = 2, terms = { 100, 1000 } },
+    })
+    assert.same({ 1112.5, 1124.5, 1136.5 }, values:totable())
+  end)
+
+  it("takes specialisation constants as defines", function()
+    local source = [[
+      #version 450
+      layout(local_size_x_id = 0, local_size_y = 2, local_size_z_id = 7) in;
+      layout(constant_id = 0) const uint WIDTH = 4;
+      layout(constant_id = 1) const bool NEGATE = true;
+      layout (constant_id = 2) const float SCALE = (1.0 + 2.0);
+      layout(binding = 0) buffer V { float v[]; };
+      void main() { float sized[WIDTH]; v[0] = (NEGATE ? -SCALE : SCALE) / 2 + sized.length(); }]]
+    local function result(defines)
+      local kernel, v = gpu:program(source, { defines = defines }):kernel(), gpu:buffer("float", 1)
+      kernel:run(1, { v })
+      return { v:get(0), kernel.group_size }
+    end
+    assert.same({ 2.5, { 4, 2, 1 } }, result({}))
+    assert.same({ 10.5, { 8, 2, 3 } }, result({ WIDTH = 8, NEGATE = false, SCALE = 5, local_size_z = 3 }))
+    raises("argument", "WIDTH sets the size of a group", function()
+      result({ WIDTH = 0 })
+    end)
+  end)
+
+  it("keeps its line numbers", function()
+    raises("compile", { "source:4", "missing" }, function()
+      gpu:program("layout(set = 0,\nbinding = 0) buffer V { int v[]; };\nvoid main() {\nv[0] = missing; }")
+    end)
+  end)
+
+  it("may be LÖVE 12's", function()
+    local program = gpu:program([[
+      #pragma language glsl4
+      #ifdef COMPUTE
+      layout(local_size_x = 2) in;
+      extern number scale;
+      uniform Image source;
+      buffer Out { float results[]; };
+      void computemain() {
+        float base = scale * love_ThreadGroupID.x + love_LocalThreadIndex;
+        results[love_GlobalThreadID.x] = base + Texel(source, vec2(0.5)).r;
+      }
+      #endif]])
+    local results, source = gpu:buffer("float", 4), gpu:image("r32f", { 1, 1 }, { data = { 0.5 } })
+    program:run(4, { Out = results, scale = 10, source = source })
+    assert.same({ 0.5, 1.5, 10.5, 11.5 }, results:totable())
+  end)
+
+  it("may be Shadertoy's, whose y axis points up", function()
+    local source = [[
+      #define R iResolution
+      float noise2(vec2 p) { return p.y; }
+      void mainImage(out vec4 color, in vec2 at) {
+        color += vec4(noise2(at) + iTime + iMouse.x, texture(iChannel1, at / R.xy).r, iChannelResolution[1].y, 0.25);
+        color.b += texelFetch(iChannel1, ivec2(gl_FragCoord.xy), 0).r;
+      }]]
+    local picture, channel =
+      gpu:image("rgba32f", { 1, 2 }), gpu:image("r32f", { 1, 2 }, { data = { 70, 80 } })
+    gpu:program(source):run(picture, { iPicture = picture, iTime = 10, iChannel1 = channel })
+    assert.same({ { 11.5, 70, 72, 1 }, { 10.5, 80, 82, 1 } }, picture:totable())
+    gpu
+      :program(source, { defines = { SHADERTOY_BUFFER = true } })
+      :run(picture, { iPicture = picture, iChannel1 = channel })
+    assert.same({ 1.5, 70, 72, 0.25 }, { picture:get(0, 0) })
+  end)
+
+  it("may state no group size", function()
+    for index, size in pairs({
+      ["gl_GlobalInvocationID.x"] = { 64, 1, 1 },
+      ["gl_GlobalInvocationID.xy.x"] = { 8, 8, 1 },
+    }) do
+      local kernel = gpu:program("buffer V { int v[]; }; void main() { v[" .. index .. "]++; }"):kernel()
+      local v = gpu:buffer("int", 4)
+      kernel:run(3, { v })
+      assert.same({ size, { 1, 1, 1, 0 } }, { kernel.group_size, v:totable() })
+    end
+  end)
+
+  it("is told what OpenGL lacks", function()
+    for word, line in pairs({
+      buffer_reference = "layout(buffer_reference) buffer Node { int next; }; void main() {}",
+      texture2D = "layout(set = 0, binding = 0) uniform texture2D picture; void main() {}",
+      scalar = "layout(scalar) buffer V { vec3 v[]; }; void main() {}",
+      vertex = "#[vertex]",
+      fwidth = "void mainImage(out vec4 c, vec2 p) { c = vec4(fwidth(p.x)); }",
+    }) do
+      raises("unsupported", { "source:2: ", "(" .. word .. ")" }, function()
+        gpu:program("\n" .. line)
+      end)
+    end
+  end)
+
+  it("is told which function of version 460 an older driver lacks", function()
+    local source = "#version 460\nbuffer V { int v[]; }; void main() { v[0] = int(anyInvocation(true)); }"
+    if gpu.version:find("^OpenGL 4%.[345]") then
+      raises("unsupported", { "GLSL 4.60", "anyInvocation" }, function()
+        gpu:program(source)
+      end)
+    else
+      assert.same({ "main" }, gpu:program(source).kernel_names)
+    end
+  end)
+end)
