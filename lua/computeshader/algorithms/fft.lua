@@ -119,9 +119,10 @@ local function pass(shape, bits, element, reads_rows, writes_rows)
     local v, first = lang.array("vec2", HELD), lang.group_id(0) * TRANSFORMS
     local own, point = role(reads_rows)
     if first + own < count then
-      local from = start_of(first + own, bits, read_bits)
+      local gap = two_to(read_bits)
+      local from = start_of(first + own, bits, read_bits) + point * gap
       for i = 0, unroll(HELD - 1) do
-        local value = values[from + lshift(point + i * SHARERS, read_bits)]
+        local value = values[from + i * SHARERS * gap]
         v[i] = (element == "float" and vec2(value, 0) or value) * before
       end
     end
@@ -156,9 +157,10 @@ local function pass(shape, bits, element, reads_rows, writes_rows)
       end
     end
     if first + last_own < count then
-      local to = start_of(first + last_own, bits, write_bits)
+      local gap = two_to(write_bits)
+      local to = start_of(first + last_own, bits, write_bits) + last_point * gap
       for i = 0, unroll(HELD - 1) do
-        out[to + lshift(last_point + i * SHARERS, write_bits)] = v[i] * after
+        out[to + i * SHARERS * gap] = v[i] * after
       end
     end
   end
