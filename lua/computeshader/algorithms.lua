@@ -222,7 +222,7 @@ end
 
 ---@return any model the first grid among the operands and `out`, or else the first buffer
 local function check_operands(operands, count, out)
-  local model, model_name, gpu = nil, nil, nil
+  local model, model_name, gpu = nil, "", nil
   for i = 1, out == nil and count or count + 1 do
     local operand, what = out, "`out`"
     if i <= count then

@@ -63,7 +63,7 @@ function checks.length(buffer, what, length, reason)
   end
 end
 
----@param grid cs.Grid
+---@param grid cs.Buffer|cs.Grid one that is a grid
 ---@return integer[]
 function checks.size_of(grid)
   return { grid.width, grid.height, grid.dimensions == 3 and grid.depth or nil }

@@ -72,7 +72,10 @@ local function new_mapper(gpu, _, ...)
       elements[#elements + 1], types[#types + 1] = pattern[i + 1], list_type(pattern[i + 1], pattern[i])
     end
   end
-  local mapper, current, result, is_current = { values = {} }, nil, nil, nil
+  local mapper = { values = {} }
+  local current ---@type function
+  local result ---@type cs.TypeSpec
+  local is_current ---@type function?
   local function call(...)
     return storable(current(...))
   end

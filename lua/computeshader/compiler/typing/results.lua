@@ -72,7 +72,7 @@ local function type_of_table(c, node, depth)
   elseif not element or fields[1] or #keys < 2 or #keys > 4 then
     c:fail("a table that the function returns must have named fields, or be a list of 2 to 4 numbers")
   end
-  return types.vector(element, #keys)
+  return types.vector(element --[[@as cs.KernelType]], #keys)
 end
 
 ---@param c cs.Context
