@@ -48,7 +48,8 @@ windows-doubles: windows
 	@+$(call make_port,windows-x64) doubles
 
 # The suite under Wine on LuaJIT, which LÖVE has, and on Lua 5.4 the specs that are near the system.
-# It takes ARGUMENTS, as `make check` does. The runner itself is a Linux program.
+# It takes ARGUMENTS, as `make check` does. The runner itself is a Linux program, with one job more
+# than there are cores, since specs wait for the one display.
 NEAR_THE_SYSTEM := spec/data spec/devices spec/memory spec/ports spec/programs spec/repl spec/run \
   spec/graphics/context_spec.lua spec/graphics/window_spec.lua spec/reliability/process_spec.lua
 test-windows: dist
@@ -58,7 +59,8 @@ test-windows: dist
 	$(call under_wine,luajit) $(ARGUMENTS)
 	$(call under_wine,lua5.4) $(or $(ARGUMENTS),$(NEAR_THE_SYSTEM))
 
-under_wine = BUILD_ROOT=$(BUILD_ROOT) scripts/with-wine scripts/with "$$(command -v $(1))" spec/support/parallel.lua
+under_wine = BUILD_ROOT=$(BUILD_ROOT) scripts/with-wine scripts/with "$$(command -v $(1))" spec/support/parallel.lua \
+  --jobs=$$(($$(nproc) + 1))
 
 $(PORTS:%=dist-%): LUA := luajit
 $(PORTS:%=dist-%): LUA_PACKAGE := luajit

@@ -104,14 +104,17 @@ function WORK.callbacks()
   assert(ran)
 end
 
-if gpu.features.opencl then
+-- Wine's OpenCL has no clCompileProgram.
+if gpu.features.opencl and not require("spec.support").is_windows then
   local unit = gpu:compile(kernels.saxpy.cl)
 
   function WORK.linking()
     same(tostring(saxpy), tostring(gpu:link({ unit }):kernel()))
     same(gpu.name, gpu:info("name"))
   end
+end
 
+if gpu.features.opencl then
   function WORK.user_events()
     local gate, queue, y = gpu:user_event(), gpu:queue(), gpu:buffer("float", 2)
     y:write({ 1, 2 }, { queue = queue, after = { gate } })
@@ -167,5 +170,11 @@ gpu, saxpy, fill, WORK.linking = nil, nil, nil, nil
 for _ = 1, 4 do
   collectgarbage()
 end
-same({}, faults.live())
+for _, maker in ipairs(faults.live()) do
+  -- MinGW keeps thread-local variables on the heap.
+  assert(
+    require("spec.support").is_windows and maker:find("alloc$"),
+    "still alive: what " .. maker .. " made"
+  )
+end
 print(count .. " failures")
