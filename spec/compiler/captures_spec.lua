@@ -136,6 +136,103 @@ support.on_each_backend("A kernel's captured values", function(gpu)
     assert.equal(0, cost)
   end)
 
+  for _, count in ipairs({ 3, 20 }) do
+    it(("follow a list of %d records that a loop goes over, with two more builds"):format(count), function()
+      local balls = support.list(count, function(i)
+        return { mass = i, at = lang.vec2(i, 1) }
+      end)
+      local cost = follows(
+        function()
+          local sum = 0
+          for k = 1, #balls do
+            sum = sum + balls[k].mass
+          end
+          for _, ball in ipairs(balls) do
+            sum = sum + ball.at.y
+          end
+          return sum
+        end,
+        6,
+        function(i)
+          balls[2].mass, balls[count].at.y = i + 0.5, i + 0.25
+        end
+      )
+      assert.is_true(cost <= 2)
+    end)
+  end
+
+  it("follow a long list that a loop goes over, and rows that grow", function()
+    local long, rows = support.list(100, math.abs), { { 1 }, { 2, 3 } }
+    follows(
+      function(i)
+        local sum = 0
+        for _, value in ipairs(long) do
+          sum = sum + value
+        end
+        for y = 1, 2 + i do
+          for _, value in ipairs(rows[y]) do
+            sum = sum + value
+          end
+        end
+        return sum
+      end,
+      3,
+      function(i)
+        table.insert(i == 2 and long or rows[1], 7)
+        long[50] = i > 1 and 0 or 50
+      end
+    )
+  end)
+
+  it("follow the entries of a list that a captured number chooses from", function()
+    local palette, chosen = { 10, 20, 30 }, 1
+    follows(
+      function()
+        return palette[chosen]
+      end,
+      5,
+      function(i)
+        chosen, palette[3] = math.min(i + 1, 3), i > 2 and i or 30
+      end
+    )
+  end)
+
+  it("follow a key that is added to a table that pairs goes over", function()
+    local weights = { a = 1 }
+    follows(
+      function()
+        local sum = 0
+        for _, weight in pairs(weights) do
+          sum = sum + weight
+        end
+        return sum
+      end,
+      2,
+      function(i)
+        weights["key" .. i] = 10 * i
+      end
+    )
+  end)
+
+  it("follow more numbers than the parameters have room for", function()
+    local numbers = support.list(300, math.abs)
+    follows(
+      function()
+        local sum = 0
+        for k = 1, lang.unroll(300) do
+          sum = sum + numbers[k]
+        end
+        return sum
+      end,
+      2,
+      function(i)
+        for k = 1, #numbers do
+          numbers[k] = i + 0.5
+        end
+      end
+    )
+  end)
+
   it("are not looked at if they are locals that nothing assigns to", function()
     local width, twice = 4, lang.mix
     local translation = require("computeshader.compiler.translate")(function(results)

@@ -13,7 +13,8 @@ end, { group_size = 4 }
 
 describe("The built-ins", function()
   it("are all declared as globals for editors", function()
-    local declared = { assert = assert, print = print, bit = require("computeshader.lang").bit }
+    local declared =
+      { assert = assert, error = error, print = print, bit = require("computeshader.lang").bit }
     local text = support.read_file("lua/computeshader/lang/globals.lua")
     load(text, "=globals", "t", setmetatable(declared, { __index = { require = require } }))()
     for name in pairs(require "computeshader.lang") do
@@ -68,6 +69,12 @@ support.on_each_backend("The source of a Lua kernel", function(gpu)
       assert.same({ 0, 5, 10 }, results(gpu:load(folder .. "/fill.lua")))
       assert.same({ 0, 5, 10 }, results(gpu:kernel(dofile(folder .. "/fill.lua"))))
     end)
+  end)
+
+  it("is told from others on its line by its parameters", function()
+    local text =
+      "return function(out) local function f(i) return 2 * i end out[global_id(0)] = f(global_id(0)) end"
+    assert.same({ 0, 2, 4 }, results(gpu:kernel({ "int[]" }, load(text)())))
   end)
 
   it("is refused when it has changed, or is missing or ambiguous", function()

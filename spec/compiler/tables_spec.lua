@@ -111,6 +111,81 @@ support.on_each_backend("A Lua kernel", function(gpu)
     end)
   end
 
+  it("keeps every bit of the large numbers in a captured table", function()
+    local primes, masses = { 2654435761, 7 }, { 2e12, 3e9 }
+    local stamps = { rawget(math, "type") and 1700000000123 or 123, -5 } -- LuaJIT's would be a float
+    local function mix(i)
+      return primes[i] * 16807 % 1000, stamps[i] % 1000, masses[i] * masses[i] * masses[i] > 1e27 and 1 or 0
+    end
+    local out = gpu:buffer("ivec3", 2)
+    gpu
+      :kernel({ "ivec3[]" }, function(results)
+        results[lang.global_id(0)] = { mix(lang.global_id(0) + 1) }
+      end)
+      :run(out, { out })
+    assert.same({ { mix(1) }, { mix(2) } }, out:totable())
+  end)
+
+  it("does not wrap whole floats from a captured table at 64 bits", function()
+    local masses, out = { 2e9, 1e9 }, gpu:buffer("float", 2)
+    local kernel = gpu:kernel({ "float[]" }, function(results)
+      local mass = masses[lang.global_id(0) + 1]
+      local cube = mass * mass * mass
+      results[lang.global_id(0)] = cube
+    end)
+    support.raises("kernel", "write float", function()
+      kernel:run(out, { out })
+      gpu:finish()
+    end)
+  end)
+
+  it("asks __index for an entry that a run-time index misses", function()
+    local doubling = {
+      __index = function(_, key)
+        return 2 * key
+      end,
+    }
+    local out = gpu:buffer("int", 4)
+    gpu
+      :kernel({ "int[]" }, function(results)
+        local i = lang.global_id(0)
+        results[i] = setmetatable({ 10, 20 }, doubling)[i] or -1
+      end)
+      :run(out, { out })
+    assert.same({ 0, 10, 20, 6 }, out:totable())
+  end)
+
+  it("refuses the loops and counts that would differ from Lua's", function()
+    local inheriting, odd = { __index = { 4, 5 } }, setmetatable({ 1 }, { __pairs = ipairs })
+    local function find(results)
+      if results[0] > 0 then
+        return 1, 2
+      end
+    end
+    local function count(...)
+      return select("#", ...)
+    end
+    for fragment, fn in pairs({
+      ["cannot inherit"] = function(results)
+        for _, value in ipairs(setmetatable({}, inheriting)) do
+          results[0] = value
+        end
+      end,
+      ["__pairs"] = function(results)
+        for _, value in pairs(odd) do
+          results[0] = value
+        end
+      end,
+      ["select cannot count"] = function(results)
+        results[0] = count(find(results))
+      end,
+    }) do
+      support.raises("compile", fragment, function()
+        gpu:kernel({ "int[]" }, fn)
+      end)
+    end
+  end)
+
   it("takes lists as colours", function()
     local image = gpu:image("rgba32f", { 3, 1 })
     local kernel = gpu:kernel({ "image", "int" }, function(picture, n)

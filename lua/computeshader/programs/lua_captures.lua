@@ -1,5 +1,6 @@
 -- Keeps a Lua kernel in step with the values that it captures. Before each run they are read again. A live one
 -- goes to the device as an argument; any other change needs another translation of the kernel.
+local count_keys = require("computeshader.compiler.typing.captures").count
 local families = require "computeshader.compiler.typing.families"
 local source = require "computeshader.compiler.syntax.source"
 
@@ -41,6 +42,8 @@ local function refresh(captures)
       _, value = getupvalue(owner, capture.key)
     elseif how == "length" then
       value = #owner
+    elseif how == "count" then
+      value = count_keys(owner)
     else
       value = families.host_entry(owner, capture.key)
     end

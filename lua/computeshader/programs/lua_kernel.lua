@@ -1,5 +1,6 @@
 -- Kernels written in Lua: from a function or a file, through the compiler, to a Program.
 local build = require "computeshader.programs.build"
+local captures = require "computeshader.compiler.typing.captures"
 local describe = require "computeshader.programs.lua_binding"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
@@ -119,7 +120,7 @@ function compile(kernel, is_cached)
     local format = "a kernel is its types and then a function or the text of one, not %s"
     errors.raise("argument", format, errors.describe(kernel.fn))
   end
-  kernel.settings.history = kernel.settings.history or { values = {}, is_live = {}, is_constant = {} }
+  kernel.settings.history = kernel.settings.history or captures.new_history()
   function kernel.translate()
     local translation = translate(kernel.fn, kernel.specs, kernel.target, kernel.settings)
     translation.variants = Variants.new(translation)

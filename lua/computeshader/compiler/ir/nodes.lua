@@ -83,6 +83,7 @@ nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 ---@field value cs.Node which may be evaluated only where it is present
 ---@field absent? false|"either" what it is otherwise, if not nil
 ---@field check? cs.Node whose message says why it is absent
+---@field may_be_missing? boolean it is the last of a function's results, and some paths return fewer
 
 ---@class cs.Variable
 ---@field name string

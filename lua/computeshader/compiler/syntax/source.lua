@@ -95,6 +95,19 @@ local function read_source(info, place)
 end
 
 ---@param fn function
+---@param syntax cs.Syntax
+---@return boolean is_alike whether the two have the same parameters
+local function has_parameters_of(fn, syntax)
+  local info = debug.getinfo(fn, "u")
+  local is_alike = info.nparams == #syntax.parameters
+    and info.isvararg == (syntax.is_vararg and true or false)
+  for i, parameter in ipairs(syntax.parameters) do
+    is_alike = is_alike and debug.getlocal(fn, i) == parameter.name
+  end
+  return is_alike
+end
+
+---@param fn function
 ---@param place? cs.Place where a kernel calls it
 ---@param known table<string, cs.Source> the files read so far for this kernel
 ---@return cs.Definition
@@ -111,7 +124,8 @@ function source.find(fn, place, known)
   local matches = {}
   for _, node in ipairs(file.functions) do
     local starts_here = node.line <= info.linedefined and info.linedefined <= node.parameters_line
-    matches[#matches + 1] = starts_here and node.last_line == info.lastlinedefined and node or nil
+    local is_here = starts_here and node.last_line == info.lastlinedefined
+    matches[#matches + 1] = is_here and has_parameters_of(fn, node) and node or nil
   end
   if #matches == 0 or not file.bytecode:find(bytecode(fn, info.source), 1, true) then
     local format = "%s has changed since the function at line %d was loaded; load the file again"

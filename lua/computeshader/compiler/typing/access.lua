@@ -15,7 +15,7 @@ local vectors = require "computeshader.lang.vectors"
 local access = {}
 
 local literal = ir.literal
-local MAX_SPREAD = 64
+local MAX_SPREAD, MAX_LIVE_ENTRIES = 64, 64
 local IMAGE_ADVICE = "; use image:get(x, y), image:set(x, y, value), image.width and image.height"
 local INDEX_ADVICE = { image = IMAGE_ADVICE, value = '; a buffer\'s type ends in brackets, as in "float[]"' }
 local INTEGER_LIMITS = { maxinteger = 2147483647, mininteger = -2147483648 }
@@ -130,6 +130,51 @@ local function captured_entry(c, node, key)
   return captures.read(c, node, "field", key, value, (node.label or "table") .. part)
 end
 
+---A short list that the kernel loops over, and that has changed, is read entry by entry, so that each can be live.
+---@return cs.Node? table with the same entries
+local function live_list(c, node, index)
+  if not (c.is_counted(index) and captures.has_changed(c, node)) then
+    return nil
+  end
+  local label = node.label or "table"
+  local first, last = families.key_range(c, node.host, label)
+  if last < first or last - first >= MAX_LIVE_ENTRIES then
+    return nil
+  end
+  local list = values.new_table(c, label:match("[%w_]+$"))
+  captures.note_keys(c, node)
+  for key = first, last do
+    local value = families.host_entry(node.host, key)
+    values.cell_of(list, key).value = captures.read(c, node, "field", key, value, label)
+  end
+  return list
+end
+
+---@param c cs.Context
+---@param node cs.Node a table that the kernel makes
+function access.refuse_inherited_entries(c, node)
+  local inherited = (access.metamethod(c, node, "__index") or values.NIL).host
+  if
+    type(inherited) == "table" and (families.host_entry(inherited, 0) or families.host_entry(inherited, 1))
+  then
+    c:fail("a table that the kernel makes cannot inherit a list's entries; copy() the list")
+  end
+end
+
+local function entry_at(c, node, key)
+  access.refuse_inherited_entries(c, node)
+  local entry = tables.get_at(c, node, access.list_index(c, key))
+  local method = entry.optional and access.metamethod(c, node, "__index")
+  if not (method and type(method.host) == "function") then
+    return entry
+  end
+  return flow.branch(c, entry.optional.is_present, function()
+    return { entry.optional.value }
+  end, function()
+    return { c.program.apply(c, method, { node, key })[1] or values.NIL }
+  end)[1]
+end
+
 local function own_entry(c, node, key)
   local value = tables.get(c, node, key)
   local inherited = node.metatable
@@ -180,10 +225,13 @@ local function table_entry(c, node, key)
       return { table_entry(c, node, literal(false)) }
     end)[1]
   elseif node.op == "table" then
-    return constant ~= nil and own_entry(c, node, constant)
-      or tables.get_at(c, node, access.list_index(c, key))
+    return constant ~= nil and own_entry(c, node, constant) or entry_at(c, node, key)
   elseif node.op == "static" and constant ~= nil then
     return captured_entry(c, node, constant)
+  end
+  local list = node.op == "static" and type(node.host) == "table" and live_list(c, node, key)
+  if list then
+    return entry_at(c, list, key)
   end
   return (constant == nil or type(constant) == "number") and families.index(c, node, key)
     or families.field(c, node, constant)

@@ -16,7 +16,7 @@ local captures = {}
 ---@field path string the same in every translation of the kernel
 ---@field parent? cs.Capture the table or function that holds it, where that can change too
 ---@field owner any that table or function, as it was
----@field how "upvalue"|"field"|"length"|"guarded"
+---@field how "upvalue"|"field"|"length"|"count"|"guarded"
 ---@field key any
 ---@field value any as it was
 ---@field needs_identity? boolean another table or function will not do in its place
@@ -30,11 +30,19 @@ local captures = {}
 ---@field values table<string, any>
 ---@field is_live table<string, any> true, or the type that last carried it
 ---@field is_constant table<string, boolean> the kernel cannot be compiled without its value
+---@field has_changed table<any, boolean> also by the serial number of a table whose entries were copied
 
 local LIBRARIES = { [math] = true, [lang] = true, [lang.bit] = true, [table] = true, [string] = true }
 LIBRARIES[package.loaded.bit or math] = true
+---Live numbers leave a quarter of the room for parameters to the kernel's own. Any more stay constants.
+local MOST_LIVE = 192
 local AXES = { "x", "y", "z", "w" }
 local int, float = types.int, types.float
+
+---@return cs.CaptureHistory
+function captures.new_history()
+  return { values = {}, is_live = {}, is_constant = {}, has_changed = {} }
+end
 
 ---@param value any
 ---@param label? string
@@ -125,7 +133,7 @@ local function note(c, owner, how, key, value)
     local before = history.values[path]
     local has_changed = before ~= nil and not rawequal(before, value) and (before == before or value == value)
     local is_function = type(value) == "function"
-    history.values[path] = value
+    history.values[path], history.has_changed[path] = value, history.has_changed[path] or has_changed
     history.is_live[path] = history.is_live[path]
       or has_changed
       or program.is_live and (how == "upvalue" or not is_function)
@@ -149,8 +157,10 @@ function captures.read(c, owner, how, key, value, label)
   local is_live = carrier_of(value)
     and history.is_live[capture.path]
     and not history.is_constant[capture.path]
-  if is_live then
-    capture.node = capture.node or live(c, capture, label)
+  if is_live and not capture.node and c.program.live_count < MOST_LIVE then
+    capture.node, c.program.live_count = live(c, capture, label), c.program.live_count + 1
+  end
+  if capture.node then
     return capture.node
   end
   local parts, is_matrix = vectors.parts(value)
@@ -165,6 +175,62 @@ function captures.read(c, owner, how, key, value, label)
     parts[i] = parts[i] and part
   end
   return captures.vector(parts, is_matrix)
+end
+
+---@param object table
+---@return integer count of its keys
+function captures.count(object)
+  local count = 0
+  for _ in next, object do
+    count = count + 1
+  end
+  return count
+end
+
+---Notes that the kernel has gone over all the keys of a table, so that a new one is seen.
+---@param c cs.Context
+---@param node cs.Node
+function captures.note_keys(c, node)
+  if type(node.host) == "table" and not LIBRARIES[node.host] then
+    note(c, node, "count", "", captures.count(node.host))
+  end
+end
+
+---Notes an entry that is copied into a constant array, and so cannot be live.
+---@param c cs.Context
+---@param root table the captured table that it lies in, at some depth
+---@param owner table
+---@param key any
+---@param value any
+function captures.note_copied(c, root, owner, key, value)
+  local program, path = c.program, types.serial(owner) .. "/copied " .. type(key) .. tostring(key)
+  if program.captures[path] then
+    return
+  end
+  local has_changed, serial = program.history.has_changed, types.serial(root)
+  local capture = { path = path, owner = owner, how = "field", key = key, value = value }
+  function capture.accepts(new)
+    local is_same = rawequal(new, value) or new ~= new and value ~= value
+    has_changed[serial] = has_changed[serial] or not is_same
+    return is_same
+  end
+  program.captures[path], program.captures[#program.captures + 1] = capture, capture
+  local parts, is_matrix = vectors.parts(value)
+  for i, part in ipairs(parts or {}) do
+    captures.note_copied(c, root, value, is_matrix and i - 1 or AXES[i], part)
+  end
+end
+
+---@param c cs.Context
+---@param node cs.Node a captured table
+---@return boolean has_changed whether it, or a table that it lies in, has changed since an earlier translation
+function captures.has_changed(c, node)
+  local has_changed, capture = c.program.history.has_changed, node.capture
+  local found = has_changed[types.serial(node.host)]
+  while capture and not found do
+    found, capture = has_changed[capture.path] or has_changed[types.serial(capture.owner)], capture.parent
+  end
+  return found or false
 end
 
 ---@param c cs.Context

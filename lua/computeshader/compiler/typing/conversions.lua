@@ -144,6 +144,7 @@ function conversions.copy(c, node, depth)
     return node
   end
   values.identity(node) -- a captured table that takes its place may have other keys
+  captures.note_keys(c, node)
   local copy, metatable = values.new_table(c), type(node.host) == "table" and getmetatable(node.host)
   copy.metatable, node =
     node.metatable or type(metatable) == "table" and ir.static(metatable) or nil, c:simple(node)

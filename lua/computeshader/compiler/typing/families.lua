@@ -14,12 +14,15 @@ local families = {}
 ---@class cs.Family
 ---@field members any[] from 0 on the device
 ---@field label string
+---@field root? table the captured table that the members lie in, if each run looks for changes in them
 ---@field [string] any what has been worked out about it
 
 ---OpenCL promises 64 KiB of constant memory.
 families.MAX_WORDS = 16000
 ---How many tables, functions or strings a value may be one of, where each needs code of its own.
 local MAX_OPTIONS = 256
+---A run looks for changes in a list that the kernel loops over, if it has no more entries than this.
+local MAX_WATCHED = 1024
 
 ---Stands for nil among the members.
 local GAP = {}
@@ -45,7 +48,7 @@ end
 ---@param parts (cs.Node|false)[] constants; false where there is none
 ---@return cs.Resource
 function families.constant_array(c, label, parts)
-  local data_type, low, high = nil, math.huge, -math.huge
+  local data_type, low, high, is_float = nil, math.huge, -math.huge, nil
   for _, node in ipairs(parts) do
     if node then
       data_type = not ir.is_static(node) and types.join(data_type or node.type, node.type)
@@ -55,7 +58,7 @@ function families.constant_array(c, label, parts)
           node
         )
       local least, most = ir.range(node)
-      low, high = math.min(low, least), math.max(high, most)
+      low, high, is_float = math.min(low, least), math.max(high, most), is_float or node.is_float
     end
   end
   if types.is_integer(data_type) then
@@ -77,6 +80,7 @@ function families.constant_array(c, label, parts)
     parts = converted,
     least = low,
     most = high,
+    is_float = data_type == int and is_float or nil,
   }
 end
 
@@ -86,6 +90,7 @@ end
 function families.fetch(resource, index)
   local node = index.constant and resource.parts[index.constant + 1]
     or ir.element(ir.resource(resource), index)
+  node.is_float = node.is_float or node.op == "index" and resource.is_float or nil
   return node.op == "index"
       and types.is_integer(node.type)
       and ir.bounded(node, resource.least, resource.most)
@@ -134,6 +139,46 @@ local function choice_of(c, family, id)
   return values.choice(family.options, lookup(c, family, family.numbers, "number", id))
 end
 
+---Integers beyond an int's 32 bits lie in two arrays of words, or in one if they fit a uint.
+---Large numbers that Lua holds as floats stay floats, since their products would pass 64 bits.
+---@param parts (cs.Node|false)[]
+---@return table? words nil if the parts are anything else
+local function as_words(c, label, parts)
+  local lows, highs, words = {}, {}, { least = 0, most = 0 }
+  for i, node in ipairs(parts) do
+    node = node or literal(0)
+    if node.type ~= int then
+      return nil
+    end
+    local low, high = ir.range(node)
+    words.least, words.most = math.min(words.least, low), math.max(words.most, high)
+    words.is_float = words.is_float or node.is_float
+    lows[i] = node.constant and ir.bits(node) or node[1]
+    highs[i] = node.constant and ir.bits(literal(node.constant < 0 and -1 or 0)) or node[2]
+  end
+  local fits_int = words.least >= -2 ^ 31 and words.most < 2 ^ 31
+  local fits_uint = words.least >= 0 and words.most < 2 ^ 32
+  if fits_int or not fits_uint and (words.is_float or 2 * #parts > families.MAX_WORDS) then
+    return nil
+  end
+  words.lows = families.constant_array(c, label, lows)
+  words.highs = not fits_uint and families.constant_array(c, label .. "_high", highs) or nil
+  return words
+end
+
+local function from_words(words, id)
+  local low, high = families.fetch(words.lows, id), words.highs and families.fetch(words.highs, id)
+  return {
+    op = "long",
+    type = int,
+    low = words.least,
+    high = words.most,
+    is_float = words.is_float,
+    low,
+    high,
+  }
+end
+
 ---Works out how the device holds the members.
 local function classify(c, family)
   local parts, has = {}, {}
@@ -167,7 +212,8 @@ local function classify(c, family)
   if family.sample and not is_reference then
     family.type = data_types.new({ kind = "opaque", name = "int", family = family })
   elseif not is_reference then
-    family.resource = families.constant_array(c, family.label, parts)
+    family.words = c.program.checked and as_words(c, family.label, parts)
+    family.resource = not family.words and families.constant_array(c, family.label, parts) or nil
   end
 end
 
@@ -178,6 +224,7 @@ local function member(c, family, id)
     classify(c, family)
   end
   local value = family.type and { op = "convert", type = family.type, id }
+    or family.words and from_words(family.words, id)
     or family.resource and families.fetch(family.resource, id)
     or choice_of(c, family, id)
   return value, lookup(c, family, family.is_present, "has", id)
@@ -197,8 +244,11 @@ function families.host_entry(object, key)
   end
 end
 
+---@param c cs.Context
+---@param list table
+---@param label string
 ---@return number first, number last of the integer keys, those that it inherits included
-local function key_range(c, family, list)
+function families.key_range(c, list, label)
   local first, last = math.huge, -math.huge
   for _ = 1, 100 do
     for key in next, list do
@@ -208,10 +258,7 @@ local function key_range(c, family, list)
     end
     list = rawget(debug.getmetatable(list) or GAP, "__index")
     if type(list) == "function" then
-      c:fail(
-        "'%s' has a function for __index, so it takes no run-time index; call the function",
-        family.label
-      )
+      c:fail("'%s' has a function for __index, so it takes no run-time index; call the function", label)
     elseif type(list) ~= "table" then
       break
     end
@@ -228,7 +275,7 @@ local function lay_out(c, family)
   for i, list in ipairs(family.members) do
     local first, last = 1, 0
     if is_table(list) then
-      first, last = key_range(c, family, list)
+      first, last = families.key_range(c, list, family.label)
     end
     previous = is_table(list) and #list or previous
     firsts[i], counts[i], starts[i], lengths[i] = first, last - first + 1, #entries, previous or 0
@@ -254,13 +301,40 @@ local function locate(c, node)
   return known[identity], literal(0)
 end
 
+---Has each run look at the members' entries, and at the nil on either side of them.
+local function watch_entries(c, family, root)
+  if family.entries.root or #family.entries.members > MAX_WATCHED then
+    return
+  end
+  family.entries.root = root
+  for i, list in ipairs(family.members) do
+    for key = family.first[i] - 1, is_table(list) and family.first[i] + family.count[i] or -math.huge do
+      captures.note_copied(c, root, list, key, families.host_entry(list, key))
+    end
+  end
+end
+
+local function watch_field(c, family, key)
+  for _, record in ipairs(family.members) do
+    if is_table(record) then
+      captures.note_copied(c, family.root, record, key, families.host_entry(record, key))
+    end
+  end
+  if family.fields[key] then
+    family.fields[key].root = family.root
+  end
+end
+
 ---@param c cs.Context
 ---@param node cs.Node a captured table, or a member of a family
 ---@param index cs.Node
 ---@return cs.Node entry
 function families.index(c, node, index)
   local family, id = locate(c, node)
-  local entries = lay_out(c, family)
+  local entries, root = lay_out(c, family), node.host or family.root
+  if root and c.is_counted(index) then
+    watch_entries(c, family, root)
+  end
   index = c:simple(c:opaque_index(scalars.index(c, index)), "index")
   local first, count =
     lookup(c, family, family.first, "first", id), lookup(c, family, family.count, "count", id)
@@ -302,6 +376,9 @@ function families.field(c, node, key)
     end
     family.fields[key] = is_anywhere and new_family(c, entries, label)
   end
+  if family.root then
+    watch_field(c, family, key)
+  end
   if not family.fields[key] then
     return ir.static(nil, label)
   end
@@ -321,6 +398,9 @@ end
 function families.length(c, node)
   local family, id = locate(c, node)
   lay_out(c, family)
+  if family.root then
+    watch_entries(c, family, family.root)
+  end
   return lookup(c, family, family.length, "length", id)
 end
 

@@ -82,10 +82,13 @@ end
 ---@return cs.Node[] results
 local function close(c, join, name)
   local edges, cells, count = join.edges, join.cells, 0
+  local fewest = math.huge
   c:rewind(join.mark)
   c.joins[#c.joins], c.is_unreachable = nil, #edges == 0
   for _, edge in ipairs(edges) do
-    count = math.max(count, #(edge.results or {}))
+    local given = edge.results or {}
+    local last = given[1] and given[#given].optional
+    count, fewest = math.max(count, #given), math.min(fewest, last and last.may_be_missing and 0 or #given)
   end
   -- Two names for the same new tables get the same holder, and so stay two names for one table.
   local merged, shapes, lists, shape_of = {}, {}, {}, {}
@@ -124,6 +127,10 @@ local function close(c, join, name)
     else
       results[i - #cells] = values.read(c, { name = name, value = value, born = 0 }, name)
     end
+  end
+  local last = fewest < count and results[count].optional
+  if last then
+    last.may_be_missing = true
   end
   return results
 end

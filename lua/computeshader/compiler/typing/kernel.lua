@@ -1,6 +1,7 @@
 -- The pass that types a kernel: from its syntax tree to one block of typed statements.
 local Context = require "computeshader.compiler.typing.context"
 local calls = require "computeshader.compiler.typing.calls"
+local captures = require "computeshader.compiler.typing.captures"
 local copies = require "computeshader.compiler.typing.copies"
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
@@ -64,7 +65,7 @@ local function new_program(unit, axes)
     language = unit.language,
     checked = not options.unchecked,
     is_live = options.live,
-    history = options.history or { values = {}, is_live = {}, is_constant = {} },
+    history = options.history or captures.new_history(),
     geometry = unit.geometry,
     parameters = unit.parameters,
     sources = unit.sources,
@@ -73,6 +74,7 @@ local function new_program(unit, axes)
     definitions = {},
     captures = {},
     needed_captures = {},
+    live_count = 0,
     families = {},
     followed = {},
     shared_arrays = {},
@@ -87,8 +89,8 @@ end
 ---@return boolean is_worth_retrying
 local function make_constant(program)
   local is_constant, has_changed = program.history.is_constant, false
-  local function mark(captures)
-    for _, capture in ipairs(captures) do
+  local function mark(list)
+    for _, capture in ipairs(list) do
       if capture.node and not is_constant[capture.path] then
         is_constant[capture.path], has_changed = true, true
       end

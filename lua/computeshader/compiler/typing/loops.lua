@@ -255,7 +255,11 @@ loops["in"] = function(c, syntax, block)
   if iterator == pairs then
     local keys = list.op ~= "choice" and not list.type.family and conversions.keys(list)
       or c:fail("pairs needs a table that is known when the kernel is compiled; use ipairs")
+    if access.metamethod(c, list, "__pairs") then
+      c:fail("kernels have no __pairs")
+    end
     values.identity(list)
+    captures.note_keys(c, list)
     return unroll(c, function(number)
       local key = keys[number + 1] ~= nil and captures.constant(keys[number + 1])
       local entry = key and expressions.keep(c, values.load(access.index(c, list, key)), "entry")
@@ -265,6 +269,7 @@ loops["in"] = function(c, syntax, block)
         end)
     end)
   elseif list.op == "table" then
+    access.refuse_inherited_entries(c, list)
     return unroll(c, function(number, join)
       return not ir.is_nil(tables.peek(list, number + 1)) and list_turn(literal(number + 1), join)
     end)

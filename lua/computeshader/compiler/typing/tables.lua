@@ -154,7 +154,11 @@ function tables.get_at(c, node, index)
   local has_key, check, keys = find(c, node, index, all)
   if not keys[1] then
     -- A run-time test may keep the item from getting here, so this is no error yet.
-    keys[1] = all[1] or c:fail("'%s' has no entries to index", node.name or "the table")
+    keys[1] = all[1]
+      or c:fail(
+        "'%s' has no entries to index; fill it first, in a loop of constant length",
+        node.name or "the table"
+      )
   end
   local numbers = {}
   for i, key in ipairs(keys) do

@@ -191,7 +191,10 @@ function values.read(c, cell, name)
   local absent = optional.absent == false and "false" or "nil"
   local check = optional.check
     or c:check(is_present, ("'%s' is %s here"):format(name:gsub("%%", "%%%%"), absent), {})
-  return values.optional({ is_present = is_present, value = optional.value, absent = optional.absent }, check)
+  local read = { is_present = is_present, value = optional.value, absent = optional.absent }
+  -- A local always counts as one value, unlike a result that is only being passed on.
+  read.may_be_missing = cell.born == 0 and optional.may_be_missing or nil
+  return values.optional(read, check)
 end
 
 ---Makes a struct a table, and an array a variable, so that each has an identity.
@@ -230,10 +233,13 @@ local function hold_optional(c, node, name)
     end
   end
   value = values.hold(c, value, name)
-  return values.optional(
-    { is_present = is_present, value = value, absent = optional.absent, check = kept },
-    kept
-  )
+  return values.optional({
+    is_present = is_present,
+    value = value,
+    absent = optional.absent,
+    check = kept,
+    may_be_missing = optional.may_be_missing,
+  }, kept)
 end
 
 ---@param c cs.Context

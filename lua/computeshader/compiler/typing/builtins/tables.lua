@@ -60,7 +60,12 @@ define("_G.type", 1, 1, function(c, arguments)
 end, true)
 
 define("select", 1, 250, function(c, arguments)
-  if arguments[1].host == "#" then
+  local last = arguments[#arguments].optional
+  if last and last.may_be_missing and (arguments[1].host == "#" or (arguments[1].constant or 0) < 0) then
+    c:fail(
+      "select cannot count the results of a function that returns more on some paths; return nil for those"
+    )
+  elseif arguments[1].host == "#" then
     return literal(#arguments - 1)
   end
   local first = c:whole_constant(arguments[1], "the first argument of select")
