@@ -9,6 +9,9 @@ local SCALARS = {
   cl = { "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double" },
   gl = { "int", "uint", "float", "double" },
 }
+for backend, names in pairs(SCALARS) do
+  names[#names] = support.device(backend).features.double and "double" or nil
+end
 local GLSL_PREFIXES = { int = "i", uint = "u", float = "", double = "d" }
 
 -- Each generator returns a type, its name and array suffix in source, and `fill(path, leaves)`, which makes a value.

@@ -17,9 +17,10 @@ describe("the library", function()
   end)
 
   it("lists devices, best first, and opens each", function()
-    local ranks, last = { gpu = 0, accelerator = 2, cpu = 4 }, 0
+    local ranks, last = { gpu = 2, accelerator = 4, cpu = 6 }, 0
     for _, info in ipairs(cs.devices()) do
-      local rank, gpu = ranks[info.type] + (info.backend == "gl" and 1 or 0), cs.open(info)
+      local rank, gpu =
+        (info.discrete and 0 or ranks[info.type]) + (info.backend == "gl" and 1 or 0), cs.open(info)
       assert.is_true(rank >= last)
       assert.same(
         { info.backend, info.name, info.vendor, info.version },

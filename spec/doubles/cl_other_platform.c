@@ -32,6 +32,7 @@ static cl_int get_device_info(cl_device_id id, cl_device_info name, size_t room,
   static const cl_uint wavefront = 64;
   if (name >= CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS && name <= CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
     abort();
+  if (name == CL_DEVICE_VERSION && getenv("SPEC_OLD_DEVICE")) return ANSWER("OpenCL 1.1 Mesa");
   switch (name) {
   case CL_DEVICE_EXTENSIONS:
     return ANSWER("cl_amd_device_attribute_query");

@@ -89,6 +89,12 @@ describe("examples/live.lua", function()
     assert.equal("", display.beside(live, "julia", code))
   end)
 
+  it("runs a shader in Shadertoy's form #display", function()
+    local live = command(support.root, "gl", "live.lua", "examples/kernels/ripples.glsl")
+    local code = 'wait_for(function() return screenshot(title)(0, 0) ~= "0,0,0" end)'
+    assert.equal("", display.beside(live, "ripples", code))
+  end)
+
   it("says how to use it", function()
     local output, status = support.run_example("live.lua", "missing.lua", "cl", support.root)
     assert.equal(2, status)

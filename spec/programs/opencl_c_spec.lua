@@ -1,12 +1,15 @@
 local cs = require "computeshader"
+local feature = require "spec.support.feature"
 local support = require "spec.support"
 
 local raises = support.raises
 
 support.on_backend("cl", "OpenCL C", function(gpu)
-  -- Runs one item of a kernel whose first parameter is `global double *out`.
-  local function results(source, count, arguments, options)
-    arguments.out = gpu:buffer("double", count)
+  local it_with_double = feature(gpu.features.double, "double")
+
+  -- Runs one item of a kernel whose first parameter is `global float *out`, or of the type `element`.
+  local function results(source, count, arguments, options, element)
+    arguments.out = gpu:buffer(element or "float", count)
     gpu:program(source, options):run(1, arguments)
     return arguments.out:totable()
   end
@@ -31,14 +34,11 @@ support.on_backend("cl", "OpenCL C", function(gpu)
       return "short p" .. i
     end)
     local body = table.concat(declared, "; "):gsub("short p(%d+)", "out[%1] = p%1")
-    local source = ("kernel void k(%s, global double *out) { %s; }"):format(
-      table.concat(declared, ", "),
-      body
-    )
+    local source = ("kernel void k(%s, global float *out) { %s; }"):format(table.concat(declared, ", "), body)
     assert.same(support.list(40, tonumber), results(source, 40, support.list(40, tonumber)))
   end)
 
-  it("sees through typedefs, macros and the driver's own conditions", function()
+  it_with_double("sees through typedefs, macros and the driver's own conditions", function()
     local source = [[
       #ifdef cl_khr_fp64
       #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -64,7 +64,7 @@ support.on_backend("cl", "OpenCL C", function(gpu)
       { options = "-cl-mad-enable -D DATA_TYPE=float" },
     }) do
       local arguments = { alpha = 1.5, beta = 0.1, big = 2 ^ 40, two = { 1, 2 }, s = 4, flag = true }
-      assert.same({ 1.5, 0.1, 2 ^ 40, 2, 4, 1 }, results(source, 6, arguments, options))
+      assert.same({ 1.5, 0.1, 2 ^ 40, 2, 4, 1 }, results(source, 6, arguments, options, "double"))
     end
   end)
 
@@ -76,7 +76,7 @@ support.on_backend("cl", "OpenCL C", function(gpu)
       typedef struct { Inner parts[N]; unsigned short count; float weights[sizeof(int2)][8]; } Outer;
       struct __attribute__((packed)) Tight { char a; int b; };
       typedef struct { char a; int b __attribute__((aligned(16))); union { int i; float f; } u; } Loose;
-      kernel void k(global double *out, Outer o, struct Tight t, constant Loose *l, float16 wide, int8 ints) {
+      kernel void k(global float *out, Outer o, struct Tight t, constant Loose *l, float16 wide, int8 ints) {
         out[0] = o.parts[2].at.z; out[1] = o.count; out[2] = o.weights[7][7]; out[3] = t.b;
         out[4] = l->b; out[5] = l->u.f; out[6] = wide.sf; out[7] = ints.s7;
       }]]

@@ -30,8 +30,9 @@ static void push_info(lua_State *L, const cs_backend *backend, const cs_device_i
 }
 
 // (instance) -> its devices; it fails, with the reason, if there are none
+// A backend that lists some devices and refuses another says so in the error, which is then the third result.
 static int list_devices(lua_State *L) {
-  cs_error error;
+  cs_error error = {0};
   const cs_instance *owner = cs_to_object(L, 1, CS_ONLY(CS_INSTANCE), &error);
   if (!owner) return cs_push_failure(L, &error);
   const cs_backend *backend = owner->backend;
@@ -42,9 +43,14 @@ static int list_devices(lua_State *L) {
   for (size_t i = 0; i < count; i++) {
     push_info(L, backend, &devices[i]);
     cs_set_integer(L, "index", (int64_t)i);
+    lua_pushboolean(L, devices[i].has_own_memory);
+    lua_setfield(L, -2, "discrete");
     cs_set_entry(L, -2, i + 1);
   }
-  return 1;
+  if (!error.message[0]) return 1;
+  lua_pushnil(L);
+  lua_pushstring(L, error.message);
+  return 3;
 }
 
 // (instance, index) -> Device

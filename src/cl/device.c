@@ -39,11 +39,18 @@ static void copy_text(device_query *query, cl_device_info name, char *target, si
   free(text);
 }
 
+static cs_error refusal; // of the last device that was too old
+
 static bool is_usable(cl_device_id id) {
   device_query query = {.id = id};
   char version[128];
   copy_text(&query, CL_DEVICE_VERSION, version, sizeof version);
-  return get_number(&query, CL_DEVICE_AVAILABLE) && strncmp(version, "OpenCL 1.2", strlen("OpenCL 1.2")) >= 0;
+  if (strncmp(version, "OpenCL 1.2", strlen("OpenCL 1.2")) >= 0)
+    return get_number(&query, CL_DEVICE_AVAILABLE);
+  char name[128];
+  copy_text(&query, CL_DEVICE_NAME, name, sizeof name);
+  cs_describe(&refusal, CS_ERROR_DEVICE, "%s has only %s, and 1.2 is needed", name, version);
+  return false;
 }
 
 static void find_devices(void) {
@@ -62,6 +69,7 @@ static void find_devices(void) {
 static bool any_found(cs_error *error) {
   static os_once_flag once;
   os_once(&once, find_devices);
+  if (!found_count && refusal.message[0]) return cs_fail(error, CS_ERROR_DEVICE, "%s", refusal.message);
   return found_count || cs_fail(error, CS_ERROR_DEVICE, "%s",
                                 platform_count ? "no OpenCL driver has a device of version 1.2 or later"
                                                : "the OpenCL loader found no driver");
@@ -70,6 +78,7 @@ static bool any_found(cs_error *error) {
 static void describe(device_query *query, cs_device_info *info) {
   cl_device_type type = get_number(query, CL_DEVICE_TYPE);
   info->type = type & CL_DEVICE_TYPE_GPU ? "gpu" : type & CL_DEVICE_TYPE_CPU ? "cpu" : "accelerator";
+  info->has_own_memory = !get_number(query, CL_DEVICE_HOST_UNIFIED_MEMORY);
   copy_text(query, CL_DEVICE_NAME, info->name, sizeof info->name);
   copy_text(query, CL_DEVICE_VENDOR, info->vendor, sizeof info->vendor);
   copy_text(query, CL_DEVICE_VERSION, info->version, sizeof info->version);
@@ -82,6 +91,7 @@ size_t cl_list_devices(cs_device_info *devices, cs_error *error) {
     describe(&query, &devices[i]);
     if (!cl_check(query.status, "describe a device", error)) return 0;
   }
+  *error = refusal;
   return found_count;
 }
 
@@ -166,7 +176,7 @@ static bool inspect(cs_device *device, bool shares, cs_error *error) {
   state->is_nvidia = get_number(query, CL_DEVICE_VENDOR_ID) == 0x10DE;
   state->has_images = get_number(query, CL_DEVICE_IMAGE_SUPPORT);
   state->constant_size = get_number(query, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
-  device->staged = !cs_is_cpu(device) && !get_number(query, CL_DEVICE_HOST_UNIFIED_MEMORY);
+  device->staged = !cs_is_cpu(device) && device->info.has_own_memory;
   bool has_double = get_number(query, CL_DEVICE_DOUBLE_FP_CONFIG);
   (void)snprintf(device->features, sizeof device->features, "opencl global_offset binaries %s %s %s %s %s",
                  shares ? "zero_copy" : "", state->has_images ? "images" : "", has_double ? "double" : "",

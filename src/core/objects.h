@@ -264,7 +264,8 @@ typedef struct {
 
 typedef struct {
   char name[256], vendor[128], version[128];
-  const char *type; // "gpu", "cpu" or "accelerator"
+  const char *type;    // "gpu", "cpu" or "accelerator"
+  bool has_own_memory; // false where the driver does not say
 } cs_device_info;
 
 typedef struct {

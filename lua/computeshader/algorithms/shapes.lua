@@ -137,11 +137,35 @@ shapes.cpu_with_loop_limit = {
   },
 }
 
+---The CPU's shape for a device whose groups are smaller than it asks for.
+---@param gpu cs.Device
+---@return cs.AlgorithmShape
+local function for_small_groups(gpu)
+  local most, shape = 1, {}
+  while most * 2 <= gpu.limits.group_size do
+    most = most * 2
+  end
+  for name, part in pairs(shapes.cpu) do
+    if type(part) == "table" then
+      local fitted = {}
+      for key, value in pairs(part) do
+        fitted[key] = (key == "items" or key == "across") and math.min(value, most) or value
+      end
+      fitted.down = part.down and math.min(part.down, math.floor(most / fitted.across))
+      part = fitted
+    end
+    shape[name] = part
+  end
+  return shape
+end
+
 ---@param gpu cs.Device
 ---@return cs.AlgorithmShape
 function shapes.of(gpu)
   if gpu.features.loop_limit then
     return shapes.cpu_with_loop_limit
+  elseif gpu.limits.group_size < 64 then
+    return gpu:cached(for_small_groups)
   elseif gpu.type == "cpu" or gpu.limits.group_size < 256 or gpu.limits.local_memory < 32768 then
     return shapes.cpu
   elseif gpu.features.subgroups and gpu.features.opencl then

@@ -10,6 +10,7 @@ local backends = {}
 ---@field dialect fun(): cs.Dialect, any
 ---@field has_subgroups fun(extensions: table<string, true>): any of 32 items, which Lua kernels can use
 ---@field target fun(gpu: cs.Device): table the fields of cs.Target that depend on the backend
+---@field is_discrete fun(info: cs.DeviceInfo): any of a GPU, as the core lists it
 ---@field open_unlisted? fun(instance: cs.Instance): cs.Device?, cs.ErrorKind?, string? tried where it lists no device
 
 ---@type cs.Backend
@@ -18,8 +19,9 @@ local opencl = {
   title = "OpenCL",
   rank = 1,
   advice = {
-    linux = "on Debian or Ubuntu, install ocl-icd-libopencl1 and a driver: nvidia-opencl-icd, mesa-opencl-icd (AMD), "
-      .. "intel-opencl-icd, or pocl-opencl-icd for the CPU",
+    linux = "on Debian or Ubuntu, install ocl-icd-libopencl1 and a driver: nvidia-opencl-icd, intel-opencl-icd, "
+      .. 'or pocl-opencl-icd for the CPU. For an AMD GPU, use cs.open("gl"), or install ROCm, or set '
+      .. "RUSTICL_ENABLE=radeonsi with the mesa-opencl-icd of Mesa 23.1 or later",
     windows = "OpenCL.dll comes with the graphics driver; install the one from NVIDIA, AMD or Intel, "
       .. "or Intel's OpenCL runtime for the CPU",
     macos = "OpenCL is a part of macOS, but a virtual machine may lack it",
@@ -29,6 +31,9 @@ local opencl = {
   end,
   dialect = function()
     return require "computeshader.programs.dialects.cl"
+  end,
+  is_discrete = function(info)
+    return info.discrete
   end,
   has_subgroups = function(extensions)
     return extensions.cl_nv_device_attribute_query -- through inline PTX
@@ -42,6 +47,11 @@ local opencl = {
     }
   end,
 }
+
+-- OpenGL does not say whether a GPU has memory of its own, so these are the names of cards that do.
+local CARDS =
+  [[NVIDIA GeForce Quadro ^NV%x ^TU1 ^GA1 ^AD1 Radeon.*RX.%d%d%d RX.Vega.[56S] Radeon.*P[Rr][Oo] Radeon.VII
+  FirePro Instinct Arc%S*.[AB]%d Arc%S*.Pro %(DG%d %(BMG]]
 
 ---@type cs.Backend
 local opengl = {
@@ -60,6 +70,13 @@ local opengl = {
   end,
   dialect = function()
     return require "computeshader.programs.dialects.glsl"
+  end,
+  is_discrete = function(info)
+    for pattern in CARDS:gmatch("%S+") do
+      if info.name:find(pattern) then
+        return not info.name:find("Tegra")
+      end
+    end
   end,
   has_subgroups = function(extensions)
     return extensions.GL_KHR_shader_subgroup and extensions.GL_NV_shader_thread_group

@@ -21,8 +21,8 @@ return function(version)
       lines[#lines + 1] = ("  %s: %s, %s"):format(info.type, info.name, info.version)
       has_gpu = has_gpu or info.type == "gpu"
     end
-    if #devices == 0 then
-      lines[#lines + 1] = "  no device: " .. reason
+    if reason then
+      lines[#lines + 1] = (#devices == 0 and "  no device: " or "  refused: ") .. reason
       lines[#lines + 1] = "  " .. backend.advice[system]
     end
   end

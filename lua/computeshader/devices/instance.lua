@@ -13,6 +13,7 @@ local instance = {}
 ---@field name string
 ---@field vendor string
 ---@field type "gpu"|"accelerator"|"cpu"
+---@field discrete boolean it is a GPU with memory of its own
 ---@field version string
 ---@field index integer its place among its backend's devices, from 0
 
@@ -28,7 +29,8 @@ local BACKENDS = backends.by_name
 -- The index of a device that its backend can open but does not list.
 local UNLISTED = -1
 local TYPE_RANKS = { gpu = 1, accelerator = 2, cpu = 3 }
-local CHOICE_KEYS = expect.set("backend", "name", "vendor", "type", "version", "index", "context", "window")
+local CHOICE_KEYS =
+  expect.set("backend", "name", "vendor", "type", "version", "index", "discrete", "context", "window")
 
 ---@class cs.Instance: cs.Object
 ---@field backend "cl"|"gl"
@@ -62,6 +64,8 @@ end
 local function is_better(a, b)
   if a.type ~= b.type then
     return TYPE_RANKS[a.type] < TYPE_RANKS[b.type]
+  elseif a.discrete ~= b.discrete then
+    return a.discrete
   elseif a.backend ~= b.backend then
     return BACKENDS[a.backend].rank < BACKENDS[b.backend].rank
   end
@@ -89,7 +93,7 @@ end
 ---A backend's devices, best first.
 ---@param backend cs.Backend
 ---@return cs.DeviceInfo[]
----@return string? reason why there are none
+---@return string? reason why there are none, or why one was refused
 function instance.probe(backend)
   local object, reason = try_instance(backend)
   if not object then
@@ -100,6 +104,9 @@ function instance.probe(backend)
     list, why = unlisted_devices(backend, object, why)
   end
   object:release()
+  for _, info in ipairs(list or {}) do
+    info.discrete = info.type == "gpu" and backend.is_discrete(info) and true or false
+  end
   table.sort(list or {}, is_better)
   return list or {}, why
 end
@@ -149,7 +156,7 @@ end
 ---@param choice table
 ---@return boolean
 local function matches(info, choice)
-  for _, key in ipairs({ "vendor", "type", "version", "index" }) do
+  for _, key in ipairs({ "vendor", "type", "version", "index", "discrete" }) do
     if choice[key] ~= nil and choice[key] ~= info[key] then
       return false
     end
@@ -164,7 +171,7 @@ local function find_best(choice, origin)
   local best
   local notes = {}
   for _, backend in ipairs(backends_named(choice.backend)) do
-    if best and best.type == "gpu" then
+    if best and best.discrete then
       break -- nothing can beat it, so the next driver need not load
     end
     local list, reason = instance.probe(backend)
