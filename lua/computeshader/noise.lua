@@ -66,7 +66,7 @@ noise.value = field(fields.value, 3)
 ---@return cs.Vector
 function noise.warp(...)
   local point, options, key = arguments(check_warp, 4, ...)
-  local moved, amplitude = {}, options.amplitude or 0.25 / (options.frequency or 1)
+  local moved, amplitude = {}, options.amplitude or (0.25 / (options.frequency or 1))
   for axis, x in ipairs(point) do
     moved[axis] = x + amplitude * fields.sample(fields.simplex, point, options, hash(key, -axis))
   end
@@ -105,6 +105,7 @@ function noise.voronoi(...)
   local metric, jitter = voronoi.METRICS[options.metric or "euclidean"], options.jitter
   assert(metric, 'metric must be "euclidean", "manhattan" or "chebyshev"')
   assert(jitter == nil or jitter >= 0 and jitter <= 1, "jitter must be from 0 to 1")
+  metric = metric or voronoi.METRICS.euclidean -- a kernel is compiled on past a failed assert
   local cell, offset, periods, frequencies = places.locate(places.new(point, options), 1.0, 0.0, 1)
   local nearest, second, id, towards = voronoi.find(metric, key, cell, offset, jitter, periods)
   local centre = {}

@@ -175,12 +175,19 @@ describe("Noise with options, on the host", function()
   end)
 end)
 
+-- Builds are slow, and Perlin and value noise share their code, so one of them serves for each number of axes.
+local BUILT = {}
+for _, kind in ipairs(KINDS) do
+  local id = kind.name .. kind.axes
+  BUILT[#BUILT + 1] = id ~= "perlin3" and id ~= "value2" and kind or nil
+end
+
 support.on_each_backend("Noise with options", function(gpu)
-  for _, kind in ipairs(KINDS) do
+  for _, kind in ipairs(BUILT) do
     it(
       ("%s in %dD matches the host a billion out, in range and with no seam"):format(kind.name, kind.axes),
       function()
-        -- A path in short steps. Builds are slow, so each kind has one, either with periods or without.
+        -- A path in short steps. Each kind is built either with periods or without.
         local COUNT, GAP = 4000, 1 / 64
         local function sample(i, origin, period)
           local p = vec4(0.5, -0.25, 0.75, 0.25) * (i * GAP) + 0.01
@@ -242,6 +249,17 @@ support.on_each_backend("Noise with options", function(gpu)
         support.assert_near({ nearest, second }, { found[i][3], found[i][4] }, 1e-4)
       end
     end
+  end)
+
+  it("names the mistake of a seed given as a number", function()
+    local out = gpu:buffer("float", 1)
+    local kernel = gpu:kernel({ "float[]" }, function(results)
+      results[0] = noise.perlin(lang.vec2(0.5), 7)
+    end)
+    support.raises("kernel", "options as a table", function()
+      kernel:run(1, { out })
+      out:get(0)
+    end)
   end)
 
   it("draws normal numbers, by place and from math.random", function()

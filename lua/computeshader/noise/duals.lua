@@ -7,7 +7,7 @@ local duals = {}
 local Dual = {}
 
 ---@param value number
----@param gradient cs.Vector
+---@param gradient cs.Numeric
 ---@return cs.Real
 function duals.new(value, gradient)
   return setmetatable({ value = value, gradient = gradient }, Dual)

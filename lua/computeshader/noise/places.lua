@@ -56,7 +56,7 @@ function places.arguments(...)
       second == nil or type(second) == "table",
       "noise takes its options as a table, such as { seed = 1 }"
     )
-    return places.list(first), second or {}
+    return places.list(first), type(second) == "table" and second or {}
   end
   local point, options = {}, {}
   for _, given in ipairs({ ... }) do
