@@ -6,7 +6,7 @@ local vec4 = lang.vec4
 local FAR = { 1000000007, -2000000011, 1500000001, -77 }
 local STEP = { 16, -8, 24, 8 }
 
-local PERIODS = { simplex3 = { 30, 0, 0 }, perlin2 = { 20, 0 }, value3 = 30, voronoi2 = { 20, 0 } }
+local PERIODS = { simplex3 = { 30, 0, 0 }, perlin2 = { 20, 0 }, value3 = 30, voronoi3 = { 20, 0, 0 } }
 
 local function first(count, v)
   return count == 2 and v.xy or count == 3 and v.xyz or v
@@ -175,11 +175,11 @@ describe("Noise with options, on the host", function()
   end)
 end)
 
--- Builds are slow, and Perlin and value noise share their code, so one of them serves for each number of axes.
+-- Builds are slow. Perlin and value noise share their code, and flat Voronoi cells have a test of their own.
 local BUILT = {}
 for _, kind in ipairs(KINDS) do
   local id = kind.name .. kind.axes
-  BUILT[#BUILT + 1] = id ~= "perlin3" and id ~= "value2" and kind or nil
+  BUILT[#BUILT + 1] = id ~= "perlin3" and id ~= "value2" and id ~= "voronoi2" and kind or nil
 end
 
 support.on_each_backend("Noise with options", function(gpu)
