@@ -2,6 +2,11 @@ local display = require "spec.graphics.display"
 local games = require "spec.love.games"
 local support = require "spec.support"
 
+-- LÖVE has its own interpreter, so one run of the suite is enough.
+if not support.is_luajit then
+  return
+end
+
 -- Added to the game's main.lua, where it sees the chunks. It holds the camera still until all have come.
 local WATCHER = [[
 local update = love.update
