@@ -293,6 +293,19 @@ support.on_each_backend("Ordinary Lua", function(gpu)
     end
   end)
 
+  it("stores a row of a ragged table only where it fits", function()
+    local rows, out = { { 1, 2, 3 }, { 4, 5 } }, gpu:buffer("ivec2", 1)
+    local kernel = gpu:kernel({ "ivec2[]", "int" }, function(results, n)
+      results[0] = rows[n]
+    end)
+    kernel:run(1, { out, 2 })
+    assert.same({ 4, 5 }, out:get(0))
+    kernel:run(1, { out, 1 })
+    support.raises("kernel", "takes a list of 2 values, not 3", function()
+      gpu:finish()
+    end)
+  end)
+
   it("chooses between buffers at run time", function()
     local a, b = gpu:buffer("int", { 1, 2 }), gpu:buffer("int", { 10, 20 })
     local text = "function(a, b) local t = global_id(0) == 0 and a or b atomic_add(t, 0, t[1] + #t) end"
@@ -317,6 +330,10 @@ support.on_each_backend("Ordinary Lua", function(gpu)
       assert.same({ 2, 0 }, run("local p = before[0] move(p) before[0].x = p.x"))
       assert.same({ 1, 2 }, run("local p = before[0] move(p) after[0] = { x = p.x, trail = p.trail }"))
       assert.same({ 1, 2 }, run("local p = copy(before[0]) move(p) after[0].x = p.x"))
+      assert.same(
+        { 1, 2 },
+        run("local p = copy(s) for _ = 1, #before do p = copy(p) move(p) end after[0] = p")
+      )
       assert.same({ 1, 2 }, run("move(s) after[0].x = s.x"))
       assert.same({ 1, 3 }, run("local p = before[0] for _ = 1, #before + 2 do after[0] = p move(p) end"))
     end)

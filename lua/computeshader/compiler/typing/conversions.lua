@@ -73,7 +73,20 @@ local function build_list(c, node, data_type, what)
     for _, key in ipairs(keys) do
       first, count = key == 0 and 0 or first, count + (type(key) == "number" and 1 or 0)
     end
-    if count ~= data_type.count then
+    local length = option.type.family and access.length(c, option)
+    if length and not length.constant then
+      -- The rows of a captured table may differ in length.
+      local format = ("%s takes a list of %d values, not %%s"):format(
+        what:gsub("%%", "%%%%"),
+        data_type.count
+      )
+      local check = c:check(
+        ir.binary("==", types.bool, length, ir.literal(data_type.count + first - 1)),
+        format,
+        { length }
+      )
+      c:add(check and { op = "evaluate", check })
+    elseif count ~= data_type.count then
       c:fail("%s is %s, so it takes a list of %d values", what, types.describe(data_type), data_type.count)
     end
   end
@@ -91,11 +104,11 @@ end
 ---@return cs.Node
 function conversions.coerce(c, node, data_type, what)
   node = node.op == "optional" and values.present(c, node) or node
-  local from = node.type
+  local from = (node.options and values.is_array(node.options[1]) and node.options[1] or node).type
   for _, option in ipairs(node.options or { node }) do
     copies.note_store(c, option)
   end
-  if from == data_type and from.kind ~= "scalar" and not ir.is_static(node) then
+  if node.type == data_type and from.kind ~= "scalar" and not ir.is_static(node) then
     return node
   elseif data_type.unpacked then
     local vector, parts = c:simple(conversions.coerce(c, node, data_type.unpacked, what)), {}
