@@ -6,6 +6,8 @@ local function pixel_of(format, seed)
   local channels = support.list(#format:match("^%a+"), function(i)
     local whole = (seed * 4 + i) * 5 % 256
     return format:find("ui") and whole
+      or format:find("snorm") and (whole % 255 - 127) * (format:find("8") and 1 / 127 or 250 / 32767)
+      or format:find("8i") and whole - 128
       or format:find("i") and -whole
       or format:find("f") and whole / 4
       or whole / 255
@@ -46,8 +48,9 @@ support.on_each_backend("an image", function(gpu)
   local formats = gpu:image_formats()
 
   it("has every format", function()
-    local all =
-      "r8 rg8 rgba8 r16 rgba16 r16f rg16f rgba16f r32f rg32f rgba32f r8ui rgba8ui r32i r32ui rgba32i rgba32ui"
+    local all = "r8 rg8 rgba8 r16 rgba16 r16f rg16f rgba16f r32f rg32f rgba32f r8ui rgba8ui "
+      .. "r32i r32ui rgba32i rgba32ui r8i rgba8i r16i rgba16i r16ui rgba16ui "
+      .. "r8_snorm rgba8_snorm r16_snorm rgba16_snorm"
     assert.equal(all, table.concat(formats, " "))
   end)
 
@@ -70,6 +73,16 @@ support.on_each_backend("an image", function(gpu)
     end)
   end
 
+  it("of a signed format refuses what it cannot hold", function()
+    raises("argument", "from -1 to 1", function()
+      gpu:image("r8_snorm", { 1, 1 }, { data = { -1.1 } })
+    end)
+    assert.equal(-1, gpu:image("r8_snorm", { 1, 1 }, { data = "\128" }):get(0, 0))
+    raises("unsupported", "`range`", function()
+      gpu:image("r16i", { 1, 1 }):save("unsaved.png")
+    end)
+  end)
+
   it("of r16f keeps a kernel's writes, also as the first image of a device", function()
     local fresh = require("computeshader").open({ backend = gpu.backend, name = gpu.name })
     local image = fresh:image("r16f", { 1, 1 })
@@ -81,8 +94,8 @@ support.on_each_backend("an image", function(gpu)
   it("reads as 0 in the channels that it lacks and as 1 in alpha, also beyond a border", function()
     local border = gpu:sampler({ wrap = "border" })
     for _, class in ipairs({
-      { "image", "vec4", "r8 rg8 r16 r16f r32f rg32f rgba8" },
-      { "iimage", "ivec4", "r32i rgba32i" },
+      { "image", "vec4", "r8 rg8 r16 r16f r32f rg32f rgba8 r8_snorm" },
+      { "iimage", "ivec4", "r32i rgba32i r16i" },
       { "uimage", "uvec4", "r8ui r32ui" },
     }) do
       local write = gpu:kernel({ class[1] }, "function(image) image:set(0, 0, { 1, 1, 1, 0 }) end")

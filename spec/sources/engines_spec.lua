@@ -94,6 +94,39 @@ support.on_backend("gl", "a shader from another engine", function(gpu)
     assert.same({ 1.5, 70, 72, 0.25 }, { picture:get(0, 0) })
   end)
 
+  it("takes 3D images for arrays and cubes", function()
+    local program = gpu:program([[
+      layout(local_size_x = 1) in;
+      uniform sampler2DArray tiles;
+      uniform samplerCube sky;
+      uniform samplerCubeArray skies;
+      layout(r32f) uniform image2DArray layers;
+      layout(r32f) readonly uniform image2DArray same;
+      layout(r32f) writeonly uniform imageCube faces;
+      void main() {
+        float sum = textureLod(tiles, vec3(0.5, 0.5, 7), 0).r + 100 * textureLod(sky, vec3(0, -1, 0), 0).r;
+        imageStore(layers, ivec3(0, 0, 1), sum + imageLoad(same, ivec3(0)));
+        imageStore(faces, ivec3(0, 0, 5), textureLod(skies, vec4(0, 0, 1, 1), 0));
+      }]])
+    local function counting(depth)
+      return gpu:image("r32f", { 1, 1, depth }, { data = support.list(depth, tonumber) })
+    end
+    local layers, faces, twelve = counting(3), counting(6), counting(12)
+    local arguments =
+      { tiles = twelve, sky = counting(6), skies = twelve, layers = layers, same = layers, faces = faces }
+    layers:clear(0.5)
+    program:run(1, arguments)
+    assert.same({ { 0.5, 307.5, 0.5 }, { 0, 1, 2, 3, 4, 10 } }, { layers:totable(), faces:totable() })
+    arguments.same = faces
+    raises("argument", "different kinds of image", function()
+      program:run(1, arguments)
+    end)
+    arguments.sky = twelve
+    raises("argument", "6 square layers", function()
+      program:run(1, arguments)
+    end)
+  end)
+
   it("may state no group size", function()
     for index, size in pairs({
       ["gl_GlobalInvocationID.x"] = { 64, 1, 1 },

@@ -109,4 +109,12 @@ support.on_backend("gl", "GLSL from elsewhere", function(gpu)
       assert.equal(("\1\0\0\0"):rep(1000), v:read())
     end
   end)
+
+  it("names the line of a colour code at the start of a Lua file", function()
+    support.in_folder({ ["k.lua"] = "\27[0mreturn {}" }, function(folder)
+      raises("compile", "k.lua:1:", function()
+        gpu:load(folder .. "/k.lua")
+      end)
+    end)
+  end)
 end)

@@ -102,7 +102,9 @@ static inline bool pack_scalar(packer *p, cs_scalar scalar, char *target, int ty
   }
   // A normalised type takes what rounds into its range, such as a sum that came out a little over 1.
   double most = (double)cs_scalars[scalar].most;
-  if (most > 0 && !(number * most >= -0.5 && number * most <= most + 0.5)) {
+  double least = (double)cs_scalars[scalar].least;
+  if (most > 0 && !(number * most >= least - 0.5 && number * most <= most + 0.5)) {
+    if (least < 0) return mismatch(p, "a number from -1 to 1 (scale or clamp it first)");
     return mismatch(p, scalar == CS_UNORM8 ? "a number from 0 to 1 (divide bytes by 255, and clamp the rest)"
                                            : "a number from 0 to 1 (scale or clamp it first)");
   }

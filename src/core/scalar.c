@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-const char *const cs_scalar_names[] = {"int8",  "uint8",  "int16",  "uint16",  "int",
-                                       "uint",  "int64",  "uint64", "bool",    "half",
-                                       "float", "double", "unorm8", "unorm16", NULL};
+const char *const cs_scalar_names[] = {"int8",   "uint8",   "int16",  "uint16",  "int",   "uint",
+                                       "int64",  "uint64",  "bool",   "half",    "float", "double",
+                                       "unorm8", "unorm16", "snorm8", "snorm16", NULL};
 
 const cs_scalar_info cs_scalars[] = {
     [CS_INT8] = {1, INT8_MIN, INT8_MAX},
@@ -22,6 +22,8 @@ const cs_scalar_info cs_scalars[] = {
     [CS_DOUBLE] = {8, 0, 0},
     [CS_UNORM8] = {1, 0, UINT8_MAX},
     [CS_UNORM16] = {2, 0, UINT16_MAX},
+    [CS_SNORM8] = {1, -INT8_MAX, INT8_MAX},
+    [CS_SNORM16] = {2, -INT16_MAX, INT16_MAX},
 };
 
 enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7C00, HALF_NAN = 0x7E00, HALF_FRACTION_BITS = 10 };
@@ -84,7 +86,7 @@ double cs_load_number(cs_scalar scalar, const void *source) {
   if (scalar == CS_DOUBLE) return LOAD(double, source);
   uint64_t bits = cs_load_integer(scalar, source);
   if (scalar == CS_HALF) return double_from_half((unsigned)bits);
-  if (!cs_is_integer(scalar)) return (double)bits / (double)cs_scalars[scalar].most;
+  if (!cs_is_integer(scalar)) return fmax((double)(int64_t)bits / (double)cs_scalars[scalar].most, -1);
   return cs_scalars[scalar].least < 0 ? (double)(int64_t)bits : (double)bits;
 }
 
@@ -98,7 +100,7 @@ void cs_store_number(cs_scalar scalar, void *target, double number) {
   } else if (cs_is_integer(scalar)) {
     cs_store_integer(scalar, target, number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number);
   } else {
-    double clamped = number > 0 ? (number < 1 ? number : 1) : 0; // NaN gives 0
+    double clamped = isnan(number) ? 0 : fmin(fmax(number, cs_scalars[scalar].least < 0 ? -1 : 0), 1);
     cs_store_integer(scalar, target, (uint64_t)lrint(clamped * (double)cs_scalars[scalar].most));
   }
 }

@@ -96,6 +96,13 @@ size_t gl_list_devices(cs_device_info *devices, cs_error *error);
 bool gl_open(cs_device *device, const cs_choice *choice, cs_error *error);
 void gl_close(cs_device *device);
 
+// layers.c
+// The texture target of an array or a cube, and 0 for any other slot.
+GLenum gl_layered_target(const cs_slot *slot);
+// Returns what gl_end_stand_ins takes after the dispatch, or null.
+GLuint *gl_bind_stand_ins(gl_device_state *state, const cs_kernel *kernel, cs_error *error);
+void gl_end_stand_ins(const cs_kernel *kernel, GLuint *names);
+
 // probe.c
 // Whether the context has what kernels need, whatever its version says.
 bool gl_probe_compute(gl_device_state *state);

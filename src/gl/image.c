@@ -9,6 +9,11 @@ gl_format gl_format_of(cs_format format) {
       [CS_HALF] = {GL_R16F, GL_RG16F, GL_RGBA16F, GL_HALF_FLOAT},
       [CS_FLOAT] = {GL_R32F, GL_RG32F, GL_RGBA32F, GL_FLOAT},
       [CS_UINT8] = {GL_R8UI, GL_RG8UI, GL_RGBA8UI, GL_UNSIGNED_BYTE},
+      [CS_SNORM8] = {GL_R8_SNORM, GL_RG8_SNORM, GL_RGBA8_SNORM, GL_BYTE},
+      [CS_SNORM16] = {GL_R16_SNORM, GL_RG16_SNORM, GL_RGBA16_SNORM, GL_SHORT},
+      [CS_INT8] = {GL_R8I, GL_RG8I, GL_RGBA8I, GL_BYTE},
+      [CS_INT16] = {GL_R16I, GL_RG16I, GL_RGBA16I, GL_SHORT},
+      [CS_UINT16] = {GL_R16UI, GL_RG16UI, GL_RGBA16UI, GL_UNSIGNED_SHORT},
       [CS_INT] = {GL_R32I, GL_RG32I, GL_RGBA32I, GL_INT},
       [CS_UINT] = {GL_R32UI, GL_RG32UI, GL_RGBA32UI, GL_UNSIGNED_INT},
   };
@@ -40,7 +45,7 @@ GLuint gl_texture_new(gl_device_state *state, GLenum target, GLenum internal_for
   GLuint texture;
   glGenTextures(1, &texture);
   gl_bind_texture(state, 0, target, texture);
-  if (target == GL_TEXTURE_3D) {
+  if (target != GL_TEXTURE_2D && target != GL_TEXTURE_CUBE_MAP) {
     glTexStorage3D(target, 1, internal_format, GL_XYZ(extent));
   } else {
     glTexStorage2D(target, 1, internal_format, (GLsizei)extent[0], (GLsizei)extent[1]);

@@ -74,12 +74,16 @@ static void bind(gl_device_state *state, const cs_slot *slot, gl_binding *bindin
 }
 
 bool gl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
-  (void)error; // leaving the context checks for one
   gl_device_state *state = gl_state_of(&queue->object);
   gl_binding *bindings = kernel->object.parent->state;
   gl_use_program(state, kernel->object.parent->name);
-  for (size_t i = 0; i < kernel->slot_count; i++)
+  bool has_layers = false;
+  for (size_t i = 0; i < kernel->slot_count; i++) {
     bind(state, &kernel->slots[i], &bindings[i], &kernel->arguments[i]);
+    has_layers = has_layers || (kernel->slots[i].dimensions == 3 && gl_layered_target(&kernel->slots[i]));
+  }
+  GLuint *stand_ins = has_layers ? gl_bind_stand_ins(state, kernel, error) : NULL;
+  if (has_layers && !stand_ins) return false;
   if (launch->indirect) {
     gl_bind_buffer(state, GL_DISPATCH_INDIRECT_BUFFER, cs_storage(launch->indirect)->object.name);
     glDispatchComputeIndirect((GLintptr)launch->indirect->offset);
@@ -87,5 +91,6 @@ bool gl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
     glDispatchCompute((GLuint)launch->groups[0], (GLuint)launch->groups[1], (GLuint)launch->groups[2]);
   }
   glMemoryBarrier(GL_ALL_BARRIER_BITS); // it costs next to nothing, so users never place one
-  return true;
+  if (stand_ins) gl_end_stand_ins(kernel, stand_ins);
+  return true; // leaving the context checks for an error
 }

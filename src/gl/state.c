@@ -91,6 +91,8 @@ void gl_activate_unit(gl_device_state *state, GLuint unit) {
 }
 
 GLenum gl_binding_query(GLenum target) {
+  if (target == GL_TEXTURE_CUBE_MAP) return GL_TEXTURE_BINDING_CUBE_MAP;
+  if (target == GL_TEXTURE_CUBE_MAP_ARRAY) return GL_TEXTURE_BINDING_CUBE_MAP_ARRAY;
   return target == GL_TEXTURE_2D   ? GL_TEXTURE_BINDING_2D
          : target == GL_TEXTURE_3D ? GL_TEXTURE_BINDING_3D
                                    : GL_TEXTURE_BINDING_2D_ARRAY;
@@ -168,6 +170,8 @@ void gl_restore(gl_device_state *state) {
     case GL_TEXTURE_BINDING_2D:
     case GL_TEXTURE_BINDING_2D_ARRAY:
     case GL_TEXTURE_BINDING_3D:
+    case GL_TEXTURE_BINDING_CUBE_MAP:
+    case GL_TEXTURE_BINDING_CUBE_MAP_ARRAY:
       glActiveTexture(GL_TEXTURE0 + saved->index);
       glBindTexture(saved->target, name);
       break;

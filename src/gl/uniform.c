@@ -39,6 +39,12 @@ static const gl_type types[] = {
     IMAGES(IMAGE_3D, "image3D", CS_SLOT_IMAGE, 3),
     IMAGES(SAMPLER_2D, "sampler2D", CS_SLOT_TEXTURE, 2),
     IMAGES(SAMPLER_3D, "sampler3D", CS_SLOT_TEXTURE, 3),
+    IMAGES(IMAGE_2D_ARRAY, "image2DArray", CS_SLOT_IMAGE, 3),
+    IMAGES(IMAGE_CUBE, "imageCube", CS_SLOT_IMAGE, 3),
+    IMAGES(IMAGE_CUBE_MAP_ARRAY, "imageCubeArray", CS_SLOT_IMAGE, 3),
+    IMAGES(SAMPLER_2D_ARRAY, "sampler2DArray", CS_SLOT_TEXTURE, 3),
+    IMAGES(SAMPLER_CUBE, "samplerCube", CS_SLOT_TEXTURE, 3),
+    IMAGES(SAMPLER_CUBE_MAP_ARRAY, "samplerCubeArray", CS_SLOT_TEXTURE, 3),
     {GL_UNSIGNED_INT_ATOMIC_COUNTER, "atomic_uint", CS_SLOT_COUNTER, CS_UINT, 1, 1},
 };
 

@@ -9,6 +9,9 @@ local picture = require "computeshader.memory.picture"
 
 local image_file = {}
 
+-- The bits of a sample that the small integers hold.
+local SAMPLE_BITS = { int8 = 7, uint8 = 8, int16 = 15 }
+
 local HEADER_BYTES = 64
 local END_MARK = "IEND\174B`\130"
 -- The highest ratio that deflate can reach. A smaller file cannot hold the pixels that it claims.
@@ -50,8 +53,8 @@ function image_file.load(path, format_name, check)
   local bits = math.max(file_bits, 8)
   local format =
     expect.choice(format_name == nil and "rgba" .. bits or format_name, formats.by_name, "image format")
-  if format.scalar == "uint8" and bits == 16 then
-    errors.raise("argument", "%s has 16-bit samples, which %s cannot hold", path, format.name)
+  if bits > (SAMPLE_BITS[format.scalar] or 16) then
+    errors.raise("argument", "%s has %d-bit samples, which %s cannot hold", path, bits, format.name)
   end
   check(format, { width, height })
 
@@ -81,8 +84,9 @@ function image_file.save(object, path, options)
   expect.text(path, "the path")
   if object.depth > 1 and not shown.layer then
     errors.raise("unsupported", "a PNG file holds no 3D image; choose one layer, as in { layer = 0 }")
-  elseif not shown.range and (shown.scalar == "int" or shown.scalar == "uint") then
-    errors.raise("unsupported", 'a PNG file holds no 32-bit integers; give a `range`, such as "auto"')
+  elseif not shown.range and shown.scalar:find("int") and shown.scalar ~= "uint8" then
+    local format = 'signed, 16-bit and 32-bit integers need a `range` to be saved as PNG, such as "auto"'
+    errors.raise("unsupported", format)
   end
   local bits = (shown.scalar:find("8") or shown.scalar == "bool") and 8 or 16
   local channels = shown.channels == 2 and 3 or shown.channels

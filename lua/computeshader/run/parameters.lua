@@ -210,6 +210,14 @@ end
 local CLASS_NAMES =
   { float = "a float or normalised", int = "a signed integer", uint = "an unsigned integer" }
 
+---@param fields cs.Image
+---@param type_name string of a cube, or an array of them
+---@return boolean
+local function has_faces(fields, type_name)
+  return fields.width == fields.height
+    and (type_name:find("Array") and fields.depth % 6 or fields.depth - 6) == 0
+end
+
 ---@param gpu cs.Device
 ---@param slot integer
 ---@param type_name string
@@ -218,6 +226,7 @@ local CLASS_NAMES =
 ---@param writes boolean
 ---@return cs.Parameter
 function parameters.image(gpu, slot, type_name, wanted, reads, writes)
+  local is_cube = type_name:find("Cube")
   return object_parameter("image", type_name, slot, function(value, what)
     local fields = objects.fields_on(gpu, value, "Image", what)
     check_access(fields, reads, writes, what)
@@ -229,6 +238,10 @@ function parameters.image(gpu, slot, type_name, wanted, reads, writes)
         wanted.dimensions,
         fields.dimensions
       )
+    elseif is_cube and not has_faces(fields, type_name) then
+      local format =
+        "%s is a cube, so it takes a 3D image with 6 square layers for each cube, not one of %dx%dx%d"
+      errors.raise("argument", format, what, fields.width, fields.height, fields.depth)
     elseif wanted.format and fields.format ~= wanted.format then
       errors.raise("argument", "%s takes an image of format %s, not %s", what, wanted.format, fields.format)
     elseif wanted.class and formats.by_name[fields.format].class ~= wanted.class then

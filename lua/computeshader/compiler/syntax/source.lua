@@ -33,6 +33,7 @@ local parsed = setmetatable({}, { __mode = "v" })
 ---@return string text with no byte-order mark, shebang or carriage returns, and the same lines
 function source.clean(text)
   text = text:gsub("^\239\187\191", ""):gsub("^#[^\r\n]*", "")
+  text = text:gsub("^\27", " %0") -- or `load` would take a terminal's colour code for a binary chunk
   return text:find("\r", 1, true) and text:gsub("\r\n?", "\n") or text
 end
 
