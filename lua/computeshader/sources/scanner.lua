@@ -35,7 +35,7 @@ local scanner = {}
 ---@field package pack_limits table<integer, integer>
 ---@field package at integer
 ---@field package rules cs.Rules
----@field package named table<string, { type?: cs.Type, pointer?: boolean }>
+---@field package named table<string, { type?: cs.Type, pointer?: boolean, is_untagged?: boolean, is_packed?: any }>
 local Scanner = {}
 Scanner.__index = Scanner
 
