@@ -15,7 +15,7 @@ support.on_backend("gl", "a shader from another engine", function(gpu)
       layout(set = 1,
              binding = 0) readonly buffer Added { float added[]; };
       layout(set = 2, binding = 900, r32f) uniform readonly image2D picture;
-      layout(push_constant, std430) uniform Params { float scale; float terms[2]; } params;
+      layout(push_constant, std430) restrict readonly uniform Params { float scale; float terms[2]; } params;
       void main() {
         uint i = gl_GlobalInvocationID.x;
         values.data[i] = values.data[i] * params.scale + added[i] + imageLoad(picture, ivec2(0)).r;
@@ -79,6 +79,8 @@ support.on_backend("gl", "a shader from another engine", function(gpu)
   it("may be Shadertoy's, whose y axis points up", function()
     local source = [[
       #define R iResolution
+      #define w 3
+      #define z 2
       float noise2(vec2 p) { return p.y; }
       void mainImage(out vec4 color, in vec2 at) {
         color += vec4(noise2(at) + iTime + iMouse.x, texture(iChannel1, at / R.xy).r, iChannelResolution[1].y, 0.25);
@@ -137,6 +139,12 @@ support.on_backend("gl", "a shader from another engine", function(gpu)
       kernel:run(3, { v })
       assert.same({ size, { 1, 1, 1, 0 } }, { kernel.group_size, v:totable() })
     end
+  end)
+
+  it("must state a group size for shared memory, also as LÖVE's", function()
+    raises("compile", { "source:1: ", "stated group size" }, function()
+      gpu:program("shared int s[256]; void computemain() { s[love_LocalThreadIndex] = 1; }")
+    end)
   end)
 
   it("is told what OpenGL lacks", function()

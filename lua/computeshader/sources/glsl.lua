@@ -26,8 +26,13 @@ local function with_hidden(template)
   return (template:gsub("%$(%u+)", words))
 end
 
+-- A short shader may have made macros of the components' names.
 local MAIN = with_hidden [[
 #undef main
+#undef x
+#undef y
+#undef z
+#undef w
 uniform uvec4 $SIZE;
 %s
 void main() {

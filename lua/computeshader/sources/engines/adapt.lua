@@ -10,7 +10,7 @@ local vulkan = require "computeshader.sources.engines.vulkan"
 ---@field scanned cs.Scanner
 ---@field given table<string, string> the user's defines, with "0" for false
 ---@field taken table<string, true> those of them that must not become macros
----@field is_early? boolean the source must be read without those, and then adapted
+---@field is_early? boolean the source must be read with these changes, and then adapted again
 ---@field defines string[] more macros
 ---@field rewrites (fun(code: string): string)[]
 ---@field group_size? integer[] in place of the source's
@@ -75,6 +75,13 @@ local function choose_group_size(self)
   if self.group_size or is_stated then
     return
   end
+  for _, global in ipairs(scanned.globals) do
+    if global.qualifiers.shared and not global.block then
+      local message =
+        "shared memory needs a stated group size; add one, such as layout(local_size_x = 64) in;"
+      preprocessor.raise("compile", self:find("%f[%w_]shared%f[^%w_]") or self.unit.origins[1], message)
+    end
+  end
   for at, token in ipairs(list) do
     if token == "gl_GlobalInvocationID" then
       local part = list[at + 1] == "." and list[at + 2] or "xy"
@@ -94,13 +101,16 @@ return function(unit, scanned, given, taken)
     { unit = unit, scanned = scanned, given = given, taken = taken or {}, defines = {}, rewrites = {} }
   setmetatable(self, Adaptation)
   check_version(self)
+  if not taken and not scanned.bodies.main and love(self) then
+    return self
+  end
   vulkan(self)
   if self.is_early then
     return self
   end
   if scanned.bodies.main then
     choose_group_size(self)
-  elseif not love(self) then
+  else
     shadertoy(self)
   end
   local size = self.group_size

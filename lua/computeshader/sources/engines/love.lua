@@ -24,6 +24,6 @@ return function(adaptation)
   if not adaptation:find("%f[%w_]computemain%f[^%w_]") then
     return false
   end
-  adaptation.defines = NAMES
+  adaptation.defines, adaptation.is_early = NAMES, true
   return true
 end

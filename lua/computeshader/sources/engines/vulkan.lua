@@ -13,7 +13,7 @@ local LACKING = {
   { "accelerationStructureEXT", "ray tracing", NO_RAYS },
   { "rayQueryEXT", "ray tracing", NO_RAYS },
   { "subpassInput", "an input attachment", COMBINED },
-  { "coopmat", "a cooperative matrix", "use algorithms.matmul" },
+  { "gl_MatrixUseAccumulator", "a cooperative matrix", "use algorithms.matmul" },
   { "debugPrintfEXT", "printing", "write the values to a buffer" },
 }
 -- A specialisation constant up to its "=", its name, and its value.
@@ -72,6 +72,9 @@ local function rewrite(code)
   -- Its attributes, such as [[unroll]], are only hints.
   code =
     code:gsub("#[ \t]*extension[ \t]+GL_EXT_control_flow_attributes[^\n]*", ""):gsub("%[%[[%a_, ]+%]%]", " ")
+  code = code:gsub("(push_constant[^;{]-%))([%w_%s]*%s*{)", function(layout, rest)
+    return layout .. rest:gsub("[%w_]+", { restrict = "", readonly = "" })
+  end)
   return (code:gsub("%f[%w_](layout%s*(%b()))", rewrite_layout))
 end
 
