@@ -31,6 +31,22 @@ support.on_each_backend("A readback", function(gpu)
     end)
   end)
 
+  it("can be one of tens of thousands that are freed together", function()
+    -- While a kernel that can be stopped may be running, what is released waits to be freed.
+    local flag, buffer, queue = gpu:buffer("int", 1), gpu:buffer("int", { 7 }), gpu:queue()
+    gpu
+      :kernel({ "int[]" }, "function(flag) while flag[0] == 1 do end end")
+      :run(1, { flag }, { queue = queue })
+    local readbacks = support.list(30000, function()
+      return buffer:read_async()
+    end)
+    for _, readback in ipairs(readbacks) do
+      readback:read()
+    end
+    gpu:finish()
+    assert.equal(7, buffer:get(0))
+  end)
+
   it("does not pass for an empty list", function()
     raises("argument", ":totable()", function()
       return gpu:buffer("int", 1):read_async()[1]

@@ -86,12 +86,18 @@ static void free_object(cs_object *object) {
   live_objects--;
 }
 
+// Freeing one object releases others, which comes back here. So the list is taken off the device first, or
+// each object in it would be freed one call deeper than the last.
 void cs_free_pending(cs_device *device) {
   while (device->pending_free) {
-    cs_object *object = device->pending_free;
-    device->pending_free = object->next;
-    destroy(object);
-    free_object(object);
+    cs_object *next = device->pending_free;
+    device->pending_free = NULL;
+    while (next) {
+      cs_object *object = next;
+      next = object->next;
+      destroy(object);
+      free_object(object);
+    }
   }
 }
 
