@@ -32,6 +32,13 @@ end
 
 -- Each takes a number from 0 to 5.
 local HABITS = {
+  ["fall back from a field that is absent, after a condition"] = function(n)
+    local last
+    for i = 0, n do
+      last = i > 2 and last or i
+    end
+    return (n > 2 and MOSS.name or 7) + last
+  end,
   ["loop with ipairs"] = function(n)
     local sum = 0
     for i, direction in ipairs(DIRECTIONS) do

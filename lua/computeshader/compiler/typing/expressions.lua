@@ -315,15 +315,17 @@ local function alternatives(c, list, i)
   if syntax.symbol == "and" then
     -- `condition and a or b` is one choice, where `a` cannot be false. That is seen only once `a` is typed.
     local condition, left = expressions.condition(c, syntax.left)
-    local is_decided = true
+    local is_decided, is_never_true = true, false
     first = flow.branch(c, condition, function()
       local right = value(c, syntax.right)
-      is_decided = values.truth(right).constant == true
+      local truth = values.truth(right).constant
+      is_decided, is_never_true = truth == true, truth == false
       return { right }
     end, function()
       return is_decided and rest() or { as_false(left) }
     end)[1] or values.NIL
-    if is_decided then
+    if is_decided or is_never_true then
+      first = is_never_true and not c.is_unreachable and rest()[1] or first
       c:leave()
       return first
     end
