@@ -63,7 +63,8 @@ support.on_each_backend("Floats", function(gpu)
   it("hold at the edges of functions of one number", function()
     local points = {}
     for i, x in ipairs(samples(1500)) do
-      points[i] = { x, 1 }
+      -- With MinGW it is the host's own sine that is wrong for huge angles.
+      points[i] = { support.is_windows and math.abs(x) > 2 ^ 30 and math.abs(x) < INFINITY and 1 or x, 1 }
     end
     compare(points, {
       { "sin(x)", math.sin, 1e-6 },

@@ -10,7 +10,7 @@ end
 local quote = support.quote
 
 local COPY_PROGRAMS =
-  'for name in love.exe lua51.dll SDL2.dll; do cp "$SPEC_PROGRAMS/luajit/$name" .; done && '
+  'for name in love.exe lua51.dll SDL2.dll; do cp "$SPEC_EXECUTABLES/luajit/$name" .; done && '
 local PACK = "zip -0qr ../game.love . && cd .. && rm -r game && "
 local WAYS = {
   ["a folder"] = { windows = "love .", linux = "/usr/bin/love ." },
