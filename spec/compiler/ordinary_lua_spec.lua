@@ -306,6 +306,29 @@ support.on_each_backend("Ordinary Lua", function(gpu)
     end)
   end)
 
+  it("takes a divisor of any value in a run that does not divide", function()
+    local out = gpu:buffer("int", 100)
+    local kernel = gpu:kernel(
+      { "int[]", "int" },
+      "function(out, k) local i = global_id(0) out[i] = k > 0 and i % k or -1 end"
+    )
+    for _, k in ipairs({ 7, 0, -3, 5 }) do
+      kernel:run(out, { out, k })
+      assert.equal(k > 0 and 99 % k or -1, out:get(99))
+    end
+  end)
+
+  it("finds the roots of perfect squares exactly", function()
+    local body = "local i = global_id(0) out[i] = math.sqrt(i * i * n) + length(vec2(3 * i, 4 * i))"
+    local roots = helpers.run(gpu, "float", 800, body, nil, 800)
+    assert.same(
+      support.list(800, function(i)
+        return 6 * i
+      end),
+      roots
+    )
+  end)
+
   it("chooses between buffers at run time", function()
     local a, b = gpu:buffer("int", { 1, 2 }), gpu:buffer("int", { 10, 20 })
     local text = "function(a, b) local t = global_id(0) == 0 and a or b atomic_add(t, 0, t[1] + #t) end"

@@ -156,9 +156,11 @@ rules.min, rules.max = extreme, extreme
 local function prepared_divisor(state, term)
   local terms, known = state.terms, state.divisors
   if not known[term] and #known < state.most_divisors then
-    local bits = terms:make("bits", term, 0.0, 0, 32)
-    local parts = { terms:make("multiplier", term, 0.0, 0, 2 ^ 32), terms:min(bits, 1.0) }
-    parts[3], parts[4] = terms:max(terms:add(bits, -1.0), 0.0), term
+    -- In a run that never gets to the division, the divisor may be any number.
+    local divisor = terms:min(terms:max(term, 1.0), 2 ^ 32 - 1)
+    local bits = terms:make("bits", divisor, 0.0, 0, 32)
+    local parts = { terms:make("multiplier", divisor, 0.0, 0, 2 ^ 32), terms:min(bits, 1.0) }
+    parts[3], parts[4] = terms:max(terms:add(bits, -1.0), 0.0), divisor
     known[#known + 1] = {
       kind = "hidden",
       name = "cs_divisor_" .. #known + 1,

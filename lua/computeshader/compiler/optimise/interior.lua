@@ -109,9 +109,18 @@ local function interior_limits(unit)
   return limits
 end
 
+---A second body would declare its arrays a second time, and drivers make room for both.
+local function has_large_array(body)
+  local found = false
+  nodes.each(body, function(node)
+    found = found or node.op == "declare" and node.variable.type and types.words(node.variable.type) > 64
+  end)
+  return found
+end
+
 ---@param unit cs.Translation
 return function(unit)
-  if unit.target.is_llvmpipe or not unit.terms or unit.whole_groups then
+  if unit.target.is_llvmpipe or not unit.terms or unit.whole_groups or has_large_array(unit.body) then
     return -- llvmpipe runs both sides of every branch
   end
   local body, largest = unit.body, unit.target.is_cpu and LARGEST_ON_CPU or LARGEST_UNROLLED

@@ -123,6 +123,14 @@ local function hide_negations(unit, body)
   return nodes.rewrite(body, {
     declare = note,
     assign = note,
+    check = function(node)
+      -- A check negates its condition too.
+      local hidden = compares_floats(node[1]) and nodes.copy(node)
+      if hidden then
+        hidden[1] = ir.binary("!=", types.bool, node[1], hidden_false)
+        return hidden
+      end
+    end,
     unary = function(node)
       return node.symbol == "!"
           and compares_floats(node[1])
@@ -132,11 +140,17 @@ local function hide_negations(unit, body)
   })
 end
 
+---A GPU's GLSL takes a root through its reciprocal, and gives 5.9999995 for that of 36.
+local function exact_root(node)
+  return node.name == "sqrt" and ir.intrinsic("square_root", node.type, node[1]) or nil
+end
+
 ---@param unit cs.Translation
 return function(unit)
   if unit.language.precise ~= "" then
     local body = hide_zeros(unit)
     body = unit.target.is_mesa and body or hide_negations(unit, body)
+    body = unit.target.is_llvmpipe and body or nodes.rewrite(body, { intrinsic = exact_root })
     unit.body = protect(nodes.rewrite(body, FUSIONS), false)
   end
 end

@@ -137,6 +137,22 @@ float cs_tanh(float x) {
   return abs(x) > 15.0f ? sign(x) : abs(near) > 1.0f ? sign(x) : near;
 }]]
 
+glsl.square_root = [[
+// One step of Newton's method makes the root of a perfect square exact.
+float cs_square_root(float x) {
+  precise float h = inversesqrt(x), near = x * h, root = fma(fma(-near, near, x), 0.5f * h, near);
+  return abs(x) < 1.17549435e-38f || x > 3.4028234e38f ? x : root;
+}
+vec2 cs_square_root(vec2 v) {
+  return vec2(cs_square_root(v.x), cs_square_root(v.y));
+}
+vec3 cs_square_root(vec3 v) {
+  return vec3(cs_square_root(v.xy), cs_square_root(v.z));
+}
+vec4 cs_square_root(vec4 v) {
+  return vec4(cs_square_root(v.xy), cs_square_root(v.zw));
+}]]
+
 for name, text in pairs(glsl) do
   runtime[name] = function(_, language)
     return not language.is_accurate and text or nil
