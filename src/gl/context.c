@@ -173,7 +173,17 @@ static gl_device_state *start(gl_device_state *state, bool is_made, cs_error *er
 
 gl_device_state *gl_headless_new(void *display, cs_error *error) {
   gl_device_state *state = state_new((gl_context){0}, error);
-  return state ? start(state, gl_context_create(&state->context, display, error), error) : NULL;
+  if (!state) return NULL;
+  bool is_made = gl_context_create(&state->context, display, error);
+  state = start(state, is_made, error);
+  // NVIDIA's GLX patches libglvnd's entry points, and EGL cannot have them while any thread uses those.
+  if (is_made && !state && error->kind == CS_ERROR_DEVICE) {
+    cs_describe(
+        error, CS_ERROR_DEVICE,
+        "the driver refuses a new OpenGL context, as NVIDIA's does while another thread draws with GLX; "
+        "use \"cl\", or start the program with __GLVND_DISALLOW_PATCHING=1");
+  }
+  return state;
 }
 
 gl_device_state *gl_companion_new(gl_device_state *host, cs_error *error) {

@@ -56,22 +56,21 @@ end
 local function object_parameter(kind, spec, slot, check)
   local parameter, checked = { kind = kind, type = spec, slot = slot }, setmetatable({}, { __mode = "k" })
   function parameter.bind(values, value, what)
-    local is_checked, set_derived = checked[value], parameter.set_derived
-    if not is_checked then
+    -- Nil until the object has been checked, which is done once.
+    local is_own, set_derived = checked[value], parameter.set_derived
+    if is_own == nil then
       check(value, what)
+      is_own = not value.before_use
+      checked[value] = is_own
     end
     if set_derived then
       set_derived(values, value)
     end
     values[slot] = value
-    if is_checked then
-      return true
-    elseif value.before_use then -- an object shared with a host such as LÖVE has work to do before each use
+    if not is_own then -- an object shared with a host such as LÖVE has work to do before each use
       value.before_use()
-      return false
     end
-    checked[value] = true
-    return true
+    return is_own
   end
   return parameter
 end

@@ -192,6 +192,24 @@ return {
     end,
   },
   {
+    "a kernel checks a Mesh's type once, not at every run",
+    function(gpu)
+      local layouts = require "computeshader.data.layouts"
+      local points, fits, checks = compute.wrap(gpu, graphics.newMesh(1, "points")), layouts.fits, 0
+      local kernel = gpu:kernel({ cs.array(points.type) }, "function(out) out[0].VertexColor = 1 end")
+      kernel:run(1, { points })
+      function layouts.fits(...)
+        checks = checks + 1
+        return fits(...)
+      end
+      kernel:run(1, { points })
+      layouts.fits = fits
+      equal(0, checks)
+      points:release()
+      raises("lifetime", "released", kernel.run, kernel, 1, { points })
+    end,
+  },
+  {
     "setting some vertices keeps what a kernel wrote to the others",
     function(gpu)
       for _, usage in ipairs({ "static", "dynamic", "stream" }) do

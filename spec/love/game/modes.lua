@@ -6,6 +6,22 @@ local graphics, equal = love.graphics, tools.equal
 
 local SIDE, WARM_UP, CALLS = 256, 10, 50
 
+local function change_mode(call, canvas)
+  graphics.draw(canvas)
+  graphics.present()
+  assert(love.window.setMode(64 + call % 2, 64, { vsync = 0 }))
+  collectgarbage()
+end
+
+-- What LÖVE and its driver lose by themselves, with no device open.
+local function growth_alone()
+  local canvas, before = graphics.newCanvas(SIDE, SIDE), tools.resident_megabytes()
+  for call = 1, CALLS do
+    change_mode(call, canvas)
+  end
+  return math.max(tools.resident_megabytes() - before, 0)
+end
+
 return {
   {
     "50 calls of setMode lose no data and no memory",
@@ -24,10 +40,7 @@ return {
       local before, objects
       for call = 1, WARM_UP + CALLS do
         step:run(1, { picture, points, counts })
-        graphics.draw(canvas)
-        graphics.present()
-        assert(love.window.setMode(64 + call % 2, 64, { vsync = 0 }))
-        collectgarbage()
+        change_mode(call, canvas)
         if call == WARM_UP then
           before, objects = tools.resident_megabytes(), gpu:stats().objects
         end
@@ -42,8 +55,13 @@ return {
         ("\255\0\0\255"):rep(done) .. kernels.painted(SIDE, SIDE, 1):sub(4 * done + 1),
         canvas:newImageData():getString()
       )
-      print(("%.1f MiB more"):format(growth))
-      assert(growth < 8, "memory grows")
+      gpu:release()
+      canvas:release()
+      mesh:release()
+      local alone = growth_alone()
+      print(("%.1f MiB more, and %.1f with no device"):format(growth, alone))
+      -- With a device each call makes two windows and two contexts, not one.
+      assert(growth < 8 + 2 * alone, "memory grows")
     end,
   },
 }

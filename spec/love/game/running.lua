@@ -67,7 +67,7 @@ return {
       local results, threads = love.thread.newChannel(), {}
       for blue = 1, 2 do
         threads[blue] = love.thread.newThread("worker.lua")
-        threads[blue]:start(results, gpu.backend, blue)
+        threads[blue]:start(results, blue)
       end
       local canvas = graphics.newCanvas(2, 2)
       local picture, paint = compute.wrap(gpu, canvas), gpu:program(kernels.paint)
