@@ -406,7 +406,7 @@ end)
 ---From 0 up to 1, which it never is.
 ---@type fun(x: cs.Numeric): any
 lang.fract = lift(function(x)
-  return words.float_modulo(x, 1.0)
+  return words.float_modulo(x, 1.0) + 0.0 -- never -0, as on a device
 end)
 
 ---@type fun(x: cs.Numeric): any

@@ -59,6 +59,12 @@ support.on_each_backend("Random programs", function(gpu)
     )
   end)
 
+  it("divide by a grid's width in the build that assumes nothing, after the others are used up", function()
+    local tally = Tally.new()
+    accesses.check(gpu, 100360, tally)
+    conclude(gpu, tally, accesses.OUTCOMES)
+  end)
+
   it("read and write the interpreter's cells, and raise in its items", function()
     local tally = Tally.new()
     for seed = FIRST + -FIRST % ACCESSES_EVERY, LAST, ACCESSES_EVERY do

@@ -98,9 +98,17 @@ local function choose(self, locate, items)
   local is_last = #self >= MOST_VARIANTS
   local function read(input)
     local holder, key = locate(input)
-    return is_last and NAN or checked(input, holder[key])
+    return checked(input, holder[key])
   end
-  return add(self, self[1].translation.specialise({ read = read }), items)
+  local function unknown()
+    return NAN
+  end
+  local variant = add(self, self[1].translation.specialise({ read = is_last and unknown or read }), items)
+  -- The last resort assumes nothing of the run, but may still be given numbers that come from it.
+  for _, term in ipairs(is_last and variant.proof.inputs or {}) do
+    variant.proof:set(term, read(term.input))
+  end
+  return variant
 end
 
 ---Makes the function that names the build for each run of one variant.
