@@ -115,7 +115,14 @@ static bool read_outcome(cs_program *program, cs_source_kind kind, bool built, c
   if (handle) CL_GET_TEXT(program->log, clGetProgramBuildInfo, handle, id, CL_PROGRAM_BUILD_LOG);
   if (!built) return false;
   // Lua knows the kernels of the other kinds, and some of those are not programs that could be asked.
-  if (kind == CS_SOURCE_TEXT) {
+  // A driver is not trusted to join a list of no names.
+  size_t count = 0;
+  if (kind == CS_SOURCE_TEXT &&
+      !cl_check(clGetProgramInfo(handle, CL_PROGRAM_NUM_KERNELS, sizeof count, &count, NULL),
+                "count the kernels", error)) {
+    return false;
+  }
+  if (count > 0) {
     CL_GET_TEXT(program->kernel_names, clGetProgramInfo, handle, CL_PROGRAM_KERNEL_NAMES);
   } else {
     program->kernel_names = calloc(1, 1);
