@@ -8,6 +8,7 @@ enum {
   HOST_BUDGET = 64 << 20,
   MAX_GPU_BUDGET = 1 << 30,
   IDLE_NANOSECONDS = 1000000000,
+  MAX_WAIT = 1000000000,          // nanoseconds, for a readback that is still in flight
   UNPOOLED = CS_SIZE_CLASSES - 1, // the class of what is over the budget, which is never used again
 };
 
@@ -128,7 +129,6 @@ cs_memory *cs_pool_take(cs_device *device, cs_kind kind, uint64_t size, const cs
 }
 
 cs_memory *cs_pool_take_like(cs_memory *wanted, const cs_queue *queue) {
-  enum { MAX_WAIT = 1000000000 };
   cs_device *device = wanted->object.device;
   cs_kind kind = wanted->object.kind;
   cs_pool *pool = pool_of(device, kind);
@@ -162,7 +162,7 @@ void cs_pools_expire(cs_device *device) {
 
 void cs_pools_empty(cs_device *device) {
   shrink(&device->spare_memory, 0, 0);
-  if (!device->closing) shrink(&device->spare_readbacks, 0, 0);
+  if (!device->closing) shrink(&device->spare_readbacks, 0, MAX_WAIT);
   while (device->closing && device->spare_readbacks.cost)
     discard(&device->spare_readbacks, oldest_in(&device->spare_readbacks));
 }
