@@ -81,11 +81,19 @@ faults.run, faults.live = entry("run"), entry("live")
 faults.OUT_OF_MEMORY = { cl = -6, gl = 0x0505 }
 faults.DEVICE_LOST = { cl = -36, gl = 0x0507 }
 
-function faults.hook(backend)
+-- `only` is a set of the calls that may fail, if not all may.
+function faults.hook(backend, only)
+  local function chosen_rule(name)
+    return (not only or only[name]) and rule(name)
+  end
   for _, name in ipairs({ "core", backend, "png" }) do
     require("computeshader." .. name)
     local linked = support.is_windows and name == "gl" and support.epoxy_calls() or {}
-    entry("hook")(package.searchpath("computeshader." .. name, package.cpath), rule, support.unpack(linked))
+    entry("hook")(
+      package.searchpath("computeshader." .. name, package.cpath),
+      chosen_rule,
+      support.unpack(linked)
+    )
   end
 end
 

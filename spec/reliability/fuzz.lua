@@ -1,5 +1,6 @@
 -- Calls the public interface in random order, with right, wrong and released values, and collections between.
 -- Usage: fuzz.lua cl|gl calls seed scratch-folder. It fails on any error that is not one of the library's.
+-- With SPEC_TRACE set it writes each call to the standard error first, which shows where a crash came.
 local catalogue = require "spec.reliability.fuzz_calls"
 local core = require "computeshader.core"
 local support = require "spec.support"
@@ -101,6 +102,26 @@ local function attempt(call, ...)
   return results
 end
 
+-- It calls no __tostring, since a buffer's would read from the device.
+local function describe(value, depth)
+  if type(value) == "table" and not getmetatable(value) and depth > 0 then
+    local parts = {}
+    for key, entry in pairs(value) do
+      parts[#parts + 1] = ("%s=%s"):format(tostring(key), describe(entry, depth - 1))
+    end
+    return "{" .. table.concat(parts, " ") .. "}"
+  elseif type(value) == "string" then
+    return ("%q"):format(value:sub(1, 20)):gsub("\n", "n")
+  end
+  return kind_of(value) or (type(value) == "number" or not value) and tostring(value) or type(value)
+end
+
+local function trace(turn, name, arguments)
+  if os.getenv("SPEC_TRACE") then
+    io.stderr:write(("%d %s %s\n"):format(turn, name, describe(arguments, 3)))
+  end
+end
+
 local function step(turn)
   local entry = pick(entries)
   local call, arguments = entry.call, pack(entry.arguments())
@@ -108,6 +129,7 @@ local function step(turn)
     local at = random(1, arguments.n + 1)
     arguments[at], arguments.n = spoil(arguments[at]), math.max(arguments.n, at)
   end
+  trace(turn, entry.name, arguments)
   local start = core.now()
   local ok, result = xpcall(attempt, debug.traceback, call(), support.unpack(arguments, 1, arguments.n))
   local outcome = ok and "fine" or tostring(result):match("^[^\n]-fuzz[%w_]*%.lua:%d+: (%l+) error: ")

@@ -1,17 +1,27 @@
 local support = require "spec.support"
 
+local function assert_pass(backend, variables)
+  local command = "%s timeout 600 %s spec/support/busted.lua --filter='on %s' %s"
+  local output, status = support.shell(
+    command:format(
+      variables,
+      support.interpreter,
+      backend,
+      "spec/memory/buffer_spec.lua spec/memory/image_spec.lua spec/memory/pool_spec.lua"
+    )
+  )
+  assert.equal(0, status, output)
+  assert.matches("%d%d successes / 0 failures / 0 errors", output)
+end
+
 describe("the transfers that only a GPU takes, on gl", function()
   it("pass the specs of buffers and images, with Mesa under another name #cpu", function()
-    local variables = "force_gl_renderer=disguised SPEC_GL_DEVICE=disguised"
-    local command = "%s timeout 600 %s spec/support/busted.lua --filter='on gl' %s"
-    local output, status = support.shell(
-      command:format(
-        variables,
-        support.interpreter,
-        "spec/memory/buffer_spec.lua spec/memory/image_spec.lua spec/memory/pool_spec.lua"
-      )
-    )
-    assert.equal(0, status, output)
-    assert.matches("%d%d successes / 0 failures / 0 errors", output)
+    assert_pass("gl", "force_gl_renderer=disguised SPEC_GL_DEVICE=disguised")
+  end)
+end)
+
+describe("the transfers that only a GPU takes, on cl", function()
+  it("pass the specs of buffers and images, with a layer that calls the device a GPU #cpu #pocl", function()
+    assert_pass("cl", "OPENCL_LAYERS=" .. support.quote(support.double("cl_gpu")))
   end)
 end)

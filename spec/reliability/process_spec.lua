@@ -79,14 +79,14 @@ describe("a GPU that the system has reset, on cl", function()
   it("gives a device error that names the watchdog", function()
     local output, status = support.run_lua(opening("cl") .. [[
       local faults = require "spec.reliability.faults"
-      faults.hook(backend)
+      faults.hook(backend, { clWaitForEvents = true, clEnqueueReadBuffer = true })
       local OUT_OF_RESOURCES = -5
       for _, method in ipairs({ "read", "finish" }) do
         local gpu = cs.open(backend)
         local y, saxpy = gpu:buffer("float", 1e5), gpu:program(kernels.saxpy)
         saxpy:run(1, { y, y, 1 })
         local object = method == "read" and y or gpu
-        print(select(3, faults.run(2, OUT_OF_RESOURCES, function() object[method](object) end))
+        print(select(3, faults.run(1, OUT_OF_RESOURCES, function() object[method](object) end))
           :match("device error: .*(watchdog)"))
       end]])
     assert.same({ "watchdog\nwatchdog\n", 0 }, { output, status })
