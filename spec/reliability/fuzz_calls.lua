@@ -168,7 +168,15 @@ return function(tools)
   for _, name in ipairs({ "flush", "finish", "sync_event" }) do
     add_method(25, "Queue", name)
   end
-  add_method(20, "SyncEvent", "wait", constant(0.001))
+  -- Behind an open user event a wait rightly takes its whole time-out, which a wrong value can make years.
+  add_method(20, "SyncEvent", "wait", constant(0.001)).call = constant(function(event, seconds)
+    local is_valid, is_ready = pcall(core.methods.SyncEvent.ready, event)
+    local is_long = type(seconds) == "number" and seconds > 0.001 and seconds < math.huge
+    if is_valid and not is_ready and is_long then
+      seconds = 0.001
+    end
+    core.methods.SyncEvent.wait(event, seconds)
+  end)
   add_method(20, "SyncEvent", "ready")
   add_method(10, "SyncEvent", "on_complete", constant(type))
   add_method(10, "Readback", "on_complete", constant(type))
