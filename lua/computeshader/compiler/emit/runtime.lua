@@ -5,7 +5,7 @@ local long = require "computeshader.compiler.emit.runtime.long"
 local runtime = {}
 
 ---Each is its text, or gives the text for a target.
----@type table<string, string|fun(target: cs.Target): string?>
+---@type table<string, string|fun(target: cs.Target, language: cs.TargetLanguage): string?>
 local FUNCTIONS = {}
 for _, part in ipairs({
   require "computeshader.compiler.emit.runtime.division",

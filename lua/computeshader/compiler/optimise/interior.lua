@@ -113,7 +113,8 @@ end
 local function has_large_array(body)
   local found = false
   nodes.each(body, function(node)
-    found = found or node.op == "declare" and node.variable.type and types.words(node.variable.type) > 64
+    found = found
+      or node.op == "declare" and node.variable.type ~= nil and types.words(node.variable.type) > 64
   end)
   return found
 end

@@ -10,7 +10,7 @@ local problem = require "computeshader.compiler.problem"
 ---@field definition cs.Definition of the function being inlined
 ---@field owner cs.Node that function as a value
 ---@field caller? cs.Place
----@field bindings table<cs.Local, cs.Cell>
+---@field bindings table<any, any> the cell of each local, and the join of each label
 ---@field line integer
 ---@field block cs.Node
 ---@field clock integer orders the making of variables, tables and joins
