@@ -50,7 +50,7 @@ support.on_each_backend("an image", function(gpu)
   it("has every format", function()
     local all = "r8 rg8 rgba8 r16 rgba16 r16f rg16f rgba16f r32f rg32f rgba32f r8ui rgba8ui "
       .. "r32i r32ui rgba32i rgba32ui r8i rgba8i r16i rgba16i r16ui rgba16ui "
-      .. "r8_snorm rgba8_snorm r16_snorm rgba16_snorm"
+      .. "r16_snorm rgba16_snorm"
     assert.equal(all, table.concat(formats, " "))
   end)
 
@@ -75,9 +75,9 @@ support.on_each_backend("an image", function(gpu)
 
   it("of a signed format refuses what it cannot hold", function()
     raises("argument", "from -1 to 1", function()
-      gpu:image("r8_snorm", { 1, 1 }, { data = { -1.1 } })
+      gpu:image("r16_snorm", { 1, 1 }, { data = { -1.1 } })
     end)
-    assert.equal(-1, gpu:image("r8_snorm", { 1, 1 }, { data = "\128" }):get(0, 0))
+    assert.equal(-1, gpu:image("r16_snorm", { 1, 1 }, { data = "\0\128" }):get(0, 0))
     raises("unsupported", "`range`", function()
       gpu:image("r16i", { 1, 1 }):save("unsaved.png")
     end)
@@ -94,7 +94,7 @@ support.on_each_backend("an image", function(gpu)
   it("reads as 0 in the channels that it lacks and as 1 in alpha, also beyond a border", function()
     local border = gpu:sampler({ wrap = "border" })
     for _, class in ipairs({
-      { "image", "vec4", "r8 rg8 r16 r16f r32f rg32f rgba8 r8_snorm" },
+      { "image", "vec4", "r8 rg8 r16 r16f r32f rg32f rgba8 r16_snorm" },
       { "iimage", "ivec4", "r32i rgba32i r16i" },
       { "uimage", "uvec4", "r8ui r32ui" },
     }) do
