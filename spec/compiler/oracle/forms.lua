@@ -100,7 +100,7 @@ forms.int = {
   },
   wild = {
     "I(<int> * <int>)", "I(I(<int> * 16807) % 2147483647)", "int(I(<int> * 1664525 + 1013904223))",
-    "imul(<int>, <int>)", "I(<int> % <int>)", "I(<=maybe> + 1)", "I(SPARSE[<-2..0>] * 2)",
+    "int(imul(<int>, <int>))", "I(<int> % <int>)", "I(<=maybe> + 1)", "I(SPARSE[<-2..0>] * 2)",
     "I(<=list>[<0..3>] - 1)", "int(<uint>)", "int(lshift(<int>, <-40..39>))",
     "int(arshift(<int>, <0..31>))",
     native = {
