@@ -182,9 +182,12 @@ support.on_each_backend("Floats", function(gpu)
       "-1e-5 * n % 768 < 768 and 1 or 0", 1, "fract(-1e-9 * n) < 1 and 1 or 0", 1, "(2.0 * n) ^ 72 % (3.0 * n)", 1,
       "(n - 1.0) / (n - 1.0) * 0", NAN, "0.0 / (n - 1.0)", NAN, "(1e8 * n + 1.0) - 1e8 * n", 0,
       "mix(1e8, 1, 1.0 * n)", 1, "mix(1, 1e8, n - 1.0)", 1, "mix(0.1, 0.1, 0.3 * n)", 0.1, "round(0.49999997 * n)", 0,
-      "1169.0 * n // 167.0", 7, "cos(n - 1.0)", 1, "sin(math.pi / 2 * n)", 1, "0.1 + 0.2 - 0.3", 0.1 + 0.2 - 0.3,
+      "1169.0 * n // 167.0", 7, "cos(n - 1.0)", 1, "0.1 + 0.2 - 0.3", 0.1 + 0.2 - 0.3,
       "asin(-22.5 * n * (n % 1))", 0, "asin(fract(-22.5 * n * (n % 1)) * 1)", 0,
     })
+    -- On OpenGL the sine is our own. OpenCL's may be a last bit off, and Intel's is.
+    local peak = helpers.evaluate(gpu, "float", { "sin(math.pi / 2 * n)" })[1]
+    assert.near(1, peak, gpu.backend == "cl" and 2 ^ -24 or 0)
     local body = "local x = 1e38 * n * 10 out[0], out[1] = x - x, x * 0 if x - x == 0 then out[2] = 1 end"
     body = body .. " while x - x < 1 and out[3] < 5 do out[3] = out[3] + 1 end"
     local found = helpers.run(gpu, "float", 4, body)

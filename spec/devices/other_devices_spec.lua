@@ -59,7 +59,7 @@ describe("an OpenCL 1.1 device #cpu", function()
   end)
 end)
 
-describe("a device with groups of 24 items #cpu", function()
+describe("a device with groups of 24 items #cpu #pocl", function()
   it("runs random and matmul", function()
     local code = [[
       local algorithms, cs = require "computeshader.algorithms", require "computeshader"

@@ -11,6 +11,7 @@ local problem = require "computeshader.compiler.problem"
 ---@field float_atomics? boolean GL_NV_shader_atomic_float
 ---@field narrow_storage? boolean its GLSL buffers hold 8-bit and 16-bit integers, by GL_NV_gpu_shader5
 ---@field is_cpu? boolean it is OpenCL on a CPU, which divides exactly
+---@field makes_own_lanes? boolean on a CPU, running items as the lanes of a vector is left to the driver
 ---@field reports_to_host? boolean the report buffer lies in the host's memory
 ---@field most_local_elements? integer in the arrays that have run-time indices
 ---@field is_mesa? boolean

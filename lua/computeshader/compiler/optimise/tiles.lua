@@ -236,6 +236,7 @@ return function(unit)
     or unit.whole_groups
     or unit.is_out_of_line
     or target.is_llvmpipe
+    or target.is_cpu and target.makes_own_lanes
     or trees.find(unit.body, needs_own_work_item)
   then
     return
