@@ -6,7 +6,6 @@ local types = {}
 ---@class cs.KernelType: cs.Type
 ---@field element cs.KernelType
 ---@field count integer
----@field first? integer an array's first index: 1 for a list written in the kernel
 ---@field fields { name: string, type: cs.KernelType }[]
 ---@field family? cs.Family for one of several captured tables, chosen at run time
 ---@field unpacked? cs.KernelType for a struct that stores a packed vector: the vector that it is read as
@@ -53,12 +52,11 @@ end
 
 ---@param element cs.KernelType
 ---@param count? integer
----@param first? integer
 ---@return cs.KernelType
-function types.array(element, count, first)
-  local key = ("%d[%d:%d"):format(types.serial(element), first or 0, count or 0)
+function types.array(element, count)
+  local key = ("%d[%d"):format(types.serial(element), count or 0)
   local data_type = interned[key] or data_types.array(element, count) --[[@as cs.KernelType]]
-  data_type.first, interned[key] = first or 0, data_type
+  interned[key] = data_type
   return data_type
 end
 
@@ -159,7 +157,7 @@ end
 ---@return cs.KernelType type with each 8-bit or 16-bit number in it widened; the same one if it has none
 function types.widened_throughout(data_type)
   if data_type.kind == "array" then
-    return types.array(types.widened_throughout(data_type.element), data_type.count, data_type.first)
+    return types.array(types.widened_throughout(data_type.element), data_type.count)
   elseif data_type.unpacked then
     return data_type
   end
@@ -197,9 +195,9 @@ function types.join(a, b)
     return a
   elseif types.is_numeric(a) and types.is_numeric(b) and types.width(a) == types.width(b) then
     return types.like(a, types.wider(a.element or a, b.element or b))
-  elseif a.kind == "array" and b.kind == "array" and a.count == b.count and a.first == b.first then
+  elseif a.kind == "array" and b.kind == "array" and a.count == b.count then
     local element = types.join(a.element, b.element)
-    return element and types.array(element, a.count, a.first)
+    return element and types.array(element, a.count)
   elseif a.fields and b.fields and a.name == b.name then
     local fields = {}
     for i, field in ipairs(a.fields) do

@@ -72,36 +72,35 @@ end
 ---@return cs.Node? guard
 function access.bounds(c, node, index, width)
   index = scalars.index(c, index)
-  local first, length = node.type.first or 0, access.length(c, node)
+  local length = access.length(c, node)
   local limit = width and operators.arithmetic(c, "//", length, literal(width)) or length
-  local is_safe = limit.constant and ir.within(index, first, first + limit.constant - 1)
+  local is_safe = limit.constant and ir.within(index, 0, limit.constant - 1)
   index = is_safe and index or c:opaque_index(index)
   if not is_safe and c.program.checked then
     index = c:simple(index, "index")
   end
-  local offset = operators.arithmetic(c, "-", index, literal(first))
-  local is_beyond = offset.constant and (limit.constant or not ir.within(offset, 0, ir.INT_MAX))
+  local is_beyond = index.constant and (limit.constant or not ir.within(index, 0, ir.INT_MAX))
   if is_safe or not (c.program.checked or is_beyond) then
-    return offset, nil
+    return index, nil
   end
   local root = ir.root(node)
   local name = (root.resource or root.variable or { name = "value" }).name
   local format = ("index %%s is out of range for %s'%s' (length %%s%s)"):format(
     root == node and "" or "a part of ",
     name,
-    width and ", taken " .. width .. " at a time" or first == 0 and "" or ", from 1"
+    width and ", taken " .. width .. " at a time" or ""
   )
   if is_beyond then
     -- Drivers refuse a constant index out of range, even where it is never reached.
     return literal(0), c:check(literal(false), format, { index }, { length }) or literal(false)
   end
-  local inside = ir.binary("<", types.bool, ir.bits(offset), ir.bits(limit))
+  local inside = ir.binary("<", types.bool, ir.bits(index), ir.bits(limit))
   inside.tests_index = true
   local guard = c:check(inside, format, { index }, { length })
   if guard then
-    guard.site.counts_from_zero = first == 0
+    guard.site.counts_from_zero = true
   end
-  return offset, guard
+  return index, guard
 end
 
 ---@param c cs.Context

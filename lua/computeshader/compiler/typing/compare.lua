@@ -97,19 +97,7 @@ function compare_numbers(c, symbol, a, b)
 end
 
 local function equal(c, a, b)
-  if a.op == "static" and b.op == "static" then
-    return literal(rawequal(a.host, b.host))
-  elseif ir.is_static(a) or ir.is_static(b) then
-    local variable, other = a.variable or b.variable, ir.is_nil(a) and b or ir.is_nil(b) and a or {}
-    if other.optional then
-      return ir.negate(other.optional.is_present)
-    elseif other.is_element then
-      c:fail("an element of a buffer or an array is never nil; compare its index with the length")
-    elseif variable and variable.may_be_nil then
-      c:fail("the device cannot tell whether '%s' is nil; keep a boolean beside it", variable.name)
-    end
-    return literal(a.resource ~= nil and a.resource == b.resource)
-  elseif a.type == bool and b.type == bool then
+  if a.type == bool and b.type == bool then
     return a.constant ~= nil and (a.constant and b or ir.negate(b)) or binary("==", bool, a, b)
   elseif not (types.is_numeric(a.type) and types.is_numeric(b.type) and a.type.count == b.type.count) then
     c:fail("'==' and '~=' cannot compare %s with %s", a, b)
