@@ -3,7 +3,7 @@ local root = arg[1] or "lua/computeshader"
 
 -- Lowest first. A module that lies loose ranks with the folder of its name.
 local LAYERS = "base data lang compiler sources commands memory run programs devices graphics opencl "
-  .. "init love algorithms grids noise repl"
+  .. "init love toolbox algorithms grids noise repl"
 local PUBLIC = { init = true, lang = true, love = true, algorithms = true, grids = true, noise = true }
 local C_MODULES = { core = true, cl = true, gl = true, png = true, window = true, editline = true }
 

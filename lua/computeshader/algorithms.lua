@@ -1,10 +1,10 @@
 -- Parallel algorithms on buffers and grids. Every argument is checked here, before anything runs.
 local cs = require "computeshader" -- first: in a packed LÖVE game, it is what finds the C modules
 
-local checks = require "computeshader.algorithms.checks"
+local checks = require "computeshader.toolbox.checks"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
-local jobs = require "computeshader.algorithms.jobs"
+local jobs = require "computeshader.toolbox.jobs"
 local lang = require "computeshader.lang"
 local map = require "computeshader.algorithms.map"
 local neighbours = require "computeshader.algorithms.neighbours"

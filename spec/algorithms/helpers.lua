@@ -1,7 +1,7 @@
 -- What the specs of the algorithms share.
 local assert = require "luassert"
 local busted = require "busted"
-local shapes = require "computeshader.algorithms.shapes"
+local shapes = require "computeshader.toolbox.shapes"
 local support = require "spec.support"
 
 local helpers = {}

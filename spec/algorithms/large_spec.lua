@@ -1,7 +1,7 @@
 -- Lengths past 65,535 groups and 65,535 turns of a loop, checked on the device.
 local algorithms = require "computeshader.algorithms"
 local lang = require "computeshader.lang"
-local shapes = require "computeshader.algorithms.shapes"
+local shapes = require "computeshader.toolbox.shapes"
 local helpers = require "spec.algorithms.helpers"
 local support = require "spec.support"
 

@@ -5,7 +5,7 @@ local grids = require "computeshader.grids"
 local helpers = require "spec.algorithms.helpers"
 local lang = require "computeshader.lang"
 local noise = require "computeshader.noise"
-local shapes = require "computeshader.algorithms.shapes"
+local shapes = require "computeshader.toolbox.shapes"
 local support = require "spec.support"
 
 local gpu = cs.open({ backend = "cl", name = "Oclgrind" })

@@ -1,9 +1,9 @@
 -- Stream compaction. One run marks the elements to keep with a bit each, and counts them in each span. After a scan
 -- of the counts, another copies them. So the predicate sees each element once, and all predicates share the copier.
 local cs = require "computeshader"
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local groups = require "computeshader.algorithms.groups"
-local jobs = require "computeshader.algorithms.jobs"
+local jobs = require "computeshader.toolbox.jobs"
 local lang = require "computeshader.lang"
 local quads = require "computeshader.algorithms.quads"
 local scan = require "computeshader.algorithms.scan"

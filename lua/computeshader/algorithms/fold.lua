@@ -1,6 +1,6 @@
 -- Reduces by a function of the user's, which need not commute: elements are only ever combined with their neighbours.
 local cs = require "computeshader"
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local lang = require "computeshader.lang"
 
 local int, idiv, is_nan, unroll = lang.int, lang.idiv, lang.is_nan, lang.unroll

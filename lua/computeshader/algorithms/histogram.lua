@@ -1,6 +1,6 @@
 -- Histograms. A multiplication finds an element's bin to within a known margin. Only where that leaves a doubt is the
 -- element compared with the bins' edges, so the counts are the same on every device.
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local lang = require "computeshader.lang"
 
 local idiv, unroll, int, clamp = lang.idiv, lang.unroll, lang.int, lang.clamp

@@ -1,7 +1,7 @@
 -- A function of the user's over each element. A kernel's parameters are fixed, so its text is written for each
 -- pattern of operands. That text holds nothing of the user's: the function and the numbers are captured values.
 local cs = require "computeshader"
-local jobs = require "computeshader.algorithms.jobs"
+local jobs = require "computeshader.toolbox.jobs"
 local lang = require "computeshader.lang"
 local slices = require "computeshader.algorithms.slices"
 

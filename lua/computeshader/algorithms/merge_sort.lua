@@ -1,6 +1,6 @@
 -- The sort for few keys on a GPU, which takes fewer runs and smaller kernels than a radix sort. An item has one key.
 -- To merge sorted runs, it counts by binary search how many keys of the other runs go before its own.
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local lang = require "computeshader.lang"
 
 local band, rshift, int = lang.band, lang.rshift, lang.int

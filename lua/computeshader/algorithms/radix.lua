@@ -1,6 +1,6 @@
 -- What the radix sorts share. They go from the lowest byte up. Each pass counts the digits in every span of keys,
 -- adds up the counts to find where each span's keys of each digit go, and moves them there.
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local lang = require "computeshader.lang"
 
 local radix = { BITS = 8, DIGITS = 256 }

@@ -2,7 +2,7 @@
 --
 -- With many tiles, a scan turns their counts into places. With few, that run would cost more than its work, so each
 -- tile also adds its counts to a row of sums that FAN tiles share, and finds its places by adding up a few rows.
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
 local scan = require "computeshader.algorithms.scan"

@@ -1,5 +1,5 @@
 -- The radix sort for CPUs, where each item works alone through a span of keys.
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local lang = require "computeshader.lang"
 local radix = require "computeshader.algorithms.radix"
 local scan = require "computeshader.algorithms.scan"

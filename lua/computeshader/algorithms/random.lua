@@ -1,5 +1,5 @@
 -- Random numbers by Philox 4x32-10 (Salmon et al., 2011): elements 4i to 4i + 3 are counter i under the seed.
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local lang = require "computeshader.lang"
 
 local uint, bxor, mul_high, unroll = lang.uint, lang.bxor, lang.mul_high, lang.unroll

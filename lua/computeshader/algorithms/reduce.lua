@@ -1,5 +1,5 @@
 -- Sums, minima and maxima, and their places. Each level turns spans of elements into totals, in an order that only the length decides.
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
 

@@ -4,7 +4,7 @@
 -- Ints are added with wrapping. The first sum that leaves their range is the first whose own addition overflows,
 -- so testing each element against the sum before it finds exactly the scans that overflow. The last element of an
 -- exclusive scan is part of no sum, so it is not read.
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
 local look_back = require "computeshader.algorithms.look_back"

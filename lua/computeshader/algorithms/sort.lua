@@ -1,6 +1,6 @@
 -- Chooses a sort by the device and the length. Each moves the keys back and forth between their buffer and a copy.
 local cs = require "computeshader"
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local lang = require "computeshader.lang"
 local merge_sort = require "computeshader.algorithms.merge_sort"
 local radix = require "computeshader.algorithms.radix"

@@ -1,9 +1,9 @@
 -- One call of an algorithm: its device, its queue, and how its work is divided there.
-local checks = require "computeshader.algorithms.checks"
+local checks = require "computeshader.toolbox.checks"
 local cs = require "computeshader"
-local elements = require "computeshader.algorithms.elements"
+local elements = require "computeshader.toolbox.elements"
 local errors = require "computeshader.base.errors"
-local shapes = require "computeshader.algorithms.shapes"
+local shapes = require "computeshader.toolbox.shapes"
 
 local jobs = {}
 
