@@ -1,7 +1,8 @@
 -- What the benchmarks share. Each prints "job: figure unit" lines, which run.lua sets side by side.
 local now = require("computeshader.core").now
 
-local measure = { now = now }
+-- A suite of very many jobs lowers the time that each may take for more rounds.
+local measure = { now = now, budget_seconds = 0.1 }
 
 ---@param numbers number[] it sorts them
 ---@return number median
@@ -10,7 +11,7 @@ function measure.middle(numbers)
   return numbers[math.ceil(#numbers / 2)]
 end
 
-local MIN_ROUNDS, MAX_ROUNDS, BUDGET_SECONDS = 3, 101, 0.1
+local MIN_ROUNDS, MAX_ROUNDS = 3, 101
 
 ---The median time of some rounds, after one to warm up. Short work gets more rounds.
 ---@param work function
@@ -27,7 +28,7 @@ function measure.median(work, prepare)
   end
   collectgarbage()
   round()
-  local times, deadline = {}, now() + BUDGET_SECONDS
+  local times, deadline = {}, now() + measure.budget_seconds
   while #times < MIN_ROUNDS or #times < MAX_ROUNDS and now() < deadline do
     times[#times + 1] = round()
   end

@@ -2,6 +2,8 @@
 from statistics import median_low
 from time import perf_counter
 
+budget_seconds = 0.1
+
 
 def median(work, prepare=lambda: None):
     def one_round():
@@ -11,7 +13,7 @@ def median(work, prepare=lambda: None):
         return perf_counter() - start
 
     one_round()
-    times, deadline = [], perf_counter() + 0.1
+    times, deadline = [], perf_counter() + budget_seconds
     while len(times) < 3 or len(times) < 101 and perf_counter() < deadline:
         times.append(one_round())
     return median_low(times)
