@@ -52,8 +52,8 @@ end
 ---@param name string
 ---@return cs.Device
 local function check_not_empty(buffer, name)
-  local gpu = check_numbers(buffer, "the buffer", "read")
-  if #buffer == 0 then
+  local gpu, fields = check_numbers(buffer, "the buffer", "read")
+  if fields.length == 0 then
     errors.raise("argument", "an empty buffer has no %s; test #buffer first", name)
   end
   return gpu
@@ -122,15 +122,15 @@ end
 function algorithms.scan(buffer, options)
   options = expect.options(options, SCAN_KEYS)
   local out = options.out == nil and buffer or options.out
-  local gpu = check_numbers(buffer, "the buffer", out == buffer and "readwrite" or "read")
+  local gpu, fields = check_numbers(buffer, "the buffer", out == buffer and "readwrite" or "read")
   if out ~= buffer then
-    check_numbers(out, "`out`", "write", gpu)
-    checks.element(out, "`out`", buffer.type)
-    check_length(out, "`out`", #buffer, "as the buffer has")
+    local _, out_fields = check_numbers(out, "`out`", "write", gpu)
+    checks.element(out_fields, "`out`", fields.type)
+    check_length(out_fields, "`out`", fields.length, "as the buffer has")
     checks.same_or_apart(out, buffer, "`out` and the buffer")
   end
   local exclusive = expect.optional(options.exclusive, "boolean", "`exclusive`") or false
-  return jobs.perform(gpu, options, scan, out, buffer, #buffer, exclusive, buffer.type == "int")
+  return jobs.perform(gpu, options, scan, out, buffer, fields.length, exclusive, fields.type == "int")
 end
 
 ---A new buffer of the elements that `predicate` is true of, in order. It waits.
@@ -181,6 +181,12 @@ function algorithms.random(buffer, seed, options)
   return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), random, buffer, seed)
 end
 
+local function check_matrix(gpu, buffer, what, use, length, reason)
+  local _, fields = check_numbers(buffer, what, use, gpu)
+  checks.element(fields, what, "float")
+  check_length(fields, what, length, reason)
+end
+
 ---@class cs.MatmulOptions: cs.CommandOptions
 ---@field m integer rows of `a`
 ---@field n integer columns of `b`
@@ -199,22 +205,27 @@ function algorithms.matmul(a, b, options)
   local m = expect.whole(options.m, "`m`", 0, MAX_ELEMENTS)
   local n = expect.whole(options.n, "`n`", 0, MAX_ELEMENTS)
   local k = expect.whole(options.k, "`k`", 0, MAX_ELEMENTS)
-  local function check_matrix(buffer, what, use, length, reason)
-    check_numbers(buffer, what, use, gpu)
-    checks.element(buffer, what, "float")
-    check_length(buffer, what, length, reason)
-  end
-  check_matrix(a, "`a`", "read", m * k, "m * k")
-  check_matrix(b, "`b`", "read", k * n, "k * n")
+  check_matrix(gpu, a, "`a`", "read", m * k, "m * k")
+  check_matrix(gpu, b, "`b`", "read", k * n, "k * n")
   local out = options.out
   if out ~= nil then
-    check_matrix(out, "`out`", "write", m * n, "m * n")
+    check_matrix(gpu, out, "`out`", "write", m * n, "m * n")
     checks.apart(out, a, "`out` and `a`")
     checks.apart(out, b, "`out` and `b`")
   elseif m * n > MAX_ELEMENTS then
     errors.raise("argument", "the product would have %.0f elements, and the limit is 2^31 - 1", m * n)
   end
-  return jobs.perform(gpu, options, matmul, out or gpu:buffer("float", m * n), a, b, m, n, k)
+  return jobs.perform(
+    gpu,
+    options,
+    matmul,
+    out or gpu:buffer("float", m * n, jobs.unfilled("float")),
+    a,
+    b,
+    m,
+    n,
+    k
+  )
 end
 
 ---@class cs.OutOptions: cs.CommandOptions

@@ -144,7 +144,7 @@ return function(job, values, fn, identity)
     end
     local spans = math.ceil(count / span)
     local results = math.ceil(spans / items)
-    local totals = job:scratch("totals" .. level, element, results)
+    local totals = job:totals(level, element, results)
     job:run_calling(callback, fn, element, results * items, { totals, values, count, span, spans, identity })
     values, count, level = totals, results, level + 1
   until count <= 1

@@ -104,9 +104,9 @@ return function(job, out, a, b, m, n, k)
     out:fill(0, job.options)
     return out
   end
-  local plan = plan_for(job, m, n, k)
+  local plan = job:plan(plan_for, m, n, k)
   local parts, level = ceil(k / plan.depth), 0
-  local sums = parts > 1 and job:scratch("totals0", "float", parts * m * n) or out
+  local sums = parts > 1 and job:totals(0, "float", parts * m * n) or out
   local size, step = { plan.across, plan.down, parts }, plan.step or k
   for start = 0, k - 1, step do
     job:run(plan.kernel, size, { sums, a, b, m, n, k, min(step, plan.depth), plan.takes_start and start })
@@ -114,7 +114,7 @@ return function(job, out, a, b, m, n, k)
   while parts > 1 do
     local fewer = ceil(parts / FAN)
     level = level + 1
-    local totals = fewer > 1 and job:scratch("totals" .. level, "float", fewer * m * n) or out
+    local totals = fewer > 1 and job:totals(level, "float", fewer * m * n) or out
     job:run(job:kernel(kernels.adder), fewer * m * n, { totals, sums, m * n, parts, FAN })
     sums, parts = totals, fewer
   end

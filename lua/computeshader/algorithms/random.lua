@@ -48,7 +48,7 @@ return function(job, buffer, seed)
   local key = { seed % 2 ^ 32, math.floor(seed / 2 ^ 32) % 2 ^ 32 }
   job:run(
     job:kernel(filler, buffer.type),
-    { groups = math.ceil(rows / rows_each) },
+    math.ceil(rows / rows_each) * shape.items,
     { buffer, key, rows_each }
   )
   return buffer

@@ -274,7 +274,7 @@ local function run_levels(job, reduction, values)
   repeat
     local span = span_for(job.shape, count)
     local spans = math.ceil(count / span)
-    local totals = job:scratch("totals" .. level, reduction.total, spans)
+    local totals = job:totals(level, reduction.total, spans)
     run_level(job, reduction, totals, values, count, span, finishes)
     reduction, values, count, level = reduction.upper or reduction, totals, spans, level + 1
   until count == 1 or finishes

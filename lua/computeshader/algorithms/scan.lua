@@ -149,7 +149,7 @@ local function scan(job, out, values, count, exclusive, checks, level)
   if shape.looks_back then
     starts, run = look_back.prepare(job, spans)
   elseif spans > 1 then
-    starts = job:scratch("totals" .. depth, element, spans)
+    starts = job:totals(depth, element, spans)
     reduce.spans(job, element, starts, values, count, span)
     scan(job, starts, starts, spans, true, false, depth + 1)
   end

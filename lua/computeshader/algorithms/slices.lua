@@ -50,17 +50,19 @@ local function work_on_copies(work, uses, job, ...)
   return rawequal(result, arguments[1]) and given[1] or result
 end
 
----@param work fun(job: cs.Job, ...: any): any whose first arguments are buffers, or nil
+---@param work fun(job: cs.Job, ...: any): any whose first one to three arguments are buffers; the second may be nil
 ---@param ... "read"|"write"|"readwrite" what it does with each of them
 ---@return fun(job: cs.Job, ...: any): any work the same, for any slices
 function slices.allow(work, ...)
   local uses = { ... }
   return function(job, ...)
-    for i = 1, #uses do
-      local buffer = select(i, ...)
-      if buffer and is_misaligned(job, buffer) then
-        return work_on_copies(work, uses, job, ...)
-      end
+    local a, b, c = ...
+    if
+      is_misaligned(job, a)
+      or uses[2] and b and is_misaligned(job, b)
+      or uses[3] and is_misaligned(job, c)
+    then
+      return work_on_copies(work, uses, job, ...)
     end
     return work(job, ...)
   end

@@ -136,8 +136,15 @@ end
 ---@param ... any
 ---@return any ... its result if it has one, then a ProfileEvent if the options ask for it
 function queue.batch(gpu, work, options, ...)
-  objects.fields(gpu, "Device")
+  local main_queue = objects.fields(gpu, "Device").main_queue
   expect.type(work, "function", "the work of a batch")
+  if options == nil then
+    local result = run_batch(main_queue, false, work, ...)
+    if result == nil then
+      return
+    end
+    return result
+  end
   options = expect.options(options, BATCH_KEYS)
   return queue.perform(queue.choose(gpu, options), options, run_batch, options.profile, work, ...)
 end

@@ -88,7 +88,7 @@ Device.program = loader.new
 Device.load = loader.load
 Device.batch = queue.batch
 Device.cached = cached
-Device.scratch = scratch
+Device.scratch = scratch.take
 Device.poll = event.poll
 Device.user_event = event.user
 

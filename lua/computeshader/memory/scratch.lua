@@ -5,6 +5,8 @@ local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local objects = require "computeshader.base.objects"
 
+local scratch = {}
+
 local IDLE_SECONDS = 1
 
 ---@param weak { fields: table? } a weak reference to the queue's fields
@@ -17,6 +19,18 @@ local function drop_when_idle(weak)
       fields.scratch = nil
     end
   end)
+end
+
+---Notes that the queue's scratch is in use.
+---@param fields any the queue's
+---@return table blocks by name; it is dropped when idle, along with whatever is kept in it under other keys
+function scratch.keep(fields)
+  fields.scratch_used = core.now()
+  if not fields.scratch then
+    fields.scratch = {}
+    drop_when_idle(setmetatable({ fields = fields }, { __mode = "v" }))
+  end
+  return fields.scratch
 end
 
 local function is_alive(object)
@@ -45,15 +59,9 @@ end
 ---@param count integer
 ---@param queue? cs.Queue
 ---@return cs.Buffer
-return function(gpu, name, spec, count, queue)
+function scratch.take(gpu, name, spec, count, queue)
   queue = queue == nil and objects.fields(gpu, "Device").main_queue or queue
-  local fields = objects.fields_on(gpu, queue, "Queue", "the queue")
-  fields.scratch_used = core.now()
-  if not fields.scratch then
-    fields.scratch = {}
-    drop_when_idle(setmetatable({ fields = fields }, { __mode = "v" }))
-  end
-  local blocks = fields.scratch
+  local blocks = scratch.keep(objects.fields_on(gpu, queue, "Queue", "the queue"))
   local block = blocks[expect.type(name, "string", "the name")]
   local view = block and block.views[spec]
   count = expect.whole(count, "the count")
@@ -76,3 +84,5 @@ return function(gpu, name, spec, count, queue)
   blocks[name] = { whole = view, views = { [spec] = view } }
   return view
 end
+
+return scratch

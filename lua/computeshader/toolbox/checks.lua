@@ -1,29 +1,39 @@
 -- Checks on the algorithms' arguments.
+local core = require "computeshader.core"
 local cs = require "computeshader"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
+local objects = require "computeshader.base.objects"
 
 local checks = {}
 
-checks.MAX_ELEMENTS = 2 ^ 31 - 1
+local MAX_ELEMENTS = 2 ^ 31 - 1
+checks.MAX_ELEMENTS = MAX_ELEMENTS
+
+-- A buffer's table of fields is several times quicker to read than the buffer itself.
+local inspect = core.inspect
 
 ---@param buffer any
 ---@param what string
 ---@param use "read"|"write"|"readwrite"
 ---@param gpu? cs.Device the device that it must be on
 ---@return cs.Device
+---@return cs.Buffer fields which `element` and `length` take in the buffer's place
 function checks.buffer(buffer, what, use, gpu)
-  if cs.type(buffer) ~= "Buffer" then
+  local fields, type_name, is_alive = inspect(buffer)
+  if type_name ~= "Buffer" then
     errors.raise("argument", "%s must be a Buffer, not %s", what, errors.describe(buffer))
-  elseif #buffer > checks.MAX_ELEMENTS then
+  elseif not is_alive then
+    objects.fields(buffer, "Buffer")
+  elseif fields.length > MAX_ELEMENTS then
     errors.raise("argument", "%s has %d elements, and the limit is 2^31 - 1; pass slices", what, #buffer)
-  elseif gpu and buffer.device ~= gpu then
+  elseif gpu and fields.device ~= gpu then
     errors.raise("argument", "%s belongs to another device; make it on this one", what)
-  elseif buffer.access ~= "readwrite" and buffer.access ~= use then
+  elseif fields.access ~= "readwrite" and fields.access ~= use then
     local format = '%s has access "%s", and this needs "%s"; leave `access` out'
-    errors.raise("argument", format, what, buffer.access, use)
+    errors.raise("argument", format, what, fields.access, use)
   end
-  return buffer.device
+  return fields.device, fields
 end
 
 ---@param buffer cs.Buffer
@@ -45,12 +55,13 @@ local NUMBERS = expect.set("int", "uint", "float")
 ---@param use "read"|"write"|"readwrite"
 ---@param gpu? cs.Device
 ---@return cs.Device
+---@return cs.Buffer fields
 function checks.numbers(buffer, what, use, gpu)
-  gpu = checks.buffer(buffer, what, use, gpu)
-  if not NUMBERS[buffer.type] then
-    errors.raise("argument", "%s must hold int, uint or float, not %s", what, tostring(buffer.type))
+  local device, fields = checks.buffer(buffer, what, use, gpu)
+  if not NUMBERS[fields.type] then
+    errors.raise("argument", "%s must hold int, uint or float, not %s", what, tostring(fields.type))
   end
-  return gpu
+  return device, fields
 end
 
 ---@param buffer cs.Buffer
@@ -58,8 +69,15 @@ end
 ---@param length number
 ---@param reason string
 function checks.length(buffer, what, length, reason)
-  if #buffer ~= length then
-    errors.raise("argument", "%s has %d elements, and must have %.0f (%s)", what, #buffer, length, reason)
+  if buffer.length ~= length then
+    errors.raise(
+      "argument",
+      "%s has %d elements, and must have %.0f (%s)",
+      what,
+      buffer.length,
+      length,
+      reason
+    )
   end
 end
 
@@ -96,9 +114,12 @@ end
 ---@param b cs.Buffer
 ---@param names string
 function checks.apart(a, b, names)
-  local from_a, from_b = a.start or 0, b.start or 0
-  local overlap = math.min(from_a + a.size, from_b + b.size) - math.max(from_a, from_b)
-  if (a.whole or a) == (b.whole or b) and overlap > 0 then
+  local first, second = inspect(a), inspect(b)
+  if (first.whole or a) ~= (second.whole or b) then
+    return
+  end
+  local from_a, from_b = first.start or 0, second.start or 0
+  if math.min(from_a + first.size, from_b + second.size) > math.max(from_a, from_b) then
     errors.raise("argument", "%s share memory; give each a buffer of its own", names)
   end
 end
@@ -108,7 +129,8 @@ end
 ---@param values cs.Buffer of the same length
 ---@param names string
 function checks.same_or_apart(out, values, names)
-  if (out.start or 0) ~= (values.start or 0) or out.size ~= values.size then
+  local first, second = inspect(out), inspect(values)
+  if (first.start or 0) ~= (second.start or 0) or first.size ~= second.size then
     checks.apart(out, values, names)
   end
 end

@@ -1,11 +1,16 @@
--- One call of an algorithm: its device, its queue, and how its work is divided there.
+-- What the algorithms run through on one queue: its device, and how work is divided there. A job lasts as long as
+-- the queue's scratch, and remembers kernels, scratch and plans, because a small call is mostly the host's time.
 local checks = require "computeshader.toolbox.checks"
+local core = require "computeshader.core"
 local cs = require "computeshader"
 local elements = require "computeshader.toolbox.elements"
 local errors = require "computeshader.base.errors"
+local scratch = require "computeshader.memory.scratch"
 local shapes = require "computeshader.toolbox.shapes"
 
 local jobs = {}
+
+local inspect = core.inspect
 
 ---So many of the user's functions get a kernel each. Any more share one, which translates them as they come.
 local MAX_FUNCTIONS = 64
@@ -18,6 +23,10 @@ local MAX_FUNCTIONS = 64
 ---@field shape cs.AlgorithmShape
 ---@field queue cs.Queue
 ---@field options? table for each command; nil on the main queue, where a run is quicker without
+---@field package made table a tree with a level for each key
+---@field package held table<string, { buffer: cs.Buffer, element: cs.TypeSpec, length: integer }> by name
+---@field package plans table<function, table> the last that each planner made, after its arguments
+---@field package keys table of the user's functions
 local Job = {}
 Job.__index = Job
 
@@ -28,12 +37,48 @@ local function build(gpu, make, ...)
   return gpu:kernel(types, body, options)
 end
 
+-- No other key can equal these.
+local VALUE, HELD = {}, {}
+
+---@return any value at the end of that path through the tree
+local function find(node, key, ...)
+  if node == nil or key == nil then
+    return node and node[VALUE]
+  end
+  return find(node[key], ...)
+end
+
+---@return any value
+local function store(node, value, key, ...)
+  if key == nil then
+    node[VALUE] = value
+    return value
+  end
+  node[key] = node[key] or {}
+  return store(node[key], value, ...)
+end
+
 ---The kernel that `make(shape, ...)` describes, compiled once for each device.
 ---@param make cs.KernelMaker
----@param ... any
+---@param ... any none of them nil
 ---@return cs.Kernel
 function Job:kernel(make, ...)
-  return self.gpu:cached(build, make, self.shape, ...)
+  return find(self.made[make], ...)
+    or store(self.made, self.gpu:cached(build, make, self.shape, ...), make, ...)
+end
+
+---What `planner(job, a, b, c, d)` returns. It is called again only when its arguments differ from its last ones.
+---A plan may hold kernels, but no scratch, which a later call can replace.
+---@generic T
+---@param planner fun(job: cs.Job, a: any, b: any, c: any, d: any): T
+---@return T
+function Job:plan(planner, a, b, c, d)
+  local last = self.plans[planner]
+  if not (last and last[1] == a and last[2] == b and last[3] == c and last[4] == d) then
+    last = { a, b, c, d, planner(self, a, b, c, d) }
+    self.plans[planner] = last
+  end
+  return last[5]
 end
 
 ---How an algorithm calls a function of the user's.
@@ -43,19 +88,30 @@ end
 ---@field requirement string what `fn` must return, for a message; %s is the elements' type
 
 local function new_keys()
-  return { count = 0 }
+  return { count = 0, by_source = {}, by_function = setmetatable({}, { __mode = "k" }) }
+end
+
+---@param known table
+---@param fn function
+---@return any key
+local function key_in(known, fn)
+  local origin = debug.getinfo(fn, "S")
+  local source = origin.source:byte() == ("="):byte() and fn or origin.source
+  local key = find(known.by_source, source, origin.linedefined)
+  if not key and known.count < MAX_FUNCTIONS then
+    known.count = known.count + 1
+    key = store(known.by_source, known.count, source, origin.linedefined)
+  end
+  known.by_function[fn] = key or "others"
+  return key or "others"
 end
 
 ---@param gpu cs.Device
 ---@param fn function
 ---@return any key that all closures of one function have
 function jobs.key_of(gpu, fn)
-  local known, origin = gpu:cached(new_keys), debug.getinfo(fn, "S")
-  local key = origin.source:byte() == ("="):byte() and fn or origin.linedefined .. origin.source
-  if not known[key] and known.count < MAX_FUNCTIONS then
-    known[key], known.count = true, known.count + 1
-  end
-  return known[key] and key or "others"
+  local known = gpu:cached(new_keys)
+  return known.by_function[fn] or key_in(known, fn)
 end
 
 ---The kernel calls the user's function through an upvalue. So a new closure only changes the kernel's live values.
@@ -78,10 +134,10 @@ local function compiles(gpu, element, body)
 end
 
 local function run_calling(job, callback, fn, element, size, arguments)
-  local gpu = job.gpu
-  gpu
-    :cached(new_caller, callback.make, job.shape, element, jobs.key_of(gpu, fn))(fn)
-    :run(size, arguments, job.options)
+  local make, key = callback.make, job.keys.by_function[fn] or key_in(job.keys, fn)
+  local caller = find(job.made[callback], element, key)
+    or store(job.made, job.gpu:cached(new_caller, make, job.shape, element, key), callback, element, key)
+  caller(fn):run(size, arguments, job.options)
 end
 
 ---Runs a kernel that calls a function of the user's. A result of the wrong type is blamed on that function.
@@ -122,13 +178,36 @@ end
 ---@param count integer
 ---@return cs.Buffer
 function Job:scratch(name, element, count)
-  return self.gpu:scratch("computeshader.algorithms." .. name, element, count, self.queue)
+  local held = self.held[name]
+  if not (held and held.element == element and held.length >= count) then
+    -- The record belongs with the blocks, which may have been dropped during a long build.
+    local kept = scratch.keep((inspect(self.queue)))
+    kept[HELD] = kept[HELD] or {}
+    self.held = kept[HELD]
+    self.held[name] = nil -- a longer block replaces this one, even if it cannot be had
+    local buffer = self.gpu:scratch("computeshader.algorithms." .. name, element, count, self.queue)
+    held = { buffer = buffer, element = element, length = #buffer }
+    self.held[name] = held
+  end
+  return held.buffer
+end
+
+local TOTALS = {}
+
+---Scratch for the partial results at one level of a reduction.
+---@param level integer
+---@param element cs.TypeSpec
+---@param count integer
+---@return cs.Buffer
+function Job:totals(level, element, count)
+  TOTALS[level] = TOTALS[level] or "totals" .. level
+  return self:scratch(TOTALS[level], element, count)
 end
 
 ---One int that is zero between runs.
 ---@return cs.Buffer
 function Job:counter()
-  return self.gpu:scratch("computeshader.algorithms.counter", "int", 1, self.queue)
+  return self:scratch("counter", "int", 1)
 end
 
 ---Waits for one element of a scratch buffer.
@@ -156,9 +235,22 @@ function jobs.new_like(model, element)
     or gpu:buffer(element, #model, options)
 end
 
+---@return cs.Job
+local function new_job(gpu, shape, queue)
+  local job = { gpu = gpu, shape = shape, queue = queue, keys = gpu:cached(new_keys) }
+  job.options = queue ~= gpu.main_queue and { queue = queue } or nil
+  job.made, job.held, job.plans = {}, {}, {}
+  return setmetatable(job, Job)
+end
+
 local function start(queue, gpu, work, ...)
-  local options = queue ~= gpu.main_queue and { queue = queue } or nil
-  return work(setmetatable({ gpu = gpu, shape = shapes.of(gpu), queue = queue, options = options }, Job), ...)
+  local kept, shape = scratch.keep((inspect(queue))), shapes.of(gpu)
+  local job = kept[Job]
+  if not job or job.shape ~= shape then
+    job = new_job(gpu, shape, queue)
+    kept[Job] = job
+  end
+  return work(job, ...)
 end
 
 ---Calls `work(job, ...)` as one command.
@@ -169,7 +261,10 @@ end
 ---@return any result
 ---@return cs.ProfileEvent? profile
 function jobs.perform(gpu, options, work, ...)
-  local common = options and { queue = options.queue, after = options.after, profile = options.profile }
+  local common = nil
+  if options and (options.queue ~= nil or options.after ~= nil or options.profile ~= nil) then
+    common = { queue = options.queue, after = options.after, profile = options.profile }
+  end
   return gpu:batch(start, common, gpu, work, ...)
 end
 

@@ -161,17 +161,30 @@ end
 
 ---@param gpu cs.Device
 ---@return cs.AlgorithmShape
-function shapes.of(gpu)
+local function choose(gpu)
   if gpu.features.loop_limit then
     return shapes.cpu_with_loop_limit
   elseif gpu.limits.group_size < 64 then
-    return gpu:cached(for_small_groups)
+    return for_small_groups(gpu)
   elseif gpu.type == "cpu" or gpu.limits.group_size < 256 or gpu.limits.local_memory < 32768 then
     return shapes.cpu
   elseif gpu.features.subgroups and gpu.features.opencl then
     return shapes.opencl_with_subgroups
   end
   return gpu.features.subgroups and shapes.gpu_with_subgroups or shapes.gpu
+end
+
+local chosen = setmetatable({}, { __mode = "k" })
+
+---@param gpu cs.Device
+---@return cs.AlgorithmShape
+function shapes.of(gpu)
+  local shape = chosen[gpu]
+  if not shape then
+    shape = choose(gpu)
+    chosen[gpu] = shape
+  end
+  return shape
 end
 
 return shapes
