@@ -215,9 +215,15 @@ end
 ---@return boolean
 function layouts.fits(element, stride, length, wanted, signless)
   local given, needed = {}, {}
-  -- An array must fit at any length. A struct may end in one that takes the rest of the buffer.
-  add_elements(given, element, 0, wanted.fields and length or math.huge, stride)
-  add_runs(needed, wanted, 0)
+  if wanted.step == stride and not wanted.type.count then
+    -- Both repeat at one distance, so two elements show any difference.
+    add_elements(given, element, 0, 2, stride)
+    add_elements(needed, wanted.element, 0, 2, stride)
+  else
+    -- An array must fit at any length. A struct may end in one that takes the rest of the buffer.
+    add_elements(given, element, 0, wanted.fields and length or math.huge, stride)
+    add_runs(needed, wanted, 0)
+  end
   local i, j = 1, 1
   while given[i] and needed[j] do
     local a, b = given[i], needed[j]
