@@ -1,13 +1,13 @@
--- Runs programs on an X server of their own.
+-- Runs programs on an X server of their own, or in turns on the one that SPEC_DISPLAY names, such as ":0".
 local support = require "spec.support"
 
 local display = {}
 
 -- A server that resets after its last client refuses the next one for a moment.
 display.XVFB = "env -u WAYLAND_DISPLAY xvfb-run -a -s '-noreset -screen 0 1024x768x24'"
--- Wine's desktop is on one server, so its programs take turns there.
-if support.is_windows then
-  display.XVFB = "flock -o " .. support.quote(os.getenv("SPEC_SCRATCH") .. "/display")
+if os.getenv("SPEC_DISPLAY") then
+  local lock = support.quote(support.root .. "/spec/graphics/display.lua")
+  display.XVFB = 'env -u WAYLAND_DISPLAY DISPLAY="$SPEC_DISPLAY" flock -o ' .. lock
 end
 
 -- For use in the code that `run_lua` runs.
@@ -54,7 +54,8 @@ display.HELPERS = [[
     if not pcall(wait_for, function() return window_id(title) end) then
       error("no window opened: " .. pipe:read("*a"))
     end
-    shell("xdotool mousemove --window " .. window_id(title) .. " 300 200")
+    -- An earlier spec may have left the button down.
+    shell("xdotool mouseup 1 mousemove --window " .. window_id(title) .. " 300 200")
     return function()
       shell("xdotool key Escape")
       return pipe:read("*a")

@@ -41,10 +41,13 @@ local ON_CL, ON_GL, GLES =
 local OLD = "MESA_GL_VERSION_OVERRIDE=3.3 "
 local SECOND, EGL = "COMPUTESHADER_SHARING=second_context ", "SDL_VIDEO_X11_FORCE_EGL=1 "
 
+-- LÖVE asks for OpenGL 3.3, and Mesa gives the latest that it has.
+local VERSION = support.device("gl").version:find("Mesa") and "OpenGL 4" or "OpenGL 3.3"
+
 describe("LÖVE #display", function()
   for _, case in ipairs({
-    { "in its own context", "", "gl in place in OpenGL 4" },
-    { "on OpenCL", ON_CL, "cl by copying in OpenGL 4" },
+    { "in its own context", "", "gl in place in " .. VERSION },
+    { "on OpenCL", ON_CL, "cl by copying in " .. VERSION },
     { "in a gamma-correct game", "GAMMA_CORRECT=1", "gl in place" },
     { "in a gamma-correct game on OpenCL", "GAMMA_CORRECT=1 " .. ON_CL, "cl by copying" },
     { "on OpenGL ES", GLES, "cl by copying in OpenGL ES" },
@@ -55,18 +58,18 @@ describe("LÖVE #display", function()
     },
     { "on OpenGL 3.3 that computes", OLD, "gl in place in OpenGL 3.3" },
     {
-      "on OpenGL 3.3 that fails the trial",
+      "on OpenGL 3.3 that fails the trial #mesa",
       OLD .. "MESA_GLSL_VERSION_OVERRIDE=330",
       "cl by copying in OpenGL 3.3",
     },
     {
-      "on OpenGL 4.1 with no compute shaders",
+      "on OpenGL 4.1 with no compute shaders #mesa",
       "MESA_GL_VERSION_OVERRIDE=4.1 MESA_EXTENSION_OVERRIDE=-GL_ARB_compute_shader",
       "cl by copying in OpenGL 4.1",
     },
     { "from a second context", SECOND, "gl from a second context" },
     { "from a second context of EGL's", SECOND .. EGL .. "GAMMA_CORRECT=1", "gl from a second context" },
-    { "on OpenGL 2.1", "MESA_GL_VERSION_OVERRIDE=2.1", "cl by copying in OpenGL 2.1" },
+    { "on OpenGL 2.1 #mesa", "MESA_GL_VERSION_OVERRIDE=2.1", "cl by copying in OpenGL 2.1" },
     { "in a context from EGL", "SDL_VIDEO_X11_FORCE_EGL=1", "gl in place" },
   }) do
     it("draws what kernels write " .. case[1], function()
@@ -76,7 +79,7 @@ describe("LÖVE #display", function()
     end)
   end
 
-  it("draws what kernels write through OpenCL's sharing, where OpenGL cannot compute #pocl", function()
+  it("draws what kernels write through OpenCL's sharing, where OpenGL cannot compute #pocl #mesa", function()
     local layer = "MESA_GLSL_VERSION_OVERRIDE=330 OPENCL_LAYERS="
       .. support.quote(support.double("cl_gl_sharing"))
     local output = games.check("drawing", OLD .. EGL .. layer)
@@ -98,6 +101,11 @@ describe("LÖVE #display", function()
       assert.matches("false\tunsupported error: computeshader cannot load on [^\n]*native/[^\n]*core", output)
       assert.matches("\nfalse\t[^\n]*unsupported error", output)
     end)
+  end)
+
+  it("gives threads OpenGL devices from GLX where EGL has none", function()
+    local variables = ON_GL .. "__EGL_VENDOR_LIBRARY_FILENAMES=none"
+    assert.matches("ok: threads have", games.check("running", variables), 1, true)
   end)
 
   for _, backend in ipairs(support.BACKENDS) do

@@ -176,12 +176,10 @@ gl_device_state *gl_headless_new(void *display, cs_error *error) {
   if (!state) return NULL;
   bool is_made = gl_context_create(&state->context, display, error);
   state = start(state, is_made, error);
-  // NVIDIA's GLX patches libglvnd's entry points, and EGL cannot have them while any thread uses those.
   if (is_made && !state && error->kind == CS_ERROR_DEVICE) {
-    cs_describe(
-        error, CS_ERROR_DEVICE,
-        "the driver refuses a new OpenGL context, as NVIDIA's does while another thread draws with GLX; "
-        "use \"cl\", or start the program with __GLVND_DISALLOW_PATCHING=1");
+    cs_describe(error, CS_ERROR_DEVICE,
+                "this device cannot be used while another thread draws with NVIDIA's driver; "
+                "open the one that draws, or use \"cl\"");
   }
   return state;
 }
@@ -257,7 +255,7 @@ static void destroy(gl_device_state *state) {
   }
   if (state->host) {
     // Once the host's context is gone, its display may be too.
-    if (gl_reachable(state->host, &ignored)) state->context.platform->destroy_shared(&state->context);
+    if (gl_reachable(state->host, &ignored)) state->context.platform->destroy(&state->context);
     return;
   }
   if (gl_context_is_current(&state->context)) gl_context_switch(&state->context, &(gl_context){0});

@@ -13,7 +13,7 @@ static bool has_egl(void) {
 }
 
 // Extensions are looked up by hand: libepoxy would look among those of the current display, and abort.
-size_t gl_platform_displays(void **displays, size_t most, cs_error *error) {
+size_t gl_egl_displays(void **displays, size_t most, cs_error *error) {
   enum { MAX_DEVICES = 64 };
   if (!has_egl()) return cs_fail(error, CS_ERROR_DEVICE, "libEGL.so.1 is not installed");
   const char *extensions = eglQueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS);
@@ -66,17 +66,20 @@ static bool create(gl_context *context, void *display, EGLContext with) {
   return true;
 }
 
-bool gl_context_create(gl_context *context, void *display, cs_error *error) {
-  return create(context, display, EGL_NO_CONTEXT) ||
-         cs_fail(error, CS_ERROR_DEVICE, "no EGL driver offers OpenGL 4.3");
+bool gl_egl_is_from(void *display, const char *vendor) {
+  const char *name = eglQueryString(display, EGL_VENDOR);
+  return name && strstr(name, vendor);
+}
+
+bool gl_egl_create(gl_context *context, void *display) {
+  return create(context, display, EGL_NO_CONTEXT);
 }
 
 static bool create_shared(gl_context *context, const gl_context *with) {
   return create(context, with->display, with->handle);
 }
 
-void gl_context_destroy(gl_context *context) {
-  if (gl_context_is_current(context)) gl_context_switch(context, &(gl_context){0});
+static void destroy(gl_context *context) {
   eglDestroyContext(context->display, context->handle);
 }
 
@@ -110,5 +113,5 @@ bool gl_context_callable(const gl_context *context, cs_error *error) {
          cs_fail(error, CS_ERROR_DEVICE, "the context is OpenGL ES, and libGLESv2.so.2 is not installed");
 }
 
-const gl_platform gl_egl = {CS_EGL, current, is_current, make_current, create_shared, gl_context_destroy};
+const gl_platform gl_egl = {CS_EGL, current, is_current, make_current, create_shared, destroy};
 #endif

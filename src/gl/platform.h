@@ -21,12 +21,22 @@ typedef struct gl_platform {
   bool (*make_current)(const gl_context *context); // a null handle releases the current context
   // A context of OpenGL 4.3 with no window, which shares the objects of `with`. Both may be null.
   bool (*create_shared)(gl_context *context, const gl_context *with);
-  void (*destroy_shared)(gl_context *context);
+  void (*destroy)(gl_context *context);
 } gl_platform;
 
 extern const gl_platform gl_egl, gl_glx, gl_wgl, gl_cgl;
 
-// The file of the platform that gives headless contexts: egl.c, wgl.c or cgl.c
+// Linux's two sources of headless contexts, between which platform.c chooses
+
+size_t gl_egl_displays(void **displays, size_t most, cs_error *error);
+bool gl_egl_is_from(void *display, const char *vendor);
+bool gl_egl_create(gl_context *context, void *display);
+// Whether the X server of DISPLAY has GLX, with that word in its vendor's name.
+bool gl_glx_is_from(const char *vendor);
+// Only after gl_glx_is_from. It fails unless the context can be made current too.
+bool gl_glx_create(gl_context *context);
+
+// Headless contexts: platform.c on Linux, or else wgl.c or cgl.c
 
 // The headless displays, up to `most`. They belong to the process, and are never terminated.
 size_t gl_platform_displays(void **displays, size_t most, cs_error *error);

@@ -126,5 +126,5 @@ const gl_platform gl_wgl = {.name = CS_WGL,
                             .is_current = is_current,
                             .make_current = make_current,
                             .create_shared = create_shared,
-                            .destroy_shared = gl_context_destroy};
+                            .destroy = gl_context_destroy};
 #endif

@@ -67,7 +67,7 @@ return {
       local results, threads = love.thread.newChannel(), {}
       for blue = 1, 2 do
         threads[blue] = love.thread.newThread("worker.lua")
-        threads[blue]:start(results, blue)
+        threads[blue]:start(results, blue, gpu.backend)
       end
       local canvas = graphics.newCanvas(2, 2)
       local picture, paint = compute.wrap(gpu, canvas), gpu:program(kernels.paint)
@@ -80,6 +80,25 @@ return {
       local found = { [results:pop():getString()] = true, [results:pop():getString()] = true }
       assert(found[kernels.painted(2, 2, 1)] and found[kernels.painted(2, 2, 2)])
       equal(kernels.painted(2, 2, 9), canvas:newImageData():getString())
+    end,
+  },
+  {
+    "a thread keeps its device while the window changes, and the game has a private one too",
+    function(gpu)
+      local requests, replies = love.thread.newChannel(), love.thread.newChannel()
+      local thread, own = love.thread.newThread("counter.lua"), cs.open(gpu.backend):buffer("int", 1)
+      love.window.close()
+      thread:start(gpu.backend, requests, replies)
+      for count = 1, 3 do
+        requests:push(true)
+        equal(count, replies:demand(200) or thread:getError())
+        assert(love.window.setMode(64 + count, 64, { vsync = 0 }))
+        own:set(0, count)
+        equal("\255\255\255\255", tools.drawn(1, 1, graphics.rectangle, "fill", 0, 0, 1, 1))
+        equal(count, own:get(0))
+      end
+      requests:push(false)
+      thread:wait()
     end,
   },
   {
