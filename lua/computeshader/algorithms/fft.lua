@@ -8,7 +8,6 @@ local lang = require "computeshader.lang"
 local vec2, uint, unroll, idiv = lang.vec2, lang.uint, lang.unroll, lang.idiv
 local band, bxor, lshift, rshift = lang.band, lang.bxor, lang.lshift, lang.rshift
 
-local ITEM_BITS = 4
 local COS_8TH, SIN_8TH, ROOT_HALF = math.cos(math.pi / 8), math.sin(math.pi / 8), math.sqrt(0.5)
 local RADIANS = 2 * math.pi / 2 ^ 32
 
@@ -44,7 +43,7 @@ local function rotate(v, sixteenths)
 end
 
 local function reversed(i, bits)
-  return idiv(i % 2 * 8 + idiv(i, 2) % 2 * 4 + idiv(i, 4) % 2 * 2 + idiv(i, 8), two_to(ITEM_BITS - bits))
+  return idiv(i % 2 * 8 + idiv(i, 2) % 2 * 4 + idiv(i, 4) % 2 * 2 + idiv(i, 8), two_to(4 - bits))
 end
 
 ---Transforms the 2^bits points `v[first]`, `v[first + stride]` and so on.
@@ -95,14 +94,15 @@ local function start_of(number, bits, gap_bits)
   return lang.int(lshift(number - within, bits) + within)
 end
 
----@param shape cs.AlgorithmShape
+---@param tiling cs.FftTiling
 ---@param bits integer of each transform
 ---@param element "float"|"vec2" of the input
 ---@param reads_rows boolean whether a transform's points are neighbours in the input
 ---@param writes_rows boolean the same in the output
-local function pass(shape, bits, element, reads_rows, writes_rows)
+local function pass(_, tiling, bits, element, reads_rows, writes_rows, baked)
+  local ITEM_BITS = tiling.item_bits or 4
   local HELD_BITS = math.min(bits, ITEM_BITS)
-  local ITEMS, HELD, SHARERS = shape.fft.items, two_to(HELD_BITS), two_to(bits - HELD_BITS)
+  local ITEMS, HELD, SHARERS = tiling.items, two_to(HELD_BITS), two_to(bits - HELD_BITS)
   local TRANSFORMS, STEPS, LENGTH = idiv(ITEMS, SHARERS), math.ceil(bits / ITEM_BITS), two_to(bits)
 
   ---Which of the group's transforms the item works on, and its first point. Neighbours get neighbouring addresses.
@@ -116,6 +116,9 @@ local function pass(shape, bits, element, reads_rows, writes_rows)
 
   local function fft(out, values, count, gaps, before, after)
     local read_bits, write_bits, column_bits = gaps.x, gaps.y, gaps.z
+    if baked then
+      read_bits, write_bits, column_bits, count = baked[1], baked[2], baked[3], baked[4]
+    end
     local v, first = lang.array("vec2", HELD), lang.group_id(0) * TRANSFORMS
     local own, point = role(reads_rows)
     if first + own < count then
@@ -171,13 +174,15 @@ end
 ---@class cs.FftPass
 ---@field bits integer
 ---@field gaps integer[] the bits between a transform's points in the input and in the output, and between an axis's
----@field to? cs.Buffer
+---@field uses_spare? boolean it writes to a spare buffer, not to the result
+---@field [string] any what `plan` adds for its run
 
 ---@param passes cs.FftPass[]
-local function add_axis(passes, shape, length_bits, column_bits)
-  local is_one_row = column_bits == 0 and length_bits <= shape.fft.row_bits
+---@param tiling cs.FftTiling
+local function add_axis(passes, tiling, length_bits, column_bits)
+  local is_one_row = column_bits == 0 and length_bits <= tiling.row_bits
   local done = 0
-  for left = math.ceil(length_bits / (is_one_row and shape.fft.row_bits or shape.fft.bits)), 1, -1 do
+  for left = math.ceil(length_bits / (is_one_row and tiling.row_bits or tiling.bits)), 1, -1 do
     local bits = math.ceil((length_bits - done) / left)
     local gaps = { column_bits + length_bits - bits, column_bits + done, column_bits }
     passes[#passes + 1], done = { bits = bits, gaps = gaps }, done + bits
@@ -187,13 +192,13 @@ end
 ---A pass that writes the places that it read can stay in one buffer. The others go between `out` and a spare one.
 ---@param passes cs.FftPass[]
 ---@param last_moves boolean the last pass, which could stay, changes buffers too
-local function choose_buffers(job, passes, out, last_moves)
-  local to = out
+local function choose_buffers(passes, last_moves)
+  local uses_spare = false
   for i = #passes, 1, -1 do
     local gaps = passes[i].gaps
-    passes[i].to = to
-    if i > 1 and (gaps[1] ~= gaps[2] or last_moves and i == #passes) then
-      to = to == out and job:scratch("values", "vec2", #out) or out
+    passes[i].uses_spare = uses_spare
+    if gaps[1] ~= gaps[2] or last_moves and i == #passes then
+      uses_spare = not uses_spare
     end
   end
 end
@@ -204,34 +209,54 @@ end
 
 ---The inverse is the conjugate of the transform of the conjugate, over the length.
 ---@param job cs.Job
+---@return cs.FftPass[]
+local function plan(job, count, width, element, is_inverse, in_place)
+  local tiling, passes, sign = job.shape.fft, {}, is_inverse and -1 or 1
+  add_axis(passes, tiling, bits_of(width), 0)
+  add_axis(passes, tiling, bits_of(count / width), bits_of(width))
+  passes[1] = passes[1] or { bits = 0, gaps = { 0, 0, 0 } }
+  choose_buffers(passes, false)
+  if in_place and not passes[1].uses_spare and passes[1].gaps[1] ~= passes[1].gaps[2] then
+    choose_buffers(passes, true)
+  end
+  for i, each in ipairs(passes) do
+    local bits, gaps, item_bits = each.bits, each.gaps, tiling.item_bits or 4
+    local shares, scale = bits > item_bits, is_inverse and i == #passes and 1 / count or 1
+    each.transforms = math.floor(count / 2 ^ bits)
+    local baked = tiling.bakes and { gaps[1], gaps[2], gaps[3], each.transforms } or false
+    each.kernel =
+      job:kernel(pass, tiling, bits, i == 1 and element or "vec2", shares and gaps[1] == 0, shares and gaps[2] == 0, baked)
+    each.size = tiling.items * math.ceil(count / 2 ^ math.min(bits, item_bits) / tiling.items)
+    each.before, each.after = { 1, i == 1 and sign or 1 }, { scale, i == #passes and sign * scale or 1 }
+    passes.needs_spare = passes.needs_spare or each.uses_spare
+  end
+  return passes
+end
+
+local function new_plans()
+  return {}
+end
+
+---@param job cs.Job
 ---@param out cs.Buffer
 ---@param values cs.Buffer which may be `out`
 ---@param width integer
 ---@param is_inverse boolean
 ---@return cs.Buffer out
 return function(job, out, values, width, is_inverse)
-  local shape, count, passes = job.shape, #values, {}
-  add_axis(passes, shape, bits_of(width), 0)
-  add_axis(passes, shape, bits_of(count / width), bits_of(width))
-  passes[1] = passes[1] or { bits = 0, gaps = { 0, 0, 0 } }
-  choose_buffers(job, passes, out, false)
+  local count, element = #values, values.type
   local in_place = (out.whole or out) == (values.whole or values)
-  if in_place and passes[1].to == out and passes[1].gaps[1] ~= passes[1].gaps[2] then
-    choose_buffers(job, passes, out, true)
-  end
-  local kernels, sign = {}, is_inverse and -1 or 1
-  for i, each in ipairs(passes) do
-    local shares, element = each.bits > ITEM_BITS, i == 1 and values.type or "vec2"
-    kernels[i] =
-      job:kernel(pass, each.bits, element, shares and each.gaps[1] == 0, shares and each.gaps[2] == 0)
-  end
-  for i, each in ipairs(passes) do
-    local scale = is_inverse and i == #passes and 1 / count or 1
-    local before, after = { 1, i == 1 and sign or 1 }, { scale, i == #passes and sign * scale or 1 }
-    local groups = math.ceil(count / 2 ^ math.min(each.bits, ITEM_BITS) / shape.fft.items)
-    local arguments = { each.to, values, count / 2 ^ each.bits, each.gaps, before, after }
-    job:run(kernels[i], groups * shape.fft.items, arguments)
-    values = each.to
+  local plans = job.gpu:cached(new_plans, job.shape)
+  -- The two sizes are powers of two, which leaves the low bits free.
+  local key = (count + width) * 8 + (element == "float" and 4 or 0) + (is_inverse and 2 or 0) + (in_place and 1 or 0)
+  local passes = plans[key] or plan(job, count, width, element, is_inverse, in_place)
+  plans[key] = passes
+  local spare = passes.needs_spare and job:scratch("values", "vec2", count)
+  for i = 1, #passes do
+    local each = passes[i]
+    local to = each.uses_spare and spare or out
+    job:run(each.kernel, each.size, { to, values, each.transforms, each.gaps, each.before, each.after })
+    values = to
   end
   return out
 end
