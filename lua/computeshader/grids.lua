@@ -2,6 +2,7 @@
 local cs = require "computeshader" -- first: in a packed LÖVE game, it is what finds the C modules
 
 local blur = require "computeshader.grids.blur"
+local checks = require "computeshader.toolbox.checks"
 local distance = require "computeshader.grids.distance"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
@@ -24,27 +25,8 @@ local MARCH_KEYS = expect.set("queue", "after", "profile", "out", "closed")
 ---A vertex of a surface: six floats with no padding, as a Mesh holds them.
 grids.Vertex = cs.struct { { "position", "float[3]" }, { "normal", "float[3]" } }
 
----@param grid cs.Grid
----@return integer[]
-local function size_of(grid)
-  return { grid.width, grid.height, grid.dimensions == 3 and grid.depth or nil }
-end
-
 local function size_text(grid)
-  return table.concat(size_of(grid), " x ")
-end
-
----@param buffer cs.Buffer
----@param what string
----@param use "read"|"readwrite"
----@param gpu cs.Device
-local function check_use(buffer, what, use, gpu)
-  if buffer.device ~= gpu then
-    errors.raise("argument", "%s belongs to another device; make it on this one", what)
-  elseif buffer.access ~= "readwrite" and buffer.access ~= use then
-    local format = '%s has access "%s", and this needs "%s"; leave `access` out'
-    errors.raise("argument", format, what, buffer.access, use)
-  end
+  return table.concat(checks.size_of(grid), "x")
 end
 
 ---@param grid any
@@ -56,10 +38,11 @@ local function check_grid(grid, what, use, like)
     errors.raise("argument", "%s must be a grid from gpu:grid, not %s", what, errors.describe(grid))
   elseif #grid > MAX_CELLS then
     errors.raise("argument", "%s has %d cells, and the limit is 2^30", what, #grid)
-  elseif like and size_text(grid) ~= size_text(like) then
-    errors.raise("argument", "%s is %s, and must be %s", what, size_text(grid), size_text(like))
   end
-  check_use(grid, what, use, (like or grid).device)
+  checks.buffer(grid, what, use, like and like.device)
+  if like then
+    checks.shape(grid, what, like, "the input")
+  end
 end
 
 ---@param grid any
@@ -81,12 +64,10 @@ end
 ---@return cs.Grid out a new grid if none was given
 local function result_for(out, like, element)
   if out == nil then
-    return like.device:grid(element, size_of(like))
+    return jobs.new_like(like, element)
   end
   check_grid(out, "`out`", "readwrite", like)
-  if out.type ~= element then
-    errors.raise("argument", "`out` must hold %s, not %s", element, tostring(out.type))
-  end
+  checks.element(out, "`out`", element)
   return out
 end
 
@@ -264,7 +245,7 @@ local function marcher(axes, vertex, floats, vertex_name)
         local format = "`out` must be a Buffer of %s, or of another %d floats with no padding, not %s"
         errors.raise("argument", format, vertex_name, floats, errors.describe(out))
       end
-      check_use(out, "`out`", "readwrite", field.device)
+      checks.buffer(out, "`out`", "readwrite", field.device)
     end
     local how = { level = level, closed = closed, vertex = vertex, vertices = vertices, out = out }
     local result, profile = jobs.perform(field.device, options, march, field, how)

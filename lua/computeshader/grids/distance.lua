@@ -14,7 +14,7 @@ local distance = {}
 
 ---With sides of this length, every true square is below NONE, and NONE plus one more square fits a uint.
 distance.MAX_SIDE = 32768
-local NONE, FAR, FAN, MOST_UNBOUNDED = 0x80000000, 0x100000, 8, 8
+local NONE, FAR, FAN, MOST_UNBOUNDED, BATCH = 0x80000000, 0x100000, 8, 8, 8
 
 ---Finds the nearest zero on each side of a word.
 ---@type cs.KernelMaker
@@ -86,16 +86,25 @@ local function across_rows(_, result)
       return squares[line + other * stride] + uint((other - y) * (other - y))
     end
     local best, nearest, gap = square_by(start), start, math.abs(start - y)
-    for away = 1, math.max(start - low, high - start) do
-      if uint((gap + away) * (gap + away)) >= best then
-        break
+    local reach = math.max(start - low, high - start)
+    ---Looks at the cells from `first` to `last` away on both sides, `batch` at a time.
+    local function look(first, last, batch)
+      for away = first, last, batch do
+        if uint((gap + away) * (gap + away)) >= best then
+          break
+        end
+        for extra = 0, lang.unroll(batch - 1) do
+          local before, after = math.max(start - away - extra, low), math.min(start + away + extra, high)
+          local by_before, by_after = square_by(before), square_by(after)
+          local better = math.min(by_before, by_after)
+          nearest = better < best and (by_before < by_after and before or after) or nearest
+          best = math.min(best, better)
+        end
       end
-      local before, after = math.max(start - away, low), math.min(start + away, high)
-      local by_before, by_after = square_by(before), square_by(after)
-      local better = math.min(by_before, by_after)
-      nearest = better < best and (by_before < by_after and before or after) or nearest
-      best = math.min(best, better)
     end
+    -- A long search would spend its time waiting for one load after another.
+    look(1, math.min(reach, BATCH), 1)
+    look(BATCH + 1, reach, BATCH)
     out[(layer * lang.global_size(1) + index) * stride + x] = result_of(best, nearest)
   end
   local types = { result .. "[]", "uint[]", "int[]", "int", "int", "int", "int" }

@@ -3,7 +3,6 @@
 local lang = require "computeshader.lang"
 local masks = require "computeshader.grids.masks"
 local runs = require "computeshader.grids.runs"
-local scan = require "computeshader.algorithms.scan"
 
 local global_id, band, popcount, idiv = lang.global_id, lang.band, lang.popcount, lang.idiv
 local atomic_load, atomic_add, trailing_zeros = lang.atomic_load, lang.atomic_add, lang.trailing_zeros
@@ -134,7 +133,7 @@ return function(job, out, grid, corners)
   local parents, slots = runs.join(job, mask, corners)
   local counts, visit_roots = job:scratch("words", "int", words + 1), job:kernel(root_visitor)
   job:run(visit_roots, words, { counts, parents, bits, slots, false })
-  scan(job, counts, counts, words + 1, true)
+  masks.sum_counts(job, counts, words)
   job:run(visit_roots, words, { counts, parents, bits, slots, true })
   local sizes = job.gpu:buffer("int", job:fetch(counts, words) + 1)
   local items = job.shape.cooperates and GROUP * math.ceil(words / GROUP) or math.ceil(words / WORDS_ALONE)

@@ -4,7 +4,6 @@ local cases = require "computeshader.grids.cases"
 local errors = require "computeshader.base.errors"
 local lang = require "computeshader.lang"
 local masks = require "computeshader.grids.masks"
-local scan = require "computeshader.algorithms.scan"
 
 local global_id, unroll, idiv, uint = lang.global_id, lang.unroll, lang.idiv, lang.uint
 local band, bor, lshift, rshift, vec3, ivec3 =
@@ -128,7 +127,7 @@ return function(job, field, how)
   local arguments =
     { counts, job:scratch("cells", "ivec2", 1), mask.bits, entries, mask.size, mask.columns, false }
   job:run(visit_cells, words, arguments)
-  scan(job, counts, counts, words + 1, true, #field > MAX_VERTICES / 64)
+  masks.sum_counts(job, counts, words)
   local piece_count = job:fetch(counts, words)
   local count = piece_count * axes
   if count > MAX_VERTICES then
@@ -137,7 +136,7 @@ return function(job, field, how)
     errors.raise("argument", "`out` has room for %d vertices, and the result has %d", #how.out, count)
   end
   local pieces = job:scratch("cells", "ivec2", math.max(piece_count, 1))
-  local out = how.out or job.gpu:buffer(how.vertex, count)
+  local out = how.out or job.gpu:buffer(how.vertex, count, { zeroed = false })
   if count > 0 then
     arguments[2], arguments[7] = pieces, true
     job:run(visit_cells, words, arguments)
