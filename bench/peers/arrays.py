@@ -1,4 +1,5 @@
 """The jobs of arrays.lua with another library. Usage: arrays.py NumPy|PyTorch|torch.compile"""
+import os
 import sys
 
 import numpy as np
@@ -9,6 +10,7 @@ on_gpu = peer != "NumPy"
 generator = np.random.default_rng(1)
 
 if on_gpu:
+    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")  # a pool of compilers takes long to start
     import torch as library
 
     finish = library.cuda.synchronize
@@ -45,3 +47,7 @@ if peer != "torch.compile":
     for shape in (1024,), (2**20,), (512, 512), (side, side):
         points = floats(*shape) + 1j * floats(*shape)
         timed("FFT of " + " x ".join(map(str, shape)), lambda: library.fft.fftn(points))  # PyTorch calls cuFFT
+
+if peer == "PyTorch":  # it has no search, but at this size it can compare every pair
+    points, radius = floats(1000, 2), (20 / np.pi / 1000) ** 0.5
+    timed("20 neighbours each of 1000 points", lambda: (library.cdist(points, points) <= radius).sum(1))

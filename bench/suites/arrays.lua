@@ -3,10 +3,11 @@ local cs = require "computeshader"
 
 return function(backend)
   local list = { columns.lua("lua5.4", "arrays", backend) }
-  for _, peer in
-    ipairs(cs.devices(backend)[1].type == "gpu" and { "PyTorch", "torch.compile" } or { "NumPy" })
-  do
+  local on_gpu = cs.devices(backend)[1].type == "gpu"
+  for _, peer in ipairs(on_gpu and { "PyTorch", "torch.compile" } or { "NumPy" }) do
     list[#list + 1] = columns.python(peer, "arrays", peer)
   end
+  local searcher = on_gpu and "CuPy" or "SciPy"
+  list[#list + 1] = columns.python(searcher, "neighbours", searcher)
   return list
 end
