@@ -231,33 +231,45 @@ end
 ---@class cs.OutOptions: cs.CommandOptions
 ---@field out? cs.Buffer a new one by default
 
+local OPERAND_NAMES = {}
+for i = 1, MAX_OPERANDS do
+  OPERAND_NAMES[i] = "operand " .. i
+end
+
 ---@return any model the first grid among the operands and `out`, or else the first buffer
+---@return (cs.Buffer|false)[] fields of each operand that is a buffer
+---@return cs.Device
 local function check_operands(operands, count, out)
-  local model, model_name, gpu = nil, "", nil
+  local model, model_fields, model_name, gpu, fields_of = nil, nil, "", nil, {}
   for i = 1, out == nil and count or count + 1 do
-    local operand, what = out, "`out`"
+    local operand, what, fields = out, "`out`", false
     if i <= count then
-      operand, what = operands[i], "operand " .. i
+      operand, what = operands[i], OPERAND_NAMES[i]
     end
-    if i > count or cs.type(operand) then
-      gpu = check_buffer(operand, what, i > count and "write" or "read", gpu)
+    local form = type(operand)
+    if i > count or form == "userdata" and cs.type(operand) then
+      gpu, fields = check_buffer(operand, what, i > count and "write" or "read", gpu)
       if model then
-        checks.shape(operand, what, model, model_name)
+        checks.shape(fields, what, model_fields, model_name)
       end
-      if not model or operand.dimensions and not model.dimensions then
-        model, model_name = operand, what
+      if not model or fields.dimensions and not model_fields.dimensions then
+        model, model_fields, model_name = operand, fields, what
       end
-    elseif type(operand) ~= "number" and type(operand) ~= "boolean" and not vectors.parts(operand) then
+    elseif form ~= "number" and form ~= "boolean" and not vectors.parts(operand) then
       local format = "%s must be a Buffer, a grid, a number, a boolean or a vector, not %s"
       errors.raise("argument", format, what, errors.describe(operand))
     end
+    fields_of[i] = fields
   end
   for i = 1, out and count or 0 do
-    if cs.type(operands[i]) then
-      checks.same_or_apart(out, operands[i], "`out` and operand " .. i)
+    if fields_of[i] then
+      checks.same_or_apart(out, operands[i], "`out` and " .. OPERAND_NAMES[i])
     end
   end
-  return model or errors.raise("argument", "map needs a Buffer or a grid, as an operand or as `out`")
+  if not model then
+    errors.raise("argument", "map needs a Buffer or a grid, as an operand or as `out`")
+  end
+  return model, fields_of, gpu
 end
 
 ---Calls `fn` on the elements at each place of some buffers or grids, in one kernel. Other operands are passed as they are.
@@ -276,8 +288,8 @@ function algorithms.map(fn, ...)
   if count > MAX_OPERANDS then
     errors.raise("argument", "map takes up to %d operands, not %d", MAX_OPERANDS, count)
   end
-  local model = check_operands(operands, count, options.out)
-  return jobs.perform(model.device, options, map, fn, operands, model, options.out)
+  local model, fields_of, gpu = check_operands(operands, count, options.out)
+  return jobs.perform(gpu, options, map, fn, operands, fields_of, model, options.out)
 end
 
 ---@class cs.HistogramOptions: cs.OutOptions
@@ -314,49 +326,45 @@ function algorithms.histogram(buffer, bins, options)
     check_length(out, "`out`", bins, "one for each bin")
     checks.apart(out, buffer, "`out` and the buffer")
   end
-  if range == nil then
-    return jobs.perform(
-      gpu,
-      options,
-      histogram_of_all,
-      out or gpu:buffer("int", bins, jobs.unfilled("int")),
-      buffer
+  if
+    range ~= nil
+    and (
+      expect.list(range, "`range`") ~= 2
+      or checks.finite(range[1], "the start of `range`") >= checks.finite(range[2], "the end of `range`")
     )
-  elseif
-    expect.list(range, "`range`") ~= 2
-    or checks.finite(range[1], "the start of `range`") >= checks.finite(range[2], "the end of `range`")
   then
     errors.raise("argument", "`range` must be a low and a higher number, like { 0, 1 }")
   end
-  return jobs.perform(
-    gpu,
-    options,
-    histogram,
-    out or gpu:buffer("int", bins, jobs.unfilled("int")),
-    buffer,
-    range[1],
-    range[2]
-  )
+  out = out or gpu:buffer("int", bins, jobs.unfilled("int"))
+  if range == nil then
+    return jobs.perform(gpu, options, histogram_of_all, out, buffer)
+  end
+  return jobs.perform(gpu, options, histogram, out, buffer, range[1], range[2])
 end
 
 ---@param is_inverse boolean
 ---@return fun(values: cs.Buffer|cs.Grid, options?: cs.OutOptions): cs.Buffer, cs.ProfileEvent?
 local function fourier(is_inverse)
   return function(values, options)
-    local gpu = check_buffer(values, "the buffer", "read")
-    checks.element(values, "the buffer", "vec2", "float")
+    local gpu, fields = check_buffer(values, "the buffer", "read")
+    checks.element(fields, "the buffer", "vec2", "float")
     options = expect.options(options, OUT_KEYS)
-    local out, size = options.out, values.dimensions and checks.size_of(values) or { #values }
-    if size[3] or lang.popcount(#values) ~= 1 then
+    local out, length = options.out, fields.length
+    if fields.dimensions == 3 or length == 0 or lang.band(length, length - 1) ~= 0 then
       local format = "a Fourier transform takes one or two axes, each a power of two long, not %s"
-      errors.raise("argument", format, table.concat(size, "x"))
+      errors.raise(
+        "argument",
+        format,
+        table.concat(fields.dimensions and checks.size_of(fields) or { length }, "x")
+      )
     elseif out ~= nil then
       check_buffer(out, "`out`", "readwrite", gpu)
       checks.element(out, "`out`", "vec2")
       checks.shape(out, "`out`", values, "the input")
       checks.same_or_apart(out, values, "`out` and the buffer")
     end
-    return jobs.perform(gpu, options, fft, out or jobs.new_like(values, "vec2"), values, size[1], is_inverse)
+    out = out or jobs.new_like(fields, "vec2")
+    return jobs.perform(gpu, options, fft, out, values, fields.width or length, is_inverse)
   end
 end
 

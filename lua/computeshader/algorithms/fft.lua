@@ -224,8 +224,15 @@ local function plan(job, count, width, element, is_inverse, in_place)
     local shares, scale = bits > item_bits, is_inverse and i == #passes and 1 / count or 1
     each.transforms = math.floor(count / 2 ^ bits)
     local baked = tiling.bakes and { gaps[1], gaps[2], gaps[3], each.transforms } or false
-    each.kernel =
-      job:kernel(pass, tiling, bits, i == 1 and element or "vec2", shares and gaps[1] == 0, shares and gaps[2] == 0, baked)
+    each.kernel = job:kernel(
+      pass,
+      tiling,
+      bits,
+      i == 1 and element or "vec2",
+      shares and gaps[1] == 0,
+      shares and gaps[2] == 0,
+      baked
+    )
     each.size = tiling.items * math.ceil(count / 2 ^ math.min(bits, item_bits) / tiling.items)
     each.before, each.after = { 1, i == 1 and sign or 1 }, { scale, i == #passes and sign * scale or 1 }
     passes.needs_spare = passes.needs_spare or each.uses_spare
@@ -246,9 +253,12 @@ end
 return function(job, out, values, width, is_inverse)
   local count, element = #values, values.type
   local in_place = (out.whole or out) == (values.whole or values)
-  local plans = job.gpu:cached(new_plans, job.shape)
+  local plans = job:plan(new_plans)
   -- The two sizes are powers of two, which leaves the low bits free.
-  local key = (count + width) * 8 + (element == "float" and 4 or 0) + (is_inverse and 2 or 0) + (in_place and 1 or 0)
+  local key = (count + width) * 8
+    + (element == "float" and 4 or 0)
+    + (is_inverse and 2 or 0)
+    + (in_place and 1 or 0)
   local passes = plans[key] or plan(job, count, width, element, is_inverse, in_place)
   plans[key] = passes
   local spare = passes.needs_spare and job:scratch("values", "vec2", count)

@@ -1,6 +1,7 @@
 -- Histograms. A multiplication finds an element's bin to within a known margin. Only where that leaves a doubt is the
 -- element compared with the bins' edges, so the counts are the same on every device.
 local elements = require "computeshader.toolbox.elements"
+local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
 
 local idiv, unroll, int, clamp = lang.idiv, lang.unroll, lang.int, lang.clamp
@@ -12,8 +13,29 @@ local FEW_BINS, MANY_BINS = 1024, 8192
 
 ---@type cs.KernelMaker
 local function counter(shape, element, room)
-  local ITEMS, ROWS = shape.histogram.items, shape.histogram.rows
-  local function histogram(counts, values, edges, span, least, most, ends, line)
+  local ITEMS, ROWS, count_to = shape.histogram.items, shape.histogram.rows, groups.count_to
+  ---Groups add up in `totals`, which the last of them moves to `counts`. So nothing has to be zeroed before a run.
+  local function hand_in(counts, totals, arrivals, tallies)
+    local item = lang.local_id(0)
+    for bin = item, #counts - 1, ITEMS do
+      if tallies[bin] > 0 then
+        lang.atomic_add(totals, bin, tallies[bin])
+      end
+    end
+    lang.memory_fence()
+    lang.barrier()
+    if item == 0 then
+      tallies[0] = count_to(arrivals, lang.group_count(0))
+      lang.memory_fence()
+    end
+    lang.barrier()
+    if tallies[0] == lang.group_count(0) - 1 then
+      for bin = item, #counts - 1, ITEMS do
+        counts[bin] = lang.atomic_exchange(totals, bin, 0)
+      end
+    end
+  end
+  local function histogram(counts, values, edges, totals, arrivals, span, least, most, ends, line)
     local item, tallies = lang.local_id(0), room > 0 and lang.shared("int", room) or counts
     local function tally(value)
       if value >= least and value <= most then
@@ -62,28 +84,26 @@ local function counter(shape, element, room)
     end
     if room > 0 then
       lang.barrier()
-      for bin = item, #counts - 1, ITEMS do
-        if tallies[bin] > 0 then
-          lang.atomic_add(counts, bin, tallies[bin])
-        end
-      end
+      hand_in(counts, totals, arrivals, tallies)
     end
   end
   local list = element .. "[]"
-  local types = { "int[]", list, list, "int", element, element, "ivec2", "vec3" }
+  local types = { "int[]", list, list, "int[]", "int[]", "int", element, element, "ivec2", "vec3" }
   return types, histogram, { group_size = ITEMS, unchecked = true }
 end
 
 ---@class cs.Bins
----@field key? string what they were made for
+---@field kernel cs.Kernel
+---@field room integer for bins in shared memory, or 0
+---@field edges? number[] the least element of each bin, until they are written to the job's scratch
 ---@field least number element that is counted
 ---@field most number
 ---@field ends integer[] the first and the last bin that an element can reach
 ---@field line number[] the slope and the start of the guess, and its margin
 
----@param bins cs.Bins
----@return number[] edges the least element of each bin
-local function lay_out(bins, element, count, low, high)
+---@param job cs.Job
+---@return cs.Bins
+local function lay_out(job, element, count, low, high)
   local limits, width, edges = LIMITS[element], high - low, {}
   local least, most, first, last = low, high, 0, count - 1
   if limits then
@@ -101,14 +121,16 @@ local function lay_out(bins, element, count, low, high)
   local slope = count / width
   local margin = (2 * count + (limits and 0 or math.max(-low, high) * slope)) * 2 ^ -22
   local can_guess = width < LARGE and slope < 1e30 and margin < count
-  bins.line = can_guess and { slope, (least - low) * slope, margin } or { 0, 0, count }
-  bins.least, bins.most, bins.ends = least, most, { first, last }
-  return edges
-end
-
----The bins whose edges each scratch buffer holds, since a program tends to ask for the same ones again.
-local function new_recent()
-  return setmetatable({}, { __mode = "k" })
+  local room = count <= FEW_BINS and FEW_BINS or count <= MANY_BINS and MANY_BINS or 0
+  return {
+    kernel = job:kernel(counter, element, room),
+    room = room,
+    edges = edges,
+    least = least,
+    most = most,
+    ends = { first, last },
+    line = can_guess and { slope, (least - low) * slope, margin } or { 0, 0, count },
+  }
 end
 
 ---@param job cs.Job
@@ -118,22 +140,23 @@ end
 ---@param high number
 ---@return cs.Buffer counts
 return function(job, counts, values, low, high)
-  local tiling, element, count = job.shape.histogram, values.type, #counts
-  local kernel =
-    job:kernel(counter, element, count <= FEW_BINS and FEW_BINS or count <= MANY_BINS and MANY_BINS or 0)
-  local edges, recent = job:scratch("edges of " .. element, element, count), job.gpu:cached(new_recent)
-  local bins = recent[edges]
-  local key = ("%d %.17g %.17g"):format(count, low, high)
-  if not (bins and bins.key == key) then
-    bins, recent[edges] = { key = key }, nil
-    edges:write(lay_out(bins, element, count, low + 0.0, high + 0.0), job.options)
-    recent[edges] = bins
+  local tiling, element, count, length = job.shape.histogram, values.type, #counts, #values
+  local bins, edges =
+    job:plan(lay_out, element, count, low + 0.0, high + 0.0), job:scratch("edges", element, count)
+  local totals, arrivals = job:scratch("tallies", "int", MANY_BINS), job:counter()
+  if bins.edges then
+    edges:write(bins.edges, job.options)
+    bins.edges = nil
   end
-  counts:fill(0, job.options)
-  if #values > 0 and bins.least <= bins.most then
-    local span = tiling.span * math.ceil(#values / tiling.span / tiling.groups)
-    local arguments = { counts, values, edges, span, bins.least, bins.most, bins.ends, bins.line }
-    job:run(kernel, math.ceil(#values / span) * tiling.items, arguments)
+  local counts_any = length > 0 and bins.least <= bins.most
+  if bins.room == 0 or not counts_any then
+    counts:fill(0, job.options)
+  end
+  if counts_any then
+    local span = tiling.span * math.ceil(length / tiling.span / tiling.groups)
+    local arguments =
+      { counts, values, edges, totals, arrivals, span, bins.least, bins.most, bins.ends, bins.line }
+    job:run(bins.kernel, math.ceil(length / span) * tiling.items, arguments)
   end
   return counts
 end

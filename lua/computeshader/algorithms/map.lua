@@ -72,7 +72,8 @@ local function new_mapper(gpu, _, ...)
       elements[#elements + 1], types[#types + 1] = pattern[i + 1], list_type(pattern[i + 1], pattern[i])
     end
   end
-  local mapper = { values = {} }
+  local mapper = { values = {}, pattern = pattern }
+  local kernels = {}
   local current ---@type function
   local result ---@type cs.TypeSpec
   local is_current ---@type function?
@@ -94,36 +95,70 @@ local function new_mapper(gpu, _, ...)
     return result
   end
   function mapper.kernel(element)
-    return gpu:cached(build, element)
+    kernels[element] = kernels[element] or gpu:cached(build, element)
+    return kernels[element]
   end
   return mapper
+end
+
+---Whether the mapper was made for operands of these forms and types.
+local function serves(mapper, operands, fields_of, form)
+  local pattern = mapper.pattern
+  for i = 1, #operands do
+    local fields = fields_of[i]
+    if
+      pattern[2 * i] ~= (fields and fields.type)
+      or fields and pattern[2 * i - 1] ~= (fields.dimensions or 1)
+    then
+      return false
+    end
+  end
+  return #pattern == 2 * #operands + 1 and pattern[#pattern] == form
+end
+
+---Each function's last mapper, which is much quicker to test than to look up.
+local function new_recent()
+  return setmetatable({}, { __mode = "k" })
+end
+
+local function find_mapper(job, fn, operands, fields_of, form)
+  local recent = job:plan(new_recent)
+  if not (recent[fn] and serves(recent[fn], operands, fields_of, form)) then
+    local pattern = {}
+    for i = 1, #operands do
+      local fields = fields_of[i]
+      pattern[2 * i - 1], pattern[2 * i] = fields and (fields.dimensions or 1), fields and fields.type
+    end
+    pattern[#pattern + 1] = form
+    recent[fn] = job.gpu:cached(new_mapper, jobs.key_of(job.gpu, fn), unpack(pattern))
+  end
+  return recent[fn]
 end
 
 ---@param job cs.Job
 ---@param fn function
 ---@param operands any[]
+---@param fields_of (cs.Buffer|false)[] each operand's fields, if it is a buffer
 ---@param model cs.Buffer|cs.Grid has the size of the result, and is a grid if any buffer is
 ---@param out? cs.Buffer
 ---@return cs.Buffer out
-return function(job, fn, operands, model, out)
-  local gpu, pattern, arguments = job.gpu, {}, {}
-  for i, operand in ipairs(operands) do
-    local is_buffer = cs.type(operand) ~= nil
-    pattern[2 * i - 1], pattern[2 * i] = is_buffer and (operand.dimensions or 1), is_buffer and operand.type
-    arguments[#arguments + 1] = is_buffer and slices.take(job, operand, i, true) or nil
-  end
-  pattern[#pattern + 1] = (out or model).dimensions or 1
-  local mapper = gpu:cached(new_mapper, jobs.key_of(gpu, fn), unpack(pattern))
+return function(job, fn, operands, fields_of, model, out)
+  local mapper = find_mapper(job, fn, operands, fields_of, (out or model).dimensions or 1)
+  local values, arguments, count = mapper.values, {}, 0
   mapper.use(fn)
-  for i, operand in ipairs(operands) do
-    mapper.values[i] = not pattern[2 * i] and operand
+  for i = 1, #operands do
+    local operand, fields = operands[i], fields_of[i]
+    values[i] = not fields and operand
+    if fields then
+      count = count + 1
+      arguments[count] = fields.start and slices.take(job, operand, i, true) or operand
+    end
   end
   local element = out and out.type or mapper.result_type()
   local kernel = mapper.kernel(element)
-  out = out or jobs.new_like(model, element)
-  local aligned = slices.take(job, out, 0, false)
-  arguments[#arguments + 1] = aligned
+  local aligned = out and slices.take(job, out, 0, false) or jobs.new_like(model, element)
+  arguments[count + 1] = aligned
   job:run(kernel, model, arguments)
-  slices.put_back(job, out, aligned)
-  return out
+  slices.put_back(job, out or aligned, aligned)
+  return out or aligned
 end

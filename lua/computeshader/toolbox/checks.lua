@@ -93,20 +93,18 @@ end
 ---@param model any
 ---@param model_name string
 function checks.shape(buffer, what, model, model_name)
-  if buffer.dimensions and model.dimensions then
-    local given, wanted = table.concat(checks.size_of(buffer), "x"), table.concat(checks.size_of(model), "x")
-    if given ~= wanted then
-      errors.raise(
-        "argument",
-        "%s is a grid of %s, and must be %s, as %s is",
-        what,
-        given,
-        wanted,
-        model_name
-      )
+  if not (buffer.dimensions and model.dimensions) then
+    if buffer.length ~= model.length then
+      checks.length(buffer, what, model.length, "as " .. model_name .. " has")
     end
-  elseif #buffer ~= #model then
-    checks.length(buffer, what, #model, "as " .. model_name .. " has")
+  elseif
+    buffer.width ~= model.width
+    or buffer.height ~= model.height
+    or buffer.depth ~= model.depth
+    or buffer.dimensions ~= model.dimensions
+  then
+    local given, wanted = table.concat(checks.size_of(buffer), "x"), table.concat(checks.size_of(model), "x")
+    errors.raise("argument", "%s is a grid of %s, and must be %s, as %s is", what, given, wanted, model_name)
   end
 end
 

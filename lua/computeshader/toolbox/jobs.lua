@@ -232,7 +232,7 @@ end
 function jobs.new_like(model, element)
   local gpu, options = model.device, jobs.unfilled(element)
   return model.dimensions and gpu:grid(element, checks.size_of(model), options)
-    or gpu:buffer(element, #model, options)
+    or gpu:buffer(element, model.length, options)
 end
 
 ---@return cs.Job
