@@ -1,129 +1,139 @@
-"""The jobs of memory.lua with a peer, whose images are arrays. Usage: memory.py CuPy|PyTorch|PyOpenCL"""
+"""The jobs of memory.lua with a peer. Usage: memory.py CuPy|PyTorch|PyOpenCL|ModernGL [pattern of the jobs to run]
+
+Where a peer has no read that returns at once, its plain read stands for read_async.
+"""
+import re
 import sys
 
 import measure
+import memory_peers
 import numpy as np
 
-LARGE, LONGEST_LIST = 2**24, 2**20
-COUNT = "void count(GLOBAL int *cells) { cells[ITEM] += 1; }"
+LARGE, LONGEST_LIST, LONGEST_LIST_OF_LISTS = 2**24, 2**20, 2**16
+peer = getattr(memory_peers, sys.argv[1])()
+pattern = sys.argv[2] if len(sys.argv) > 2 else ""
+measure.budget_seconds = 0.02
 
 
-class CuPy:
-    def __init__(self):
-        import cupy
-
-        self.zeros, self.upload, self.copy = cupy.zeros, cupy.asarray, cupy.copyto
-        self.finish = cupy.cuda.Device().synchronize
-        source = COUNT.replace("GLOBAL", "").replace("ITEM", "blockIdx.x * 256 + threadIdx.x")
-        kernel = cupy.RawKernel('extern "C" __global__ ' + source, "count")
-        self.count = lambda cells: kernel((64,), (256,), (cells,))
-
-    write = staticmethod(lambda array, values: array.set(values))
-    read = staticmethod(lambda array: array.get())
-    read_into = staticmethod(lambda array, room: array.get(out=room))
-    fill = staticmethod(lambda array, value: array.fill(value))
-    get = staticmethod(lambda array, index: array[index].item())
+def time(jobs, work):
+    """Times work that waits for the device by itself. One figure may stand for several jobs."""
+    jobs = [job for job in ([jobs] if isinstance(jobs, str) else jobs) if re.search(pattern, job)]
+    seconds = jobs and measure.median(work)
+    for job in jobs:
+        measure.report(job, seconds * 1e3, "ms")
 
 
-class PyTorch:
-    def __init__(self):
-        import torch
-
-        types = {np.float32: torch.float32, np.int32: torch.int32, np.uint8: torch.uint8}
-        self.zeros = lambda shape, kind: torch.zeros(shape, dtype=types[kind], device="cuda")
-        self.upload = lambda values: torch.from_numpy(values).cuda()
-        self.write = lambda array, values: array.copy_(torch.from_numpy(values))
-        self.read_into = lambda array, room: torch.from_numpy(room).copy_(array)
-        self.finish = torch.cuda.synchronize
-
-    count = staticmethod(lambda cells: cells[:16384].add_(1))
-    copy = staticmethod(lambda target, source: target.copy_(source))
-    read = staticmethod(lambda array: array.cpu().numpy())
-    fill = staticmethod(lambda array, value: array.fill_(value))
-    get = staticmethod(lambda array, index: array[index].item())
-
-
-class PyOpenCL:
-    def __init__(self):
-        import pyopencl as cl
-        import pyopencl.array
-
-        queue = measure.opencl_queue()[0]
-        source = COUNT.replace("GLOBAL", "global").replace("ITEM", "get_global_id(0)")
-        kernel = cl.Program(queue.context, "kernel " + source).build().count
-        self.count = lambda cells: kernel(queue, (16384,), (256,), cells.data)
-        self.zeros = lambda shape, kind: cl.array.zeros(queue, shape, kind)
-        self.upload = lambda values: cl.array.to_device(queue, values)
-        self.copy = lambda target, source: cl.enqueue_copy(queue, target.data, source.data)
-        self.finish = queue.finish
-
-    write = staticmethod(lambda array, values: array.set(values))
-    read = staticmethod(lambda array: array.get())
-    read_into = staticmethod(lambda array, room: array.get(ary=room))
-    fill = staticmethod(lambda array, value: array.fill(value))
-    get = staticmethod(lambda array, index: array[index].get())
-
-
-peer = {"CuPy": CuPy, "PyTorch": PyTorch, "PyOpenCL": PyOpenCL}[sys.argv[1]]()
-
-
-def time(job, work):
-    measure.time(job, lambda: (work(), peer.finish()))
+def time_finished(jobs, work):
+    time(jobs, lambda: (work(), peer.finish()))
 
 
 def between_kernels():
     cells = peer.zeros(LARGE, np.int32)
-    measure.time("a run, then get(0) of 64 MiB", lambda: (peer.count(cells), peer.get(cells, 0)))
-    time("a run, then finish", lambda: peer.count(cells))
-    time("set(0) of 64 MiB, then a run", lambda: (peer.fill(cells[:1], 1), peer.count(cells)))
-    time("fill of 4 ints in 64 MiB, then a run", lambda: (peer.fill(cells[:4], 0), peer.count(cells)))
-    measure.time("get(0) of an idle buffer", lambda: peer.get(cells, 0))
+    time(["a run, then get(0) of 64 MiB", "a run, then read_async of one int"], lambda: (peer.count(cells), peer.get(cells, 0)))
+    time_finished("a run, then finish", lambda: peer.count(cells))
+    time("a run, then a wait for an event", lambda: (peer.count(cells), peer.wait()))
+    time_finished("set(0) of 64 MiB, then a run", lambda: (peer.fill(cells[:1], 1), peer.count(cells)))
+    time_finished("fill of 4 ints in 64 MiB, then a run", lambda: (peer.fill(cells[:4], 0), peer.count(cells)))
+    time("get(0) of an idle buffer", lambda: peer.get(cells, 0))
+
+
+def transfers(name, library, read, source, target, values):
+    room = np.ones_like(values)
+    time([f"{job} of {name}, to bytes" for job in ("read", "read_async")], read)
+    time([f"{job} of {name}, into memory" for job in ("read", "read_async")], lambda: library.read_into(source, room))
+    time_finished([f"write of {name}, from {form}" for form in ("bytes", "memory")], lambda: library.write(target, values))
 
 
 def buffers(count):
-    values, room, size = np.full(count, 0.5, np.float32), np.zeros(count, np.float32), f"{count} floats"
+    values, name = np.full(count, 0.5, np.float32), f"{count} floats"
     array, other = peer.upload(values), peer.zeros(count, np.float32)
-    for form in "zeros", "left to the collector":
-        time(f"new buffer of {size}, {form}", lambda: peer.zeros(count, np.float32))
-    time(f"new buffer of {size}, from bytes", lambda: peer.upload(values))
-    time(f"write of {size}, from bytes", lambda: peer.write(other, values))
-    for job in "read", "read_async":
-        time(f"{job} of {size}, to bytes", lambda: peer.read(array))
-    time(f"read of {size}, into memory", lambda: peer.read_into(array, room))
-    time(f"fill of {size}", lambda: peer.fill(other, 2))
-    time(f"copy of {size}", lambda: peer.copy(other, array))
+    time_finished([f"new buffer of {name}, {form}" for form in ("zeros", "left to the collector")], lambda: peer.zeros(count, np.float32))
+    time_finished(f"new buffer of {name}, not zeroed", lambda: peer.empty(count, np.float32))
+    time_finished(f"new buffer of {name}, from bytes", lambda: peer.upload(values))
+    time_finished(f"fill of {name}", lambda: peer.fill(other, 2))
+    time_finished(f"copy of {name}", lambda: peer.copy(other, array))
+    time_finished(f"copy of {name}, moved by one", lambda: peer.copy(other[1:], array[:-1]))
+    time_finished(f"fill of a slice of {name}", lambda: peer.fill(other[1:], 2))
+    transfers(name, peer, lambda: peer.read(array), array, other, values)
     if count <= LONGEST_LIST:
-        lists(size, array, values.tolist())
+        items = values.tolist()
+        time(f"read of {name}, to a list", lambda: peer.read(array).tolist())
+        time_finished(f"write of {name}, from a list", lambda: peer.write(other, np.array(items, np.float32)))
 
 
-def lists(size, array, items):
-    time(f"write of {size}, from a list", lambda: peer.write(array, np.array(items, np.float32)))
-    time(f"read of {size}, to a list", lambda: peer.read(array).tolist())
-
-
-def structs(count):
+def lists(count):
     body = np.dtype([("position", "f4", 3), ("velocity", "f4", 3), ("mass", "f4")])
-    items = [((i, 2, 3), (4, i, 6), i) for i in range(count)]
-    time(f"new buffer of {count} structs, from a list", lambda: peer.upload(np.array(items, body).view(np.float32)))
+    elements = {
+        "ints": (np.int32, lambda i: i),
+        "uint8": (np.uint8, lambda i: i % 256),
+        "halves": (np.float16, lambda i: i / 8),
+        "vec4": (np.float32, lambda i: [i, 2.0, 3.0, 4.0]),
+        "structs": (body, lambda i: ((i, 2, 3), (4, i, 6), i)),
+    }
+    for noun, (kind, make) in elements.items():
+        items, stored = [make(i) for i in range(count)], np.float32 if kind is body else kind
+        array = peer.upload(np.array(items, kind).view(stored))
+        time_finished(f"new buffer of {count} {noun}, from a list", lambda: peer.upload(np.array(items, kind).view(stored)))
+        time(f"read of {count} {noun}, to a list", lambda: peer.read(array).view(kind).tolist())
 
 
-def images(width, height):
-    pixels, size = np.ones((height, width, 4), np.uint8), f"{width}x{height}"
-    image, other = peer.upload(pixels), peer.zeros(pixels.shape, np.uint8)
-    time(f"new image of {size}", lambda: peer.zeros(pixels.shape, np.uint8))
-    time(f"new grid of {size}", lambda: peer.zeros((height, width), np.int32))
-    time(f"write of a {size} image", lambda: peer.write(other, pixels))
-    time(f"read of a {size} image", lambda: peer.read(image))
-    time(f"get of a pixel of a {size} image", lambda: peer.read(image[1, 1]).tolist())
-    time(f"clear of a {size} image", lambda: peer.fill(other, 255))
-    time(f"copy of a {size} image", lambda: peer.copy(other, image))
+def blend(corners):
+    (a, b), (c, d) = corners
+    return (a + b + c + d) / 4
 
 
-between_kernels()
-for count in 1000, 1000003, LARGE:
-    buffers(count)
-for count in 100, 30011:
-    lists(f"{count} vec4", peer.zeros((count, 4), np.float32), [[i, 2.0, 3.0, 4.0] for i in range(count)])
-    structs(count)
-for sides in (32, 32), (1001, 777), (4096, 4096):
-    images(*sides)
+def grids(width, height):
+    shape, name = (height, width), f"a {width}x{height} grid"
+    grid, other = peer.zeros(shape, np.int32), peer.zeros(shape, np.int32)
+    time_finished(f"making {name}", lambda: peer.zeros(shape, np.int32))
+    time_finished(f"fill of {name}", lambda: peer.fill(other, 2))
+    time_finished(f"copy of {name}", lambda: peer.copy(other, grid))
+    time_finished(f"set of a cell of {name}", lambda: peer.fill(grid[1, 1:2], 5))
+    time([f"{job} of a cell of {name}" for job in ("get", "wrap")], lambda: peer.get(grid, (1, 1)))
+    time(f"sample of {name}", lambda: blend(peer.read(grid[1:3, 1:3]).tolist()))
+    if width * height <= LONGEST_LIST:
+        rows = [[0] * width] * height
+        time_finished(f"write of {name}, from rows", lambda: peer.write(grid, np.array(rows, np.int32)))
+
+
+def images(*sides):
+    library, name = peer.images, f"a {'x'.join(map(str, sides))} image"
+    pixels = np.ones((*sides[:0:-1], 4 * sides[0]), np.uint8)
+    image, other, buffer, part = library.new(sides, pixels), library.new(sides), peer.upload(pixels), np.ones((16, 64), np.uint8)
+
+    def read():
+        room = np.empty_like(pixels)
+        library.read_into(image, room)
+        return room
+
+    time_finished(f"making {name}", lambda: library.new(sides))
+    time_finished(f"making {name}, from bytes", lambda: library.new(sides, pixels))
+    if library.clear(other, 255) is not NotImplemented:
+        time_finished(f"clear of {name}", lambda: library.clear(other, 255))
+        time_finished(f"copy of {name}", lambda: library.copy(other, image))
+        assert (library.read_part(image, 16) == 1).all()
+        time(f"read of 16x16 pixels of {name}", lambda: library.read_part(image, 16))
+        time(f"get of a pixel of {name}", lambda: library.read_part(image, 1).tolist())
+        time(f"sample of {name}", lambda: [blend(each) for each in library.read_part(image, 2).reshape(2, 2, 4).T.tolist()])
+    time_finished(f"copy of {name} to a buffer", lambda: library.to_buffer(image, buffer))
+    time_finished(f"copy of {name} from a buffer", lambda: library.from_buffer(other, buffer))
+    time_finished(f"write of 16x16 pixels of {name}", lambda: library.write_part(other, part))
+    transfers(name, library, read, image, other, pixels)
+    if pixels.size <= 4 * LONGEST_LIST_OF_LISTS:
+        items = (pixels.reshape(-1, 4) / 255).tolist()
+        time(f"read of {name}, to a list", lambda: (read().reshape(-1, 4) / 255).tolist())
+        time_finished(f"write of {name}, from a list", lambda: library.write(other, np.rint(np.array(items) * 255).astype(np.uint8).reshape(pixels.shape)))
+
+
+SIDES = (32, 32), (1001, 777), (4096, 4096)
+if peer.zeros:
+    between_kernels()
+    for count in 1000, 1000003, LARGE:
+        buffers(count)
+    for count in 100, 30011:
+        lists(count)
+    for sides in SIDES:
+        grids(*sides)
+if peer.images:
+    for sides in *SIDES, (101, 99, 97):
+        images(*sides)

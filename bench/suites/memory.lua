@@ -3,8 +3,9 @@ local cs = require "computeshader"
 
 return function(backend)
   local list = { columns.lua("lua5.4", "memory", backend), columns.lua("luajit", "memory", backend) }
-  local on_gpu = cs.devices(backend)[1].type == "gpu"
-  for _, peer in ipairs(on_gpu and { "CuPy", "PyTorch" } or { "PyOpenCL" }) do
+  local peers = cs.devices(backend)[1].type == "gpu" and { "CuPy", "PyTorch" } or {}
+  peers[#peers + 1] = backend == "cl" and "PyOpenCL" or "ModernGL"
+  for _, peer in ipairs(peers) do
     list[#list + 1] = columns.python(peer, "memory", peer)
   end
   return list
