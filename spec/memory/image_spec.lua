@@ -167,6 +167,50 @@ support.on_each_backend("an image", function(gpu)
     end
   end)
 
+  -- From a MiB on, a GPU's images are cleared and copied by kernels of the library's own.
+  for format, sides in pairs({
+    r8 = { 1031, 1027 },
+    r8i = { 128, 95, 93 },
+    r16_snorm = { 730, 729 },
+    r16f = { 731, 729 },
+    rgba8 = { 517, 515 },
+    r32i = { 67, 66, 65 },
+    rgba16f = { 367, 365 },
+    rgba32f = { 261, 259 },
+    rgba32ui = { 45, 43, 41 },
+  }) do
+    it("of format " .. format .. " keeps every bit through large copies and clears", function()
+      local random, depth = support.random(7), sides[3] or 1
+      local image, other = gpu:image(format, sides), gpu:image(format, sides)
+      assert.is_true(image:read() == ("\0"):rep(image.size))
+      local noise = table.concat(support.list(4099, function()
+        return string.char(random(0, 255))
+      end))
+      local bytes = ("\0\128\128\255" .. noise):rep(math.ceil(image.size / #noise)):sub(1, image.size)
+      local pixel_size = math.floor(image.size / (sides[1] * sides[2] * depth))
+      local buffer = gpu:buffer("uint8", ("x"):rep(3 * pixel_size) .. bytes)
+      image:copy(buffer, { source_offset = 3 * pixel_size })
+      other:copy(image)
+      assert.is_true(other:read() == bytes)
+
+      local size = { sides[1] - 4, sides[2] - 3, depth }
+      local from, to = { origin = { 1, 2 }, size = size }, { origin = { 3, 1 }, size = size }
+      local part, edge = image:read(from), { size = { 3, sides[2], depth } }
+      other:copy(image, { origin = to.origin, source_origin = from.origin, size = size })
+      assert.is_true(other:read(to) == part and other:read(edge) == image:read(edge))
+      for _, offset in ipairs({ pixel_size, 4 * pixel_size }) do
+        buffer:fill(9)
+        buffer:copy(image, { offset = offset, origin = from.origin, size = size })
+        assert.is_true(buffer:read() == ("\9"):rep(offset) .. part .. ("\9"):rep(#buffer - offset - #part))
+      end
+
+      local colour = pixel_of(format, 5)
+      local pixel = gpu:image(format, { 1, 1 }, { data = { colour } }):read()
+      other:clear(colour, to)
+      assert.is_true(other:read(to) == pixel:rep(#part / pixel_size) and other:read(edge) == image:read(edge))
+    end)
+  end
+
   it("gives a pixel's channels, and rounds a colour as kernels do", function()
     local image = gpu:image("rgba8", { 2, 2 })
     image:clear({ 0.999, 0.5, -0.001 })

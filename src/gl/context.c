@@ -249,7 +249,8 @@ static void destroy(gl_device_state *state) {
   if (state->is_borrowed) {
     if (!gl_enter(state, &ignored)) return;
     glDeleteShader(state->sentinel);
-    glDeleteProgram(state->blit_program);
+    for (size_t i = 0; i < GL_BLIT_PROGRAMS; i++)
+      glDeleteProgram(state->blit_programs[i]);
     gl_leave(state, &ignored);
     return;
   }

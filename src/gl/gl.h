@@ -18,7 +18,7 @@ typedef struct {
   GLint64 values[6];
 } gl_saved;
 
-enum { GL_MAX_SAVED = 1024, GL_CACHED_RANGES = 16 };
+enum { GL_MAX_SAVED = 1024, GL_CACHED_RANGES = 16, GL_BLIT_PROGRAMS = 41 };
 
 typedef struct {
   GLuint buffer;
@@ -45,7 +45,7 @@ typedef struct cs_context {
   bool has_buffer_storage, has_query_buffer, has_reset_status;
   GLuint program;                     // in use, in a context of our own
   gl_range storage[GL_CACHED_RANGES]; // what is bound, in a context that nobody else can reach
-  GLuint blit_program;                // the program that fills and copies
+  GLuint blit_programs[GL_BLIT_PROGRAMS]; // those that fill and copy, once they are built
   struct {
     GLuint program, vertex_array, sampler, texture;
     cs_picture allocated; // the texture's format and extent

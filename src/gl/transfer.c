@@ -109,6 +109,7 @@ bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_e
 
 bool gl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error) {
   gl_device_state *state = gl_state_of(&queue->object);
+  if (gl_copied_by_shader(target, source)) return gl_check("copy", error);
   if (is_image(source) && is_image(target)) {
     glCopyImageSubData(name_of(source), gl_target_of(source->memory), 0, GL_XYZ(source->origin),
                        name_of(target), gl_target_of(target->memory), 0, GL_XYZ(target->origin),
@@ -117,7 +118,7 @@ bool gl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, 
     if (!get_pixels(state, source, name_of(target), offset_of(target), error)) return false;
   } else if (is_image(target)) {
     if (!set_pixels(state, target, name_of(source), offset_of(source), error)) return false;
-  } else if (!gl_copied_by_shader(target, source)) {
+  } else {
     gl_bind_buffer(state, GL_COPY_READ_BUFFER, name_of(source));
     gl_bind_buffer(state, GL_COPY_WRITE_BUFFER, name_of(target));
     glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, (GLintptr)source->origin[0],
@@ -147,6 +148,8 @@ bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size
 bool gl_clear_image(cs_queue *queue, const cs_region *target, const void *pixel, bool *done,
                     cs_error *error) {
   gl_device_state *state = gl_state_of(&queue->object);
+  *done = gl_filled_by_shader(target, pixel, target->memory->cell_size);
+  if (*done) return gl_check("clear an image", error);
   *done = state->version >= 44 && !target->memory->share && !cs_is_cpu(queue->object.device);
   if (!*done) return true;
   gl_format format = gl_format_of(target->memory->format);
