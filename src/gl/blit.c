@@ -95,7 +95,8 @@ static bool use(gl_device_state *state, size_t index, const char *definitions, c
   GLuint *program = &state->blit_programs[index];
   GLint linked = GL_FALSE;
   if (!*program)
-    *program = glCreateShaderProgramv(GL_COMPUTE_SHADER, 3, (const char *[]){"#version 430\n", definitions, text});
+    *program =
+        glCreateShaderProgramv(GL_COMPUTE_SHADER, 3, (const char *[]){"#version 430\n", definitions, text});
   if (*program) glGetProgramiv(*program, GL_LINK_STATUS, &linked);
   if (linked) gl_use_program(state, *program);
   return linked;
@@ -127,11 +128,15 @@ typedef enum { CLEAR, COPY, FROM_BUFFER, TO_BUFFER, WAY_COUNT } way;
 static const struct {
   GLenum internal;
   const char *name;
-} raw_formats[] = {
-    {GL_R8UI, "r8ui"}, {GL_R16UI, "r16ui"}, {GL_R32UI, "r32ui"}, {GL_RG32UI, "rg32ui"}, {GL_RGBA32UI, "rgba32ui"}};
+} raw_formats[] = {{GL_R8UI, "r8ui"},
+                   {GL_R16UI, "r16ui"},
+                   {GL_R32UI, "r32ui"},
+                   {GL_RG32UI, "rg32ui"},
+                   {GL_RGBA32UI, "rgba32ui"}};
 
 enum { RAW_FORMAT_COUNT = sizeof raw_formats / sizeof *raw_formats };
-_Static_assert(GL_BLIT_PROGRAMS == 1 + WAY_COUNT * RAW_FORMAT_COUNT * 2, "one for words, and these in 2D and 3D");
+_Static_assert(GL_BLIT_PROGRAMS == 1 + WAY_COUNT * RAW_FORMAT_COUNT * 2,
+               "one for words, and these in 2D and 3D");
 
 static size_t raw_format_of(const cs_memory *image) {
   return (size_t)__builtin_ctz(image->cell_size);
@@ -146,8 +151,8 @@ static bool use_for_pixels(way how, const cs_memory *image, unsigned across) {
     (void)snprintf(definitions, sizeof definitions,
                    "#define %s\n#define FORMAT %s\n#define IMAGE uimage%uD\n#define AXES %.*s\n"
                    "#define SIZE %uu\n#define ACROSS %uu\n",
-                   ways[how], raw_formats[raw_format_of(image)].name, image->dimensions, (int)image->dimensions,
-                   "xyz", image->cell_size, across);
+                   ways[how], raw_formats[raw_format_of(image)].name, image->dimensions,
+                   (int)image->dimensions, "xyz", image->cell_size, across);
   }
   return use(state, index, definitions, pixels_text);
 }
@@ -171,7 +176,8 @@ static bool blit_pixels(const cs_region *target, const cs_region *source, const 
   unsigned pixel_size = pixels->memory->cell_size;
   uint64_t first = (how == FROM_BUFFER ? source : target)->origin[0] / pixel_size;
   uint64_t across = how == TO_BUFFER && pixel_size < 4 ? 4 / pixel_size : 1;
-  if ((first | size[0]) % across != 0 || (how == COPY && source->memory->dimensions != target->memory->dimensions) ||
+  if ((first | size[0]) % across != 0 ||
+      (how == COPY && source->memory->dimensions != target->memory->dimensions) ||
       !use_for_pixels(how, pixels->memory, (unsigned)across)) {
     return false;
   }

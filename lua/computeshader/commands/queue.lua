@@ -36,7 +36,8 @@ end
 -- A wait that takes longer than this can afford a second round trip.
 local QUICK_SECONDS = 0.05
 
----Waits for the queue's commands, and raises what their kernels reported.
+---Waits for the queue's commands, and raises what their kernels reported. If they reported nothing, what other
+---queues have fetched is left for the caller to deliver.
 ---@param object cs.Queue
 ---@param region? cs.Region to read in the same round trip, if that is quicker
 ---@param target? any memory to read it into
@@ -45,13 +46,30 @@ function queue.settle(object, region, target)
   local is_quiet, contents, message = core.settle(object, QUICK_SECONDS, region, target)
   if is_quiet then
     reports.forget(object)
-  else
-    errors.check(is_quiet, contents, message)
-    reports.fetch(object)
-    event.wait_in_steps(core.queue_wait, object)
+    return contents
   end
+  errors.check(is_quiet, contents, message)
+  reports.fetch(object)
+  event.wait_in_steps(core.queue_wait, object)
   reports.deliver(object.device)
-  return contents
+end
+
+---Waits for every queue of the device.
+---@param gpu cs.Device
+function queue.finish_all(gpu)
+  local fields = objects.fields(gpu, "Device")
+  for each in next, fields.queues do
+    local _, _, is_alive = core.inspect(each)
+    if is_alive then
+      queue.settle(each)
+    end
+  end
+  if fields.inbox and fields.inbox.fetches[1] then
+    for _, readback in ipairs(reports.pending(gpu)) do
+      event.wait_in_steps(core.event_wait, readback)
+    end
+    reports.deliver(gpu)
+  end
 end
 
 ---The keys that a command takes: its own, and those of every command.
@@ -157,8 +175,9 @@ end
 
 ---Waits for the commands so far.
 function Queue:finish()
-  objects.fields(self, "Queue")
+  local gpu = objects.fields(self, "Queue").device
   queue.settle(self)
+  reports.deliver(gpu)
 end
 
 ---An event that completes when the commands so far have.

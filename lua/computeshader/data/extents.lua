@@ -15,10 +15,11 @@ function extents.parse(size, what)
   return { width, height, axes == 3 and depth or nil }
 end
 
+---Sets the fields by which users read an object's extent.
+---@param fields table
 ---@param extent integer[]
----@return table fields those by which users read an object's extent
-function extents.fields(extent)
-  return { width = extent[1], height = extent[2], depth = extent[3] or 1, dimensions = #extent }
+function extents.assign(fields, extent)
+  fields.width, fields.height, fields.depth, fields.dimensions = extent[1], extent[2], extent[3] or 1, #extent
 end
 
 ---@param object any an image, a grid, or the fields of one

@@ -87,6 +87,7 @@ Device.sampler = sampler.new
 Device.program = loader.new
 Device.load = loader.load
 Device.batch = queue.batch
+Device.finish = queue.finish_all
 Device.cached = cached
 Device.scratch = scratch.take
 Device.poll = event.poll
@@ -108,19 +109,6 @@ end
 ---@return fun(): boolean is_current whether the values that `fn` captures still give that type
 function Device:result_type(parameter_types, fn)
   return require("computeshader.programs.lua_kernel").result_type(self, parameter_types, fn)
-end
-
----Waits for every queue.
-function Device:finish()
-  for each in pairs(objects.fields(self, "Device").queues) do
-    if select(3, core.inspect(each)) then
-      queue.settle(each)
-    end
-  end
-  for _, readback in ipairs(reports.pending(self)) do
-    event.wait_in_steps(core.event_wait, readback)
-  end
-  reports.deliver(self)
 end
 
 ---Seconds from calling `work` until its commands are done.

@@ -11,7 +11,6 @@ local types = require "computeshader.data.types"
 
 local buffer = {}
 
-local unpack = table.unpack or unpack
 local NEW_KEYS = expect.set("access", "zeroed")
 local VALUES_SHOWN, BYTES_SHOWN = 8, 256
 
@@ -191,22 +190,17 @@ function buffer.new(gpu, spec, contents, options)
   return buffer.allocate(like, length, memory, access, checked.zeroed)
 end
 
----@param fields any
----@param offset any
----@return integer
-local function check_offset(fields, offset)
-  if expect.whole(offset, "the offset") >= fields.length then
-    local format = "offset %d is outside a buffer of %d; offsets count from 0"
-    errors.raise("argument", format, offset, fields.length)
-  end
-  return offset
+---@param at any
+---@param side integer
+---@return boolean
+local function is_within(at, side)
+  return type(at) == "number" and at >= 0 and at < side and at % 1 == 0
 end
 
 ---@param fields any
----@param cell any[] its coordinates
----@return integer offset
-function buffer.offset_of_cell(fields, cell)
-  local extent, offset = extents.of(fields), 0
+---@param cell any[] coordinates that are not those of one of the grid's cells
+local function refuse_cell(fields, cell)
+  local extent = extents.of(fields)
   if #cell ~= #extent then
     local format = "a cell of a grid of %s has %d coordinates, not %d"
     errors.raise("argument", format, extents.text(extent), #extent, #cell)
@@ -214,36 +208,62 @@ function buffer.offset_of_cell(fields, cell)
   for axis = 1, #extent do
     expect.whole(cell[axis], ("xyz"):sub(axis, axis), -(2 ^ 53 - 1))
   end
-  for axis = #extent, 1, -1 do
-    local at = cell[axis]
-    if at < 0 or at >= extent[axis] then
-      local format = "cell (%s) is outside a grid of %s; cells count from 0"
-      errors.raise("argument", format, table.concat(cell, ", "), extents.text(extent))
-    end
-    offset = offset * extent[axis] + at
+  local format = "cell (%s) is outside a grid of %s; cells count from 0"
+  errors.raise("argument", format, table.concat(cell, ", "), extents.text(extent))
+end
+
+---@param fields any
+---@param cell any[] its coordinates
+---@return integer offset
+function buffer.offset_of_cell(fields, cell)
+  local x, y, z, width, height = cell[1], cell[2], #cell == 2 and 0 or cell[3], fields.width, fields.height
+  if
+    not (
+      #cell == fields.dimensions
+      and is_within(x, width)
+      and is_within(y, height)
+      and is_within(z, fields.depth)
+    )
+  then
+    refuse_cell(fields, cell)
   end
-  return offset
+  return math.floor((z * height + y) * width + x)
 end
 
 local offset_of_cell = buffer.offset_of_cell
 
 ---Takes an offset, or for a grid the coordinates of a cell, from the start of a method's arguments.
 ---@param fields any
----@param ... any
 ---@return integer offset
----@return any options
-local function locate(fields, ...)
-  local x, y, z, options = ...
-  if type(y) == "number" and not fields.dimensions then
-    errors.raise("argument", "a plain Buffer has no rows; give one offset, or make it with gpu:grid")
-  elseif type(y) == "number" and type(z) == "number" then
-    return offset_of_cell(fields, { x, y, z }), options
-  elseif type(y) == "number" then
+---@return any rest the argument after those
+local function locate(fields, x, y, z, rest)
+  if type(y) == "number" then
+    if not fields.dimensions then
+      errors.raise("argument", "a plain Buffer has no rows; give one offset, or make it with gpu:grid")
+    elseif type(z) == "number" then
+      return offset_of_cell(fields, { x, y, z }), rest
+    end
     return offset_of_cell(fields, { x, y }), z
+  elseif is_within(x, fields.length) then
+    return x, y
   elseif type(x) == "table" and fields.dimensions then
     return offset_of_cell(fields, expect.components(x)), y
   end
-  return check_offset(fields, x), y
+  local format = "offset %d is outside a buffer of %d; offsets count from 0"
+  errors.raise("argument", format, expect.whole(x, "the offset"), fields.length)
+  return 0
+end
+
+---@param object cs.Buffer
+---@param fields any
+---@param offset integer
+---@return cs.Region
+local function element_region(object, fields, offset)
+  if fields.before_use then
+    fields.before_use()
+  end
+  local stride = fields.cells.stride
+  return { object, offset * stride, 0, 0, stride, 1, 1 }
 end
 
 ---One element: `get(offset)`, or of a grid `get(x, y[, z])`, all from 0. Options may follow.
@@ -251,23 +271,33 @@ end
 ---@return any value
 ---@return cs.ProfileEvent? profile
 function Buffer:get(...)
-  local offset, options = locate(objects.fields(self, "Buffer"), ...)
-  local value, profile = transfer.get(self, { offset = offset, count = 1 }, options)
+  local fields = objects.fields(self, "Buffer")
+  local offset, options = locate(fields, ...)
+  local value, profile = transfer.get(fields, element_region(self, fields, offset), options)
   if profile then
     return value, profile
   end
   return value
 end
 
+---@param cells cs.Cells
+---@param value any
+---@return string bytes of one element, with its padding
+local function pattern_of(cells, value)
+  local bytes, padding = layouts.pack(cells.layout, value, "the value"), cells.stride - cells.layout.size
+  return padding > 0 and bytes .. ("\0"):rep(padding) or bytes
+end
+
 ---Sets one element: `set(offset, value)`, or of a grid `set(x, y[, z], value)`.
 ---@param ... any
 function Buffer:set(...)
-  local count = math.max(select("#", ...), 2)
-  local offset, stray = locate(objects.fields(self, "Buffer"), unpack({ ... }, 1, count - 1))
-  if stray ~= nil or count > 4 then
+  local fields, count, x, y, z = objects.fields(self, "Buffer"), select("#", ...), ...
+  local offset = locate(fields, x, count > 2 and y or nil, count > 3 and z or nil)
+  if count > 4 or count > 2 and type(y) ~= "number" or count > 3 and type(z) ~= "number" then
     errors.raise("argument", "set takes an offset or a cell's coordinates, and then the value")
   end
-  Buffer.fill(self, (select(count, ...)), { offset = offset, count = 1 })
+  local pattern = pattern_of(fields.cells, (select(count > 2 and count or 2, ...)))
+  transfer.fill(fields.device.main_queue, element_region(self, fields, offset), pattern)
 end
 
 ---Sets every element, or those of a range, on the device.
@@ -276,10 +306,8 @@ end
 ---@return cs.ProfileEvent? profile
 function Buffer:fill(value, options)
   local fields = objects.fields(self, "Buffer")
-  local checked, cells = expect.options(options, shape.keys), fields.cells
-  local region = shape.region(self, fields, checked)
-  local pattern = layouts.pack(cells.layout, value, "the value")
-    .. ("\0"):rep(cells.stride - cells.layout.size)
+  local checked = expect.options(options, shape.keys)
+  local region, pattern = shape.region(self, fields, checked), pattern_of(fields.cells, value)
   return queue.perform(queue.choose(fields.device, checked), checked, transfer.fill, region, pattern)
 end
 
@@ -291,9 +319,10 @@ function Buffer:slice(offset, count)
   local fields = objects.fields(self, "Buffer")
   local region, length =
     shape.region(self, fields, { offset = expect.whole(offset, "the offset"), count = count })
-  local slice =
-    buffer.adopt(errors.check(core.slice(self, region[2], region[5])), fields, length, fields.access)
-  return objects.adopt(slice, { whole = fields.whole or self, start = (fields.start or 0) + region[2] })
+  local slice = errors.check(core.slice(self, region[2], region[5]))
+  local own = core.inspect(slice)
+  own.whole, own.start = fields.whole or self, (fields.start or 0) + region[2]
+  return buffer.adopt(slice, fields, length, fields.access)
 end
 
 return buffer

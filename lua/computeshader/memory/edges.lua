@@ -62,26 +62,56 @@ local function mix(from, to, weight)
   return parts
 end
 
----@return number[] results as `get` gives them
+-- The most bytes of a grid that are read at once for the sake of the cells at their two ends.
+local WINDOW_BYTES = 65536
+
+---The cells of a box with sides of 1 or 2, with x running fastest. Each read is a trip to the device, so a
+---grid's rows come together where they are short.
+---@param self cs.Buffer|cs.Image
+---@param origin integer[]
+---@param size integer[]
+---@return any[]
+local function corners_of(self, origin, size)
+  local fields = core.inspect(self)
+  if fields.format then
+    return self:totable({ origin = origin, size = size })
+  end
+  local stride, codec, width = fields.cells.stride, fields.cells.layout.codec, fields.width
+  local corners, row_bytes = {}, size[1] * stride
+  local rows = width * stride <= WINDOW_BYTES and size[2] or 1
+  for z = 0, (size[3] or 1) - 1 do
+    for y = 0, size[2] - 1, rows do
+      local offset = buffer.offset_of_cell(fields, origin) + (z * fields.height + y) * width
+      local bytes = self:read({ offset = offset, count = (rows - 1) * width + size[1] })
+      corners[#corners + 1] = bytes:sub(1, row_bytes) .. (rows == 2 and bytes:sub(-row_bytes) or "")
+    end
+  end
+  return core.unpack_elements(codec, stride, table.concat(corners))
+end
+
+---@return number|number[] value
 local function sample(self, type_name, ...)
   local position, extent = position_of(self, type_name, ...)
-  local element, at = self.cells.layout.type, {}
+  local element, origin, size, weights = self.cells.layout.type, {}, {}, {}
   if element.kind ~= "vector" and element.kind ~= "scalar" or element == types.find("bool") then
     errors.raise("argument", "sample blends numbers and vectors, not cells of %s", element.name)
   end
-  local function blend(axis)
-    if axis == 0 then
-      return { self:get(unpack(at)) }
-    end
+  for axis, side in ipairs(extent) do
     local x = expect.type(position[axis], "number", AXES[axis])
-    local near = x == x and clamp(x, extent[axis]) or 0
-    local whole = math.floor(near)
-    at[axis] = whole
-    local from = blend(axis - 1)
-    at[axis] = clamp(whole + 1, extent[axis])
-    return mix(from, blend(axis - 1), x == x and near - whole + 0.0 or x)
+    local near = x == x and clamp(x, side) or 0
+    origin[axis] = math.floor(near)
+    size[axis], weights[axis] = origin[axis] + 1 < side and 2 or 1, x == x and near - origin[axis] + 0.0 or x
   end
-  return blend(#extent) --[[@as number[] ]]
+  local values = corners_of(self, origin, size)
+  local count = #values
+  for axis = 1, #extent do
+    local step = size[axis]
+    count = math.floor(count / step)
+    for i = 1, count do
+      values[i] = mix(values[(i - 1) * step + 1], values[i * step], weights[axis])
+    end
+  end
+  return values[1]
 end
 
 ---@class cs.Buffer
@@ -104,13 +134,14 @@ Image.clamp = moved("Image", clamp)
 ---@param ... any
 ---@return any value
 function Buffer:sample(...)
-  return sample(self, "Buffer", ...)[1]
+  return sample(self, "Buffer", ...)
 end
 
 ---@param ... any
 ---@return number ...
 function Image:sample(...)
-  return unpack(sample(self, "Image", ...))
+  local value = sample(self, "Image", ...)
+  return unpack(type(value) == "table" and value or { value })
 end
 
 ---The offset of a grid's cell.

@@ -1,5 +1,6 @@
 -- Grids: buffers whose elements lie in rows, with x running fastest.
 local buffer = require "computeshader.memory.buffer"
+local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local extents = require "computeshader.data.extents"
@@ -65,7 +66,10 @@ function grid.new(gpu, spec, size, options)
     end, extent)
   end
   local object = buffer.allocate(like, math.floor(count), memory, access, checked.zeroed)
-  return objects.adopt(objects.adopt(object, extents.fields(extent)), { shape = shape }) --[[@as cs.Grid]]
+  local fields = core.inspect(object)
+  extents.assign(fields, extent)
+  fields.shape = shape
+  return object --[[@as cs.Grid]]
 end
 
 return grid

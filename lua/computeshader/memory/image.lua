@@ -27,6 +27,23 @@ local Image = objects.class("Image", function(_, fields)
 end)
 transfer.add_methods(Image)
 
+---Raises unless the image has such a region.
+---@param object cs.Image
+---@param fields any
+---@return cs.Region
+local function box(object, fields, x, y, z, width, height, depth)
+  if fields.before_use then
+    fields.before_use()
+  end
+  local overruns = x + width > fields.width or y + height > fields.height or z + depth > fields.depth
+  if overruns or width < 0 or height < 0 or depth < 0 then
+    local region = ("%dx%dx%d at (%d, %d, %d)"):format(width, height, depth, x, y, z)
+    local format = "the region %s is outside an image of %s; pixels count from 0"
+    errors.raise("argument", format, region, extents.text(extents.of(fields)))
+  end
+  return { object, x, y, z, width, height, depth }
+end
+
 ---@type cs.MemoryShape
 local shape = {
   keys = queue.option_keys("origin", "size"),
@@ -35,9 +52,6 @@ local shape = {
     return { region[5], region[6], fields.dimensions == 3 and region[7] or nil }
   end,
   region = function(object, fields, options, given)
-    if fields.before_use then
-      fields.before_use()
-    end
     local x, y, z = 0, 0, 0
     if options.origin ~= nil then
       x, y, z = expect.triple(expect.type(options.origin, "table", "`origin`"), "`origin`", 0, 0)
@@ -46,22 +60,12 @@ local shape = {
     if options.size ~= nil then
       width, height, depth = expect.triple(expect.type(options.size, "table", "`size`"), "`size`", 0, 1)
     end
-    local overruns = x + width > fields.width or y + height > fields.height or z + depth > fields.depth
-    if overruns or math.min(width, height, depth) < 0 then
-      local region = ("%dx%dx%d at (%d, %d, %d)"):format(width, height, depth, x, y, z)
-      errors.raise(
-        "argument",
-        "the region %s is outside an image of %s; pixels count from 0",
-        region,
-        extents.text(extents.of(fields))
-      )
-    end
-    local count = width * height * depth
+    local region, count = box(object, fields, x, y, z, width, height, depth), width * height * depth
     if given and given ~= count then
       local text = extents.text({ width, height, fields.dimensions == 3 and depth or nil })
       errors.raise("argument", "the data has %d pixels, and the region of %s has %d", given, text, count)
     end
-    return { object, x, y, z, width, height, depth }, count
+    return region, count
   end,
 }
 
@@ -73,14 +77,12 @@ local shape = {
 ---@param access cs.Access
 ---@return cs.Image
 function image.adopt(object, gpu, format, extent, access)
-  return objects.adopt(objects.adopt(object, extents.fields(extent)), {
-    device = gpu,
-    format = format.name,
-    size = math.floor(extents.count(extent)) * format.cells.stride,
-    cells = format.cells,
-    shape = shape,
-    access = access,
-  })
+  local fields = core.inspect(object)
+  extents.assign(fields, extent)
+  fields.device, fields.format, fields.cells = gpu, format.name, format.cells
+  fields.size, fields.shape, fields.access =
+    math.floor(extents.count(extent)) * format.cells.stride, shape, access
+  return object
 end
 
 ---Makes an image with no checks but the core's.
@@ -127,20 +129,21 @@ end
 ---@param dimensions integer
 ---@return integer? channels those that the device stores; nil if it cannot have such images
 local function stored_channels(gpu, format, dimensions)
-  local key = ("padded %s %dD"):format(format.name, dimensions)
-  if gpu.cache[key] then
-    return 4
+  local cache = gpu.cache
+  cache[format] = cache[format] or {}
+  local known = cache[format] -- by dimensions
+  if known[dimensions] then
+    return known[dimensions]
   end
   local listed = errors.check(core.image_supported(gpu, format.scalar, format.channels, dimensions))
-  if listed and keeps_writes(gpu, format) then
-    return format.channels
-  end
   local padded = formats.by_name[format.name:gsub("^%a+", "rgba")]
-  if format ~= padded and stored_channels(gpu, padded, dimensions) then
+  if listed and keeps_writes(gpu, format) then
+    known[dimensions] = format.channels
+  elseif format ~= padded and stored_channels(gpu, padded, dimensions) then
     errors.check(core.pad_format(gpu, format.scalar, format.channels, dimensions))
-    gpu.cache[key] = true
-    return 4
+    known[dimensions] = 4
   end
+  return known[dimensions]
 end
 
 ---The image formats that work on this device.
@@ -162,7 +165,7 @@ end
 ---@param prefix string to go before the message
 function image.check(gpu, format, extent, prefix)
   local limit_name = #extent == 3 and "image_size_3d" or "image_size"
-  local limit, channels = gpu.limits[limit_name], stored_channels(gpu, format, #extent)
+  local limits, channels = gpu.limits, stored_channels(gpu, format, #extent)
   if not channels then
     local others = table.concat(image.list_formats(gpu), ", ")
     errors.raise(
@@ -174,14 +177,15 @@ function image.check(gpu, format, extent, prefix)
       others
     )
   end
-  for _, side in ipairs(extent) do
+  for axis = 1, #extent do
+    local side, limit = extent[axis], limits[limit_name]
     if side > limit then
       errors.raise("argument", "%sa side of %d pixels is over limits.%s, %d", prefix, side, limit_name, limit)
     end
   end
   local size = extents.count(extent) * format.cells.stride / format.channels * channels
   -- OpenGL states no limit on an image's bytes, and its CPU driver crashes past 2 GiB.
-  local most = math.max(gpu.limits.buffer_size, channels == format.channels and 2 ^ 31 - 1 or 0)
+  local most = math.max(limits.buffer_size, channels == format.channels and 2 ^ 31 - 1 or 0)
   if size > most then
     errors.raise("memory", "%san image of %.0f bytes is over this device's limit of %.0f", prefix, size, most)
   end
@@ -232,14 +236,14 @@ end
 ---@param options? cs.CommandOptions
 ---@return number ...
 function Image:get(x, y, z, options)
-  objects.fields(self, "Image")
+  local fields = objects.fields(self, "Image")
   if type(x) == "table" then
     options, x, y, z = y, expect.triple(x, "the pixel", 0, 0)
   elseif type(z) == "table" and options == nil then
     z, options = nil, z
   end
-  local origin = { expect.whole(x, "x"), expect.whole(y, "y"), z == nil and 0 or expect.whole(z, "z") }
-  local pixel, profile = transfer.get(self, { origin = origin, size = { 1, 1, 1 } }, options)
+  x, y, z = expect.whole(x, "x"), expect.whole(y, "y"), z == nil and 0 or expect.whole(z, "z")
+  local pixel, profile = transfer.get(fields, box(self, fields, x, y, z, 1, 1, 1), options)
   local results = type(pixel) == "table" and pixel or { pixel }
   results[#results + 1] = profile
   return unpack(results)

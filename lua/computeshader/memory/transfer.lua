@@ -1,4 +1,5 @@
 -- Reading, writing and copying, the same for buffers and images.
+local copy_regions = require "computeshader.memory.copy"
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
@@ -10,6 +11,8 @@ local readback = require "computeshader.memory.readback"
 local reports = require "computeshader.commands.reports"
 
 local transfer = {}
+
+local check, inspect = errors.check, core.inspect
 
 ---`{ memory, x, y, z, width, height, depth }`, in bytes for a buffer and pixels for an image.
 ---@alias cs.Region any[]
@@ -28,6 +31,8 @@ local transfer = {}
 
 ---@alias cs.Access "read"|"write"|"readwrite"
 
+-- A list of up to so many bytes comes by way of a string, which is quicker to make than a block.
+local SHORT_LIST_BYTES = 256
 local ACCESS = expect.set("read", "write", "readwrite")
 
 ---@param access any
@@ -43,8 +48,8 @@ end
 ---@param call function
 ---@return function
 local function without_result(call)
-  return function(...)
-    errors.check(call(...))
+  return function(on, region, argument)
+    check(call(on, region, argument))
   end
 end
 
@@ -57,7 +62,7 @@ local write = without_result(core.write)
 ---@param target any
 local function read_into(on, region, target)
   if not queue.settle(on, region, target) then
-    errors.check(core.read_into(on, region, target))
+    check(core.read_into(on, region, target))
   end
 end
 
@@ -65,7 +70,7 @@ end
 ---@param region cs.Region
 ---@return string
 local function read_string(on, region)
-  return queue.settle(on, region) --[[@as string?]] or (errors.check(core.read(on, region)))
+  return queue.settle(on, region) --[[@as string?]] or (check(core.read(on, region)))
 end
 
 ---@param on cs.Queue
@@ -74,7 +79,7 @@ end
 ---@param count integer
 ---@return any[]
 local function read_list(on, region, cells, count)
-  if count == 1 then
+  if count * cells.stride <= SHORT_LIST_BYTES then
     return core.unpack_elements(cells.layout.codec, cells.stride, read_string(on, region))
   end
   return lists.unpack(cells, count, function(block)
@@ -82,24 +87,29 @@ local function read_list(on, region, cells, count)
   end)
 end
 
-local function deliver_after(gpu, ...)
-  reports.deliver(gpu)
-  return ...
-end
-
+---Calls `read(queue, region, first, second)`, which waits, and raises what kernels have reported.
 ---@param fields any
 ---@param options cs.CommandOptions
----@param work function
----@param ... any
----@return any ...
-local function perform_settled(fields, options, work, ...)
-  local on = queue.choose(fields.device, options)
+---@param read function
+---@param region cs.Region
+---@param first? any
+---@param second? any
+---@return any ... its result if it has one, then a ProfileEvent if the options ask for it
+local function perform_settled(fields, options, read, region, first, second)
+  local gpu = fields.device
+  local on = queue.choose(gpu, options)
   if options.profile then
-    queue.settle(on) -- so that an earlier fault is not raised while the profile is open
+    on:finish() -- so that an earlier fault is not raised while the profile is open
   end
   -- A read follows the kernels that wrote its object on other queues, so it must raise their faults too.
-  reports.fetch_all(fields.device, on)
-  return deliver_after(fields.device, queue.perform(on, options, work, ...))
+  reports.fetch_all(gpu, on)
+  local result, profile = queue.perform(on, options, read, region, first, second)
+  reports.deliver(gpu)
+  if profile then
+    return result, profile
+  elseif result then
+    return result
+  end
 end
 
 ---The methods that buffers and images share.
@@ -114,7 +124,7 @@ local Memory = {}
 ---@param object any
 ---@return any fields
 local function fields_of(object)
-  local fields, type_name, alive = core.inspect(object)
+  local fields, type_name, alive = inspect(object)
   return alive and (type_name == "Buffer" or type_name == "Image") and fields
     or objects.fields(object, type_name == "Image" and "Image" or "Buffer")
 end
@@ -194,7 +204,7 @@ end
 ---@return cs.ProfileEvent? profile
 function Memory:copy(source, options)
   local fields = fields_of(self)
-  local target_region, source_region, checked = require("computeshader.memory.copy")(self, source, options)
+  local target_region, source_region, checked = copy_regions(self, source, options)
   return queue.perform(
     queue.choose(fields.device, checked),
     checked,
@@ -220,21 +230,19 @@ function Memory:preview(columns, options)
   return require("computeshader.memory.preview")(self, columns, options)
 end
 
----The first value of a range, and a ProfileEvent if the options ask for it.
----@param object cs.Buffer|cs.Image
----@param range table
+local COMMAND_KEYS = queue.option_keys()
+
+---The value of a region of one element, and a ProfileEvent if the options ask for it.
+---@param fields any
+---@param region cs.Region
 ---@param options any
 ---@return any value
 ---@return cs.ProfileEvent? profile
-function transfer.get(object, range, options)
-  local fields = fields_of(object)
-  local checked = expect.options(options, transfer.COMMAND_KEYS)
-  local region = fields.shape.region(object, fields, range)
+function transfer.get(fields, region, options)
+  local checked = expect.options(options, COMMAND_KEYS)
   local list, profile = perform_settled(fields, checked, read_list, region, fields.cells, 1)
   return list[1], profile
 end
-
-transfer.COMMAND_KEYS = queue.option_keys()
 
 ---@param methods table
 function transfer.add_methods(methods)
