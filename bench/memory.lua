@@ -68,10 +68,11 @@ end
 -- stylua: ignore
 local function transfers(name, object, other, bytes, has_lists)
   local memory, owner = host_memory(#bytes)
+  local pointer = memory.pointer
   time(("read of %s, to bytes"):format(name), function() object:read() end)
-  time(("read of %s, into memory"):format(name), function() object:read_into(memory.pointer, #bytes) end)
+  time(("read of %s, into memory"):format(name), function() object:read_into(pointer, #bytes) end)
   time(("read_async of %s, to bytes"):format(name), function() object:read_async():read() end)
-  time(("read_async of %s, into memory"):format(name), function() object:read_async():read_into(memory.pointer, #bytes) end)
+  time(("read_async of %s, into memory"):format(name), function() object:read_async():read_into(pointer, #bytes) end)
   time_finished(("write of %s, from bytes"):format(name), function() other:write(bytes) end)
   time_finished(("write of %s, from memory"):format(name), function() other:write(memory) end)
   if has_lists then
@@ -90,7 +91,9 @@ local function buffers(count)
   local stale, shifted = { zeroed = false }, { offset = 1, count = count - 1 }
   time_finished(("new buffer of %s, zeros"):format(name), function() gpu:buffer("float", count):release() end)
   time_finished(("new buffer of %s, left to the collector"):format(name), function() gpu:buffer("float", count) end)
-  time_finished(("new buffer of %s, not zeroed"):format(name), function() gpu:buffer("float", count, stale):release() end)
+  time_finished(("new buffer of %s, not zeroed"):format(name), function()
+    gpu:buffer("float", count, stale):release()
+  end)
   time_finished(("new buffer of %s, from bytes"):format(name), function() gpu:buffer("float", bytes):release() end)
   time_finished(("fill of %s"):format(name), function() other:fill(2) end)
   time_finished(("copy of %s, moved by one"):format(name), function() other:copy(buffer, shifted) end)

@@ -125,15 +125,25 @@ def images(*sides):
         time_finished(f"write of {name}, from a list", lambda: library.write(other, np.rint(np.array(items) * 255).astype(np.uint8).reshape(pixels.shape)))
 
 
-SIDES = (32, 32), (1001, 777), (4096, 4096)
+def byte_buffers(count):
+    values = np.full(count, 0.5, np.float32)
+    source, target = peer.upload(values), peer.upload(values)
+    transfers(f"{count} floats", peer, source.read, (source,), (target,), values)
+    time_finished(f"copy of {count} floats", lambda: peer.context.copy_buffer(target, source))
+
+
+COUNTS, SIDES = (1000, 1000003, LARGE), ((32, 32), (1001, 777), (4096, 4096))
 if peer.zeros:
     between_kernels()
-    for count in 1000, 1000003, LARGE:
+    for count in COUNTS:
         buffers(count)
     for count in 100, 30011:
         lists(count)
     for sides in SIDES:
         grids(*sides)
+else:
+    for count in COUNTS:
+        byte_buffers(count)
 if peer.images:
     for sides in *SIDES, (101, 99, 97):
         images(*sides)

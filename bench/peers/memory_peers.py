@@ -173,7 +173,7 @@ class PyOpenCLImages:
 
 
 class ModernGL:
-    """Only its images are timed: its buffers are bytes, with no elements."""
+    """Its buffers are bytes, with no elements, so only their transfers are timed."""
 
     zeros = None
 

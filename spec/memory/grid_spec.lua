@@ -80,6 +80,25 @@ support.on_each_backend("a grid", function(gpu)
     assert.same({ 1, 7, 3, 8 }, image:totable())
   end)
 
+  it("is sampled exactly on a slope, at its edges too and however long its rows", function()
+    for _, sides in ipairs({ { 3, 2 }, { 1, 3 }, { 20000, 3 }, { 3, 4, 2 }, { 20000, 2, 2 } }) do
+      local width, height, depth = sides[1], sides[2], sides[3] or 1
+      local data = support.list(width * height * depth, function(i)
+        return i - 1
+      end)
+      for _, object in ipairs({
+        gpu:grid("float", sides, { data = data }),
+        width < 100 and gpu:image("r32f", sides, { data = data }) or nil,
+      }) do
+        for _, at in ipairs({ { 0.25, 0.5, 0.75 }, { 1.5, 9, 0 }, { 1e6, 0.5, 9 }, { -1, -1, 0.5 } }) do
+          local x, y = math.max(0, math.min(at[1], width - 1)), math.max(0, math.min(at[2], height - 1))
+          local expected = (math.min(at[3], depth - 1) * height + y) * width + x
+          assert.equal(expected, object:sample({ at[1], at[2], sides[3] and at[3] }))
+        end
+      end
+    end
+  end)
+
   it("names its shape when data or a cell does not fit it", function()
     local grid = gpu:grid("int", { 3, 2 })
     for _, data in ipairs({
