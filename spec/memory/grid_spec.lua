@@ -84,7 +84,7 @@ support.on_each_backend("a grid", function(gpu)
     for _, sides in ipairs({ { 3, 2 }, { 1, 3 }, { 20000, 3 }, { 3, 4, 2 }, { 20000, 2, 2 } }) do
       local width, height, depth = sides[1], sides[2], sides[3] or 1
       local data = support.list(width * height * depth, function(i)
-        return i - 1
+        return i
       end)
       for _, object in ipairs({
         gpu:grid("float", sides, { data = data }),
