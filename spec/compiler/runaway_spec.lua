@@ -80,6 +80,25 @@ support.on_each_backend("A Lua kernel's long loops", function(gpu)
     assert.same({ 6000 }, helpers.run(gpu, "int", 1, body, GROUP, 64))
   end)
 
+  it(
+    "vote in the kernel's own arrays when those fill the shared memory, and leave them as they were",
+    function()
+      for element, part in pairs({ int = "", vec4 = ".x" }) do
+        local count = math.floor(gpu.limits.local_memory / gpu:sizeof(element))
+        local start = ('local t, l, k = shared("%s", %d), local_id(0), 0 '):format(element, count)
+        local body =
+          "for _ = 1, 40000 * n do if l == 3 then t[0]@ = t[0]@ + 1 end barrier() end out[0] = int(t[0]@)"
+        local turns = gpu.type == "cpu" and 3000 or 40000
+        body = body:gsub("@", part):gsub("40000", turns)
+        assert.same({ turns }, helpers.run(gpu, "int", 1, start .. body, GROUP, 64))
+        body =
+          "out[l == 5 and 64 * n or 2] = 0 t[l]@ = 7 while n > 0 do barrier() IN_TIME end out[3] = int(t[0]@)"
+        body = body:gsub("@", part):gsub("IN_TIME", IN_TIME)
+        assert.same({ 0, 0, 0, 7 }, raises("index 64 is out of range", start .. body, GROUP, 64))
+      end
+    end
+  )
+
   it("are left alone when they are short or unchecked", function()
     local function polls(body, options)
       local source = gpu:kernel({ "int[]", "int" }, "function(out, n) " .. body .. " end", options).source
@@ -144,9 +163,11 @@ for _, backend in ipairs(support.BACKENDS) do
           local out = gpu:buffer("uint", 4096)
           kernel:run(out, { out, 1 })
           local before = out:get(1)
+          local turns = gpu.type == "gpu" and 2 ^ 27 or 2 ^ 30 -- seconds on a GPU
+          repeat until kernel:ready(out, { out, turns })
           local pipe = io.popen("sleep 0.2; kill -INT " .. io.open("/proc/self/stat"):read("*n"))
           print(pcall(function()
-            kernel:run(out, { out, gpu.type == "gpu" and 2 ^ 27 or 2 ^ 30 }) -- seconds on a GPU
+            kernel:run(out, { out, turns })
             gpu:finish()
           end))
           pipe:close()

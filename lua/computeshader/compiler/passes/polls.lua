@@ -39,31 +39,56 @@ function polls.counter(state, level)
   return state.counters[level]
 end
 
----@param state cs.Polls
----@param level integer
----@return boolean can false for a group whose own arrays leave no shared memory to vote in
-function polls.can_poll(state, level)
-  if level == nodes.GROUP and not state.free_bytes then
-    local seen = {}
-    state.free_bytes = state.unit.target.limits.local_memory
+---@return cs.Node place a word of shared memory for a group to vote in
+---@return boolean is_borrowed whether it lies in the kernel's own arrays, because they leave no room
+local function ballot_box(state)
+  if not state.votes then
+    local seen, free_bytes, own = {}, state.unit.target.limits.local_memory, nil
     nodes.each(state.unit.body, function(node)
       local resource = node.resource
       if resource and resource.kind == "shared" and not seen[resource] then
-        seen[resource], state.free_bytes = true, state.free_bytes - types.shared_bytes(resource.type)
+        seen[resource], own, free_bytes = true, resource, free_bytes - types.shared_bytes(resource.type)
       end
     end)
+    state.is_borrowed = free_bytes < types.shared_bytes(uint)
+    state.votes = state.is_borrowed and own
+      or { kind = "shared", name = "cs_votes", is_ours = true, is_cleared = true, type = types.array(uint, 1) }
   end
-  return level ~= nodes.GROUP or state.free_bytes >= types.shared_bytes(uint)
+  local place = ir.resource(state.votes)
+  while place.type.kind ~= "scalar" do
+    local field = place.type.fields and place.type.fields[1]
+    place = field and { op = "field", type = field.type, name = field.name, place }
+      or place.type.kind == "vector" and ir.swizzle(place, { 1 })
+      or ir.element(place, ir.literal(0))
+  end
+  return place, state.is_borrowed
 end
 
----@return cs.Node vote a uint that is the same in the whole group, and not zero if any item has faulted
-local function group_vote(state, block)
-  state.votes = state.votes
-    or { kind = "shared", name = "cs_votes", is_ours = true, is_cleared = true, type = types.array(uint, 1) }
-  local place = ir.element(ir.resource(state.votes), ir.literal(0))
-  block[#block + 1] = ir.when(polls.has_faulted(), ir.assign(place, ir.literal(1, uint)))
-  block[#block + 1] = { op = "barrier" }
-  return place
+---@return cs.Node has_faulted whether any item of the group has, which is the same in all of them
+local function group_vote(state, block, is_first)
+  local place, is_borrowed = ballot_box(state)
+  local kept, vote =
+    ir.variable({ name = "kept", type = place.type }), ir.variable({ name = "vote", type = bool })
+  local function number(value)
+    return place.type == bool and ir.literal(value == 1) or ir.literal(value, place.type)
+  end
+  local function meet_after(statement)
+    nodes.append(block, { statement, { op = "barrier" } })
+  end
+  if is_borrowed then
+    meet_after({ op = "declare", variable = kept.variable })
+    meet_after(ir.when(is_first, { op = "block", ir.assign(kept, place), ir.assign(place, number(0)) }))
+  end
+  meet_after(ir.when(polls.has_faulted(), ir.assign(place, number(1))))
+  meet_after({
+    op = "declare",
+    variable = vote.variable,
+    ir.binary("!=", bool, ir.bits(place), ir.literal(0, uint)),
+  })
+  if is_borrowed then
+    meet_after(ir.when(is_first, ir.assign(place, kept)))
+  end
+  return vote
 end
 
 ---A request to stop becomes the item's fault, so one test covers both reasons to leave.
@@ -90,12 +115,15 @@ function polls.poll(state, loop, level)
   end
   local is_first = ir.binary("==", bool, work_item.local_index(unit.geometry), ir.literal(0))
   local block = { op = "block", level == nodes.GROUP and ir.when(is_first, look) or look }
-  local vote = level == nodes.GROUP and group_vote(state, block)
-    or ir.intrinsic("ballot", uint, polls.has_faulted())
-  local result = ir.variable({ name = "vote", type = uint })
-  block[#block + 1] = { op = "declare", variable = result.variable, vote }
-  block[#block + 1] = level == nodes.GROUP and { op = "barrier" } or nil
-  block[#block + 1] = ir.when(ir.binary("!=", bool, result, zero), { op = "exit", label = loop.label })
+  local must_leave
+  if level == nodes.GROUP then
+    must_leave = group_vote(state, block, is_first)
+  else
+    local vote = ir.variable({ name = "vote", type = uint })
+    block[2] = { op = "declare", variable = vote.variable, ir.intrinsic("ballot", uint, polls.has_faulted()) }
+    must_leave = ir.binary("!=", bool, vote, zero)
+  end
+  block[#block + 1] = ir.when(must_leave, { op = "exit", label = loop.label })
   return block
 end
 

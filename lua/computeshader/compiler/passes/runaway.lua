@@ -198,8 +198,6 @@ local function lower(node, state, outer)
   if is_plain and outer and not (node[1].constant and node[2].constant) then
     local is_even = not state.levels or (state.levels.of[node] or nodes.GROUP) <= outer
     return is_even and { op = "block", charge(state, node, outer), node } or node
-  elseif not polls.can_poll(state, level) then
-    return nodes.map(node, lower, state, outer)
   elseif is_plain then
     return in_chunks(state, node, level, 1 + inside.turns)
   end
