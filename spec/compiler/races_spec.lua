@@ -127,6 +127,43 @@ support.on_each_backend("Races in a Lua kernel", function(gpu)
     )
   end)
 
+  it("are refused where the data decides on a write that another item is sure to read", function()
+    for _, body in ipairs({
+      "if y < g.height - 1 and g:get(x, y) == 1 and g:get(x, y + 1) == 0 then g:set(x, y, 0) g:set(x, y + 1, 1) end",
+      "if g:get(x, y) ~= 1 then return end if g:get(x, y + 1) == 0 then g:set(x, y + 1, 1) g:set(x, y, 0) end",
+      "local n = 0 for d = -1, 1 do if g:wrap(x + d, y) == 1 then n = n + 1 end end if n > 1 then g:set(x, y, n) end",
+      "if g:wrap(x - 1, y) == 2 and math.random() < 0.5 then g:set(x, y, g:get(x, y) + 1) end",
+    }) do
+      local grid = gpu:grid("uint8", { 40, 30 })
+      support.raises("kernel", { "would read index", "may write it", "second buffer" }, function()
+        gpu
+          :kernel({ "uint8[,]" }, "function(g) local x, y = global_id() " .. body .. " end")
+          :run(grid, { grid })
+      end)
+    end
+  end)
+
+  it("are refused where the data chooses among elements that all have owners", function()
+    for body, fragment in pairs({
+      ["a[i] = a[b[i]]"] = "items read 'a' where the data chooses",
+      ["a[i] = a[hash(i) % #a] + 1"] = "second buffer",
+      ["a[b[i]] = a[i]"] = "items write 'a' where the data chooses",
+      ["if a[i] > 3 then a[math.random(0, 127)] = i end"] = "second buffer",
+      ["local t = shared('int', 64) t[l] = i a[i] = t[b[i] % 64]"] = "barrier()",
+    }) do
+      support.raises("kernel", fragment, function()
+        run(body, 128)
+      end)
+    end
+    local text =
+      "function(from, to) local x, y = global_id() to:set(x, y, from:sample(x - from:get(x, y), y)) end"
+    local advect, grid = gpu:kernel({ "float[,]", "float[,]" }, text), gpu:grid("float", { 40, 30 })
+    advect:run(grid, { grid, gpu:grid("float", { 40, 30 }) })
+    support.raises("argument", '"from" and "to" share memory', function()
+      advect:run(grid, { grid, grid })
+    end)
+  end)
+
   it("go by the parts of structs and vectors", function()
     local Body = cs.struct({ { "position", "vec4" }, { "velocity", "vec4" } })
     local bodies = gpu:buffer(Body, 100)
@@ -178,6 +215,14 @@ support.on_each_backend("Races in a Lua kernel", function(gpu)
       ["if i == 0 then for k = 1, 127 do a[0] = a[0] + a[k] end end"] = { 8128, 1 },
       ["if n == 2 then a[0] = a[0] + 1 end"] = { 0, 1 },
       ["if b[i] == 7 then a[0] = a[0] + 5 end"] = { 5, 1 },
+      ["if a[i] > a[0] then a[i] = b[i] - 1 end"] = { 0, 0 },
+      ["if a[(i + 1) % 128] > 0 then a[i] = 7 end"] = { 7, 7 },
+      ["local sum = a[i ~ 1] if b[i] % 2 == 0 then a[i] = sum + 1 end"] = { 2, 1 },
+      ["b[i] = a[i % 8] if i >= 128 / (n + 1) then a[i] = i + 1 end"] = { 0, 1 },
+      ["if a[i % 8] > 0 and i >= 8 then a[i] = i + 1 end"] = { 0, 1 },
+      ["if i < 64 then a[i] = a[64 + b[i]] end"] = { 64, 65 },
+      ["a[i] = a[math.floor(i * (n / 1.0))] + 1"] = { 1, 2 },
+      ["local t = shared('int', 64) t[l] = l barrier() a[i] = t[63 - b[l]]"] = { 63, 62 },
       ["a[1] = 9 a[0] = a[1]"] = { 9, 9 },
       ["a[0] = a[0] | 4 a[1] = math.max(a[1], n + 2)"] = { 4, 3 },
       ["if a[0] == 0 then a[0] = 8 end"] = { 8, 1 },

@@ -1,4 +1,4 @@
--- Refuses a run of a checked Lua kernel in which two items are certain to race.
+-- Refuses a run of a checked Lua kernel in which two items race.
 local errors = require "computeshader.base.errors"
 local problem = require "computeshader.compiler.problem"
 local search = require "computeshader.compiler.races.search"
@@ -36,14 +36,21 @@ local function refuse(translation, race, items)
       kind, advice =
         "argument", ('"%s" and "%s" share memory, so %s'):format(other.resource.name, name, advice)
     end
-    local format = "item %s would read index %.0f of '%s' while item %s writes it; %s"
-    text = format:format(
-      item_name(other.item, items),
-      other.index,
-      other.resource.name,
-      item_name(write.item, items),
-      advice
-    )
+    if race.is_scattered then
+      local format = write.is_scattered
+          and "items write '%s' where the data chooses, while each reads its own element of it; %s"
+        or "items read '%s' where the data chooses, while each writes its own element of it; %s"
+      text, place = format:format(other.resource.name, advice), write.is_scattered and write.place or place
+    else
+      text = ("item %s would read index %.0f of '%s' while item %s %s it; %s"):format(
+        item_name(other.item, items),
+        other.index,
+        other.resource.name,
+        item_name(write.item, items),
+        race.is_possible and "may write" or "writes",
+        advice
+      )
+    end
   end
   place = place or write.resource.place or translation.place
   errors.raise(kind, "%s: %s%s", problem.position(place), text, problem.quote(place))
@@ -111,6 +118,7 @@ return function(translation, binding)
     local race, work = search({
       body = facts.body,
       updates = facts.updates,
+      marked = facts.marked,
       effects = effects,
       group_size = geometry.group_size,
       items = items,

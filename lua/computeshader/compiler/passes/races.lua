@@ -11,6 +11,7 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---@field body cs.Node as it was typed
 ---@field geometry cs.ItemLayout
 ---@field updates table<cs.Node, cs.Update>
+---@field marked table<cs.Resource, boolean> the arrays in which every store is of one and the same constant
 ---@field read cs.Resource[] buffers and shared arrays, leaving out atomics
 ---@field written cs.Resource[]
 ---@field inputs cs.Resource[] the whole numbers and booleans that a run gives it
@@ -27,8 +28,9 @@ end
 ---@return cs.RaceFacts facts
 ---@return table<cs.Resource, true> updated those that are both read and written
 local function survey(unit)
-  local facts, has_other_index =
-    { body = unit.body, geometry = unit.geometry, read = {}, written = {}, inputs = {} }, {}
+  local facts =
+    { body = unit.body, geometry = unit.geometry, read = {}, written = {}, inputs = {}, marked = {} }
+  local has_other_index, marks = {}, {}
   local function note(list, resource)
     list[#list + 1], list[resource] = not list[resource] and resource or nil, true
   end
@@ -45,6 +47,13 @@ local function survey(unit)
       note(is_target and facts.written or facts.read, memory)
       has_other_index[memory] = has_other_index[memory]
         or not (id and node.op == "index" and (unit.geometry.axes or 1) == 1)
+    end
+    local target = node.op == "assign" and ir.root(node[1]).resource
+    if target then
+      local mark = node[2].constant
+      facts.marked[target] = mark ~= nil
+        and (facts.marked[target] == nil or facts.marked[target] and marks[target] == mark)
+      marks[target] = mark
     end
     for i = 1, #node do
       visit(node[i], i == 1 and (is_target or node.op == "assign"))

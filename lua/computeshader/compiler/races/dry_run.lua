@@ -1,4 +1,5 @@
--- Follows one item through a kernel on the host, and lists the memory that it is certain to touch.
+-- Follows one item through a kernel on the host, and lists the memory that it is certain to touch, and what
+-- the data may have it write.
 -- Only whole numbers and booleans are worked out. Every other value, and all that memory holds, is unknown:
 -- a table, which lists what it was made from, so that a read counts only once its value is used. One that
 -- `has_parts` is a vector or a struct, and lists those.
@@ -19,12 +20,14 @@ local types = require "computeshader.compiler.ir.types"
 ---@field statement? cs.Node of a write
 ---@field copies? cs.DryAccess the read whose value a write stores unchanged
 ---@field is_used? boolean of a read
+---@field is_scattered? boolean data chooses its index
 ---@field memory any where it lies, as search.lua works that out
 ---@field address? string
 
 ---@class cs.DryItem
 ---@field ids integer[]
 ---@field accesses cs.DryAccess[]
+---@field possible_writes cs.DryAccess[] that the data may have it make
 ---@field work integer nodes visited
 ---@field [string] any
 
@@ -54,6 +57,19 @@ local function use(item, value)
   end
 end
 
+---@return boolean is_data whether the value comes from memory or from a hash, and so could be anything
+local function is_data(value)
+  if is_known(value) then
+    return false
+  elseif value.is_data == nil then
+    value.is_data = value.resource ~= nil
+    for i = 1, #value do
+      value.is_data = value.is_data or is_data(value[i])
+    end
+  end
+  return value.is_data
+end
+
 local evaluate
 
 ---@return table? whole where the place lies, and its type; nil if it cannot be told from others
@@ -75,6 +91,7 @@ local function locate(item, place)
   return {
     resource = element[1].resource,
     index = is_known(index) and index * (is_wide and element.type.count or 1) or nil,
+    is_scattered = is_data(index),
     is_wide = is_wide,
     part = part,
     place = element.place or item.place,
@@ -91,6 +108,7 @@ local function spread(item, whole, data_type, part, offset)
       item = item,
       resource = whole.resource,
       index = whole.index and whole.index + offset,
+      is_scattered = whole.is_scattered,
       part = part,
       place = whole.place,
       phase = item.phase,
@@ -185,20 +203,18 @@ function evaluate(item, node)
     for i = 1, #node do
       operands[i] = evaluate(item, node[i])
     end
-    value = operations.apply(node, operands)
+    value, operands.is_data = operations.apply(node, operands), node.name == "hash" or nil
     return value == nil and operands or value
   end
   return value == nil and UNKNOWN or value
 end
 
 local function write(item, statement)
-  local value = evaluate(item, statement[2])
-  record(
-    item.is_unsure and item.unsure_writes or item.accesses,
-    accesses_to(item, statement[1]),
-    statement,
-    value
-  )
+  local value, accesses = evaluate(item, statement[2]), accesses_to(item, statement[1])
+  record(item.is_unsure and item.unsure_writes or item.accesses, accesses, statement, value)
+  if item.is_unsure and item.is_possible then
+    record(item.possible_writes, accesses, statement, value)
+  end
   use(item, value)
 end
 
@@ -235,7 +251,7 @@ local function pass_over(item, statement)
   return (found.has_atomic and statement.label or next(found.exits)) and LOST or nil
 end
 
-local execute
+local execute, execute_from
 
 ---An element that is given one value or another, whatever the data, counts as written.
 local function keep_double_writes(item)
@@ -249,25 +265,81 @@ local function keep_double_writes(item)
   end
 end
 
+---@return boolean may_be whether some data would give a condition that value
+local function may_be(item, node, wanted)
+  if node.symbol == "!" then
+    return may_be(item, node[1], not wanted)
+  elseif node.symbol == (wanted and "&&" or "||") then
+    return may_be(item, node[1], wanted) and may_be(item, node[2], wanted)
+  elseif node.symbol == "&&" or node.symbol == "||" then
+    return may_be(item, node[1], wanted) or may_be(item, node[2], wanted)
+  end
+  local value = evaluate(item, node)
+  return value == wanted or is_data(value)
+end
+
+---Follows statements that the item may not reach.
+---@param condition cs.Node under which it does
+---@param first integer the statement of the block to start from
+---@return boolean may_go_on whether the data may bring it to their end
+local function explore(item, condition, wanted, block, first)
+  local was_unsure, was_possible, phase, step = item.is_unsure, item.is_possible, item.phase, item.step
+  item.is_unsure = true
+  item.is_possible = was_possible and may_be(item, condition, wanted)
+  local may_go_on = not execute_from(item, block, first) and item.is_possible
+  item.is_unsure, item.is_possible, item.phase, item.step = was_unsure, was_possible, phase, step
+  return may_go_on
+end
+
 local function unknown_branch(item, node, condition)
-  local was_unsure, phase, step, before = item.is_unsure, item.phase, item.step, {}
-  local variables = effects.of(item.run.effects, node).variables
+  local variables, before = effects.of(item.run.effects, node).variables, {}
+  local outcomes = { [2] = {}, [3] = {} }
   use(item, condition)
-  item.is_unsure, item.unsure_writes = true, was_unsure and item.unsure_writes or {}
+  item.unsure_writes = item.is_unsure and item.unsure_writes or {}
   for i, variable in ipairs(variables) do
     before[i] = item.values[variable]
   end
+  local goes_on_if
   for branch = 2, 3 do
-    execute(item, node[branch])
+    if explore(item, node[1], branch == 2, node[branch], 1) then
+      goes_on_if = branch == 2
+    end
     for i, variable in ipairs(variables) do
-      item.values[variable] = before[i]
+      outcomes[branch][i], item.values[variable] = item.values[variable], before[i]
     end
   end
-  item.is_unsure, item.phase, item.step = was_unsure, phase, step
-  if not was_unsure then
+  if not item.is_unsure then
     keep_double_writes(item)
   end
-  return pass_over(item, node)
+  item.goes_on_if[node] = goes_on_if
+  local label = pass_over(item, node)
+  for i, variable in ipairs(variables) do
+    local a, b = outcomes[2][i], outcomes[3][i]
+    item.values[variable].is_data = a ~= b
+      and is_data(condition)
+      and (is_known(a) or is_data(a))
+      and (is_known(b) or is_data(b))
+  end
+  return label
+end
+
+---@return any label as `execute` gives it
+function execute_from(item, block, first)
+  for i = first, #block do
+    local label = execute(item, block[i])
+    local wanted = item.goes_on_if[block[i]]
+    item.goes_on_if[block[i]] = nil
+    if label == LOST and wanted ~= nil then
+      -- What follows `if ... then return end` is as good as its other branch.
+      local unsure_writes = item.unsure_writes
+      item.unsure_writes = {}
+      explore(item, block[i][1], wanted, block, i + 1)
+      item.unsure_writes = unsure_writes
+    end
+    if label then
+      return label
+    end
+  end
 end
 
 ---@return any label as `execute` gives it
@@ -301,12 +373,7 @@ function execute(item, node)
   if item.work > MOST_WORK or op == "error" then
     return op == "error" and node or LOST
   elseif op == "block" then
-    for i = 1, #node do
-      local label = execute(item, node[i])
-      if label then
-        return label
-      end
-    end
+    return execute_from(item, node, 1)
   elseif op == "if" then
     local condition = evaluate(item, node[1])
     if is_known(condition) then
@@ -345,6 +412,7 @@ end
 ---@return cs.DryItem
 return function(run, ids)
   local item = { run = run, ids = ids, values = {}, accesses = {}, phase = 0, step = 0, order = 0, work = 0 }
+  item.possible_writes, item.is_possible, item.goes_on_if = {}, true, {}
   execute(item, run.body)
   return item
 end

@@ -1,11 +1,13 @@
 -- Looks for two items that race, among a few that are followed through a kernel with a run's own arguments.
--- What it finds is certain to happen. It finds no race that depends on the data.
+-- What it finds is certain to happen, unless the data leaves a write unmade or an index at the item's own element.
 local dry_run = require "computeshader.compiler.races.dry_run"
+local nodes = require "computeshader.compiler.ir.nodes"
 local variation = require "computeshader.compiler.races.variation"
 
 ---@class cs.DryRun
 ---@field body cs.Node
 ---@field updates table<cs.Node, cs.Update>
+---@field marked table<cs.Resource, boolean> the arrays in which every store is of one and the same constant
 ---@field effects table<cs.Node, cs.Effects> a cache
 ---@field group_size integer[]
 ---@field items integer[] on each axis
@@ -24,8 +26,13 @@ local variation = require "computeshader.compiler.races.variation"
 ---@field write cs.DryAccess
 ---@field other? cs.DryAccess another item's read, or its update; nil where there are more items than elements
 ---@field is_update boolean
+---@field is_possible? boolean the data decides whether the write is made
+---@field is_scattered? boolean the data chooses the index of one of the two
 
 local MOST_ITEMS = 40
+---A write that the data decides on is a race if it would be one at so many places. One or two may be special
+---elements that the data never has written, such as the first.
+local LEAST_POSSIBLE_PLACES = 3
 
 local function group_of(run, ids)
   local size = run.group_size
@@ -66,6 +73,9 @@ local function add_item(search, x, y, z)
     local item = dry_run(run, ids)
     item.group, search.work = group_of(run, ids), search.work + item.work
     search.items[key], search.items[#search.items + 1] = item, item
+    for _, write in ipairs(item.possible_writes) do
+      write.memory, write.address = locate(run, write)
+    end
     for _, access in ipairs(item.accesses) do
       access.memory, access.address = locate(run, access)
       if access.statement and access.address and not is_copy_of_itself(run, access) then
@@ -100,10 +110,11 @@ local function add_suspects(search)
   for i = 1, #search.items do
     local item = search.items[i]
     local ids, own = item.ids, {}
-    for _, access in ipairs(item.accesses) do
+    local accesses = nodes.append(nodes.append({}, item.accesses), item.possible_writes)
+    for _, access in ipairs(accesses) do
       own[access.memory] = own[access.memory] or access.statement and access.index and access
     end
-    for _, access in ipairs(item.accesses) do
+    for _, access in ipairs(accesses) do
       local write, span = own[access.memory], run.spans[access.resource]
       if write and access.index and #search.items < MOST_ITEMS then
         local shift = span and (span.start - run.spans[write.resource].start) / span.stride or 0
@@ -201,6 +212,101 @@ local function crowded_update(search)
   end
 end
 
+---@return boolean disturbs whether others must not read what the write changes
+local function disturbs(run, write)
+  local update = run.updates[write.statement]
+  return not (run.marked[write.resource] or update and update.is_monotone or is_copy_of_itself(run, write))
+end
+
+local function each_access(search, list_name, visit)
+  for _, item in ipairs(search.items) do
+    for _, access in ipairs(item[list_name]) do
+      local race = visit(access)
+      if race then
+        return race
+      end
+    end
+  end
+end
+
+---@return cs.Race? race between a read and a write that the data decides on, as in sand that falls in place
+local function possible_race(search)
+  local reads, places = {}, {}
+  each_access(search, "accesses", function(read)
+    if read.is_used and read.address then
+      local list = reads[read.address] or {}
+      reads[read.address], list[#list + 1] = list, read
+    end
+  end)
+  return each_access(search, "possible_writes", function(write)
+    for _, read in ipairs(disturbs(search.run, write) and reads[write.address] or {}) do
+      if read.memory == write.memory and are_concurrent(write, read) then
+        local seen = places[write.statement] or { count = 0 }
+        seen.count = seen.count + (seen[write.index] and 0 or 1)
+        places[write.statement], seen[write.index] = seen, true
+        return seen.count >= LEAST_POSSIBLE_PLACES and { write = write, other = read, is_possible = true }
+      end
+    end
+  end)
+end
+
+---@return boolean is_own whether the array has one element for each item, and this is its item's
+local function is_own_element(run, access)
+  local span, index, count = run.spans[access.resource], 0, 1
+  for axis, extent in ipairs(span and run.items or run.group_size) do
+    index, count = index + count * (access.item.ids[axis] % extent), count * extent
+  end
+  return access.index == index and count > 1 and count >= (span and span.length or access.resource.type.count)
+end
+
+---@return cs.DryAccess? own the item's read of its own element, if `scattered` is a write, and else its write
+local function own_rival(run, item, scattered)
+  local span = run.spans[scattered.resource]
+  for _, own in ipairs(item.accesses) do
+    if
+      own.memory == scattered.memory
+      and own.part == scattered.part
+      and own.phase == scattered.phase
+      and own.step == scattered.step
+      and (scattered.statement and own.is_used or not scattered.statement and own.statement and disturbs(
+        run,
+        own
+      ))
+      and (not span or span.start == run.spans[own.resource].start and span.length <= run.spans[own.resource].length)
+      and is_own_element(run, own)
+    then
+      return own
+    end
+  end
+end
+
+---@return cs.Race? race at an index that the data chooses, in an array whose every element its own item uses
+local function scattered_race(search)
+  local run, tried = search.run, {}
+  local function race_at(access)
+    local key = access.statement or access.place or access.resource
+    if tried[key] == access.part or not access.is_scattered then
+      return nil
+    elseif not (access.is_used or access.statement and disturbs(run, access)) then
+      return nil
+    end
+    local own
+    tried[key] = access.part
+    for _, item in ipairs(search.items) do
+      own = own_rival(run, item, access)
+      if not own then
+        return nil
+      end
+    end
+    return {
+      write = access.statement and access or own,
+      other = access.statement and own or access,
+      is_scattered = true,
+    }
+  end
+  return each_access(search, "accesses", race_at) or each_access(search, "possible_writes", race_at)
+end
+
 local function first_race(search, wants_update)
   for i = 1, #search.items do
     for _, access in ipairs(search.items[i].accesses) do
@@ -219,5 +325,6 @@ return function(run)
   local search = { run = run, items = {}, writes = {}, work = 0 }
   add_neighbours(search)
   add_suspects(search)
-  return first_race(search, true) or crowded_update(search) or first_race(search, false), search.work
+  local race = first_race(search, true) or crowded_update(search) or first_race(search, false)
+  return race or possible_race(search) or scattered_race(search), search.work
 end
