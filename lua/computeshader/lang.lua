@@ -11,6 +11,7 @@ local lang = {}
 ---@alias cs.KernelArray table<integer, any> a buffer, or an array from `shared`
 
 local lift, floor, unsigned, signed = vectors.lift, math.floor, words.unsigned, words.signed
+local math_type = rawget(math, "type") or type
 
 ---@return function
 local function device_only(name)
@@ -193,16 +194,24 @@ local function truncate(x)
   return x ~= x and 0 or x < 0 and math.ceil(x) or floor(x)
 end
 
-local function converter(wrap)
+---A kernel wraps an integer, and gives a float the nearest end. LuaJIT holds both alike, and so does 5.4 after
+---`% 2^32`, so a number counts as a float only if it has a fraction, or is too large to be exact.
+local function converter(wrap, most)
   return lift(function(x)
-    return wrap(truncate(x))
+    local whole = truncate(x)
+    if whole > most or whole < -2147483648 then
+      whole = (whole ~= x or math.abs(x) >= 2 ^ 53 and math_type(x) ~= "integer")
+          and (x > 0 and most or -2147483648)
+        or whole
+    end
+    return wrap(whole)
   end)
 end
 
 ---@type fun(x: cs.Numeric|boolean): any
-lang.int = converter(signed)
+lang.int = converter(signed, 2147483647)
 ---@type fun(x: cs.Numeric|boolean): any
-lang.uint = converter(unsigned)
+lang.uint = converter(unsigned, 4294967295)
 ---@type fun(x: cs.Numeric|boolean): any
 lang.float = lift(function(x)
   return (type(x) == "boolean" and truncate(x) or x) + 0.0

@@ -197,6 +197,70 @@ support.on_each_backend("A kernel's captured values", function(gpu)
     )
   end)
 
+  it("follow a table that the data or a while loop indexes, with two more builds if it is short", function()
+    local costs = { [0] = 1, 2, 3 }
+    local cost = follows(
+      function(i)
+        local k, sum = 0, 0
+        while k < 2 do
+          k, sum = k + 1, sum + costs[k]
+        end
+        return sum + costs[i] * 100
+      end,
+      6,
+      function(i)
+        costs[0], costs[1] = i + 0.5, i + 1.25
+      end
+    )
+    assert.is_true(cost <= 2)
+  end)
+
+  it("follow every kind of change to a large table with a run-time index", function()
+    local base = { [-5] = 1 }
+    local long = setmetatable(support.list(2000, math.abs), { __index = base })
+    local tiles = support.list(100, function(i)
+      return { cost = i, tint = lang.vec2(i, 1), rows = { { 1, 2 } } }
+    end)
+    -- stylua: ignore
+    local changes = {
+      function() long[1500] = 7 end,
+      function() long[2500] = 9 end,
+      function() long[1500] = nil end,
+      function() base[-5] = 4 end,
+      function() tiles[70].cost = 0.5 end,
+      function() tiles[70].bonus = 3 end,
+      function() tiles[70].tint = lang.vec2(70, 1) end,
+      function() tiles[70].tint.y = 6 end,
+      function() tiles[70].rows[1][2] = 8 end,
+      function() tiles[70] = tiles[3] end,
+    }
+    follows(
+      function(i)
+        local tile = tiles[i + 70]
+        local sum = (long[i + 1500] or 0) + (long[i + 2500] or 0) + long[i - 5]
+        return sum + tile.cost + (tile.bonus or 0) + tile.tint.y + tile.rows[i + 1][i + 2]
+      end,
+      #changes,
+      function(i)
+        changes[i]()
+      end
+    )
+  end)
+
+  it("cost no build where a field changes that the kernel does not read", function()
+    local tiles = { { cost = 1, age = 0 }, { cost = 0 / 0, age = 0 } }
+    local cost = follows(
+      function(i)
+        return tiles[i + 1].cost
+      end,
+      2,
+      function(i)
+        tiles[1].age, tiles.count = i, i
+      end
+    )
+    assert.equal(0, cost)
+  end)
+
   it("follow a key that is added to a table that pairs goes over", function()
     local weights = { a = 1 }
     follows(

@@ -109,6 +109,46 @@ support.on_each_backend("Integers", function(gpu)
     assert.matches("outside -32768 to 32767", fault("int16", "out[0] = -32768 - n"), 1, true)
   end)
 
+  it("keep the 64 bits of a captured table's entries, however the interpreter holds them", function()
+    local STAMPS, out = { 1700000000123, 5000000001.0, -4294967299 }, gpu:buffer("float", 4)
+    gpu
+      :kernel({ "float[]" }, function(o)
+        local i = lang.global_id(0)
+        o[i] = i < 3 and STAMPS[i + 1] % 1000 or STAMPS[i - 2] * STAMPS[i - 1] / 1e21
+      end)
+      :run(4, { out })
+    assert.same({ 123, 1, 701 }, out:totable({ count = 3 }))
+    support.assert_near(8.5, out:get(3), 1e-5)
+  end)
+
+  it("come out of the bit functions as they do on the host", function()
+    local cases = {}
+    for _, expression in ipairs({
+      "band(-n, 0xFFFFFFFF) + 5",
+      "bor(n, 0x80000000) * 3",
+      "-bxor(0x9E3779B9, n)",
+      "imul(3 * n, 2654435761) * 1000",
+      "imul(3 * n, 2654435761 * n) - 2^32",
+      "arshift(3000000000, 4 * n) + 1000000000",
+      "rol(0x80000001, n) - 7",
+      "lshift(0xC0000001, n) * -2",
+      "bnot(0x80000000) * 4 * n",
+      "imul(65537 * n, 50000)",
+      "int(1e20 * n)",
+      "int(-1e20 * n)",
+      "int(3000000000.5 * n)",
+      "int(math.huge * n)",
+      "uint(1e20 * n)",
+      "uint(-1.5 * n)",
+      "uint(-1e20 * n)",
+      "int(3000000000 * n)",
+    }) do
+      local environment = setmetatable({ n = 1, math = math }, { __index = lang })
+      cases[#cases + 1], cases[#cases + 2] = expression, load("return " .. expression, "", "t", environment)()
+    end
+    helpers.check(gpu, "float", cases)
+  end)
+
   it("wrap at 32 bits with no checks", function()
     local body = "out[0], out[1], out[2] = 2147483647 + n, -n >> 28, n * 0x9E3779B9 * 3 >> 24"
     assert.same({ -2147483648, 15, 218 }, helpers.run(gpu, "int", 3, body, { unchecked = true }))

@@ -1,7 +1,7 @@
 -- Keeps a Lua kernel in step with the values that it captures. Before each run they are read again. A live one
 -- goes to the device as an argument; any other change needs another translation of the kernel.
 local count_keys = require("computeshader.compiler.typing.captures").count
-local families = require "computeshader.compiler.typing.families"
+local snapshots = require "computeshader.compiler.typing.snapshots"
 local source = require "computeshader.compiler.syntax.source"
 
 local lua_captures = {}
@@ -44,8 +44,10 @@ local function refresh(captures)
       value = #owner
     elseif how == "count" then
       value = count_keys(owner)
+    elseif how == "snapshot" then
+      value = snapshots.is_current(owner)
     else
-      value = families.host_entry(owner, capture.key)
+      value = snapshots.host_entry(owner, capture.key)
     end
     if value ~= capture.current or capture.has_equality then
       if not accepts(capture, value) then

@@ -100,9 +100,9 @@ forms.int = {
   },
   wild = {
     "I(<int> * <int>)", "I(I(<int> * 16807) % 2147483647)", "int(I(<int> * 1664525 + 1013904223))",
-    "int(imul(<int>, <int>))", "I(<int> % <int>)", "I(<=maybe> + 1)", "I(SPARSE[<-2..0>] * 2)",
-    "I(<=list>[<0..3>] - 1)", "int(<uint>)", "int(lshift(<int>, <-40..39>))",
-    "int(arshift(<int>, <0..31>))",
+    "imul(<int>, <int>)", "I(<int> % <int>)", "I(<=maybe> + 1)", "I(SPARSE[<-2..0>] * 2)",
+    "I(<=list>[<0..3>] - 1)", "int(<uint>)", "lshift(<int>, <-40..39>)",
+    "arshift(<int>, <0..31>)", "bxor(<int>, <int>)", "bor(<int>, 0x80000001)", "bnot(<int>)", "ror(<int>, <0..40>)",
     native = {
       "I(<int> // <int>)", "I(<int> << <-70..70>)", "I(I(<int>) >> <0..40>)", "(I(<int> * <int>) & 0x7FFFFFFF)",
     },

@@ -7,6 +7,7 @@ local flow = require "computeshader.compiler.typing.flow"
 local ir = require "computeshader.compiler.ir.build"
 local operators = require "computeshader.compiler.typing.operators"
 local scalars = require "computeshader.compiler.typing.scalars"
+local snapshots = require "computeshader.compiler.typing.snapshots"
 local tables = require "computeshader.compiler.typing.tables"
 local types = require "computeshader.compiler.ir.types"
 local values = require "computeshader.compiler.typing.values"
@@ -15,7 +16,7 @@ local vectors = require "computeshader.lang.vectors"
 local access = {}
 
 local literal = ir.literal
-local MAX_SPREAD, MAX_LIVE_ENTRIES = 64, 64
+local MAX_SPREAD, MAX_LIVE_KEYS, MAX_LIVE_ENTRIES = 64, 64, 192
 local IMAGE_ADVICE = "; use image:get(x, y), image:set(x, y, value), image.width and image.height"
 local INDEX_ADVICE = { image = IMAGE_ADVICE, value = '; a buffer\'s type ends in brackets, as in "float[]"' }
 local INTEGER_LIMITS = { maxinteger = 2147483647, mininteger = -2147483648 }
@@ -121,7 +122,7 @@ function access.constant_key(c, key)
 end
 
 local function captured_entry(c, node, key)
-  local value = rawequal(node.host, math) and INTEGER_LIMITS[key] or families.host_entry(node.host, key)
+  local value = rawequal(node.host, math) and INTEGER_LIMITS[key] or snapshots.host_entry(node.host, key)
   if value == nil and c.is_unrolled and type(key) == "number" and key % 1 == 0 and #node.host > 0 then
     return families.index(c, node, literal(key)) -- a run-time test may keep the item from getting here
   end
@@ -129,21 +130,31 @@ local function captured_entry(c, node, key)
   return captures.read(c, node, "field", key, value, (node.label or "table") .. part)
 end
 
----A short list that the kernel loops over, and that has changed, is read entry by entry, so that each can be live.
+---@return integer count of the entries of a list, and of the lists in it; it stops soon after the most that can be live
+local function count_entries(list, count)
+  for key, value in next, list do
+    if type(key) == "number" and count <= MAX_LIVE_ENTRIES then
+      count = type(value) == "table" and count_entries(value, count + 1) or count + 1
+    end
+  end
+  return count
+end
+
+---A short list that has changed is read entry by entry, so that each can be live.
 ---@return cs.Node? table with the same entries
-local function live_list(c, node, index)
-  if not (c.is_counted(index) and captures.has_changed(c, node)) then
+local function live_list(c, node)
+  if not captures.has_changed(c, node) then
     return nil
   end
   local label = node.label or "table"
   local first, last = families.key_range(c, node.host, label)
-  if last < first or last - first >= MAX_LIVE_ENTRIES then
+  if last < first or last - first >= MAX_LIVE_KEYS or count_entries(node.host, 0) > MAX_LIVE_ENTRIES then
     return nil
   end
   local list = values.new_table(c, label:match("[%w_]+$"))
   captures.note_keys(c, node)
   for key = first, last do
-    local value = families.host_entry(node.host, key)
+    local value = snapshots.host_entry(node.host, key)
     values.cell_of(list, key).value = captures.read(c, node, "field", key, value, label)
   end
   return list
@@ -154,7 +165,7 @@ end
 function access.refuse_inherited_entries(c, node)
   local inherited = (access.metamethod(c, node, "__index") or values.NIL).host
   if
-    type(inherited) == "table" and (families.host_entry(inherited, 0) or families.host_entry(inherited, 1))
+    type(inherited) == "table" and (snapshots.host_entry(inherited, 0) or snapshots.host_entry(inherited, 1))
   then
     c:fail("a table that the kernel makes cannot inherit a list's entries; copy() the list")
   end
@@ -228,7 +239,7 @@ local function table_entry(c, node, key)
   elseif node.op == "static" and constant ~= nil then
     return captured_entry(c, node, constant)
   end
-  local list = node.op == "static" and type(node.host) == "table" and live_list(c, node, key)
+  local list = node.op == "static" and type(node.host) == "table" and live_list(c, node)
   if list then
     return entry_at(c, list, key)
   end

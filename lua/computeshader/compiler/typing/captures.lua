@@ -16,7 +16,7 @@ local captures = {}
 ---@field path string the same in every translation of the kernel
 ---@field parent? cs.Capture the table or function that holds it, where that can change too
 ---@field owner any that table or function, as it was
----@field how "upvalue"|"field"|"length"|"count"|"guarded"
+---@field how "upvalue"|"field"|"length"|"count"|"guarded"|"snapshot"
 ---@field key any
 ---@field value any as it was
 ---@field needs_identity? boolean another table or function will not do in its place
@@ -193,31 +193,6 @@ end
 function captures.note_keys(c, node)
   if type(node.host) == "table" and not LIBRARIES[node.host] then
     note(c, node, "count", "", captures.count(node.host))
-  end
-end
-
----Notes an entry that is copied into a constant array, and so cannot be live.
----@param c cs.Context
----@param root table the captured table that it lies in, at some depth
----@param owner table
----@param key any
----@param value any
-function captures.note_copied(c, root, owner, key, value)
-  local program, path = c.program, types.serial(owner) .. "/copied " .. type(key) .. tostring(key)
-  if program.captures[path] then
-    return
-  end
-  local has_changed, serial = program.history.has_changed, types.serial(root)
-  local capture = { path = path, owner = owner, how = "field", key = key, value = value }
-  function capture.accepts(new)
-    local is_same = rawequal(new, value) or new ~= new and value ~= value
-    has_changed[serial] = has_changed[serial] or not is_same
-    return is_same
-  end
-  program.captures[path], program.captures[#program.captures + 1] = capture, capture
-  local parts, is_matrix = vectors.parts(value)
-  for i, part in ipairs(parts or {}) do
-    captures.note_copied(c, root, value, is_matrix and i - 1 or AXES[i], part)
   end
 end
 

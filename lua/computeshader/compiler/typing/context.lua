@@ -159,16 +159,6 @@ function Context:prefer_constant(node, is_needed)
   end, is_needed and {} or self.program.followed)
 end
 
----@param node cs.Node
----@return boolean is_counted whether it comes from the counters of loops and captured numbers alone
-function Context.is_counted(node)
-  local is_counted = true
-  follow(node, function(owner)
-    is_counted = is_counted and (owner.capture or owner.fixed and owner.value) and true or false
-  end, {})
-  return is_counted
-end
-
 ---@return cs.Place
 function Context:place()
   return { source = self.definition.source, line = self.line, caller = self.caller }

@@ -5,6 +5,7 @@ local ir = require "computeshader.compiler.ir.build"
 local operators = require "computeshader.compiler.typing.operators"
 local data_types = require "computeshader.data.types"
 local scalars = require "computeshader.compiler.typing.scalars"
+local snapshots = require "computeshader.compiler.typing.snapshots"
 local types = require "computeshader.compiler.ir.types"
 local values = require "computeshader.compiler.typing.values"
 local vectors = require "computeshader.lang.vectors"
@@ -14,15 +15,13 @@ local families = {}
 ---@class cs.Family
 ---@field members any[] from 0 on the device
 ---@field label string
----@field root? table the captured table that the members lie in, if each run looks for changes in them
+---@field snapshot cs.Snapshot of the captured table that the members lie in
 ---@field [string] any what has been worked out about it
 
 ---OpenCL promises 64 KiB of constant memory.
 families.MAX_WORDS = 16000
 ---How many tables, functions or strings a value may be one of, where each needs code of its own.
 local MAX_OPTIONS = 256
----A run looks for changes in a list that the kernel loops over, if it has no more entries than this.
-local MAX_WATCHED = 1024
 
 ---Stands for nil among the members.
 local GAP = {}
@@ -32,7 +31,7 @@ local function is_table(value)
   return type(value) == "table" and value ~= GAP and not vectors.parts(value)
 end
 
-local function new_family(c, members, label)
+local function new_family(c, members, label, snapshot)
   if #members > families.MAX_WORDS then
     c:fail(
       "'%s' has over %d entries, too many for a constant; pass it as a buffer",
@@ -40,7 +39,7 @@ local function new_family(c, members, label)
       families.MAX_WORDS
     )
   end
-  return { members = members, label = label, fields = {}, lookups = {} }
+  return { members = members, label = label, snapshot = snapshot, fields = {}, lookups = {} }
 end
 
 ---@param c cs.Context
@@ -140,7 +139,6 @@ local function choice_of(c, family, id)
 end
 
 ---Integers beyond an int's 32 bits lie in two arrays of words, or in one if they fit a uint.
----Large numbers that Lua holds as floats stay floats, since their products would pass 64 bits.
 ---@param parts (cs.Node|false)[]
 ---@return table? words nil if the parts are anything else
 local function as_words(c, label, parts)
@@ -158,7 +156,7 @@ local function as_words(c, label, parts)
   end
   local fits_int = words.least >= -2 ^ 31 and words.most < 2 ^ 31
   local fits_uint = words.least >= 0 and words.most < 2 ^ 32
-  if fits_int or not fits_uint and (words.is_float or 2 * #parts > families.MAX_WORDS) then
+  if fits_int then
     return nil
   end
   words.lows = families.constant_array(c, label, lows)
@@ -230,27 +228,17 @@ local function member(c, family, id)
   return value, lookup(c, family, family.is_present, "has", id)
 end
 
-local function index_of(object, key)
-  return object[key]
-end
-
----@param object table|userdata
----@param key any
----@return any value as Lua reads it, or nil where that raises
-function families.host_entry(object, key)
-  local ok, value = pcall(index_of, object, key)
-  if ok then
-    return value
-  end
-end
-
 ---@param c cs.Context
 ---@param list table
 ---@param label string
+---@param snapshot? cs.Snapshot that is to note the entries
 ---@return number first, number last of the integer keys, those that it inherits included
-function families.key_range(c, list, label)
+function families.key_range(c, list, label, snapshot)
   local first, last = math.huge, -math.huge
   for _ = 1, 100 do
+    if snapshot then
+      snapshots.add_list(snapshot, list)
+    end
     for key in next, list do
       if type(key) == "number" and key % 1 == 0 and math.abs(key) < 2 ^ 31 then
         first, last = math.min(first, key), math.max(last, key)
@@ -275,18 +263,18 @@ local function lay_out(c, family)
   for i, list in ipairs(family.members) do
     local first, last = 1, 0
     if is_table(list) then
-      first, last = families.key_range(c, list, family.label)
+      first, last = families.key_range(c, list, family.label, family.snapshot)
     end
     previous = is_table(list) and #list or previous
     firsts[i], counts[i], starts[i], lengths[i] = first, last - first + 1, #entries, previous or 0
     for key = first, math.min(last, first + families.MAX_WORDS - #entries) do
-      local entry = families.host_entry(list, key)
+      local entry = snapshots.host_entry(list, key)
       entries[#entries + 1] = entry == nil and GAP or entry
     end
   end
   entries[1] = entries[1] == nil and GAP or entries[1]
   family.first, family.count, family.start, family.length = firsts, counts, starts, lengths
-  family.entries = new_family(c, entries, family.label)
+  family.entries = new_family(c, entries, family.label, family.snapshot)
   return family.entries
 end
 
@@ -297,32 +285,9 @@ local function locate(c, node)
     return family, ir.bounded({ op = "convert", type = int, c:simple(node, "row") }, 0, #family.members - 1)
   end
   local known, identity = c.program.families, values.identity(node)
-  known[identity] = known[identity] or new_family(c, { identity }, node.label or "table")
+  known[identity] = known[identity]
+    or new_family(c, { identity }, node.label or "table", snapshots.new(c, identity))
   return known[identity], literal(0)
-end
-
----Has each run look at the members' entries, and at the nil on either side of them.
-local function watch_entries(c, family, root)
-  if family.entries.root or #family.entries.members > MAX_WATCHED then
-    return
-  end
-  family.entries.root = root
-  for i, list in ipairs(family.members) do
-    for key = family.first[i] - 1, is_table(list) and family.first[i] + family.count[i] or -math.huge do
-      captures.note_copied(c, root, list, key, families.host_entry(list, key))
-    end
-  end
-end
-
-local function watch_field(c, family, key)
-  for _, record in ipairs(family.members) do
-    if is_table(record) then
-      captures.note_copied(c, family.root, record, key, families.host_entry(record, key))
-    end
-  end
-  if family.fields[key] then
-    family.fields[key].root = family.root
-  end
 end
 
 ---@param c cs.Context
@@ -331,10 +296,7 @@ end
 ---@return cs.Node entry
 function families.index(c, node, index)
   local family, id = locate(c, node)
-  local entries, root = lay_out(c, family), node.host or family.root
-  if root and c.is_counted(index) then
-    watch_entries(c, family, root)
-  end
+  local entries = lay_out(c, family)
   index = c:simple(c:opaque_index(scalars.index(c, index)), "index")
   local first, count =
     lookup(c, family, family.first, "first", id), lookup(c, family, family.count, "count", id)
@@ -367,17 +329,15 @@ function families.field(c, node, key)
   local family, id = locate(c, node)
   local label = family.label .. "." .. tostring(key)
   if family.fields[key] == nil then
-    local entries, is_anywhere = {}, false
+    local entries, records, is_anywhere = {}, {}, false
     for i, record in ipairs(family.members) do
-      entries[i] = GAP
-      if is_table(record) and families.host_entry(record, key) ~= nil then
-        entries[i], is_anywhere = families.host_entry(record, key), true
+      entries[i], records[#records + 1] = GAP, is_table(record) and record or nil
+      if is_table(record) and snapshots.host_entry(record, key) ~= nil then
+        entries[i], is_anywhere = snapshots.host_entry(record, key), true
       end
     end
-    family.fields[key] = is_anywhere and new_family(c, entries, label)
-  end
-  if family.root then
-    watch_field(c, family, key)
+    snapshots.add_field(family.snapshot, records, key)
+    family.fields[key] = is_anywhere and new_family(c, entries, label, family.snapshot)
   end
   if not family.fields[key] then
     return ir.static(nil, label)
@@ -398,9 +358,6 @@ end
 function families.length(c, node)
   local family, id = locate(c, node)
   lay_out(c, family)
-  if family.root then
-    watch_entries(c, family, family.root)
-  end
   return lookup(c, family, family.length, "length", id)
 end
 

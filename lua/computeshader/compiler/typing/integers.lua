@@ -114,7 +114,15 @@ local function as_float(operation, a, b)
   return x and y and binary(operation, float, x, y)
 end
 
----@return cs.Node int with Lua's value
+---@return boolean? is_large_entry whether it is from a captured table with whole floats beyond 32 bits, such as masses
+local function is_large_entry(node)
+  local source = node.op == "select" and node[2]
+    or node.variable and node.variable.fixed and node.variable.value
+  local is_fetched = node.op == "long" and node[2] and node[2].op == "index"
+  return is_fetched and node.is_float or source and is_large_entry(source)
+end
+
+---@return cs.Node int with Lua's value, or a float where Lua has one that could pass 64 bits
 local function exact(c, operation, a, b)
   local x, y = ir.number(a), b and ir.number(b)
   local is_float = not IS_ON_BITS[operation] and (a.is_float or b and b.is_float)
@@ -129,6 +137,8 @@ local function exact(c, operation, a, b)
     return literal(number, float)
   elseif is_neutral(operation, b) then
     return a
+  elseif operation == "*" and is_large_entry(a) and is_large_entry(b) then
+    return binary("*", float, ir.convert(a, float), ir.convert(b, float))
   end
   local function compute(left, right)
     local node = new(operation, int, left, right)

@@ -20,6 +20,7 @@ local LUAJIT = "bit."
 local function on_words(c, name, operate, left, right)
   local is_luajits, is_shift = name:sub(1, #LUAJIT) == LUAJIT, name:find("shift$")
   return operators.by_component(c, function(_, a, b)
+    local has_uint = a.type == uint or b.type == uint or not c.program.checked
     a, b = scalars.narrow(c, a, not is_luajits), scalars.narrow(c, b, not is_luajits)
     local scalar = (a.type == uint or b.type == uint) and uint or int
     local may_be_large = scalar == int and not is_luajits and (scalars.is_wide(c, a) or scalars.is_wide(c, b))
@@ -30,7 +31,8 @@ local function on_words(c, name, operate, left, right)
     if may_be_large and ir.range(result) < 0 then
       return integers.exact(c, "unsigned_if_large", result, integers.operate(c, "max", a, b))
     end
-    return result
+    -- A constant from 2^31 was taken as a uint, but arithmetic on the result must not wrap.
+    return has_uint and result or scalars.value_of(result)
   end, left, right)
 end
 
