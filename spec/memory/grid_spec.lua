@@ -80,6 +80,23 @@ support.on_each_backend("a grid", function(gpu)
     assert.same({ 1, 7, 3, 8 }, image:totable())
   end)
 
+  it("takes many rows, also ones behind a metatable, and counts through them to a bad cell", function()
+    local rows = support.list(40, function(y)
+      return support.list(30, function(x)
+        return y * 30 + x
+      end)
+    end)
+    rows[2][7] = nil
+    setmetatable(rows[2], { __index = { [7] = 36 } })
+    local grid = gpu:grid("int", { 30, 40 }, { data = rows })
+    assert.same({ 36, 1199 }, { grid:get(6, 1), grid:get(29, 39) })
+    rows[1][1], rows[39][2] = 5, 0.5
+    raises("argument", "element 1142: expected a whole number", function()
+      grid:write(rows)
+    end)
+    assert.equal(0, grid:get(0, 0))
+  end)
+
   it("is sampled exactly on a slope, at its edges too and however long its rows", function()
     for _, sides in ipairs({ { 3, 2 }, { 1, 3 }, { 20000, 3 }, { 3, 4, 2 }, { 20000, 2, 2 } }) do
       local width, height, depth = sides[1], sides[2], sides[3] or 1

@@ -7,13 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LUAJIT_CDATA = 10, BATCH = 64 };
+enum { LUAJIT_CDATA = 10, BATCH = 64, ROW = 3 /* where pack_elements has its list */ };
 
 typedef struct {
   lua_State *L;
   bool takes_booleans; // for integers, since OpenCL has no bool parameters
   bool has_path;       // the message begins with the path to the bad value
   cs_error *error;
+  size_t skipped; // the elements in the rows before this one, which messages count too
 } packer;
 
 static bool pack(packer *p, const cs_codec *codec, char *target, int type);
@@ -93,9 +94,16 @@ static bool pack_integer(packer *p, cs_scalar scalar, char *target, int type) {
 }
 
 static inline bool pack_scalar(packer *p, cs_scalar scalar, char *target, int type) {
-  if (cs_is_integer(scalar)) return pack_integer(p, scalar, target, type);
-  if (type != LUA_TNUMBER) return mismatch(p, "a number");
+  if (type != LUA_TNUMBER)
+    return cs_is_integer(scalar) ? pack_integer(p, scalar, target, type) : mismatch(p, "a number");
   double number = lua_tonumber(p->L, -1);
+  if (cs_is_integer(scalar)) {
+    // A double holds every integer of this size exactly.
+    bool is_plain = fabs(number) < 0x1p32 && number >= (double)cs_scalars[scalar].least &&
+                    number <= (double)cs_scalars[scalar].most && (double)(int64_t)number == number;
+    if (is_plain) cs_store_integer(scalar, target, (uint64_t)(int64_t)number);
+    return is_plain || pack_integer(p, scalar, target, type);
+  }
   if (scalar == CS_FLOAT) {
     memcpy(target, &(float){(float)number}, sizeof(float));
     return true;
@@ -122,7 +130,7 @@ static bool pack_entries(packer *p, int list, const cs_codec *element, char *tar
   for (size_t i = 0; i < count; i++, target += stride) {
     int type = cs_push_entry(L, list, first + i);
     if (!(is_scalar ? pack_scalar(p, element->scalar, target, type) : pack(p, element, target, type))) {
-      return fail_inside(p, "%s %zu", noun, first + i);
+      return fail_inside(p, "%s %zu", noun, first + i + (list == ROW ? p->skipped : 0));
     }
     if (++pushed == BATCH || !is_scalar || i + 1 == count) {
       lua_pop(L, pushed);
@@ -277,26 +285,28 @@ static int pack_value(lua_State *L) {
   return 1;
 }
 
-// (codec, stride, list, count, flat) -> block. A flat list holds the numbers of `count` vectors.
+// (codec, stride, list, count, flat, block, skipped): packs the list into the block, after so many elements.
+// A flat list holds the numbers of `count` vectors.
 static int pack_elements(lua_State *L) {
   const cs_codec *codec = cs_check_codec(L, 1);
   uint64_t stride = cs_check_size(L, 2);
   uint64_t count = cs_check_size(L, 4);
   bool flat = lua_toboolean(L, 5) && codec->kind == CS_CODEC_LIST;
-  luaL_checktype(L, 3, LUA_TTABLE);
-  luaL_argcheck(L, stride >= codec->size && (double)stride * (double)count < 0x1p53, 2, "bad stride");
-  luaL_checkstack(L, CS_CODEC_STACK, NULL);
-  char *target = cs_push_block(L, count * stride);
-  cs_host_prepare(target, count * stride);
-  if (codec->kind != CS_CODEC_SCALAR || stride > codec->size) memset(target, 0, count * stride);
+  cs_bytes block = cs_check_bytes(L, 6);
   cs_error error;
-  packer p = {.L = L, .error = &error};
-  bool ok = flat || pack_entries(&p, 3, codec, target, stride, 1, count, "element");
+  packer p = {.L = L, .error = &error, .skipped = cs_check_size(L, 7)};
+  luaL_checktype(L, ROW, LUA_TTABLE);
+  luaL_argcheck(L, stride && stride >= codec->size, 2, "bad stride");
+  luaL_argcheck(L, block.writable && p.skipped + count <= block.size / stride, 6, "too small");
+  luaL_checkstack(L, CS_CODEC_STACK, NULL);
+  char *target = block.start + p.skipped * stride;
+  if (codec->kind != CS_CODEC_SCALAR || stride > codec->size) memset(target, 0, count * stride);
+  bool ok = flat || pack_entries(&p, ROW, codec, target, stride, 1, count, "element");
   for (size_t i = 0; flat && ok && i < count; i++, target += stride) {
-    ok = pack_entries(&p, 3, codec->element, target, codec->stride, i * codec->count + 1, codec->count,
+    ok = pack_entries(&p, ROW, codec->element, target, codec->stride, i * codec->count + 1, codec->count,
                       "number");
   }
-  return ok ? 1 : cs_push_failure(L, &error);
+  return cs_push_status(L, ok, &error);
 }
 
 const luaL_Reg cs_pack_functions[] = {{"pack", pack_value}, {"pack_elements", pack_elements}, {NULL, NULL}};

@@ -24,6 +24,8 @@ static inline void push_scalar(lua_State *L, cs_scalar scalar, const char *sourc
     float number;
     memcpy(&number, source, sizeof number);
     lua_pushnumber(L, number);
+  } else if (scalar <= CS_UINT) {
+    lua_pushinteger(L, (lua_Integer)cs_load_integer(scalar, source));
   } else if (cs_is_integer(scalar)) {
     push_integer(L, scalar, source);
   } else {
@@ -67,15 +69,46 @@ static void push_value(lua_State *L, const cs_codec *codec, const char *source) 
   }
 }
 
-// (codec, stride, bytes) -> list
-static int unpack_elements(lua_State *L) {
+typedef struct {
+  const cs_codec *codec;
+  const char *source;
+  uint64_t stride;
+  size_t count;
+} elements;
+
+// (codec, stride, bytes)
+static elements check_elements(lua_State *L) {
   const cs_codec *codec = cs_check_codec(L, 1);
   uint64_t stride = cs_check_size(L, 2);
   cs_bytes bytes = cs_check_bytes(L, 3);
-  luaL_argcheck(L, stride && stride >= codec->size && bytes.size / stride <= INT32_MAX, 2, "bad stride");
+  luaL_argcheck(L, stride && stride >= codec->size && bytes.size / stride <= INT32_MAX - CS_CODEC_STACK, 2,
+                "bad stride");
+  return (elements){codec, bytes.start, stride, bytes.size / stride};
+}
+
+// (codec, stride, bytes) -> list
+static int unpack_elements(lua_State *L) {
+  elements all = check_elements(L);
   luaL_checkstack(L, CS_CODEC_STACK, NULL);
-  push_list(L, codec, bytes.start, stride, bytes.size / stride);
+  push_list(L, all.codec, all.source, all.stride, all.count);
   return 1;
 }
 
-const luaL_Reg cs_unpack_functions[] = {{"unpack_elements", unpack_elements}, {NULL, NULL}};
+// (codec, stride, bytes) -> each element as a result
+static int unpack_values(lua_State *L) {
+  elements all = check_elements(L);
+  bool is_scalar = all.codec->kind == CS_CODEC_SCALAR;
+  cs_scalar scalar = all.codec->scalar;
+  luaL_checkstack(L, (int)all.count + (is_scalar ? 0 : CS_CODEC_STACK), NULL);
+  for (size_t i = 0; i < all.count; i++, all.source += all.stride) {
+    if (is_scalar) {
+      push_scalar(L, scalar, all.source);
+    } else {
+      push_value(L, all.codec, all.source);
+    }
+  }
+  return (int)all.count;
+}
+
+const luaL_Reg cs_unpack_functions[] = {
+    {"unpack_elements", unpack_elements}, {"unpack_values", unpack_values}, {NULL, NULL}};

@@ -1,7 +1,6 @@
 #include "scalar.h"
 
 #include <math.h>
-#include <string.h>
 
 const char *const cs_scalar_names[] = {"int8",   "uint8",   "int16",   "uint16", "int",   "uint",
                                        "int64",  "uint64",  "bool",    "half",   "float", "double",
@@ -27,79 +26,57 @@ const cs_scalar_info cs_scalars[] = {
 
 enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7C00, HALF_NAN = 0x7E00, HALF_FRACTION_BITS = 10 };
 
+// These two do the work of ilogb and ldexp for normal numbers, several times faster.
+static int exponent_of(double size) {
+  return (int)(CS_LOAD(uint64_t, &size) >> 52) - 1023;
+}
+
+static double power_of_two(int exponent) {
+  return CS_LOAD(double, &(uint64_t){(uint64_t)(exponent + 1023) << 52});
+}
+
 static uint16_t half_from_double(double number) {
   unsigned sign = signbit(number) ? HALF_SIGN : 0;
   double size = fabs(number);
   if (isnan(number)) return HALF_NAN;
   if (size >= 65520) return sign | HALF_INFINITY;
-  int exponent = size < 0x1p-14 ? -14 : ilogb(size);
+  int exponent = size < 0x1p-14 ? -14 : exponent_of(size);
   // A fraction that rounds up to the next power of two carries into the exponent by itself.
-  unsigned steps = (unsigned)nearbyint(ldexp(size, HALF_FRACTION_BITS - exponent));
+  unsigned steps = (unsigned)rint(size * power_of_two(HALF_FRACTION_BITS - exponent));
   return sign | (((unsigned)(exponent + 14) << HALF_FRACTION_BITS) + steps);
 }
 
 static double double_from_half(unsigned half) {
   int exponent = (int)(half >> HALF_FRACTION_BITS) & 31;
   unsigned fraction = half & 1023;
-  double size = exponent ? ldexp(fraction + 1024, exponent - 25) : ldexp(fraction, -24);
+  double size = exponent ? (fraction + 1024) * power_of_two(exponent - 25) : fraction * 0x1p-24;
   if (exponent == 31) size = fraction ? NAN : INFINITY;
   return half & HALF_SIGN ? -size : size;
 }
 
-// Packed structs put numbers at any address, hence memcpy.
-#define LOAD(type, source) (*(type *)memcpy(&(type){0}, source, sizeof(type)))
-#define STORE(type, target, value) memcpy(target, &(type){(type)(value)}, sizeof(type))
-
-uint64_t cs_load_integer(cs_scalar scalar, const void *source) {
-  bool is_signed = cs_scalars[scalar].least < 0;
-  switch (cs_scalars[scalar].size) {
-  case 1:
-    return is_signed ? (uint64_t)LOAD(int8_t, source) : LOAD(uint8_t, source);
-  case 2:
-    return is_signed ? (uint64_t)LOAD(int16_t, source) : LOAD(uint16_t, source);
-  case 4:
-    return is_signed ? (uint64_t)LOAD(int32_t, source) : LOAD(uint32_t, source);
-  default:
-    return LOAD(uint64_t, source);
-  }
-}
-
-void cs_store_integer(cs_scalar scalar, void *target, uint64_t bits) {
-  switch (cs_scalars[scalar].size) {
-  case 1:
-    STORE(uint8_t, target, bits);
-    break;
-  case 2:
-    STORE(uint16_t, target, bits);
-    break;
-  case 4:
-    STORE(uint32_t, target, bits);
-    break;
-  default:
-    STORE(uint64_t, target, bits);
-  }
-}
-
 double cs_load_number(cs_scalar scalar, const void *source) {
-  if (scalar == CS_FLOAT) return LOAD(float, source);
-  if (scalar == CS_DOUBLE) return LOAD(double, source);
+  if (scalar == CS_FLOAT) return CS_LOAD(float, source);
+  if (scalar == CS_DOUBLE) return CS_LOAD(double, source);
   uint64_t bits = cs_load_integer(scalar, source);
   if (scalar == CS_HALF) return double_from_half((unsigned)bits);
-  if (!cs_is_integer(scalar)) return fmax((double)(int64_t)bits / (double)cs_scalars[scalar].most, -1);
+  if (!cs_is_integer(scalar))
+    return (int64_t)bits < cs_scalars[scalar].least ? -1
+                                                    : (double)(int64_t)bits / (double)cs_scalars[scalar].most;
   return cs_scalars[scalar].least < 0 ? (double)(int64_t)bits : (double)bits;
 }
 
 void cs_store_number(cs_scalar scalar, void *target, double number) {
   if (scalar == CS_FLOAT) {
-    STORE(float, target, number);
+    CS_STORE(float, target, number);
   } else if (scalar == CS_DOUBLE) {
-    STORE(double, target, number);
+    CS_STORE(double, target, number);
   } else if (scalar == CS_HALF) {
-    STORE(uint16_t, target, half_from_double(number));
+    CS_STORE(uint16_t, target, half_from_double(number));
   } else if (cs_is_integer(scalar)) {
     cs_store_integer(scalar, target, number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number);
   } else {
-    double clamped = isnan(number) ? 0 : fmin(fmax(number, cs_scalars[scalar].least < 0 ? -1 : 0), 1);
-    cs_store_integer(scalar, target, (uint64_t)lrint(clamped * (double)cs_scalars[scalar].most));
+    double least = cs_scalars[scalar].least < 0 ? -1 : 0;
+    double clamped = isnan(number) ? 0 : number < least ? least : number > 1 ? 1 : number;
+    cs_store_integer(scalar, target, (uint64_t)(int64_t)rint(clamped * (double)cs_scalars[scalar].most));
   }
 }

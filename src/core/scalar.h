@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #pragma GCC visibility push(hidden)
 
@@ -40,9 +41,40 @@ static inline bool cs_is_integer(cs_scalar scalar) {
   return scalar <= CS_BOOL;
 }
 
+// Packed structs put numbers at any address, hence memcpy.
+#define CS_LOAD(type, source) (*(type *)memcpy(&(type){0}, source, sizeof(type)))
+#define CS_STORE(type, target, value) memcpy(target, &(type){(type)(value)}, sizeof(type))
+
 // An integer's bits, extended by its sign where it has one.
-uint64_t cs_load_integer(cs_scalar scalar, const void *source);
-void cs_store_integer(cs_scalar scalar, void *target, uint64_t bits);
+static inline uint64_t cs_load_integer(cs_scalar scalar, const void *source) {
+  bool is_signed = cs_scalars[scalar].least < 0;
+  switch (cs_scalars[scalar].size) {
+  case 1:
+    return is_signed ? (uint64_t)CS_LOAD(int8_t, source) : CS_LOAD(uint8_t, source);
+  case 2:
+    return is_signed ? (uint64_t)CS_LOAD(int16_t, source) : CS_LOAD(uint16_t, source);
+  case 4:
+    return is_signed ? (uint64_t)CS_LOAD(int32_t, source) : CS_LOAD(uint32_t, source);
+  default:
+    return CS_LOAD(uint64_t, source);
+  }
+}
+
+static inline void cs_store_integer(cs_scalar scalar, void *target, uint64_t bits) {
+  switch (cs_scalars[scalar].size) {
+  case 1:
+    CS_STORE(uint8_t, target, bits);
+    break;
+  case 2:
+    CS_STORE(uint16_t, target, bits);
+    break;
+  case 4:
+    CS_STORE(uint32_t, target, bits);
+    break;
+  default:
+    CS_STORE(uint64_t, target, bits);
+  }
+}
 
 double cs_load_number(cs_scalar scalar, const void *source);
 // Rounds. Normalised types clamp; an integer must fit.

@@ -160,29 +160,28 @@ end
 
 local PARTS = { "elements", "rows", "layers" }
 
----Appends nested lists to `flat`, and raises unless they have the extent.
----@param flat any[]
----@param count integer of the entries in `flat` so far
+---Appends the rows of nested lists to `rows`, and raises unless they have the extent.
+---@param rows any[][]
 ---@param list any
 ---@param extent integer[]
 ---@param axis integer
 ---@param what string
----@return integer count
-local function flatten(flat, count, list, extent, axis, what)
+local function gather_rows(rows, list, extent, axis, what)
   local length = length_of(list, what)
   if length ~= extent[axis] then
     local format = "%s has %d %s, and a size of %s needs %d"
     errors.raise("argument", format, what, length, PARTS[axis], extents.text(extent), extent[axis])
   elseif axis == 1 then
-    for i = 1, length do
-      flat[count + i] = list[i]
+    local row = getmetatable(list) and {} or list -- the core does not see entries that come from a metatable
+    for i = 1, rawequal(row, list) and 0 or length do
+      row[i] = list[i]
     end
-    return count + length
+    rows[#rows + 1] = row
+    return
   end
   for i = 1, length do
-    count = flatten(flat, count, list[i], extent, axis - 1, ("%s[%d]"):format(what, i))
+    gather_rows(rows, list[i], extent, axis - 1, what .. "[" .. i .. "]")
   end
-  return count
 end
 
 ---@param cells cs.Cells
@@ -205,15 +204,15 @@ function host_data.take(cells, data, check_count, extent)
   elseif rawget(data, "pointer") ~= nil then
     size = expect.whole(expect.options(data, POINTER_KEYS).size, "the pointer's size")
     memory = host_data.pointer(data.pointer, size, false)
+  elseif extent and is_row(rawget(data, 1), cells.layout.type) then
+    local rows, is_one_layer = {}, extent[3] == 1 and not is_row(data[1][1], cells.layout.type)
+    gather_rows(rows, data, extent, is_one_layer and 2 or #extent, "data")
+    check_count(#rows * extent[1])
+    return lists.pack(cells, rows, extent[1], false), #rows * extent[1]
   else
-    if extent and is_row(rawget(data, 1), cells.layout.type) then
-      local rows, is_one_layer = data, extent[3] == 1 and not is_row(data[1][1], cells.layout.type)
-      data = {}
-      flatten(data, 0, rows, extent, is_one_layer and 2 or #extent, "data")
-    end
     local count, flat = measure_list(cells, data)
     check_count(count)
-    return lists.pack(cells, data, count, flat), count
+    return lists.pack(cells, { data }, count, flat), count
   end
   if size % cells.stride ~= 0 then
     errors.raise("argument", "%d bytes are not a whole number of %d-byte elements", size, cells.stride)

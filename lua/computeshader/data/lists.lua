@@ -9,6 +9,8 @@ local ffi = rawget(_G, "jit") and require "ffi"
 local C_TYPES = { float = "float", double = "double", int = "int32_t", uint = "uint32_t", uint8 = "uint8_t" }
 -- Below this, compiling the loop costs more than it saves.
 local LEAST_LENGTH = 1000
+-- A table constructor stores a function's results far faster than the C interface can, but needs a stack for all.
+local MOST_RESULTS = ffi and 1000 or 2 ^ 16
 -- The longest list that LuaJIT can hold. In Lua 5.4 it would take 2 GiB.
 local LONGEST = 2 ^ 27 - 2
 
@@ -28,7 +30,7 @@ end
 ---@param list any[]
 ---@param numbers any
 ---@param count integer
----@param must_be_exact boolean
+---@param must_be_exact? boolean
 ---@return boolean ok
 local function store(list, numbers, count, must_be_exact)
   for i = 1, count do
@@ -45,19 +47,22 @@ local function store(list, numbers, count, must_be_exact)
 end
 
 ---@param cells cs.Cells
----@param list any[]
----@param count integer
----@param flat boolean the list holds the numbers of `count` vectors
+---@param rows any[][] lists of one length
+---@param length integer the elements in each
+---@param flat boolean each holds the numbers of so many vectors
 ---@return any memory as the core takes it
-function lists.pack(cells, list, count, flat)
-  local c_type = not getmetatable(list) and c_type_of(cells, count)
-  if c_type then
-    local block, address = core.block(count * cells.stride)
-    if store(list, ffi.cast(c_type .. " *", address), count, c_type:find("int") ~= nil) then
-      return block
+function lists.pack(cells, rows, length, flat)
+  local block, address = core.block(#rows * length * cells.stride)
+  local c_type = c_type_of(cells, #rows * length)
+  local numbers, is_integer =
+    c_type and ffi.cast(c_type .. " *", address), c_type and c_type:find("int") ~= nil
+  for i = 1, #rows do
+    local row, skipped = rows[i], (i - 1) * length
+    if not (c_type and not getmetatable(row) and store(row, numbers + skipped, length, is_integer)) then
+      errors.check(core.pack_elements(cells.layout.codec, cells.stride, row, length, flat, block, skipped))
     end
   end
-  return (errors.check(core.pack_elements(cells.layout.codec, cells.stride, list, count, flat)))
+  return block
 end
 
 ---@param count integer
@@ -69,6 +74,17 @@ end
 
 ---@param cells cs.Cells
 ---@param count integer
+---@param bytes any a string or a block of that many elements
+---@return any[]
+function lists.from_bytes(cells, count, bytes)
+  if count <= MOST_RESULTS then
+    return { core.unpack_values(cells.layout.codec, cells.stride, bytes) }
+  end
+  return core.unpack_elements(cells.layout.codec, cells.stride, bytes)
+end
+
+---@param cells cs.Cells
+---@param count integer
 ---@param fill fun(block: userdata) puts the elements' bytes into the block
 ---@return any[]
 function lists.unpack(cells, count, fill)
@@ -76,7 +92,7 @@ function lists.unpack(cells, count, fill)
   fill(block)
   local c_type = c_type_of(cells, count)
   if not c_type then
-    return core.unpack_elements(cells.layout.codec, cells.stride, block)
+    return lists.from_bytes(cells, count, block)
   end
   local list, numbers = require("table.new")(count + 1, 0), ffi.cast(c_type .. " *", address)
   for i = 1, count do

@@ -122,7 +122,7 @@ end
 function Readback:totable()
   objects.check_class(self, "Readback")
   lists.check_length(self.count)
-  return core.unpack_elements(self.cells.layout.codec, self.cells.stride, self:read())
+  return lists.from_bytes(self.cells, self.count, self:read())
 end
 
 function Readback:release()

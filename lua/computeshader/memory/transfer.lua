@@ -80,7 +80,7 @@ end
 ---@return any[]
 local function read_list(on, region, cells, count)
   if count * cells.stride <= SHORT_LIST_BYTES then
-    return core.unpack_elements(cells.layout.codec, cells.stride, read_string(on, region))
+    return lists.from_bytes(cells, count, read_string(on, region))
   end
   return lists.unpack(cells, count, function(block)
     read_into(on, region, block)
@@ -240,8 +240,9 @@ local COMMAND_KEYS = queue.option_keys()
 ---@return cs.ProfileEvent? profile
 function transfer.get(fields, region, options)
   local checked = expect.options(options, COMMAND_KEYS)
-  local list, profile = perform_settled(fields, checked, read_list, region, fields.cells, 1)
-  return list[1], profile
+  local cells = fields.cells
+  local bytes, profile = perform_settled(fields, checked, read_string, region)
+  return core.unpack_values(cells.layout.codec, cells.stride, bytes), profile
 end
 
 ---@param methods table
