@@ -53,6 +53,8 @@ local problem = require "computeshader.compiler.problem"
 ---@field synchronises? boolean its items meet at barriers, or in sub-groups
 --- From `races`:
 ---@field races? cs.RaceFacts
+--- From `census`:
+---@field census cs.Census
 --- From here on, for one build:
 ---@field sample cs.Sample
 ---@field specialise fun(sample: cs.Sample): cs.Translation makes another build of the same kernel
@@ -108,6 +110,7 @@ local FRONT = {
   { name = "races", run = require "computeshader.compiler.passes.races" },
   { name = "early_ends", run = require "computeshader.compiler.passes.early_ends" },
   { name = "image_copies", run = require "computeshader.compiler.passes.image_copies" },
+  { name = "census", run = require "computeshader.compiler.passes.census" },
 }
 
 ---Once a build. They share what the first passes made, and leave it as it is.

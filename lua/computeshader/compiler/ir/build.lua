@@ -1,5 +1,6 @@
 -- Makes nodes of the typed tree, and folds what is constant as it goes. nodes.lua declares them.
 local data_types = require "computeshader.data.types"
+local nodes = require "computeshader.compiler.ir.nodes"
 local types = require "computeshader.compiler.ir.types"
 local words = require "computeshader.lang.words"
 
@@ -311,7 +312,7 @@ function ir.both(a, b)
   return ir.binary("&&", bool, a, b)
 end
 
-local PARTS = { index = true, field = true, swizzle = true, wide = true }
+local PARTS = nodes.PARTS
 
 ---@param node cs.Node
 ---@return cs.Node root what the element, field or component lies in

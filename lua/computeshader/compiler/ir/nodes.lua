@@ -1,6 +1,8 @@
 -- Every kind of node in the typed tree, with its operands and fields, and the ways to walk a tree.
 -- A kernel is one block, with its helpers inlined. An expression changes nothing but the record of faults.
 -- A node may appear in several places, so passes make new nodes and leave the old ones as they are.
+local set_of = require "computeshader.base.word_set"
+
 local nodes = {}
 
 ---How widely a value is the same: in the whole group, within each sub-group, or for one item only.
@@ -187,13 +189,49 @@ nodes.COMPILE_TIME = {
   range = { operands = "" },
 }
 
+nodes.COMPARISONS = set_of "< <= > >= == !="
+---The ops that pick a part of their first operand.
+nodes.PARTS = set_of "index field swizzle wide"
+
+local STATEMENTS = nodes.STATEMENTS
+
+---@param node cs.Node
+---@return boolean
+function nodes.is_loop(node)
+  return node.op == "loop" or node.op == "for"
+end
+
+---@param node cs.Node
+---@return boolean
+function nodes.is_check(node)
+  return node.op == "check"
+end
+
 ---Calls `visit` on a node and on all that lies below it, parents first.
 ---@param node cs.Node
 ---@param visit fun(node: cs.Node)
-function nodes.each(node, visit)
+local function each(node, visit)
   visit(node)
   for i = 1, #node do
-    nodes.each(node[i], visit)
+    local operand = node[i]
+    if operand[1] then
+      each(operand, visit)
+    else
+      visit(operand)
+    end
+  end
+end
+nodes.each = each
+
+---The same, leaving out expressions, which are most of a tree.
+---@param node cs.Node
+---@param visit fun(statement: cs.Node)
+function nodes.each_statement(node, visit)
+  visit(node)
+  for i = 1, #node do
+    if STATEMENTS[node[i].op] then
+      nodes.each_statement(node[i], visit)
+    end
   end
 end
 
@@ -238,11 +276,21 @@ end
 ---Rebuilds a tree from its leaves up.
 ---@param node cs.Node
 ---@param rules table<string, fun(node: cs.Node): cs.Node?> by `op`; a rule gives a replacement, or nothing
+---@param within? table<string, any> the only ops to look at, such as `nodes.STATEMENTS`
 ---@return cs.Node
-function nodes.rewrite(node, rules)
-  node = node[1] and nodes.map(node, nodes.rewrite, rules) or node
+local function rewrite(node, rules, within)
+  local result = node
+  for i = 1, #node do
+    local old = node[i]
+    local new = (old[1] or rules[old.op]) and (not within or within[old.op]) and rewrite(old, rules, within)
+    if new and new ~= old then
+      result = result == node and nodes.copy(node) or result
+      result[i] = new
+    end
+  end
   local rule = rules[node.op]
-  return rule and rule(node) or node
+  return rule and rule(result) or result
 end
+nodes.rewrite = rewrite
 
 return nodes

@@ -1,6 +1,6 @@
 -- Removes the variables that nothing reads, where working them out cannot fault.
 local nodes = require "computeshader.compiler.ir.nodes"
-local trees = require "computeshader.compiler.optimise.trees"
+local trees = require "computeshader.compiler.ir.trees"
 
 local function count_reads(node, reads, change)
   local variable = node.op == "variable" and node.variable or node.result and node.result.variable

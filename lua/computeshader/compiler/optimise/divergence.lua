@@ -1,6 +1,7 @@
 -- Which values and branches differ between the items that run as the lanes of one vector.
 -- Statements that a vector loop cannot hold, such as loops, are "split": they stay outside it, with lane loops inside.
 local ir = require "computeshader.compiler.ir.build"
+local trees = require "computeshader.compiler.ir.trees"
 
 ---@class cs.Divergence
 ---@field varying table<any, true> the variables that differ, and the labels that only some lanes may leave by
@@ -44,7 +45,7 @@ end
 ---@return boolean
 local function holds_split(self, node)
   if self.splits[node] == nil then
-    local holds = node.op == "loop" or node.op == "for" and node.unroll ~= true or Divergence.is_serial(node)
+    local holds = trees.is_rolled(node) or Divergence.is_serial(node)
     for _, part in ipairs(COMPOUND[node.op] and node or {}) do
       holds = holds or (node.op == "block" or part.op == "block") and holds_split(self, part)
     end

@@ -2,7 +2,7 @@
 -- of loops that have none. Calls that it has vector forms of get statements of their own.
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
-local trees = require "computeshader.compiler.optimise.trees"
+local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 
 ---A number's node, or a list of these for the parts of something larger.

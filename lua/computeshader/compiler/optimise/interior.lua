@@ -3,7 +3,7 @@
 local Terms = require "computeshader.compiler.optimise.terms"
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
-local trees = require "computeshader.compiler.optimise.trees"
+local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 
 local int, bool = types.int, types.bool
@@ -49,17 +49,13 @@ local function without_edges(body)
   end)
 end
 
-local function is_loop(node)
-  return (node.op == "for" or node.op == "loop") and node.unroll ~= true
-end
-
 local function with_unrolling(body, largest)
   return nodes.rewrite(body, {
     ["for"] = function(node)
       local turns = trees.turns(node)
       local is_plain = turns
         and not trees.find(node[4], function(part)
-          return is_loop(part)
+          return trees.is_rolled(part)
             or part.op == "check"
             or part.op == "exit" and part.label == node.label
             or part.needs
@@ -70,7 +66,7 @@ local function with_unrolling(body, largest)
         return node
       end
     end,
-  })
+  }, nodes.STATEMENTS)
 end
 
 local function count_savings(node)
@@ -78,7 +74,7 @@ local function count_savings(node)
   for i = 1, #node do
     savings = savings + count_savings(node[i])
   end
-  return savings * ((node.op == "for" or node.op == "loop") and (trees.turns(node) or 8) or 1)
+  return savings * (nodes.is_loop(node) and (trees.turns(node) or 8) or 1)
 end
 
 ---@return table<integer, cs.Node> limits by axis, the first and the last id of the interior as an ivec2
@@ -112,7 +108,7 @@ end
 ---A second body would declare its arrays a second time, and drivers make room for both.
 local function has_large_array(body)
   local found = false
-  nodes.each(body, function(node)
+  nodes.each_statement(body, function(node)
     found = found
       or node.op == "declare" and node.variable.type ~= nil and types.words(node.variable.type) > 64
   end)

@@ -7,7 +7,7 @@ local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
 local pays = require "computeshader.compiler.optimise.strides"
 local regions = require "computeshader.compiler.optimise.regions"
-local trees = require "computeshader.compiler.optimise.trees"
+local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 local wide_calls = require("computeshader.compiler.emit.opencl").wide_calls
 

@@ -5,7 +5,7 @@ local arithmetic = require "computeshader.compiler.optimise.arithmetic"
 local ir = require "computeshader.compiler.ir.build"
 local joins = require "computeshader.compiler.optimise.joins"
 local nodes = require "computeshader.compiler.ir.nodes"
-local trees = require "computeshader.compiler.optimise.trees"
+local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 local values = require "computeshader.compiler.optimise.values"
 
@@ -162,13 +162,9 @@ local function follow_loop(state, node, follow, turns, enter)
   end
 end
 
-local function is_loop(node)
-  return node.op == "loop" or node.op == "for"
-end
-
 ---Notes how many turns a loop has at most. A guard that it is short pays only where no other loop is near it.
 local function note_turns(state, loop, turns)
-  local is_alone = most(turns) > SHORT and state.depth == 0 and not trees.find(loop[#loop], is_loop)
+  local is_alone = most(turns) > SHORT and state.depth == 0 and not trees.find(loop[#loop], nodes.is_loop)
   -- The guess has long buffers, but an item seldom loops over one that is.
   local is_likely = is_alone and state.is_guess and least(turns) < SHORT and Terms.value(turns) <= 2 ^ 27
   local limit = is_alone and state.terms:assume(turns, SHORT, is_likely) and SHORT or most(turns)

@@ -12,10 +12,10 @@ return function(unit)
   for _, parameter in ipairs(unit.parameters) do
     buffers = buffers + (parameter.kind == "buffer" and 1 or 0)
   end
-  nodes.each(unit.body, function(node)
+  nodes.each_statement(unit.body, function(node)
     local written = node.op == "assign" and ir.root(node[1]).resource
     is_stored = is_stored or written and written.kind == "buffer"
-    is_ordered = is_ordered or node.op == "atomic" or node.name == "memory_fence"
+    is_ordered = is_ordered or node.op == "atomic" or node.op == "evaluate" and node[1].name == "memory_fence"
   end)
   if buffers > 1 and is_stored and not is_ordered then
     unit.is_disjoint = unit.terms:assume(unit.terms:input({ kind = "overlap", least = 0.0, most = 1.0 }), 0.0)

@@ -172,10 +172,12 @@ end
 
 ---@return table<cs.Resource, string> inputs
 ---@return integer most_divisors that still fit among the parameters
-local function find_inputs(unit, live)
+local function find_inputs(unit)
   local inputs, bytes = {}, 0
-  for resource in pairs(live) do
-    inputs[resource], bytes = not resource.of and "scalar" or nil, bytes + 4
+  for resource in pairs(unit.census.resources) do
+    if resource.capture then
+      inputs[resource], bytes = not resource.of and "scalar" or nil, bytes + 4
+    end
   end
   for _, parameter in ipairs(unit.parameters) do
     inputs[parameter] = parameter.kind == "image" and "extent"
@@ -192,16 +194,10 @@ end
 
 ---@param unit cs.Translation
 return function(unit)
-  local terms, count, live = Terms.new(unit.sample.read), 0, {}
-  nodes.each(unit.body, function(node)
-    count = count + 1
-    if node.resource and node.resource.capture then
-      live[node.resource] = true
-    end
-  end)
-  if count > MOST_NODES or unit.options.optimise == false then
+  if unit.census.size > MOST_NODES or unit.options.optimise == false then
     return
   end
+  local terms = Terms.new(unit.sample.read)
   local state = {
     terms = terms,
     facts = Facts.new(terms),
@@ -220,7 +216,7 @@ return function(unit)
     joins = {},
     assigned = {},
   }
-  state.inputs, state.most_divisors = find_inputs(unit, live)
+  state.inputs, state.most_divisors = find_inputs(unit)
   for axis, id in ipairs(unit.geometry.ids) do
     state.sizes[axis] = terms:input({ kind = "size", axis = axis, least = 1.0, most = INT_MAX })
     state.values[id] = state.facts:unknown(0.0, terms:add(state.sizes[axis], -1.0))

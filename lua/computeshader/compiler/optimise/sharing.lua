@@ -3,7 +3,7 @@
 -- Elements whose indices differ by a constant also share an address, to which a load adds the rest for nothing.
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
-local trees = require "computeshader.compiler.optimise.trees"
+local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 
 ---The factor of each product of variables, by their serial numbers. That of "" is the constant.

@@ -1,7 +1,8 @@
 -- Whether lanes pay. A CPU reads neighbouring elements as one vector, but gathers any others more slowly than it
 -- would read them one by one, so a kernel must have enough else to do.
 local ir = require "computeshader.compiler.ir.build"
-local trees = require "computeshader.compiler.optimise.trees"
+local nodes = require "computeshader.compiler.ir.nodes"
+local trees = require "computeshader.compiler.ir.trees"
 
 ---A gather or a scatter costs as much as lanes save on so many nodes; more for a part of a vector or a struct,
 ---which one item could move whole.
@@ -45,7 +46,7 @@ local function gain_of(s, node)
   for i = 1, #node do
     gain = gain + gain_of(s, node[i])
   end
-  return (node.op == "for" or node.op == "loop") and gain * (trees.turns(node) or LOOP_TURNS) or gain
+  return nodes.is_loop(node) and gain * (trees.turns(node) or LOOP_TURNS) or gain
 end
 
 ---@param body cs.Node with no vectors

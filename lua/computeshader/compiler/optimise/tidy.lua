@@ -2,7 +2,7 @@
 -- repeats, and the removal of variables that nothing reads.
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
-local trees = require "computeshader.compiler.optimise.trees"
+local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 local without_dead_code = require "computeshader.compiler.optimise.dead_code"
 
@@ -31,14 +31,14 @@ end
 local function is_plain_loop(loop)
   return not trees.has_effect(loop)
     and not trees.find(loop[4], function(node)
-      return node.op == "exit" or node.op == "for" or node.op == "loop"
+      return node.op == "exit" or nodes.is_loop(node)
     end)
 end
 
 ---Moves ahead of a loop the loads that each of its turns makes, of one element that it cannot change.
 local function hoisted(loop)
   local inner, ahead, known = { [loop.variable] = true }, { op = "block" }, {}
-  nodes.each(loop[4], function(node)
+  nodes.each_statement(loop[4], function(node)
     local changed = node.op == "declare" and node or node.op == "assign" and ir.root(node[1])
     inner[changed and changed.variable or loop] = true
   end)

@@ -3,13 +3,14 @@
 local ir = require "computeshader.compiler.ir.build"
 local lanes = require "computeshader.compiler.optimise.lanes"
 local nodes = require "computeshader.compiler.ir.nodes"
-local trees = require "computeshader.compiler.optimise.trees"
+local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 local with_shared_loads = require "computeshader.compiler.optimise.sharing"
 local without_dead_code = require "computeshader.compiler.optimise.dead_code"
 local work_item = require "computeshader.compiler.ir.work_item"
 
 local int, bool, literal, binary = types.int, types.bool, ir.literal, ir.binary
+local is_check, is_loop = nodes.is_check, trees.is_rolled
 local GPU_ITEMS = 4
 ---In nodes: the largest body for a GPU that shares no loads, the largest that does, and the largest for a CPU.
 local LIGHT_BODY, LARGEST_STENCIL, LARGEST_FOR_LANES = 120, 3000, 6000
@@ -33,10 +34,6 @@ local function size_along(unit, axis)
   return ir.bounded({ op = "convert", type = int, size }, 1, LARGEST_SIZE)
 end
 
-local function is_check(node)
-  return node.op == "check"
-end
-
 ---@param branch 2|3 of the test for the interior
 ---@return cs.Node body for the items in the interior, or for any item
 local function body_for(unit, branch)
@@ -44,7 +41,7 @@ local function body_for(unit, branch)
     ["if"] = function(node)
       return node.is_interior and node[branch] or nil
     end,
-  })
+  }, nodes.STATEMENTS)
   if unit.fault and not trees.find(body, is_check) then
     body = nodes.copy(body)
     body[#body] = nil -- it has no fault to hand over
@@ -173,10 +170,6 @@ local function for_cpu(unit, tile, inner)
   }
 end
 
-local function is_loop(node)
-  return (node.op == "loop" or node.op == "for") and node.unroll ~= true
-end
-
 ---@return integer count of the nodes that pass the test, once loops are unrolled
 local function count(node, test)
   local total = test(node) and 1 or 0
@@ -188,13 +181,17 @@ end
 
 ---@return table? tile
 local function gpu_tile(unit, inner)
-  local axes, size, group = unit.geometry.axes or 1, trees.size(inner), unit.group_size
+  local axes, group = unit.geometry.axes or 1, unit.group_size
   local is_plain = not trees.find(inner, function(node)
     local is_large = trees.is_element(node) and types.words(node.type) > 2 -- one item has enough to wait for
     return is_loop(node) or is_check(node) or node.op == "atomic" or node.op == "texel" or is_large
   end)
-  local shares_loads = axes > 1 and count(inner, trees.is_element) > 3
-  if unit.options.group_size or not is_plain or size > (shares_loads and LARGEST_STENCIL or LIGHT_BODY) then
+  local shares_loads = is_plain and axes > 1 and count(inner, trees.is_element) > 3
+  if
+    unit.options.group_size
+    or not is_plain
+    or trees.size(inner) > (shares_loads and LARGEST_STENCIL or LIGHT_BODY)
+  then
     return nil
   elseif axes == 1 then
     return { axis = 1, stride = group[1], group = group, size = { group[1] * GPU_ITEMS, 1, 1 } }
@@ -237,12 +234,12 @@ return function(unit)
     or unit.is_out_of_line
     or target.is_llvmpipe
     or target.is_cpu and target.makes_own_lanes
-    or trees.find(unit.body, needs_own_work_item)
   then
     return
   end
   local inner, wishes = body_for(unit, 2), #terms.wishes
   local tile = (target.is_cpu and cpu_tile or gpu_tile)(unit, inner)
+  tile = tile and not trees.find(unit.body, needs_own_work_item) and tile or nil
   for _, size in ipairs(unit.sizes) do
     tile = terms.value(size) <= LARGEST_SIZE and tile or nil
   end

@@ -11,7 +11,6 @@ local values = {}
 
 local int, uint, bool, INT_MAX = types.int, types.uint, types.bool, ir.INT_MAX
 local least, most, fits_int, tightened = Terms.least, Terms.most, arithmetic.fits_int, arithmetic.tightened
-local COMPARISONS = { ["<"] = true, ["<="] = true, [">"] = true, [">="] = true, ["=="] = true, ["!="] = true }
 local NARROW = {
   int8 = { -128.0, 127.0 },
   uint8 = { 0.0, 255.0 },
@@ -352,7 +351,7 @@ function rules.binary(state, node, must_hold)
     local same = state.facts:offset(a, 0.0)
     same.fits, same.plain = a.fits, not state.is_faulty and left or nil
     return node, (left.type == uint or fits_int(state.facts, a)) and same or nil
-  elseif COMPARISONS[symbol] then
+  elseif nodes.COMPARISONS[symbol] then
     return compare(state, node, a, b, must_hold)
   elseif types.is_integer(node.type) then
     return arithmetic.apply(state, node, a, b)

@@ -7,11 +7,7 @@ local types = require "computeshader.compiler.ir.types"
 
 ---@param unit cs.Translation
 return function(unit)
-  local reads_images = false
-  for _, parameter in ipairs(unit.parameters) do
-    reads_images = reads_images or parameter.kind == "image"
-  end
-  if not (reads_images and unit.target.may_lose_alpha) then
+  if not (unit.census.kinds.image and unit.target.may_lose_alpha) then
     return
   end
   unit.body = nodes.rewrite(unit.body, {

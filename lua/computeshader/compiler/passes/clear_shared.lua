@@ -14,6 +14,9 @@ end
 
 ---@param unit cs.Translation
 return function(unit)
+  if not (unit.census.kinds.shared or unit.polls) then
+    return
+  end
   local body, seen = { op = "block" }, {}
   nodes.each(unit.body, function(node)
     local resource = node.resource

@@ -17,7 +17,7 @@ local function errors_ahead_of_barriers(body)
       meets = nodes.STATEMENTS[node[i].op] and visit(node[i]) or meets
     end
     -- The next turn of a loop comes after all of this one.
-    if node.needs or meets and (node.op == "loop" or node.op == "for") then
+    if node.needs or meets and nodes.is_loop(node) then
       for i = #pending, 1, -1 do
         found[pending[i]], pending[i] = true, nil
       end
@@ -69,13 +69,13 @@ return function(unit)
       has_exit = has_exit or not waits[node]
       return { op = "block", { op = "evaluate", node[1] }, ending }
     end,
-  })
+  }, nodes.STATEMENTS)
   if next(waits) then
     local block = { op = "block", { op = "declare", variable = has_ended.variable } }
     body = nodes.append(block, with_guarded_writes(body, has_ended))
   end
   if unit.synchronises and (next(waits) or not unit.options.unchecked) then
-    body = nodes.rewrite(body, { loop = with_way_out })
+    body = nodes.rewrite(body, { loop = with_way_out }, nodes.STATEMENTS)
   end
   unit.body = has_exit and { op = "block", { op = "scope", label = label, body } } or body
 end

@@ -112,7 +112,7 @@ end
 function lower(node, enclosing)
   if node.op == "exit" then
     return lower_exit(node, enclosing)
-  elseif node.op == "loop" or node.op == "for" or node.op == "scope" then
+  elseif nodes.is_loop(node) or node.op == "scope" then
     return lower_labelled(node, enclosing)
   end
   return (node.op == "block" or node.op == "if") and nodes.map(node, lower, enclosing) or node

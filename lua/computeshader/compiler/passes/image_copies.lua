@@ -39,7 +39,7 @@ local function refuse_late_reads(node, image, is_written, exits)
       problem.throw(node.place, LATE_READ, image.name)
     end
     return node.action == "set"
-  elseif node.op == "loop" or node.op == "for" then
+  elseif nodes.is_loop(node) then
     if is_written and not before then
       refuse_late_reads(node[#node], image, true, exits) -- the next turn
     end

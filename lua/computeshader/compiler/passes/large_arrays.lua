@@ -150,6 +150,9 @@ end
 
 ---@param unit cs.Translation
 return function(unit)
+  if not unit.census.has_local_index then
+    return
+  end
   local indexed, words, elements = find_indexed(unit.body)
   if unit.target.is_cpu then
     check_stack(unit, words)

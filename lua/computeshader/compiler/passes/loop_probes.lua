@@ -13,9 +13,9 @@ local RETRIED_ACTIONS = { add = true, min = true, max = true }
 ---@return cs.Place? place of the first loop in the statement; a float atomic is a loop too
 local function first_loop(statement)
   local place
-  nodes.each(statement, function(node)
+  nodes.each_statement(statement, function(node)
     local retries = RETRIED_ACTIONS[node.action] and node[1].type.element == types.float
-    place = place or (node.op == "loop" or node.op == "for" or retries) and node.place or nil
+    place = place or (nodes.is_loop(node) or retries) and node.place or nil
   end)
   return place
 end

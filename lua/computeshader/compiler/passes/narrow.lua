@@ -242,11 +242,7 @@ end
 ---Decides how each buffer that holds narrow numbers is declared.
 ---@return boolean has_narrow whether the kernel has any such numbers
 local function choose_storage(unit)
-  local has_narrow = false
-  nodes.each(unit.body, function(node)
-    local scalar = node.type and types.scalar(node.type)
-    has_narrow = has_narrow or scalar and NATIVE[scalar.name] ~= nil or false
-  end)
+  local has_narrow = unit.census.has_narrow or false
   for _, resource in ipairs(unit.parameters) do
     if resource.kind == "buffer" and types.widened_throughout(resource.type) ~= resource.type then
       resource.stored_as, has_narrow =

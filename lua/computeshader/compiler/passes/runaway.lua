@@ -8,6 +8,7 @@ local ir = require "computeshader.compiler.ir.build"
 local levels = require "computeshader.compiler.ir.levels"
 local nodes = require "computeshader.compiler.ir.nodes"
 local polls = require "computeshader.compiler.passes.polls"
+local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 
 local int, uint, bool = types.int, types.uint, types.bool
@@ -20,10 +21,6 @@ local REPEATED_NODES, MOST_REPEATS = 400, 8
 
 local function word(value)
   return ir.literal(value, uint)
-end
-
-local function is_loop(node)
-  return node.op == "loop" or node.op == "for"
 end
 
 ---@return number turns the most that the loop itself can take
@@ -39,25 +36,26 @@ local function most_turns(loop)
   return math.floor(math.max(upward, downward, 0)) + 1
 end
 
----@return { turns: number, is_long: boolean, has_long: boolean, nodes: integer, has_check: boolean }
+local NO_LOOPS = { turns = 0, is_long = false, has_long = false }
+
+---@return { turns: number, is_long: boolean, has_long: boolean }
 local function measure(state, node)
-  local known = state.measures[node]
+  local is_compound = node.op == "block" or node[1] and node[#node].op == "block"
+  local known = not is_compound and NO_LOOPS or state.measures[node]
   if known then
     return known
   end
-  known = { turns = 0, nodes = 1, is_long = false, has_long = false, has_check = node.op == "check" }
+  known = { turns = 0, is_long = false, has_long = false }
   for i = 1, #node do
     local part = measure(state, node[i])
-    known.turns, known.nodes = known.turns + part.turns, known.nodes + part.nodes
-    known.has_long, known.has_check =
-      known.has_long or part.has_long or part.is_long, known.has_check or part.has_check
+    known.turns, known.has_long = known.turns + part.turns, known.has_long or part.has_long or part.is_long
   end
-  if is_loop(node) then
+  if nodes.is_loop(node) then
     known.turns = most_turns(node) * (1 + known.turns)
     known.is_long = known.turns > SHORT
     known.turns = known.is_long and LONG_LOOP_TURNS or known.turns
   end
-  state.measures[node] = #node > 0 and known or nil
+  state.measures[node] = known
   return known
 end
 
@@ -67,13 +65,13 @@ local function leaving_level(state, loop)
   if not found then
     return nodes.ITEM
   end
-  nodes.each(loop, function(node)
+  nodes.each_statement(loop, function(node)
     local assigned = node.op == "assign" and ir.root(node[1]).variable
     if node.op == "exit" then
       matters = matters or not own[node.label]
     elseif assigned then
       matters = matters or not own[assigned] and found.of[assigned] ~= nodes.ITEM
-    elseif nodes.STATEMENTS[node.op] then
+    else
       own[node.label or node.variable or node], matters = true, matters or node.needs ~= nil
     end
   end)
@@ -161,17 +159,17 @@ local function charge(state, loop, level)
   return ir.when(reaches(loop, loop[1]), add_turns(state, level, turns))
 end
 
-local function counting(state, loop, level, inside)
+local function counting(state, loop, level, inside, has_check)
   local repeats, body = 1, { op = "block" }
   if state.is_gpu and loop.op == "loop" and not inside.has_long and level == nodes.ITEM then
-    repeats = math.max(1, math.min(MOST_REPEATS, math.floor(REPEATED_NODES / inside.nodes)))
+    repeats = math.max(1, math.min(MOST_REPEATS, math.floor(REPEATED_NODES / trees.size(loop[1]))))
   end
   for _ = 1, repeats do
     nodes.append(body, loop[#loop])
   end
   local count = polls.counter(state, level)
   local is_due = ir.binary(">=", bool, count, word(state.period))
-  if inside.has_check and level == nodes.ITEM then
+  if has_check and level == nodes.ITEM then
     is_due = ir.binary("||", bool, is_due, polls.has_faulted())
   end
   body[#body + 1] = add_turns(state, level, word(math.min(repeats * (1 + inside.turns), state.period)))
@@ -187,10 +185,10 @@ end
 ---@param outer? integer the level of the nearest enclosing loop that counts
 ---@return cs.Node
 local function lower(node, state, outer)
-  local facts = nodes.STATEMENTS[node.op] and measure(state, node)
-  if not (facts and (facts.is_long or facts.has_long)) then
+  local facts = measure(state, node)
+  if not (facts.is_long or facts.has_long) then
     return node
-  elseif not facts.is_long or state.unit.options.unchecked and not facts.has_check then
+  elseif not facts.is_long or state.unit.options.unchecked and not trees.find(node, nodes.is_check) then
     return nodes.map(node, lower, state, outer)
   end
   local inside, level = measure(state, node[#node]), leaving_level(state, node)
@@ -201,7 +199,13 @@ local function lower(node, state, outer)
   elseif is_plain then
     return in_chunks(state, node, level, 1 + inside.turns)
   end
-  return counting(state, nodes.map(node, lower, state, level), level, inside)
+  return counting(
+    state,
+    nodes.map(node, lower, state, level),
+    level,
+    inside,
+    trees.find(node[#node], nodes.is_check)
+  )
 end
 
 local function without_way_out(block)
@@ -218,7 +222,7 @@ local function has_loop(node)
       return true
     end
   end
-  return is_loop(node)
+  return nodes.is_loop(node)
 end
 
 ---@param unit cs.Translation
@@ -230,7 +234,7 @@ return function(unit)
   local state = polls.new(unit)
   state.measures = {}
   if unit.synchronises then
-    unit.body = nodes.rewrite(unit.body, { block = without_way_out })
+    unit.body = nodes.rewrite(unit.body, { block = without_way_out }, nodes.STATEMENTS)
     state.levels = levels.find(unit.body)
   end
   unit.body = polls.finish(state, lower(unit.body, state))

@@ -86,7 +86,7 @@ end
 
 ---@param unit cs.Translation
 return function(unit)
-  if unit.language.has_constant_memory then
+  if unit.language.has_constant_memory or not unit.census.kinds.table then
     return
   end
   local homes, may_use_buffer = {}, nil

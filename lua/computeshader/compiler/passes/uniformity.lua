@@ -15,7 +15,7 @@ end
 
 ---@param unit cs.Translation
 return function(unit)
-  nodes.each(unit.body, function(node)
+  nodes.each_statement(unit.body, function(node)
     unit.synchronises = unit.synchronises or node.needs ~= nil
     unit.whole_groups = unit.whole_groups or node.op == "barrier"
   end)

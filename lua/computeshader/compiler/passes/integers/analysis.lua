@@ -32,7 +32,7 @@ end
 ---@return cs.Node[] definitions each `declare` and `assign` of an integer variable, in order
 local function find_definitions(body)
   local definitions = {}
-  nodes.each(body, function(node)
+  nodes.each_statement(body, function(node)
     local variable = node.op == "declare" and node.variable
       or node.op == "assign" and node[1].op == "variable" and node[1].variable
       or node.result and node.result.variable

@@ -22,7 +22,7 @@ local lower = {}
 local int, uint, float, bool = types.int, types.uint, types.float, types.bool
 local literal, binary, intrinsic, INT_MAX = ir.literal, ir.binary, ir.intrinsic, ir.INT_MAX
 local LONG_NAMES = { ["+"] = "long_add", ["-"] = "long_subtract", ["*"] = "long_multiply" }
-local COMPARISONS = { ["<"] = true, ["<="] = true, [">"] = true, [">="] = true, ["=="] = true, ["!="] = true }
+local COMPARISONS, PARTS = nodes.COMPARISONS, nodes.PARTS
 
 local TOO_LARGE = "an integer does not fit in 32 bits; to keep its low bits write int(...) or uint(...) around it, "
   .. "or make it a float"
@@ -370,8 +370,6 @@ local function convert(s, node, is_seen)
   s.is_wrapping = was_wrapping
   return result
 end
-
-local PARTS = { index = true, wide = true, field = true, swizzle = true }
 
 ---Any other node. An index has been through `fit` before its bounds were checked.
 function any(s, node, is_seen)

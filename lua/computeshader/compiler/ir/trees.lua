@@ -11,7 +11,10 @@ local trees = {}
 function trees.find(node, test)
   local found = test(node)
   for i = 1, #node do
-    found = found or trees.find(node[i], test)
+    if found then
+      break
+    end
+    found = trees.find(node[i], test)
   end
   return found
 end
@@ -64,6 +67,12 @@ function trees.turns(loop)
   local first, last, step =
     loop[1].constant, loop.op == "for" and loop[2].constant, loop.op == "for" and loop[3].constant
   return first and last and step and math.max(0, math.floor((last - first) / step) + 1) or nil
+end
+
+---@param node cs.Node
+---@return boolean is_rolled whether it is a loop that is not marked for unrolling in full
+function trees.is_rolled(node)
+  return nodes.is_loop(node) and node.unroll ~= true
 end
 
 ---@param node cs.Node
