@@ -1,4 +1,4 @@
--- Everyday kernels, written as a user first would, with checks on. peers/everyday.py has the same in CUDA and Taichi.
+-- Everyday kernels, written as a user first would, with checks on. peers/ has the same in CUDA and Taichi.
 -- Usage: everyday.lua cl|gl [pattern of jobs]
 local algorithms = require "computeshader.algorithms"
 local cs = require "computeshader"
@@ -199,3 +199,14 @@ job("plasma", { "float[,]", "float" }, function(out, time)
   local u, v = x * 0.01, y * 0.01
   out:set(x, y, math.sin(u + time) + math.cos(v - time) * math.exp(-0.1 * math.sqrt(u * u + v * v)))
 end, PLANE, { next_field, 1.5 })
+
+job("darts, by math.random", { "int[]" }, function(hits)
+  local count = 0
+  for _ = 1, 16 do
+    local x, y = math.random(), math.random()
+    if x * x + y * y < 1 then
+      count = count + 1
+    end
+  end
+  hits[global_id(0)] = count
+end, CELLS, { next_cells })

@@ -34,6 +34,9 @@ __device__ float simplex(float x, float y, unsigned key) {
 __device__ int cell(const int *a, int x, int y, int n, int outside) {
   return x >= 0 && y >= 0 && x < n && y < n ? a[y * n + x] : outside;
 }
+__device__ float uniform(unsigned first, unsigned second, unsigned draws) {
+  return (mix(mix(first, draws), second) >> 8) / 16777216.0f;
+}
 struct Particle { float4 position, velocity; };
 extern "C" {
 __global__ void life(const int *a, int *b, int n) {
@@ -109,6 +112,15 @@ __global__ void plasma(float *out, int n, float time) {
   XY float u = x * 0.01f, v = y * 0.01f;
   out[y * n + x] = sinf(u + time) + cosf(v - time) * expf(-0.1f * sqrtf(u * u + v * v));
 }
+__global__ void darts(int *hits, int seed) {
+  I unsigned first = mix(seed, i), second = ~seed + i * 0x3C6EF373u;
+  int count = 0;
+  for (int k = 0; k < 16; k++) {
+    float x = uniform(first, second, 2 * k), y = uniform(first, second, 2 * k + 1);
+    if (x * x + y * y < 1) count++;
+  }
+  hits[i] = count;
+}
 }"""
 
 module = cupy.RawModule(code=SOURCE)
@@ -148,3 +160,4 @@ job("falling sand", "sand", PLANE, cells, next_cells, SIDE, 1)
 job("gather", "gather", (CELLS,), field, indices, next_field)
 job("loop over a row", "row", (ROWS,), field, field, next_field, 200, ROWS)
 job("plasma", "plasma", PLANE, next_field, SIDE, 1.5)
+job("darts, by math.random", "darts", (CELLS,), next_cells, 1)

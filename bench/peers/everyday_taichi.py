@@ -1,5 +1,6 @@
-"""bench/everyday.lua's jobs in Taichi, on the GPU if it has CUDA and else on the CPU."""
+"""bench/everyday.lua's jobs in Taichi. Usage: everyday_taichi.py cuda|cpu"""
 import os
+import sys
 
 os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "False"
 
@@ -8,8 +9,15 @@ import taichi as ti
 
 import measure
 
-ti.init(arch=ti.cuda, offline_cache=False, unrolling_limit=0, log_level=ti.ERROR)
-on_gpu = ti.cfg.arch == ti.cuda
+on_gpu = sys.argv[1] == "cuda"
+ti.init(
+    arch=ti.cuda if on_gpu else ti.cpu,
+    enable_fallback=False,  # or the CPU's figures could land in a GPU's table
+    device_memory_GB=2,
+    offline_cache=False,
+    unrolling_limit=0,
+    log_level=ti.ERROR,
+)
 SIDE, CUBE, BODIES, RUNS = (4096, 256, 65536, 10) if on_gpu else (1024, 96, 4096, 1)
 CELLS = SIDE * SIDE
 Array, vec3, vec4 = ti.types.ndarray(), ti.math.vec3, ti.math.vec4
@@ -169,6 +177,17 @@ def plasma(out: Array, n: int, time: float):
         out[y * n + x] = ti.sin(u + time) + ti.cos(v - time) * ti.exp(-0.1 * ti.sqrt(u * u + v * v))
 
 
+@ti.kernel
+def darts(hits: Array):
+    for i in hits:
+        count = 0
+        for _ in range(16):
+            x, y = ti.random(), ti.random()
+            if x * x + y * y < 1:
+                count += 1
+        hits[i] = count
+
+
 def put(values, kind, shape=None):
     array = ti.ndarray(kind, shape or len(values))
     array.from_numpy(values)
@@ -181,6 +200,8 @@ def job(names, kernel, *arguments):
             kernel(*arguments)
         ti.sync()
 
+    if on_gpu:
+        measure.median(work)  # its clock has dropped during the build
     milliseconds = measure.median(work) / RUNS * 1e3
     for name in names.split("; "):
         measure.report(name, milliseconds, "ms")
@@ -204,3 +225,4 @@ job("falling sand", sand, cells, next_cells, SIDE, 1)
 job("gather", gather, field, indices, next_field)
 job("loop over a row", row, field, field, next_field, 200, CELLS // 200)
 job("plasma", plasma, next_field, SIDE, 1.5)
+job("darts, by math.random", darts, next_cells)

@@ -6,6 +6,6 @@ return function(backend)
     columns.lua("lua5.4", "everyday", backend),
     has_gpu and columns.python("plain CUDA", "everyday_cuda", "")
       or columns.python("FastNoiseLite", "everyday_noise", ""),
-    columns.python("Taichi", "everyday_taichi", ""),
+    columns.python("Taichi", "everyday_taichi", has_gpu and "cuda" or "cpu"),
   }
 end
