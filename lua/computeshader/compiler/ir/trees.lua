@@ -117,22 +117,28 @@ end
 ---@param change? fun(node: cs.Node, map: table): cs.Node? sees each copy once its operands are done
 ---@return cs.Node
 function trees.clone(node, map, change)
-  local key = node.variable or node.resource
-  if not (node[1] or node.result) and node.op ~= "declare" and not map[key or node.label or node] then
+  local op, key = node.op, node.variable or node.resource or node.label
+  local declares = op == "declare" or op == "for"
+  local mapped = not declares and map[key]
+  if mapped and mapped.op then
+    return mapped
+  elseif not (mapped or declares or node[1]) then
     return node
-  elseif key and map[key] and map[key].op and node.op ~= "declare" and node.op ~= "for" then
-    return map[key]
   end
   local copy = nodes.copy(node)
-  if node.op == "declare" or node.op == "for" then
+  if declares then
     map[key] = nodes.copy(key)
   end
-  if node.label and node.op ~= "exit" then
-    map[node.label] = {}
+  if node.variable then
+    copy.variable = map[key]
   end
-  copy.variable, copy.label =
-    node.variable and (map[key] or key), node.label and (map[node.label] or node.label)
-  copy.result = node.result and trees.clone(node.result, map)
+  if node.label then
+    map[node.label] = op == "exit" and mapped or {}
+    copy.label = map[node.label]
+  end
+  if node.result then
+    copy.result = trees.clone(node.result, map)
+  end
   for i = 1, #node do
     copy[i] = trees.clone(node[i], map, change)
   end
