@@ -1,4 +1,5 @@
 -- The operations on whole numbers and booleans that a dry run works out. Numbers are Lua's floats.
+local folds = require "computeshader.compiler.ir.folds"
 local types = require "computeshader.compiler.ir.types"
 local words = require "computeshader.lang.words"
 
@@ -39,16 +40,7 @@ local function natural(operation)
 end
 
 -- stylua: ignore
-local RULES = {
-  ["+"] = function(a, b) return a + b end,
-  ["-"] = function(a, b) return b and a - b or -a end,
-  ["*"] = function(a, b) return a * b end,
-  ["<"] = function(a, b) return a < b end,
-  ["<="] = function(a, b) return a <= b end,
-  [">"] = function(a, b) return a > b end,
-  [">="] = function(a, b) return a >= b end,
-  ["=="] = function(a, b) return a == b end,
-  ["!="] = function(a, b) return a ~= b end,
+local RULES = folds({
   ["!"] = function(a) return not a end,
   ["/"] = natural(quotient), ["%"] = natural(modulo), ["<<"] = shift_left, [">>"] = shift_right,
   ["&"] = bitwise(words.band), ["|"] = bitwise(words.bor), ["^"] = bitwise(words.bxor),
@@ -56,7 +48,7 @@ local RULES = {
   modulo = modulo, int_modulo = modulo, uint_modulo = modulo,
   shift_left = shift_left, shift_right = shift_right,
   min = math.min, max = math.max, abs = math.abs, convert = same, fit = same,
-}
+})
 
 ---@param node cs.Node a field, a swizzle or an index
 ---@param index any the value of an index

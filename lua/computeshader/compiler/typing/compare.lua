@@ -1,4 +1,5 @@
 -- Lua's comparisons, with constants folded.
+local folds = require "computeshader.compiler.ir.folds"
 local ir = require "computeshader.compiler.ir.build"
 local scalars = require "computeshader.compiler.typing.scalars"
 local types = require "computeshader.compiler.ir.types"
@@ -6,13 +7,7 @@ local types = require "computeshader.compiler.ir.types"
 local int, uint, float, bool = types.int, types.uint, types.float, types.bool
 local literal, binary, intrinsic = ir.literal, ir.binary, ir.intrinsic
 
-local function order(symbol, a, b)
-  if symbol == "<" or symbol == ">=" then
-    return (a < b) == (symbol == "<")
-  end
-  return (a <= b) == (symbol == "<=")
-end
-
+local FOLD = folds({})
 local MIRRORED = { ["<"] = ">", ["<="] = ">=", [">"] = "<", [">="] = "<=", ["=="] = "==" }
 
 local compare_numbers
@@ -52,15 +47,15 @@ local function by_ranges(symbol, a, b)
   local a_low, a_high = ir.range(a)
   local b_low, b_high = ir.range(b)
   local is_exact = math.max(-a_low, a_high, -b_low, b_high) < 2 ^ 53
-  if is_exact and order(symbol, a_low, b_high) == order(symbol, a_high, b_low) then
-    return order(symbol, a_low, b_high)
+  if is_exact and FOLD[symbol](a_low, b_high) == FOLD[symbol](a_high, b_low) then
+    return FOLD[symbol](a_low, b_high)
   end
 end
 
 function compare_numbers(c, symbol, a, b)
   local x, y = ir.number(a), ir.number(b)
   if x and y then
-    return literal(symbol == "==" and x == y or symbol ~= "==" and x == x and y == y and order(symbol, x, y))
+    return literal(FOLD[symbol](x, y))
   end
   a, b = as_number(c, a, b), as_number(c, b, a)
   if a.type == float and b.type == float then
@@ -90,7 +85,7 @@ function compare_numbers(c, symbol, a, b)
   -- As in Lua, a negative number is less than any uint.
   a, b = c:simple(a), c:simple(b)
   local signed, unsigned = a.type == int and a or b, binary(symbol, bool, ir.bits(a), ir.bits(b))
-  if symbol ~= "==" and order(symbol, signed == a and -1 or 0, signed == b and -1 or 0) then
+  if FOLD[symbol](signed == a and -1 or 0, signed == b and -1 or 0) then
     return binary("||", bool, binary("<", bool, signed, literal(0)), unsigned)
   end
   return binary("&&", bool, binary(">=", bool, signed, literal(0)), unsigned)

@@ -1,4 +1,5 @@
 -- Arithmetic on floats and vectors of them. Constants are folded with all of Lua's 53 bits.
+local folds = require "computeshader.compiler.ir.folds"
 local intervals = require "computeshader.compiler.ir.intervals"
 local ir = require "computeshader.compiler.ir.build"
 local types = require "computeshader.compiler.ir.types"
@@ -24,16 +25,7 @@ function floats.round(x, direction)
   return intrinsic(direction, x.type, x)
 end
 
-local FOLD = {
-  ["+"] = function(a, b)
-    return a + b
-  end,
-  ["-"] = function(a, b)
-    return a - b
-  end,
-  ["*"] = function(a, b)
-    return a * b
-  end,
+local FOLD = folds({
   ["/"] = function(a, b)
     return a / b
   end,
@@ -44,7 +36,7 @@ local FOLD = {
     return round_down(a / b)
   end,
   remainder = math.fmod,
-}
+})
 
 local function by_component(name)
   return function(c, _, a, b)

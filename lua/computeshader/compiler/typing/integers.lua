@@ -1,5 +1,6 @@
 -- Arithmetic on single integers. In a checked kernel an int has Lua's 64 bits, and passes/integers.lua
 -- finds how few will do. A uint, and every integer of an unchecked kernel, is a word of 32 that wraps.
+local folds = require "computeshader.compiler.ir.folds"
 local intervals = require "computeshader.compiler.ir.intervals"
 local ir = require "computeshader.compiler.ir.build"
 local scalars = require "computeshader.compiler.typing.scalars"
@@ -34,16 +35,7 @@ local function shift_left(a, count)
 end
 
 ---On floats, so a result is right if it is below 2^53.
-local FOLD = {
-  ["+"] = function(a, b)
-    return a + b
-  end,
-  ["-"] = function(a, b)
-    return a - b
-  end,
-  ["*"] = function(a, b)
-    return a * b
-  end,
+local FOLD = folds({
   ["&"] = by_halves(words.band),
   ["|"] = by_halves(words.bor),
   ["^"] = by_halves(words.bxor),
@@ -59,7 +51,7 @@ local FOLD = {
   abs = math.abs,
   min = math.min,
   max = math.max,
-}
+})
 
 ---The range of a word. Only in a checked kernel can an int pass it.
 local function word_range(node)
