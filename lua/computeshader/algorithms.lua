@@ -91,6 +91,9 @@ algorithms.argmin = place("min")
 ---Waits for the first index of the greatest element, from 0, and that element.
 algorithms.argmax = place("max")
 
+---For each type of number, the last identity that was found to fit it.
+local last_identity = {}
+
 ---Combines the elements in order, and waits for the result.
 ---@param buffer cs.Buffer
 ---@param fn function|string associative, and in the kernel language
@@ -99,14 +102,17 @@ algorithms.argmax = place("max")
 ---@return any result
 ---@return cs.ProfileEvent? profile
 function algorithms.reduce(buffer, fn, identity, options)
-  local gpu = check_buffer(buffer, "the buffer", "read")
+  local gpu, fields = check_buffer(buffer, "the buffer", "read")
   fn = checks.func(fn, "the function")
-  local is_number = cs.array(buffer.type).element.kind == "scalar"
+  local is_number = fields.list_type.element.kind == "scalar"
   if is_number then
     check_numbers(buffer, "the buffer", "read") -- a narrow type could not hold the partial results
   end
   expect.type(identity, is_number and "number" or "table", "the identity")
-  identity = gpu:unpack(buffer.type, gpu:pack(buffer.type, identity, "the identity"))
+  if identity ~= last_identity[fields.type] then
+    identity = gpu:unpack(fields.type, gpu:pack(fields.type, identity, "the identity"))
+    last_identity[fields.type] = is_number and identity or nil
+  end
   return jobs.perform(gpu, expect.options(options, COMMAND_KEYS), fold, buffer, fn, identity)
 end
 

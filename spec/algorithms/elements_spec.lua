@@ -58,6 +58,18 @@ helpers.in_each_shape("On structs and vectors,", function(gpu, it)
     assert.equal(0, (algorithms.argmin(gpu:buffer("float", { 0, -1 / math.huge }))))
     assert.same({ 0, -2 ^ 31 }, { algorithms.argmax(gpu:buffer("int", { -2 ^ 31, -2 ^ 31 })) })
   end)
+
+  it("argmin and argmax give the element as it is", function()
+    local function bits_of(value)
+      return value ~= value and "NaN" or gpu:pack("float", value)
+    end
+    for _, value in ipairs({ 0, -1 / math.huge, 2 ^ -149, -2 ^ -149, -2.5, math.huge, -math.huge, 0 / 0 }) do
+      local buffer = gpu:buffer("float", { value, value })
+      assert.equal(bits_of(value), bits_of(select(2, algorithms.argmin(buffer))))
+      assert.equal(bits_of(value), bits_of(select(2, algorithms.argmax(buffer))))
+    end
+    assert.same({ 1, 2 ^ 32 - 1 }, { algorithms.argmax(gpu:buffer("uint", { 0, 2 ^ 32 - 1 })) })
+  end)
 end, "gl")
 
 support.on_each_backend("Algorithms", function(gpu)

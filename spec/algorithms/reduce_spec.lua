@@ -112,6 +112,34 @@ support.on_each_backend("reduce", function(gpu)
     end)
   end)
 
+  it("is right after a function has ended its items with an error", function()
+    local function last_of(_, b)
+      if b < 0 then
+        error("negative")
+      end
+      return b
+    end
+    local function is_odd(value)
+      return last_of(0, value) % 2 == 1
+    end
+    helpers.with_shape(helpers.LOOKING_BACK, function()
+      for _, length in ipairs({ 5000, 20001 }) do
+        local buffer = gpu:buffer("int", length)
+        buffer:fill(3)
+        buffer:set(length - 1, 4)
+        for name, fn in pairs({ reduce = last_of, compact = is_odd }) do
+          buffer:set(0, -1)
+          support.raises("kernel", "negative", function()
+            algorithms[name](buffer, fn, name == "reduce" and 0 or nil)
+          end)
+          buffer:set(0, 3)
+          assert.equal(4, algorithms.reduce(buffer, last_of, 0))
+          assert.equal(length - 1, #algorithms.compact(buffer, is_odd))
+        end
+      end
+    end)
+  end)
+
   it("takes built-ins and text, and gives the identity for nothing", function()
     assert.equal(7, algorithms.reduce(gpu:buffer("int", { -3, 7, 2 }), math.max, -100))
     assert.equal(

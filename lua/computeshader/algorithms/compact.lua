@@ -1,5 +1,7 @@
 -- Stream compaction. One run marks the elements to keep with a bit each, and counts them in each span. After a scan
 -- of the counts, another copies them. So the predicate sees each element once, and all predicates share the copier.
+-- For few spans on a GPU a scan would cost more than its work. The marker then finds the total, and the copier
+-- adds up the counts before each span.
 local cs = require "computeshader"
 local elements = require "computeshader.toolbox.elements"
 local groups = require "computeshader.algorithms.groups"
@@ -15,6 +17,8 @@ local load_quad, lanes_below = quads.load, groups.lanes_below
 local LANES, WORD_BITS = groups.LANES, 32
 ---On a GPU a sub-group takes a span, as eight rows of four elements for each lane. A lane marks its own in one word.
 local GPU_SPAN = LANES * WORD_BITS
+---With no scan, one word has the total below this, and how many spans have added to it above.
+local ARRIVAL = 0x200000
 
 ---An `if` refuses a predicate that always returns a number, where `and` would take it for true.
 local function bit_for(predicate, value)
@@ -24,12 +28,12 @@ local function bit_for(predicate, value)
   return uint(0)
 end
 
-local function mark_types(element)
-  return { "uint[]", "uint[]", cs.array(element) }
+local function mark_types(element, ...)
+  return { "uint[]", "uint[]", cs.array(element), ... }
 end
 
-local function copy_types(element)
-  return { cs.array(element), cs.array(element), "uint[]", "uint[]" }
+local function copy_types(element, ...)
+  return { cs.array(element), cs.array(element), "uint[]", "uint[]", ... }
 end
 
 local function words_in(shape)
@@ -68,6 +72,15 @@ local function copy_by_items(shape, element)
   return copy_types(element), copy_runs, { group_size = shape.items, unchecked = true }
 end
 
+---The last of `spans` callers stores the total after their counts, and zeroes the tally.
+local function add_to_total(tally, counts, spans, count)
+  local earlier = lang.atomic_add(tally, 0, count + ARRIVAL)
+  if idiv(earlier, ARRIVAL) == spans - 1 then
+    counts[spans] = earlier % ARRIVAL + count
+    lang.atomic_store(tally, 0, 0)
+  end
+end
+
 local function mark_by_groups(shape, predicate, element)
   local SUBGROUPS, ROWS = idiv(shape.items, LANES), shape.compact.rows
   local kind = elements[element] or {}
@@ -96,7 +109,7 @@ local function mark_by_groups(shape, predicate, element)
     return bits
   end
   local mark = four and mark_numbers or mark_others
-  local function compact(marks, counts, values)
+  local function compact(marks, counts, values, tally, tallied_spans)
     for tile = lang.group_id(0), idiv(#values - 1, SUBGROUPS * GPU_SPAN), lang.group_count(0) do
       local span, lane, word = tile * SUBGROUPS + lang.subgroup_id(), lang.subgroup_lane(), uint(0)
       -- Only a few rows are unrolled, because each has four copies of the predicate.
@@ -108,22 +121,41 @@ local function mark_by_groups(shape, predicate, element)
       local count = lang.subgroup_reduce(uint(popcount(word)))
       if lane == 0 then
         counts[span] = count
+        if tallied_spans > 0 then
+          add_to_total(tally, counts, tallied_spans, count)
+        end
       end
     end
   end
-  return mark_types(element), compact, { group_size = shape.items, live = true }
+  return mark_types(element, "uint[]", "int"), compact, { group_size = shape.items, live = true }
+end
+
+---@return integer sum of the first `spans` counts, in every lane
+local function sum_counts(counts, spans)
+  local sums = lang.uvec4(0)
+  for top = lang.subgroup_lane(), idiv(spans - 1, 4), 4 * LANES do
+    for row = 0, unroll(3) do
+      sums = sums + load_quad(counts, top + row * LANES, spans, lang.uvec4)
+    end
+  end
+  return lang.int(lang.subgroup_reduce(sums.x + sums.y + sums.z + sums.w))
 end
 
 ---Here a row is one element for each lane, so that the lanes write to neighbouring places.
 local function copy_by_groups(shape, element)
   local SUBGROUPS, ROWS = idiv(shape.items, LANES), shape.compact.copied_rows
   local HOLDS = elements[element] ~= nil -- larger elements would not fit in registers
-  local function copy_tiles(kept, values, marks, ends)
+  local function copy_tiles(kept, values, marks, counts, is_scanned)
     for tile = lang.group_id(0), idiv(#values - 1, SUBGROUPS * GPU_SPAN), lang.group_count(0) do
       local span, lane, words = tile * SUBGROUPS + lang.subgroup_id(), lang.subgroup_lane(), lang.uvec4(0)
-      local place = span > 0 and span <= idiv(#values - 1, GPU_SPAN) and lang.int(ends[span - 1]) or 0
       for i = 0, unroll(3) do
         words[i] = rshift(marks[span * LANES + 8 * i + idiv(lane, 4)], lane % 4)
+      end
+      local place = 0
+      if not is_scanned then
+        place = sum_counts(counts, span)
+      elseif span > 0 and span <= idiv(#values - 1, GPU_SPAN) then
+        place = lang.int(counts[span - 1])
       end
       for top = 0, WORD_BITS - 1, ROWS do
         local held = lang.array(HOLDS and element or "int", ROWS)
@@ -145,7 +177,7 @@ local function copy_by_groups(shape, element)
       end
     end
   end
-  return copy_types(element), copy_tiles, { group_size = shape.items, unchecked = true }
+  return copy_types(element, "bool"), copy_tiles, { group_size = shape.items, unchecked = true }
 end
 
 ---@type cs.Callback
@@ -168,28 +200,45 @@ local CALLBACK = {
 }
 
 ---@param job cs.Job
+---@param count integer
+local function plan_for(job, count)
+  local shape = job.shape
+  local span = shape.cooperates and GPU_SPAN or words_in(shape) * WORD_BITS
+  local spans = math.ceil(count / span)
+  local plan = { spans = spans, size = spans, room = spans, is_scanned = true }
+  if shape.cooperates then
+    local tiles = math.ceil(spans * LANES / shape.items)
+    plan.size, plan.room =
+      math.min(tiles, shape.compact.groups) * shape.items, tiles * idiv(shape.items, LANES)
+    plan.is_scanned = count >= shape.compact.scans_from
+  end
+  plan.words = plan.room * idiv(span, WORD_BITS)
+  return plan
+end
+
+---@param job cs.Job
 ---@param values cs.Buffer
 ---@param predicate function
 ---@return cs.Buffer kept
 return function(job, values, predicate)
-  local shape, element = job.shape, values.type
-  local span = shape.cooperates and GPU_SPAN or words_in(shape) * WORD_BITS
-  local spans = math.ceil(#values / span)
-  local size, room = spans, spans
-  if shape.cooperates then
-    local tiles = math.ceil(spans * LANES / shape.items)
-    size, room = math.min(tiles, shape.compact.groups) * shape.items, tiles * idiv(shape.items, LANES)
+  local element, cooperates = values.type, job.shape.cooperates
+  local plan = job:plan(plan_for, #values)
+  local marks, counts = job:scratch("marks", "uint", plan.words), job:scratch("counts", "uint", plan.room + 1)
+  local tally, marking, copying =
+    job:doubtful_counter(), { marks, counts, values }, { false, values, marks, counts }
+  if cooperates then
+    marking[4], marking[5], copying[5] = tally, plan.is_scanned and 0 or plan.room, plan.is_scanned
   end
-  local marks, ends =
-    job:scratch("marks", "uint", room * span / WORD_BITS), job:scratch("counts", "uint", room)
-  job:run_calling(CALLBACK, predicate, element, size, { marks, ends, values })
-  if spans == 0 then
+  job:run_calling(CALLBACK, predicate, element, plan.size, marking)
+  if plan.spans == 0 then
     return job.gpu:buffer(element, 0)
-  elseif spans > 1 then
-    scan(job, ends, ends, spans, false)
+  elseif plan.is_scanned and plan.spans > 1 then
+    scan(job, counts, counts, plan.spans, false)
   end
-  local copier = job:kernel(shape.cooperates and copy_by_groups or copy_by_items, element)
-  local kept = job.gpu:buffer(element, job:fetch(ends, spans - 1), jobs.unfilled(element))
-  job:run(copier, size, { kept, values, marks, ends })
-  return kept
+  local copier = job:kernel(cooperates and copy_by_groups or copy_by_items, element)
+  local count = job:fetch(counts, plan.is_scanned and plan.spans - 1 or plan.room)
+  jobs.trust(tally)
+  copying[1] = job.gpu:buffer(element, count, jobs.unfilled(element))
+  job:run(copier, plan.size, copying)
+  return copying[1]
 end

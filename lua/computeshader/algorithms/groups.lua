@@ -47,7 +47,7 @@ end
 ---@param total integer
 ---@return integer earlier how many called before
 local function count_to(counter, total)
-  local earlier = lang.atomic_add(counter, 0, 1)
+  local earlier = lang.int(lang.atomic_add(counter, 0, 1))
   if earlier == total - 1 then
     lang.atomic_store(counter, 0, 0)
   end

@@ -11,14 +11,14 @@ local int, uint, uvec2, arshift, band, bxor =
   lang.int, lang.uint, lang.uvec2, lang.arshift, lang.band, lang.bxor
 local is_last = groups.is_last
 
-local MAX_INT, MIN_INT, INFINITY_BITS = 0x7FFFFFFF, -0x80000000, 0x7F800000
+local MAX_INT, MIN_INT, INFINITY_BITS, ALL = 0x7FFFFFFF, -0x80000000, 0x7F800000, 0xFFFFFFFF
 
 ---@class cs.Reduction
 ---@field element string
 ---@field total string the type that elements are combined in
 ---@field lift function from an element and its index to a total
 ---@field combine function which commutes
----@field identity any
+---@field identity number in each component of a total
 ---@field upper? cs.Reduction for the levels above the first, if they differ
 
 local function same(value)
@@ -42,16 +42,12 @@ local function pair_of_int(value)
   return uvec2(value, arshift(value, 31))
 end
 
----Turns a float's bits into an int that compares as the float does, and such an int back into the bits.
-local function flip_negative(bits)
-  return int(bxor(bits, band(arshift(bits, 31), MAX_INT)))
-end
-
 -- Floats are compared as ints, because drivers may assume that there is no NaN, or flush small values to zero.
 local function order_with_nan_at(extreme)
   return function(value)
     local bits = lang.float_bits(value)
-    return band(bits, MAX_INT) > INFINITY_BITS and extreme or flip_negative(bits)
+    return band(bits, MAX_INT) > INFINITY_BITS and extreme
+      or int(bxor(bits, band(arshift(bits, 31), MAX_INT)))
   end
 end
 
@@ -71,7 +67,7 @@ end
 local WRAPPING_SUMS =
   { int = plain("int", add, 0), uint = plain("uint", add, 0), float = plain("float", add, 0) }
 ---Integers add up in 64 bits, as a low and a high word.
-local PAIR_SUM = plain("uvec2", add_pairs, { 0, 0 })
+local PAIR_SUM = plain("uvec2", add_pairs, 0)
 local SUMS = {
   int = lifted("int", pair_of_int, PAIR_SUM),
   uint = lifted("uint", pair_of_uint, PAIR_SUM),
@@ -81,7 +77,7 @@ local INT_MIN, INT_MAX = plain("int", math.min, MAX_INT), plain("int", math.max,
 local EXTREMES = {
   min = {
     int = INT_MIN,
-    uint = plain("uint", math.min, 0xFFFFFFFF),
+    uint = plain("uint", math.min, ALL),
     float = lifted("float", order_with_nan_at(MIN_INT), INT_MIN),
   },
   max = {
@@ -91,12 +87,12 @@ local EXTREMES = {
   },
 }
 
----Of two pairs of an index and a rank, the one with the lower rank, and then the lower index.
+---Of two pairs of a place and a rank, the one with the lower rank, and then the lower place.
 local function first_of(a, b)
   return (b.y < a.y or b.y == a.y and b.x < a.x) and b or a
 end
 
-local FIRST = plain("uvec2", first_of, { 0xFFFFFFFF, 0xFFFFFFFF })
+local FIRST = plain("uvec2", first_of, ALL)
 
 local FIRST_RANK = lifted("uint", function(rank, index)
   return uvec2(index, rank)
@@ -110,8 +106,9 @@ local function placing(element, is_max)
     local ascending = rank(to_bits(value))
     return is_max and lang.bnot(ascending) or element == "float" and ascending + 1 or ascending
   end
+  -- The rank gives the element back, but for the sign of a zero. That goes below the index.
   local function with_index(value, index)
-    return uvec2(index, rank_of(value))
+    return uvec2(2 * uint(index) + lang.rshift(to_bits(value), 31), rank_of(value))
   end
   local spans = lifted(element, rank_of, EXTREMES.min.uint)
   spans.upper = FIRST_RANK
@@ -124,7 +121,7 @@ for element in pairs(elements) do
 end
 
 local function types_of(reduction)
-  return { reduction.total .. "[]", reduction.element .. "[]", "int", "int", reduction.total }
+  return { reduction.total .. "[]", reduction.element .. "[]", "int", "int" }
 end
 
 local function total_of_four(values, quad, lift, combine)
@@ -139,8 +136,9 @@ end
 ---@type cs.KernelMaker
 local function by_items(shape, reduction)
   local lift, combine, loads_fours = reduction.lift, reduction.combine, reduction.element ~= "uvec2"
-  local function reduce_runs(totals, values, count, span, identity)
-    local at, total = global_id(0) * span, identity
+  local as_total, IDENTITY = lang[reduction.total], reduction.identity
+  local function reduce_runs(totals, values, count, span)
+    local at, total = global_id(0) * span, as_total(IDENTITY)
     local stop = at + math.min(span, count - at)
     if loads_fours then
       for quad = idiv(at, 4), idiv(stop, 4) - 4, 4 do
@@ -186,8 +184,9 @@ end
 local function by_groups(shape, reduction, finishes)
   local lift, combine, loads_fours = reduction.lift, reduction.combine, reduction.element ~= "uvec2"
   local TOTAL, ITEMS, ROWS = reduction.total, shape.reduce.items, shape.reduce.rows
-  local TILE = 4 * ITEMS * ROWS
-  local function reduce_tiles(totals, values, count, span, identity, arrivals)
+  local TILE, as_total, IDENTITY = 4 * ITEMS * ROWS, lang[TOTAL], reduction.identity
+  local function reduce_tiles(totals, values, count, span, arrivals)
+    local identity = as_total(IDENTITY)
     local item, first, total = local_id(0), group_id(0) * span, identity
     local length, done = math.min(span, count - first), 0
     if loads_fours then
@@ -234,21 +233,35 @@ local function by_groups(shape, reduction, finishes)
   return types, reduce_tiles, { group_size = ITEMS, unchecked = true }
 end
 
+---@class cs.ReductionLevel
+---@field kernel cs.Kernel
+---@field size integer
+---@field count integer
+---@field span integer
+---@field spans integer
+---@field total string
+
 ---@param job cs.Job
 ---@param reduction cs.Reduction
----@param totals cs.Buffer
----@param values cs.Buffer
 ---@param count integer
 ---@param span integer
 ---@param finishes boolean
-local function run_level(job, reduction, totals, values, count, span, finishes)
-  local spans, arguments = math.ceil(count / span), { totals, values, count, span, reduction.identity }
-  if job.shape.cooperates then
-    arguments[6] = job:counter()
-    job:run(job:kernel(by_groups, reduction, finishes), spans * job.shape.reduce.items, arguments)
-  else
-    job:run(job:kernel(by_items, reduction), spans, arguments)
-  end
+---@return cs.ReductionLevel
+local function plan_level(job, reduction, count, span, finishes)
+  local shape, spans = job.shape, math.ceil(count / span)
+  local kernel = shape.cooperates and job:kernel(by_groups, reduction, finishes)
+    or job:kernel(by_items, reduction)
+  local size = shape.cooperates and spans * shape.reduce.items or spans
+  return { kernel = kernel, size = size, count = count, span = span, spans = spans, total = reduction.total }
+end
+
+---@param job cs.Job
+---@param level cs.ReductionLevel
+---@param totals cs.Buffer
+---@param values cs.Buffer
+local function run_level(job, level, totals, values)
+  local arrivals = job.shape.cooperates and job:counter() or nil
+  job:run(level.kernel, level.size, { totals, values, level.count, level.span, arrivals })
 end
 
 ---@param shape cs.AlgorithmShape
@@ -264,20 +277,30 @@ end
 
 ---@param job cs.Job
 ---@param reduction cs.Reduction
----@param values cs.Buffer
----@return any total
-local function run_levels(job, reduction, values)
-  local count, level, finishes = #values, 0, job.shape.looks_back or false
-  if count == 0 then
-    return reduction.identity
-  end
+---@param count integer
+---@return cs.ReductionLevel[]
+local function plan_levels(job, reduction, count)
+  local levels, finishes = {}, job.shape.looks_back or false
   repeat
-    local span = span_for(job.shape, count)
-    local spans = math.ceil(count / span)
-    local totals = job:totals(level, reduction.total, spans)
-    run_level(job, reduction, totals, values, count, span, finishes)
-    reduction, values, count, level = reduction.upper or reduction, totals, spans, level + 1
+    local level = plan_level(job, reduction, count, span_for(job.shape, count), finishes)
+    levels[#levels + 1], reduction, count = level, reduction.upper or reduction, level.spans
   until count == 1 or finishes
+  return levels
+end
+
+---@param job cs.Job
+---@param reduction cs.Reduction
+---@param values cs.Buffer
+---@param count integer at least 1
+---@return any total
+local function run_levels(job, reduction, values, count)
+  local levels = job:plan(plan_levels, reduction, count)
+  for i = 1, #levels do
+    local level = levels[i]
+    local totals = job:totals(i - 1, level.total, level.spans)
+    run_level(job, level, totals, values)
+    values = totals
+  end
   return job:fetch(values, 0)
 end
 
@@ -289,15 +312,19 @@ end
 ---@param count integer
 ---@param span integer
 function reduce.spans(job, element, totals, values, count, span)
-  run_level(job, WRAPPING_SUMS[element], totals, values, count, span, false)
+  run_level(job, job:plan(plan_level, WRAPPING_SUMS[element], count, span, false), totals, values)
 end
 
 ---@param job cs.Job
 ---@param buffer cs.Buffer
 ---@return number
 function reduce.sum(job, buffer)
-  local total = run_levels(job, SUMS[buffer.type], buffer)
-  return buffer.type == "float" and total + 0.0 or int(total[2]) * 4294967296 + total[1]
+  local element, count = buffer.type, #buffer
+  if count == 0 then
+    return element == "float" and 0.0 or 0
+  end
+  local total = run_levels(job, SUMS[element], buffer, count)
+  return element == "float" and total or int(total[2]) * 4294967296 + total[1]
 end
 
 ---@param job cs.Job
@@ -305,8 +332,9 @@ end
 ---@param name "min"|"max"
 ---@return number
 function reduce.extreme(job, buffer, name)
-  local total = run_levels(job, EXTREMES[name][buffer.type], buffer)
-  return buffer.type == "float" and lang.bits_float(flip_negative(total)) or total
+  local element = buffer.type
+  local total = run_levels(job, EXTREMES[name][element], buffer, #buffer)
+  return element == "float" and elements.float.from_rank(total - MIN_INT, false) or total
 end
 
 ---@param job cs.Job
@@ -314,13 +342,17 @@ end
 ---@param name "min"|"max"
 ---@return number[] found the first index of that extreme, and its value
 function reduce.place(job, buffer, name)
-  local reductions, run, first, part = PLACES[name][buffer.type], job.shape.run, 0, buffer
-  if not job.shape.cooperates and #buffer > 16 * run then -- a CPU driver vectorises only the search with no indices
-    first = run * run_levels(job, reductions.spans, buffer)[1]
-    part = buffer:slice(first, math.min(run, #buffer - first))
+  local element, count, run, first = buffer.type, #buffer, job.shape.run, 0
+  local reductions = PLACES[name][element]
+  if not job.shape.cooperates and count > 16 * run then -- a CPU driver vectorises only the search with no indices
+    first = run * run_levels(job, reductions.spans, buffer, count)[1]
+    count = math.min(run, count - first)
+    buffer = buffer:slice(first, count)
   end
-  local index = first + run_levels(job, reductions.elements, part)[1]
-  return { index, job:fetch(buffer, index) }
+  local found = run_levels(job, reductions.elements, buffer, count)
+  local place, rank = found[1], found[2]
+  rank = name == "max" and ALL - rank or element == "float" and (rank - 1) % (ALL + 1) or rank
+  return { first + math.floor(place / 2), elements[element].from_rank(rank, place % 2 == 1) }
 end
 
 return reduce

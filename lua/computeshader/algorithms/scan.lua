@@ -27,12 +27,11 @@ local function scan_four(v, exclusive, four)
   return exclusive and four(0, v.x, two, two + v.z) or four(v.x, two, two + v.z, total_of(v))
 end
 
----@param before integer the sum of the elements before `v`
----@param v any four ints
----@return any words each with its top bit set if adding that one overflows
-local function overflow_in(before, v)
-  local terms, sums = uvec4(v), uvec4(before + scan_four(v, false, lang.ivec4))
-  return band(bxor(sums, sums - terms), bxor(sums, terms))
+---@param sums any four inclusive sums of ints
+---@param terms any the last term of each
+---@return any words each with its top bit set if adding that term overflowed
+local function overflow_in(sums, terms)
+  return uvec4(band(bxor(sums, sums - terms), bxor(sums, terms)))
 end
 
 local function report(words)
@@ -55,7 +54,7 @@ local function by_items(shape, element, exclusive, checks)
       local v = load4(values, quad)
       store4(out, quad, start + (sum + scan_four(v, exclusive, four)))
       if checks then
-        overflow = bor(overflow, overflow_in(start + sum, v))
+        overflow = bor(overflow, overflow_in(start + (sum + scan_four(v, false, four)), v))
       end
       sum = sum + total_of(v)
     end
@@ -63,7 +62,7 @@ local function by_items(shape, element, exclusive, checks)
       local v = load_quad(values, whole, terms, four)
       store_quad(out, whole, count, start + (sum + scan_four(v, exclusive, four)))
       if checks then
-        overflow = bor(overflow, overflow_in(start + sum, v))
+        overflow = bor(overflow, overflow_in(start + (sum + scan_four(v, false, four)), v))
       end
     end
     if checks then
@@ -72,6 +71,12 @@ local function by_items(shape, element, exclusive, checks)
   end
   local list = element .. "[]"
   return { list, list, "int", list }, scan_runs, { group_size = shape.items, unchecked = true }
+end
+
+---The last sum of the lane below, or for the first lane, of the row above. Keeping the terms would take more registers.
+local function sum_below(held, row)
+  local lane, above = lang.subgroup_lane(), row > 0 and held[math.max(row - 1, 0)].w or 0
+  return lang.subgroup_shuffle(lane == LANES - 1 and above or held[row].w, band(lane - 1, LANES - 1))
 end
 
 ---@type cs.KernelMaker
@@ -85,7 +90,7 @@ local function by_groups(shape, element, exclusive, checks, tiling)
     local first = (tile * SUBGROUPS + lang.subgroup_id()) * ROWS * LANES + lang.subgroup_lane()
     local terms = exclusive and count - 1 or count
     local is_whole = tile < idiv(terms, 4 * ITEMS * ROWS)
-    local held, befores = lang.array(FOUR, ROWS), lang.array(element, ROWS)
+    local held = lang.array(FOUR, ROWS)
     if is_whole then
       for row = 0, unroll(ROWS - 1) do
         held[row] = load4(values, first + row * LANES)
@@ -98,10 +103,8 @@ local function by_groups(shape, element, exclusive, checks, tiling)
     local sum = from_bits(0)
     for row = 0, unroll(ROWS - 1) do
       local before, row_total = scan_lanes(total_of(held[row]))
-      befores[row], sum = sum + before, sum + row_total
-      if not checks then
-        held[row] = scan_four(held[row], exclusive, four) + befores[row]
-      end
+      held[row] = scan_four(held[row], exclusive and not checks, four) + (sum + before)
+      sum = sum + row_total
     end
     local within, total = scan_subgroups(shared(element, SUBGROUPS), sum)
     local start, overflow = within, uvec4(0)
@@ -112,12 +115,13 @@ local function by_groups(shape, element, exclusive, checks, tiling)
       start = start + starts[tile]
     end
     for row = 0, unroll(ROWS - 1) do
-      local quad, sums = first + row * LANES, held[row]
+      local sums = held[row] + start
       if checks then
-        overflow = bor(overflow, overflow_in(start + befores[row], sums))
-        sums = scan_four(sums, exclusive, four) + befores[row]
+        local earlier = four(sum_below(held, row), held[row].x, held[row].y, held[row].z) + start
+        overflow = bor(overflow, overflow_in(sums, sums - earlier))
+        sums = exclusive and earlier or sums
       end
-      store_quad(out, quad, count, sums + start)
+      store_quad(out, first + row * LANES, count, sums)
     end
     if checks then
       report(overflow)
@@ -141,8 +145,7 @@ local function scan(job, out, values, count, exclusive, checks, level)
     return out
   end
   local shape, element, depth = job.shape, values.type, level or 0
-  local tiling = shape.cooperates
-    and (count < shape.small_scan.below and shape.small_scan or checks and shape.checked_scan or shape.scan)
+  local tiling = shape.cooperates and (count < shape.small_scan.below and shape.small_scan or shape.scan)
   local span = tiling and 4 * tiling.items * tiling.rows or shape.run
   local spans = math.ceil(count / span)
   local starts, run = values, 0 -- placeholders, where the kernel reads neither

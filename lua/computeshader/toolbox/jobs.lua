@@ -210,6 +210,25 @@ function Job:counter()
   return self:scratch("counter", "int", 1)
 end
 
+local in_doubt = setmetatable({}, { __mode = "k" })
+
+---The same as a uint, for a kernel that calls a function of the user's. An `error` there keeps a group from counting,
+---so this counter is zeroed again unless its last run was followed by `trust`.
+---@return cs.Buffer
+function Job:doubtful_counter()
+  local counter = self:scratch("doubtful counter", "uint", 1)
+  if in_doubt[counter] then
+    counter:fill(0, self.options)
+  end
+  in_doubt[counter] = true
+  return counter
+end
+
+---@param counter cs.Buffer whose run has been waited for, and raised nothing
+function jobs.trust(counter)
+  in_doubt[counter] = false
+end
+
 ---Waits for one element of a scratch buffer.
 ---@param buffer cs.Buffer
 ---@param index integer

@@ -22,7 +22,8 @@ local function for_gpu(overrides)
     reduce = { items = 256, rows = 8, groups = 1024 },
     scan = { items = 256, rows = 4 },
     small_scan = { below = 0 },
-    compact = { rows = 2, copied_rows = 8, groups = 1024 },
+    fold = { bytes = 64, groups = 1024 },
+    compact = { rows = 2, copied_rows = 8, groups = 1024, scans_from = 2 ^ 21 },
     merge = { items = 256, fan = 8, up_to = 2 ^ 17 },
     sort = { rows = 24 },
     -- The radix sort takes up to 1,024 of these tiles without a scan.
@@ -77,7 +78,6 @@ shapes.gpu_with_subgroups = for_gpu({
   looks_back = true,
   reduce = { items = 1024, rows = 4, groups = 256 },
   scan = { items = 512, rows = 16 },
-  checked_scan = { items = 512, rows = 8 }, -- it needs more registers for each row
   small_scan = { items = 256, rows = 4, below = 2 ^ 23 },
   merge = { items = 1024, fan = 8, up_to = 2 ^ 17 },
   sort = { rows = 32 },
@@ -86,7 +86,7 @@ shapes.gpu_with_subgroups = for_gpu({
 
 ---Its OpenCL has quick sub-group barriers, and starts groups quickly. Its OpenGL has neither.
 shapes.opencl_with_subgroups = setmetatable({
-  compact = { rows = 2, copied_rows = 32, groups = 8192 },
+  compact = { rows = 2, copied_rows = 32, groups = 8192, scans_from = 2 ^ 21 },
   sort = { rows = 32, uses_barriers = true },
 }, { __index = shapes.gpu_with_subgroups })
 
