@@ -225,7 +225,7 @@ return function(job, values, predicate)
   local plan = job:plan(plan_for, #values)
   local marks, counts = job:scratch("marks", "uint", plan.words), job:scratch("counts", "uint", plan.room + 1)
   local tally, marking, copying =
-    job:doubtful_counter(), { marks, counts, values }, { false, values, marks, counts }
+    job:zeros("tally", 1), { marks, counts, values }, { false, values, marks, counts }
   if cooperates then
     marking[4], marking[5], copying[5] = tally, plan.is_scanned and 0 or plan.room, plan.is_scanned
   end

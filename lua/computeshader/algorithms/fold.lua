@@ -229,7 +229,7 @@ end
 ---@param identity any
 ---@return any
 return function(job, values, fn, identity)
-  local element, arrivals = values.type, job:doubtful_counter()
+  local element, arrivals = values.type, job:zeros("tally", 1)
   local levels = job:plan(plan_for, element, #values)
   for i = 1, #levels do
     local level = levels[i]

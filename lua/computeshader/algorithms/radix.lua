@@ -18,7 +18,7 @@ end
 ---@param shift integer
 ---@return integer mask of the digit that starts at bit `shift`
 function radix.mask(bits, shift)
-  return lang.lshift(1, math.min(radix.BITS, bits - shift)) - 1
+  return bits - shift >= radix.BITS and radix.DIGITS - 1 or lang.lshift(1, bits - shift) - 1
 end
 
 return radix

@@ -4,6 +4,7 @@
 -- tile also adds its counts to a row of sums that FAN tiles share, and finds its places by adding up a few rows.
 local elements = require "computeshader.toolbox.elements"
 local groups = require "computeshader.algorithms.groups"
+local jobs = require "computeshader.toolbox.jobs"
 local lang = require "computeshader.lang"
 local scan = require "computeshader.algorithms.scan"
 local radix = require "computeshader.algorithms.radix"
@@ -54,7 +55,8 @@ local function counter(_, tiling, key)
     end
   end
   local types = { "uint[]", key .. "[]", "int", "int", "int", "uint[]", "int" }
-  return types, count_tiles, { group_size = ITEMS, unchecked = true }
+  -- The driver builds this while the mover is being translated.
+  return types, count_tiles, { group_size = ITEMS, unchecked = true, async = true }
 end
 
 ---Adds up the counts of the digit that has this item's number, in `rows` rows from `first` on.
@@ -197,9 +199,6 @@ local function mover(_, tiling, key, value)
   return types, move_tiles, { group_size = ITEMS, unchecked = true }
 end
 
----Which half of each buffer of sums is zeros.
-local clean_halves = setmetatable({}, { __mode = "k" })
-
 ---@param job cs.Job
 ---@param sort cs.Sort
 return function(job, sort)
@@ -209,20 +208,23 @@ return function(job, sort)
   local count_tiles, move_tiles =
     job:kernel(counter, tiling, sort.key), job:kernel(mover, tiling, sort.key, sort.value)
   local counts = job:scratch("counts", "uint", tiles * DIGITS)
-  local sums = job:scratch("sums", "uint", scans and 1 or 2 * SUM_ROWS * DIGITS)
+  local sums = job:zeros("digit sums", 2 * SUM_ROWS * DIGITS) -- only the first half stays so
+  local half = 0
   for shift = 0, sort.bits - 1, DIGIT_BITS do
-    local mask, half = radix.mask(sort.bits, shift), clean_halves[sums] or 0
+    local mask = radix.mask(sort.bits, shift)
     job:run(count_tiles, tiles * ITEMS, { counts, from.keys, count, shift, mask, sums, half })
     if scans then
       scan(job, counts, counts, tiles * DIGITS, true)
-    else
-      clean_halves[sums] = 1 - half
     end
     job:run(
       move_tiles,
       tiles * ITEMS,
       { to.keys, from.keys, to.values, from.values, counts, count, shift, mask, sums, half }
     )
-    from, to = to, from
+    from, to, half = to, from, 1 - half
   end
+  if half == 1 and not scans then
+    sums:fill(0, job.options)
+  end
+  jobs.trust(sums)
 end

@@ -212,21 +212,23 @@ end
 
 local in_doubt = setmetatable({}, { __mode = "k" })
 
----The same as a uint, for a kernel that calls a function of the user's. An `error` there keeps a group from counting,
----so this counter is zeroed again unless its last run was followed by `trust`.
+---Uints that the caller's runs leave as zeros, if all goes well. They are zeroed again unless their last use was
+---followed by `trust`. A kernel that calls the user's function counts in these, since an `error` ends its item.
+---@param name string
+---@param count integer
 ---@return cs.Buffer
-function Job:doubtful_counter()
-  local counter = self:scratch("doubtful counter", "uint", 1)
-  if in_doubt[counter] then
-    counter:fill(0, self.options)
+function Job:zeros(name, count)
+  local zeros = self:scratch(name, "uint", count)
+  if in_doubt[zeros] then
+    zeros:fill(0, self.options)
   end
-  in_doubt[counter] = true
-  return counter
+  in_doubt[zeros] = true
+  return zeros
 end
 
----@param counter cs.Buffer whose run has been waited for, and raised nothing
-function jobs.trust(counter)
-  in_doubt[counter] = false
+---@param zeros cs.Buffer
+function jobs.trust(zeros)
+  in_doubt[zeros] = false
 end
 
 ---Waits for one element of a scratch buffer.
