@@ -194,6 +194,11 @@ support.on_each_backend("Floats", function(gpu)
     assert.same({ true, true, 0, 0 }, { found[1] ~= found[1], found[2] ~= found[2], found[3], found[4] })
   end)
 
+  it("are infinite from a division by a zero that only the driver can foresee", function()
+    local found = helpers.run(gpu, "float", 4, "for i = 0, 1 do out[i], out[2 + i] = n / i, -n / i end")
+    assert.same({ math.huge, 1, -math.huge, -1 }, found)
+  end)
+
   it("keep the order of a sum", function()
     local body = [[
       local sum, lost = 1e8 * n, 0.0

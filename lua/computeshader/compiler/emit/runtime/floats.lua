@@ -98,10 +98,17 @@ local SCALE_DOWN = [[
   a = x;
   b = y;]]
 
+-- llvmpipe gives anything for a division by what it finds to be 0, as in the first turn of a loop that it unrolls.
+local AVOID_ZERO = [[
+
+  precise float x = b == 0.0f ? a * uintBitsToFloat(floatBitsToUint(b) | 0x7F800000u) : a;
+  a = x;
+  b = b == 0.0f ? 1.0f : b;]]
+
 function runtime.divide(target, language)
-  local scale = not language.is_accurate and not target.is_llvmpipe and SCALE_DOWN or ""
-  return fuses(target, language) and DIVIDE:format(scale, "$precise float rest = fma(-q, b, a);", "")
-    or DIVIDE:format(scale, REST_BY_HALVES, " && abs(a) > 1e-30f")
+  local first = language.is_accurate and "" or target.is_llvmpipe and AVOID_ZERO or SCALE_DOWN
+  return fuses(target, language) and DIVIDE:format(first, "$precise float rest = fma(-q, b, a);", "")
+    or DIVIDE:format(first, REST_BY_HALVES, " && abs(a) > 1e-30f")
 end
 
 runtime.product_modulo = [[
