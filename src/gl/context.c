@@ -159,6 +159,8 @@ static void read_capabilities(gl_device_state *state) {
       !state->is_es && (state->version >= 44 || epoxy_has_gl_extension("GL_ARB_buffer_storage"));
   state->has_query_buffer = state->version >= 44 || epoxy_has_gl_extension("GL_ARB_query_buffer_object");
   state->has_reset_status = epoxy_has_gl_extension("GL_ARB_robustness");
+  const char *version = (const char *)glGetString(GL_VERSION);
+  state->is_mesa = version && strstr(version, "Mesa");
 }
 
 // Takes a state whose context has just been made, or could not be.

@@ -108,8 +108,7 @@ static bool inspect(cs_device *device, cs_error *error) {
   // Only Mesa has such a driver, though it can lie beneath another, such as zink. Elsewhere the probe would
   // add a tenth of a second to the opening.
   bool has_loop_limit = false;
-  if (strstr(device->info.version, "Mesa") && !gl_probe_loop_limit(state, &has_loop_limit, error))
-    return false;
+  if (state->is_mesa && !gl_probe_loop_limit(state, &has_loop_limit, error)) return false;
   (void)snprintf(device->features, sizeof device->features, "images double %s %s %s %s %s",
                  state->host ? "second_context" : "",
                  get_number(GL_NUM_PROGRAM_BINARY_FORMATS) ? "binaries" : "",

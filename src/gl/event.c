@@ -3,6 +3,8 @@
 #include "gl.h"
 
 bool gl_event_mark(cs_event *event, cs_queue *queue, cs_error *error) {
+  // Mesa's Zink can report a fence as passed too soon, if the commands before it had not been flushed.
+  if (gl_state_of(&queue->object)->is_mesa) glFlush();
   event->object.state = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
   return gl_check("make an event", error) && gl_queue_flush(queue, error);
 }

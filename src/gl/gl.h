@@ -42,7 +42,7 @@ typedef struct cs_context {
   bool is_es;
   bool has_compiler_threads; // we have asked for them
   int version;               // 43 for 4.3, and for an older context that has proved that it computes
-  bool has_buffer_storage, has_query_buffer, has_reset_status;
+  bool has_buffer_storage, has_query_buffer, has_reset_status, is_mesa;
   GLuint program;                         // in use, in a context of our own
   gl_range storage[GL_CACHED_RANGES];     // what is bound, in a context that nobody else can reach
   GLuint blit_programs[GL_BLIT_PROGRAMS]; // those that fill and copy, once they are built
