@@ -199,12 +199,14 @@ static bool dispatch(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch
                          : CS_CALL(device, error, run, queue, kernel, launch);
 }
 
-// llvmpipe runs a kernel inside the call that dispatches it.
+// llvmpipe runs a kernel inside the call that dispatches it. Zink on a CPU would hold up some later call
+// instead, where nothing listens for Ctrl-C, so it is made to do the same.
 static bool dispatch_watching(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
   cs_watch watch;
   if (!cs_enter(queue->object.device, error)) return false;
   cs_watch_begin(&watch, queue->object.device);
-  bool ok = dispatch(queue, kernel, launch, error);
+  bool ok =
+      dispatch(queue, kernel, launch, error) && queue->object.device->backend->queue_finish(queue, error);
   cs_watch_end(&watch);
   return cs_leave(queue->object.device, ok, error);
 }
