@@ -50,7 +50,7 @@ local function check_sort(gpu, length)
 end
 
 support.on_each_backend("Long buffers", function(gpu)
-  local on_gpu = gpu.type == "gpu"
+  local on_gpu = gpu.type == "gpu" and not support.stand_in
 
   it("are filled, summed and scanned", function()
     check_scan(gpu, math.min(gpu.limits.buffer_size / 4, on_gpu and 2 ^ 29 + 2 ^ 20 or 2 ^ 24 + 2 ^ 17) - 3)

@@ -1,6 +1,6 @@
 local support = require "spec.support"
 
-support.on_backend("gl", "The example", function(gpu)
+support.on_backend(support.BACKENDS[#support.BACKENDS], "The example", function(gpu)
   it("cave-mesh draws lit walls all round a hazy hall", function()
     support.in_folder({}, function(folder)
       local output, status = support.run_example("cave-mesh.lua", "3 64", gpu.backend, folder)

@@ -84,7 +84,7 @@ support.on_each_backend("a PNG file", function(gpu)
     end)
   end)
 
-  it("is left whole by a failed save", function()
+  it("is left whole by a failed save #file_limit", function()
     support.in_folder({ ["old.png"] = "old", ["folder.png/kept"] = "" }, function(folder)
       raises("unsupported", "32-bit", function()
         gpu:image("r32i", { 1, 1 }):save(folder .. "/old.png")

@@ -5,7 +5,9 @@ local cs = require "computeshader"
 
 local support = {}
 
-support.BACKENDS = { "cl", "gl" }
+-- The stand-ins for GPUs in spec/gpus have one backend each, and the speed of a CPU.
+support.stand_in = os.getenv("SPEC_STAND_IN")
+support.BACKENDS = support.stand_in and { os.getenv("SPEC_BACKEND") } or { "cl", "gl" }
 support.is_luajit = rawget(_G, "jit") ~= nil
 -- The specs run there only under Wine: see spec/support/wine.
 support.is_windows = package.config:sub(1, 1) == "\\"
@@ -30,6 +32,9 @@ end
 
 -- Describes `body(gpu)` for one backend, and fails each spec that leaves an object alive.
 function support.on_backend(backend, title, body)
+  if support.stand_in and backend ~= support.BACKENDS[1] then
+    return
+  end
   busted.describe(title .. " on " .. backend, function()
     local gpu, before = support.device(backend), nil
     busted.before_each(function()

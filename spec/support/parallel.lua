@@ -119,4 +119,7 @@ if #failed > 0 then
 end
 totals[5] = os.time() - started
 print(("%d successes / %d failures / %d errors / %d pending : %d seconds"):format(support.unpack(totals)))
-os.exit(totals[2] + totals[3] == 0 and 0 or 1)
+if totals[1] == 0 then
+  print("No spec passed. A run that checks nothing has failed.")
+end
+os.exit(totals[1] > 0 and totals[2] + totals[3] == 0 and 0 or 1)

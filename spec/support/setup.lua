@@ -1,14 +1,15 @@
 -- Fails the run if a backend is missing: a suite that quietly tests half is worse than none.
 local cs = require "computeshader"
+local support = require "spec.support"
 
-for _, backend in ipairs({ "cl", "gl" }) do
+for _, backend in ipairs(support.BACKENDS) do
   if #cs.devices(backend) == 0 then
     io.stderr:write(("The specs need a %s device.\n%s\n"):format(backend, cs.doctor()))
     os.exit(1)
   end
 end
 
-if require("spec.support").is_windows then
+if support.is_windows then
   require "spec.support.wine.pending"
 end
 
