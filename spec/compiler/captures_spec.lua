@@ -101,13 +101,13 @@ support.on_each_backend("A kernel's captured values", function(gpu)
   it("follow a boolean whose other branch cannot be compiled, until it must be", function()
     local level = 0
     local kernel = gpu:kernel({ "float[]" }, function(results)
-      results[0] = level > 5 and tostring(level) or level
+      results[0] = level > 5 and os.time(level) or level
     end)
     level = 3
     kernel:run(1, { out })
     assert.equal(3, out:get(0))
     level = 6
-    support.raises("compile", "tostring", function()
+    support.raises("compile", "os.time", function()
       kernel:run(1, { out })
     end)
     level = 4

@@ -183,6 +183,14 @@ support.on_each_backend("The kernel language", function(gpu)
     assert.same({ 40, 3.5, 14, 5 }, out:totable())
   end)
 
+  it("takes a struct with a vector by value after a smaller struct", function()
+    local Small, Wide = cs.struct({ { "a", "int" } }), cs.struct({ { "k", "int" }, { "v", "vec4" } })
+    local out = gpu:buffer("float", 1)
+    local text = "function(out, s, w) out[0] = s.a + 10 * w.k + 100 * w.v.x + 1000 * w.v.w end"
+    gpu:kernel({ "float[]", Small, Wide }, text):run(1, { out, { a = 1 }, { k = 2, v = { 3, 0, 0, 4 } } })
+    assert.equal(4321, out:get(0))
+  end)
+
   it("reads captured values, and drops branches that they rule out", function()
     local scale, big, settings, tint = 2.0, 2 ^ 31, { fancy = false, colour = { 1, 2, 3 } }, vec3(0.5, 1, 2)
     local out = gpu:buffer("float", 4)

@@ -41,11 +41,13 @@ function problem.new(kind, place, format, ...)
   local message = format:format(...)
   if place then
     message = problem.position(place) .. ": " .. message .. problem.quote(place)
-    local caller = place.caller
-    for _ = 1, MOST_CALLERS do
-      if caller then
-        message, caller = message .. "\n  called from " .. problem.position(caller), caller.caller
+    local count = 0
+    while place.caller and count < MOST_CALLERS do
+      local position = problem.position(place.caller)
+      if position ~= problem.position(place) then
+        message, count = message .. "\n  called from " .. position, count + 1
       end
+      place = place.caller --[[@as cs.Place]]
     end
   end
   return setmetatable({ kind = kind, message = message }, Problem)

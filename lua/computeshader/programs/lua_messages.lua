@@ -22,19 +22,23 @@ local SHOW = {
 }
 
 local function fill(site, record, first)
-  local count = 0
+  local count, conversion = 0, nil
   return (
-    site.format:gsub("%%(.)", function(letter)
-      if not letter:find("[slw]") then
-        return letter
+    site.format:gsub("%%(.)([^%%]*)", function(letter, rest)
+      if letter == "{" then
+        conversion = "%" .. rest
+        return ""
+      elseif not letter:find("[slw]") then
+        return letter .. rest
       end
       count = count + (letter == "l" and 2 or 1)
-      if letter == "l" then
-        return words.long_text(record[first + count - 2], record[first + count - 1])
-      elseif letter == "w" then
-        return ("%.0f"):format(words.bits_float(record[first + count - 1]) + 0.0)
-      end
-      return SHOW[site.types[count].name](record[first + count - 1])
+      local word = record[first + count - 1]
+      local text = letter == "l" and words.long_text(record[first + count - 2], word)
+        or letter == "w" and ("%.0f"):format(words.bits_float(word) + 0.0)
+        or SHOW[site.types[count].name](word)
+      local ok, converted = pcall(string.format, conversion, tonumber(text) or text)
+      conversion = nil
+      return (ok and converted or text) .. rest
     end)
   )
 end

@@ -243,8 +243,8 @@ local function table_entry(c, node, key)
   if list then
     return entry_at(c, list, key)
   end
-  return (constant == nil or type(constant) == "number") and families.index(c, node, key)
-    or families.field(c, node, constant)
+  local is_position = constant == nil or type(constant) == "number" and not families.has_tuples(node)
+  return is_position and families.index(c, node, key) or families.field(c, node, constant)
 end
 
 ---@param c cs.Context
@@ -312,7 +312,13 @@ function access.index(c, node, key)
   then
     return table_entry(c, node, key)
   end
-  if node.type.unpacked then
+  if key.options then
+    c:prefer_constant(key.selector)
+    node = c:pin(values.load(node))
+    return flow.each_option(c, key, function(option)
+      return { values.load(access.index(c, node, option)) }
+    end)[1]
+  elseif node.type.unpacked then
     local name = access.packed_field(node, key)
     return name and field(c, node, name) or access.index(c, values.load(node), key)
   elseif type(key.host) == "string" and not ir.is_nil(node) then

@@ -36,12 +36,13 @@ local FOREIGN = {
 }
 
 local FOR_HOST_FUNCTIONS = {
-  format = 'print and assert take several values, as in print("x", x)',
-  remove = 'fill an array("float", n), and keep a count',
   noise = 'use a function of require "computeshader.noise"',
   next = "loop over a table with pairs",
+  pcall = "a kernel cannot catch errors, so call the function itself",
+  time = "pass the time as an argument",
+  clock = "pass the time as an argument",
+  getTime = "pass the time as an argument",
   random = "use math.random",
-  tonumber = "use float(x) or int(x)",
 }
 
 ---@param name string that is not defined

@@ -61,8 +61,13 @@ local function locate(c, syntax)
   end
   c.line = syntax.line
   c:leave()
-  if outer and outer.part then
+  if c.is_unreachable then
+    return { syntax = syntax }
+  elseif outer and outer.part then
     c:fail("this cannot be assigned to; name the vector's own component")
+  elseif is_memory(container) and key.options then
+    c:prefer_constant(key.selector, true)
+    c:fail("the name of this part is not known when the kernel is compiled; change a copy, and store that")
   elseif is_memory(container) and container.type.unpacked and not access.packed_field(container, key) then
     return { place = container, part = values.hold(c, key, "key"), syntax = syntax }
   elseif is_memory(container) then
@@ -118,7 +123,7 @@ end
 local store
 
 ---A vector is a value, so changing a component gives its holder a new vector.
-local function store_component(c, location, container, value)
+local function store_component(c, location, container, key, value)
   local outer, root = location.outer, location.syntax.root
   if not outer or not (outer.cell or outer.container) then
     c:fail("this cannot be assigned to: only locals, tables that the kernel makes, buffers and arrays change")
@@ -136,7 +141,7 @@ local function store_component(c, location, container, value)
   local variable =
     { name = cell and cell.name or "vector", type = container.type, value = container, is_settled = true }
   local changed = c:declare(variable)
-  assignments.store_in_memory(c, access.index(c, changed, location.key), value)
+  assignments.store_in_memory(c, access.index(c, changed, key), value)
   store(c, outer, changed)
 end
 
@@ -166,7 +171,8 @@ function assignments.store_entry(c, container, key, value, location)
         c,
         container.options and option or container,
         container.options and key or option,
-        value
+        value,
+        location
       )
     end)
   elseif container.op == "table" then
@@ -183,7 +189,7 @@ function assignments.store_entry(c, container, key, value, location)
     c:fail("a kernel cannot change a captured table; change a copy(...) of it, or use a buffer")
   else
     access.index(c, container, key) -- which refuses what has no such part
-    store_component(c, location or {}, container, value)
+    store_component(c, location or {}, container, key, value)
   end
 end
 
@@ -253,6 +259,9 @@ function assignments.assign(c, syntax)
     positions[i] = #c.block + 1
   end
   local given = adjusted(c, syntax.values, #targets)
+  if c.is_unreachable then
+    return
+  end
   c.line = syntax.line
   for i = #targets, 1, -1 do
     local place = locations[i].place

@@ -11,15 +11,18 @@ local registry = require "computeshader.compiler.typing.builtins.registry"
 local set_of = require "computeshader.base.word_set"
 local source = require "computeshader.compiler.syntax.source"
 local statements = require "computeshader.compiler.typing.statements"
+local strings = require "computeshader.compiler.typing.strings"
 local values = require "computeshader.compiler.typing.values"
 
 require "computeshader.compiler.typing.builtins.geometry"
 require "computeshader.compiler.typing.builtins.groups"
 require "computeshader.compiler.typing.builtins.integers"
+require "computeshader.compiler.typing.builtins.lists"
 require "computeshader.compiler.typing.builtins.memory"
 require "computeshader.compiler.typing.builtins.numbers"
 require "computeshader.compiler.typing.builtins.random"
 require "computeshader.compiler.typing.builtins.reports"
+require "computeshader.compiler.typing.builtins.strings"
 require "computeshader.compiler.typing.builtins.tables"
 
 local calls = {}
@@ -34,7 +37,10 @@ local calls = {}
 local CALL_DEPTH = 5
 ---The fields of the context that belong to one function.
 local FRAME = set_of "definition owner bindings caller line depth varargs breaks returns is_unrolled active"
-local MAY_GIVE_NIL = set_of "assert copy select tointeger type unpack"
+local MAY_GIVE_NIL = set_of "assert copy remove select tointeger tonumber type unpack string.byte string.find"
+---The first argument of each that may be a message.
+local FIRST_MESSAGE = { [lang.print] = 1, [lang.error] = 1, [lang.assert] = 2 }
+local MOST_RECURSION = 16
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 ---@param c cs.Context
@@ -49,7 +55,7 @@ function calls.inline(c, closure, arguments, caller)
   end
   c.definition, c.owner, c.caller = closure.definition, closure.owner, caller
   c.bindings = setmetatable({}, { __index = closure.bindings })
-  c.active = { definition = closure.definition, outer = c.active }
+  c.active = { definition = closure.definition, arguments = arguments, outer = c.active }
   -- A helper sees its arguments' constants, as an unrolled loop sees its counter.
   c.line, c.depth, c.is_unrolled, c.breaks = syntax.line, c.depth + CALL_DEPTH, caller ~= nil, nil
   c.varargs = syntax.is_vararg and caller and {} or nil
@@ -70,6 +76,28 @@ function calls.inline(c, closure, arguments, caller)
   return results
 end
 
+---A function may call itself only with another constant or another table, since each level is inlined.
+local function check_recursion(c, callee, definition, arguments)
+  local active, levels, is_counted = c.active, 0, false
+  while active do
+    if active.definition == definition then
+      levels = levels + 1
+      for i, old in ipairs(levels == 1 and active.arguments or {}) do
+        local new = arguments[i] or values.NIL
+        is_counted = is_counted
+          or new.constant ~= nil and new.constant ~= old.constant
+          or ir.is_list(new) and (new.host or new) ~= (old.host or old)
+      end
+    end
+    active = active.outer
+  end
+  if levels > 0 and not is_counted or levels > MOST_RECURSION then
+    local format = "kernels cannot recurse, unless a constant argument ends it within %d levels; "
+      .. "write %s as a loop, with an array() for its stack"
+    strings.refuse(c, arguments, format, MOST_RECURSION, callee)
+  end
+end
+
 local function call_helper(c, callee, arguments)
   local fn, closure, definitions = callee.host, callee.closure, c.program.definitions
   if debug.getinfo(fn, "S").what ~= "Lua" or advice.is_loves(callee.label) then
@@ -78,13 +106,7 @@ local function call_helper(c, callee, arguments)
     definitions[fn] = definitions[fn] or source.find(fn, c:place(), c.program.sources)
     closure = { definition = definitions[fn], owner = callee, bindings = {} }
   end
-  local active = c.active
-  while active do
-    if active.definition == closure.definition then
-      c:fail("kernels cannot recurse; write %s as a loop, with an array() for its stack", callee)
-    end
-    active = active.outer
-  end
+  check_recursion(c, callee, closure.definition, arguments)
   return calls.inline(c, closure, arguments, c:place())
 end
 
@@ -100,7 +122,8 @@ local function apply_builtin(c, builtin, arguments)
   for i, argument in ipairs(builtin.takes_any and {} or arguments) do
     argument = argument.op == "optional" and values.present(c, argument) or argument
     arguments[i] = argument
-    if argument.options and argument.options[1].resource then
+    local sample = argument.options and argument.options[1]
+    if sample and (sample.resource or type(sample.host) == "string" or strings.pieces(sample)) then
       local given = {}
       return for_each_option(c, argument, arguments, function(option)
         for j, other in ipairs(arguments) do
@@ -143,6 +166,8 @@ local function call_method(c, name, object, arguments)
   local given = { object, unpack(arguments) }
   if object.resource and (object.resource.kind == "image" or object.resource.kind == "buffer") then
     return images.call(c, name, given)
+  elseif type(object.host) == "string" and string[name] then
+    return calls.apply(c, ir.static(string[name], "string." .. name), given)
   elseif not ir.is_list(object) then
     access.refuse_captured_object(c, object)
     local hint = lang[name] and ("; call it as a function, %s(...)"):format(name) or ""
@@ -157,7 +182,13 @@ end
 ---@return cs.Node[] results
 function calls.call(c, syntax, wanted)
   local callee = expressions.keep(c, expressions.value(c, syntax.callee))
-  local arguments = expressions.list(c, syntax.arguments, true)
+  local formats = strings.is_message(c, syntax)
+    and (callee.host == string.format or syntax.method == "format" and type(callee.host) == "string")
+  local first_message = formats and 1 or not syntax.method and FIRST_MESSAGE[callee.host or false] or nil
+  local arguments = strings.as_messages(c, syntax.arguments, first_message, expressions.list, true)
+  if c.is_unreachable then
+    return {}
+  end
   c.line, c.call, c.wanted = syntax.line, syntax, wanted or 1
   if syntax.method then
     return call_method(c, syntax.method, callee, arguments)

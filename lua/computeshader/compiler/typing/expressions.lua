@@ -9,6 +9,7 @@ local ir = require "computeshader.compiler.ir.build"
 local operators = require "computeshader.compiler.typing.operators"
 local scalars = require "computeshader.compiler.typing.scalars"
 local set_of = require "computeshader.base.word_set"
+local strings = require "computeshader.compiler.typing.strings"
 local types = require "computeshader.compiler.ir.types"
 local values = require "computeshader.compiler.typing.values"
 
@@ -62,7 +63,8 @@ end
 ---@return cs.Node place or value, with its guard not yet applied
 function expressions.reference(c, syntax)
   c:enter(syntax.line)
-  local node = handlers[syntax.tag](c, syntax)
+  -- Nothing follows `error`, or an `assert` of nil, even in the same expression.
+  local node = not c.is_unreachable and handlers[syntax.tag](c, syntax) or values.NIL
   c:leave()
   return node
 end
@@ -78,7 +80,8 @@ local value = expressions.value
 
 local function results_of(c, syntax, wanted)
   c:enter(syntax.line)
-  local results = syntax.tag == "call" and c.program.call(c, syntax, wanted)
+  local results = c.is_unreachable and {}
+    or syntax.tag == "call" and c.program.call(c, syntax, wanted)
     or c.varargs
     or c:fail("a kernel takes no '...'; name each parameter")
   c:leave()
@@ -215,7 +218,7 @@ function handlers.index(c, syntax)
     expressions.pin_place(c, object, position)
   end
   c.line = syntax.line
-  return access.index(c, object, key)
+  return not c.is_unreachable and access.index(c, object, key)
 end
 
 function handlers.table(c, syntax)
@@ -263,11 +266,12 @@ function handlers.unary(c, syntax)
   end
   local operand = (symbol == "#" and expressions.reference or value)(c, syntax.operand)
   c.line = syntax.line
-  return with_tables(c, function(a)
-    return symbol == "#" and (a.metatable and overloaded(c, "__len", a) or access.length(c, a))
-      or symbol == "-" and overloaded(c, "__unm", a)
-      or operators.unary(c, symbol, a)
-  end, operand)
+  return not c.is_unreachable
+    and with_tables(c, function(a)
+      return symbol == "#" and (a.metatable and overloaded(c, "__len", a) or access.length(c, a))
+        or symbol == "-" and overloaded(c, "__unm", a)
+        or operators.unary(c, symbol, a)
+    end, operand)
 end
 
 ---@return cs.Node value that a test has found to be true
@@ -347,6 +351,21 @@ local function operate(c, symbol, a, b)
     or (COMPARISONS[symbol] and compare or operators.arithmetic)(c, symbol, a, b)
 end
 
+---Arithmetic or an ordering, with metamethods.
+---@param c cs.Context
+---@param symbol string
+---@param a cs.Node
+---@param b cs.Node
+---@return cs.Node
+function expressions.operate(c, symbol, a, b)
+  if a.type ~= types.static and b.type ~= types.static then
+    return operate(c, symbol, a, b)
+  end
+  return with_tables(c, function(left, right)
+    return operate(c, symbol, left, right)
+  end, a, b)
+end
+
 function handlers.binary(c, syntax)
   local symbol = syntax.symbol
   if symbol == "or" then
@@ -361,18 +380,23 @@ function handlers.binary(c, syntax)
   elseif symbol == "and" then
     local condition, left = expressions.condition(c, syntax.left)
     return flow.branch(c, condition, evaluates(syntax.right), gives(as_false(left)))[1] or values.NIL
-  elseif symbol == ".." then
-    c:fail('kernels have no strings to join; print takes several values, as in print("x", x)')
   end
   local cell = c.bindings[syntax.left.declaration]
   local before = cell and cell.value
-  local operands = expressions.list(c, { syntax.left, syntax.right })
+  local first_message = symbol == ".." and strings.is_message(c, syntax) and 1 or nil
+  local operands = strings.as_messages(c, { syntax.left, syntax.right }, first_message, expressions.list)
   local a, b = operands[1], operands[2]
   if cell and cell.value ~= before and syntax.left.declaration.owner == c.definition.syntax then
     a = value(c, syntax.left) -- Lua reads a local only once the other operand is worked out, which may have changed it
   end
   c.line = syntax.line
-  if symbol == "==" or symbol == "~=" then
+  if c.is_unreachable then
+    return values.NIL
+  elseif symbol == ".." then
+    return with_tables(c, function(left, right)
+      return strings.join(c, syntax, left, right)
+    end, a, b)
+  elseif symbol == "==" or symbol == "~=" then
     local same = equality(c, a, b, function(left, right)
       local result = overloaded(c, "__eq", left, right)
       return result and values.truth(result)
@@ -380,12 +404,8 @@ function handlers.binary(c, syntax)
     return symbol == "==" and same
       or same.symbol == "==" and ir.binary("!=", bool, same[1], same[2])
       or ir.negate(same)
-  elseif a.type ~= types.static and b.type ~= types.static then
-    return operate(c, symbol, a, b)
   end
-  return with_tables(c, function(left, right)
-    return operate(c, symbol, left, right)
-  end, a, b)
+  return expressions.operate(c, symbol, a, b)
 end
 
 return expressions

@@ -321,6 +321,18 @@ function families.index(c, node, index)
   return values.optional(optional, c:check(is_present, format, { index, first, last }))
 end
 
+---@param node cs.Node
+---@return boolean has_tuples whether it is one of some lists like `{ "gold", 50 }`, whose positions serve as fields
+function families.has_tuples(node)
+  local sample = node.type.family and node.type.family.sample or {}
+  for _, entry in ipairs(sample) do
+    if entry and sample[1] and (type(entry) ~= type(sample[1]) or is_table(entry) ~= is_table(sample[1])) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param c cs.Context
 ---@param node cs.Node a member of a family
 ---@param key any a string, a boolean or a captured object

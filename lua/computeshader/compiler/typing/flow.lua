@@ -297,10 +297,13 @@ end
 ---@param join cs.Join
 ---@param results? cs.Node[]
 function flow.exit(c, join, results)
+  if c.is_unreachable then
+    return
+  end
   results = held(c, results, join.name)
   if c.block == join.body and not join.edges[1] and not join.is_loop then
     join.results = results -- the only way out needs no jump
-  elseif not c.is_unreachable then
+  else
     arrive(c, join, results)
     c:add({ op = "exit", label = join.label })
   end

@@ -76,6 +76,7 @@ local function new_program(unit, axes)
     needed_captures = {},
     live_count = 0,
     families = {},
+    characters = {},
     followed = {},
     shared_arrays = {},
     numbers = {},

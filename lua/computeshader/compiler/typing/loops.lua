@@ -187,6 +187,9 @@ end
 ---@type fun(c: cs.Context, syntax: cs.Syntax, block: cs.BlockTyper)
 loops["for"] = function(c, syntax, block)
   local bounds = expressions.list(c, syntax.values)
+  if c.is_unreachable then
+    return
+  end
   local first, last, step = bounds[1], bounds[2], bounds[3] or literal(1)
   local count = { unrolls = last.unrolls }
   c.line = syntax.line
@@ -225,20 +228,58 @@ local function has_ended(entry)
     or literal(false)
 end
 
----`for key, value in ipairs(list)`, or in `pairs(table)`.
+local NO_ITERATOR = "kernels loop over tables with ipairs and pairs, with an iterator written in Lua, and otherwise "
+  .. "with the numeric 'for', as in 'for i = 0, #buffer - 1 do'"
+
+---Calls an iterator that is written in Lua until it gives nil.
+local function iterate(c, syntax, block)
+  local given = expressions.list(c, syntax.values, true)
+  for i = 1, 3 do
+    given[i] = values.hold(c, given[i] or values.NIL, "state")
+  end
+  if c.is_unreachable then
+    return
+  elseif not given[1].options and (type(given[1].host) ~= "function" or given[1].host == next) then
+    c:fail(NO_ITERATOR)
+  end
+  local control = { name = syntax.declarations[1].name, value = given[3], born = c:tick() }
+  endless_loop(c, syntax, function(join)
+    c.line = syntax.line
+    local results = c.program.apply(c, given[1], { given[2], values.read(c, control, control.name) })
+    for i = 1, #syntax.declarations do
+      results[i] = expressions.keep(c, results[i] or values.NIL, syntax.declarations[i].name)
+    end
+    local optional = results[1].optional
+    if optional and optional.absent == "either" then
+      c:fail("this may be nil or false, and the kernel cannot tell which")
+    end
+    break_unless(c, ir.negate(has_ended(results[1])), join)
+    if not c.is_unreachable then
+      results[1] = optional and optional.absent == nil and optional.value or results[1]
+      flow.set(c, control, values.hold(c, results[1], control.name))
+      for i, declaration in ipairs(syntax.declarations) do
+        assignments.bind(c, declaration, results[i])
+      end
+      block(c, syntax.body)
+    end
+  end)
+end
+
+---`for key, value in ipairs(list)`, in `pairs(table)`, or in another iterator.
 ---@type fun(c: cs.Context, syntax: cs.Syntax, block: cs.BlockTyper)
 loops["in"] = function(c, syntax, block)
-  local call = syntax.values[1]
+  local call, state = syntax.values[1], c:save()
   local is_call = #syntax.values == 1 and call.tag == "call" and #call.arguments == 1 and not call.method
   local iterator = is_call and expressions.value(c, call.callee).host
-  local list = (iterator == ipairs or iterator == pairs) and expressions.value(c, call.arguments[1])
-    or values.NIL
-  list = values.hold(c, values.present(c, list), "list")
-  if not ir.is_list(list) then
-    c:fail(
-      "kernels loop over tables with ipairs and pairs, and otherwise with the numeric 'for', "
-        .. "as in 'for i = 0, #buffer - 1 do'"
-    )
+  if iterator ~= ipairs and iterator ~= pairs then
+    c:restore(state)
+    return iterate(c, syntax, block)
+  end
+  local list = values.hold(c, values.present(c, expressions.value(c, call.arguments[1])), "list")
+  if c.is_unreachable then
+    return
+  elseif not ir.is_list(list) then
+    c:fail(NO_ITERATOR)
   end
   local function body(key, entry)
     for i, declaration in ipairs(syntax.declarations) do

@@ -215,7 +215,7 @@ function operators.arithmetic(c, symbol, a, b, what)
   if a.type.kind == "matrix" or b.type.kind == "matrix" then
     return matrix_arithmetic(c, symbol, a, b)
   elseif ON_BITS[symbol] then
-    a, b = whole_constant(a) or a, whole_constant(b) or b -- as in `x & (2^k - 1)`
+    a, b = scalars.as_bits(c, a), scalars.as_bits(c, b)
   end
   local least = (symbol == "/" or symbol == "^") and float or nil
   local data_type = ON_BITS[symbol] and operators.common_integer(c, what, { a, b })

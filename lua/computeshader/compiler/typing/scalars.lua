@@ -250,6 +250,15 @@ local function whole_index(c, x, what)
 end
 
 ---@param c cs.Context
+---@param node cs.Node an operand of an operation on bits
+---@return cs.Node node as an int if it is a float that is surely meant as one, as in `flags & 2^k`
+function scalars.as_bits(c, node)
+  return scalars.whole_constant(node)
+    or node.is_power_of_two and node.type == float and whole_index(c, node, "a mask")
+    or node
+end
+
+---@param c cs.Context
 ---@param node cs.Node
 ---@param what? string
 ---@return cs.Node integer of 32 bits, to use as an index, a coordinate or a count

@@ -13,6 +13,16 @@ local snapshots = {}
 
 local next, type, rawequal = next, type, rawequal
 
+local CONSTANTS = setmetatable({}, { __mode = "k" })
+
+---Spares runs the look at a table that is known to stay as it is.
+---@param list table
+---@return table list
+function snapshots.never_changes(list)
+  CONSTANTS[list] = true
+  return list
+end
+
 local function index_of(object, key)
   return object[key]
 end
@@ -33,7 +43,9 @@ end
 function snapshots.new(c, root)
   local snapshot =
     { serial = types.serial(root), lists = {}, fields = {}, has_changed = c.program.history.has_changed }
-  table.insert(c.program.captures, { how = "snapshot", owner = snapshot, value = true })
+  if not CONSTANTS[root] then
+    table.insert(c.program.captures, { how = "snapshot", owner = snapshot, value = true })
+  end
   return snapshot
 end
 

@@ -11,6 +11,8 @@ local tables = {}
 
 local literal, bool = ir.literal, types.bool
 local MAX_ENTRIES, LEAST_CONSTANT_ARRAY = 4096, 8
+---A run-time index that is known to be one of so many can fill a table that starts empty.
+local MOST_NEW_KEYS = 64
 local NO_GROWTH = "a table cannot grow on the device, unless the loop that fills it has a constant length; "
   .. 'make one of a fixed size with array("float", n)'
 
@@ -152,12 +154,16 @@ function tables.get_at(c, node, index)
   index = c:pin(c:opaque_index(index), "index")
   local all = integer_keys(node)
   local has_key, check, keys = find(c, node, index, all)
-  if not keys[1] then
+  local low, high = ir.range(index)
+  if not all[1] and high - low < MOST_NEW_KEYS then
+    return tables.get(c, node, math.floor(low))
+  elseif not keys[1] then
     -- A run-time test may keep the item from getting here, so this is no error yet.
     keys[1] = all[1]
       or c:fail(
-        "'%s' has no entries to index; fill it first, in a loop of constant length",
-        node.name or "the table"
+        "'%s' has no entries to index; fill it first, in a loop of constant length, or keep the index to %d values",
+        node.name or "the table",
+        MOST_NEW_KEYS
       )
   end
   local numbers = {}
@@ -184,14 +190,24 @@ function tables.set_at(c, node, index, value, clone)
   -- Only an index that is at most one past the end can add an entry. In a loop it could do so in every turn.
   local appends = high == last + 1 and (not loop or tables.peek(node, last).optional)
   local may_fill = loop and high > last and high <= MAX_ENTRIES and low >= 0 and low <= last + 1
+  local is_bounded = high - low < MOST_NEW_KEYS
+  for _, key in ipairs(keys) do
+    is_bounded = is_bounded and tables.peek(node, key).optional
+  end
   if
     loop and (may_fill or not keys[1]) and c:prefer_unrolling(loop, true)
     or loop and appends
-    or not (keys[1] or appends)
+    or not (keys[1] or appends or is_bounded)
   then
     c:fail(NO_GROWTH)
   end
   keys[#keys + 1] = appends and last + 1 or nil
+  if is_bounded then
+    keys = {}
+    for key = math.floor(low), high do
+      keys[#keys + 1] = key
+    end
+  end
   index, value = c:pin(index, "index"), values.hold(c, value, "entry")
   local _, check, reachable = find(c, node, index, keys)
   if check then

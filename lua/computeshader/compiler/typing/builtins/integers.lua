@@ -38,7 +38,7 @@ end
 
 local function whole_numbers(c, arguments, name)
   for i, argument in ipairs(arguments) do
-    arguments[i] = scalars.whole_constant(argument) or argument
+    arguments[i] = scalars.as_bits(c, argument)
   end
   return operators.common_integer(c, name, arguments)
 end

@@ -19,7 +19,6 @@ local define, arithmetic, literal, intrinsic = registry.define, operators.arithm
 local int, float, bool = types.int, types.float, types.bool
 local uniform = operators.uniform
 local MANY = 64
-local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 local function cast(c, node, scalar, what)
   if node.type == bool then
@@ -373,11 +372,6 @@ define("smoothstep", 3, 3, function(c, arguments, name)
     arithmetic(c, "*", t, t),
     arithmetic(c, "-", literal(3), arithmetic(c, "*", literal(2), t))
   )
-end)
-
-define("unpack", 1, 1, function(c, arguments)
-  local entries = access.entries(c, arguments[1], "the list to unpack")
-  return unpack(entries or c:fail("unpack takes a list, not %s", arguments[1]))
 end)
 
 define("unroll", 1, 1, function(c, arguments)

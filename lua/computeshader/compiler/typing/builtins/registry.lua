@@ -12,8 +12,13 @@ local registry = {}
 
 ---@type table<function, cs.Builtin>
 local builtins = {}
-local BASIC =
-  { select = select, setmetatable = setmetatable, ["_G.type"] = type, unpack = rawget(_G, "unpack") }
+local BASIC = { ["_G.type"] = type, unpack = rawget(_G, "unpack") }
+for name in ("select setmetatable getmetatable tonumber tostring"):gmatch("%l+") do
+  BASIC[name] = _G[name]
+end
+for name, fn in pairs(string) do
+  BASIC["string." .. name] = fn
+end
 local LIBRARIES = { lang, math, package.loaded.bit or {}, table, BASIC }
 
 ---@param names string of fields in `lang` or in Lua's libraries, separated by spaces

@@ -1,16 +1,16 @@
 -- Built-ins on tables, and on values of any type.
 local access = require "computeshader.compiler.typing.access"
-local assignments = require "computeshader.compiler.typing.assignments"
 local conversions = require "computeshader.compiler.typing.conversions"
+local families = require "computeshader.compiler.typing.families"
 local flow = require "computeshader.compiler.typing.flow"
 local ir = require "computeshader.compiler.ir.build"
-local operators = require "computeshader.compiler.typing.operators"
 local registry = require "computeshader.compiler.typing.builtins.registry"
 local types = require "computeshader.compiler.ir.types"
 local values = require "computeshader.compiler.typing.values"
 
 local define, literal = registry.define, ir.literal
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+local MOST_UNPACKED = 64
 
 define("copy", 1, 1, function(c, arguments)
   return conversions.copy(c, arguments[1])
@@ -59,14 +59,23 @@ define("_G.type", 1, 1, function(c, arguments)
   return type_of(c, arguments[1])
 end, true)
 
-define("select", 1, 250, function(c, arguments)
-  local last = arguments[#arguments].optional
-  if last and last.may_be_missing and (arguments[1].host == "#" or (arguments[1].constant or 0) < 0) then
+---@return cs.Node count of the arguments, less the first few
+local function count_of(c, arguments, skipped, name)
+  local last = arguments[1] and arguments[#arguments].optional
+  if last and last.may_be_missing then
     c:fail(
-      "select cannot count the results of a function that returns more on some paths; return nil for those"
+      "%s cannot count the results of a function that returns more on some paths; return nil for those",
+      name
     )
-  elseif arguments[1].host == "#" then
-    return literal(#arguments - 1)
+  end
+  return literal(#arguments - skipped)
+end
+
+define("select", 1, 250, function(c, arguments)
+  local count = (arguments[1].host == "#" or (arguments[1].constant or 0) < 0)
+    and count_of(c, arguments, 1, "select")
+  if arguments[1].host == "#" then
+    return count
   end
   local first = c:whole_constant(arguments[1], "the first argument of select")
   first = first < 0 and #arguments + first or first
@@ -76,16 +85,45 @@ define("select", 1, 250, function(c, arguments)
   )
 end, true)
 
-define("insert", 2, 3, function(c, arguments)
-  if arguments[3] then
-    c:fail("table.insert in a kernel adds to the end of a list, and takes no position")
+local function metatable_of(c, node)
+  node = node.type.family and families.as_choice(c, node) or node
+  if node.optional then
+    return flow.branch(c, node.optional.is_present, function()
+      return { metatable_of(c, node.optional.value) }
+    end)[1]
+  elseif node.options then
+    return flow.each_option(c, node, function(option)
+      return { metatable_of(c, option) }
+    end)[1]
+  elseif node.type ~= types.static and node.type.kind ~= "scalar" then
+    c:fail("%s has no metatable in a kernel", node)
   end
-  local list = values.present(c, arguments[1])
-  local key = operators.arithmetic(
-    c,
-    "+",
-    access.length(c, ir.is_list(list) and list or c:fail("table.insert takes a list, not %s", list)),
-    literal(1)
-  )
-  assignments.store_entry(c, list, key, arguments[2])
+  return node.metatable or node.host and ir.static(getmetatable(node.host), "metatable") or values.NIL
+end
+
+define("getmetatable", 1, 1, function(c, arguments)
+  return metatable_of(c, arguments[1])
+end, true)
+
+define("unpack", 1, 3, function(c, arguments)
+  local entries = access.entries(c, arguments[1], "the list to unpack")
+    or c:fail("unpack takes a list, not %s", arguments[1])
+  local first = arguments[2] and c:whole_constant(arguments[2], "the start for unpack") or 1
+  local last = arguments[3] and c:whole_constant(arguments[3], "the end for unpack") or #entries
+  if last - first >= MOST_UNPACKED then
+    c:fail("unpack gives at most %d values", MOST_UNPACKED)
+  end
+  for key = first, last do
+    entries[key] = entries[key] or values.load(access.index(c, arguments[1], literal(key)))
+  end
+  return unpack(entries, first, last)
+end)
+
+define("pack", 0, 250, function(c, arguments)
+  local list = values.new_table(c)
+  for i, argument in ipairs(arguments) do
+    values.cell_of(list, i).value = values.hold(c, argument, "entry")
+  end
+  values.cell_of(list, "n").value = count_of(c, arguments, 0, "table.pack")
+  return list
 end, true)
