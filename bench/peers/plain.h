@@ -10,6 +10,7 @@
 static bool open_device(void); // returns whether it is a GPU
 static void make_buffers(size_t size);
 static void run_saxpy(size_t count, unsigned axes, bool swapped, float a);
+static void use_kernel(bool second); // there are two, with the same source
 static void finish(void);
 static void read_y(void *target, size_t size);
 
@@ -26,7 +27,8 @@ static const char *read_source(const char *path) {
   return text;
 }
 
-enum { PLAIN, OPTIONS, TWO_AXES, SIZE_CHANGES, BUFFERS_SWAP, FORM_COUNT };
+enum { PLAIN, TWO_AXES, SIZE_CHANGES, BUFFERS_SWAP, IN_TURN, WAITING, FORM_COUNT };
+enum { SIZES = 64 };
 
 static int compare(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -34,13 +36,16 @@ static int compare(const void *a, const void *b) {
 
 // The median seconds of several rounds, after one to warm up. With a target, a round is one read.
 static double median(int runs, size_t count, int form, void *target) {
-  enum { ROUNDS = 5 };
+  enum { ROUNDS = 9 };
   double seconds[1 + ROUNDS];
   for (int round = 0; round <= ROUNDS; round++) {
     uint64_t start = os_nanoseconds();
-    for (int i = 1; i <= runs; i++)
-      run_saxpy(form == SIZE_CHANGES && i % 2 ? 2 * count : count, form == TWO_AXES ? 2 : 1,
+    for (int i = 1; i <= runs; i++) {
+      if (form == IN_TURN) use_kernel(i % 2);
+      run_saxpy(form == SIZE_CHANGES ? count + i % SIZES * count : count, form == TWO_AXES ? 2 : 1,
                 form == BUFFERS_SWAP && i % 2, (float)i);
+      if (form == WAITING) finish();
+    }
     if (target) read_y(target, count * sizeof(float));
     finish();
     seconds[round] = (double)(os_nanoseconds() - start) * 1e-9;
@@ -49,22 +54,40 @@ static double median(int runs, size_t count, int form, void *target) {
   return seconds[1 + ROUNDS / 2];
 }
 
-// There is no Lua kernel here, so the same figure stands for both kinds.
+// One figure stands for all the jobs that differ only in how Lua gives their arguments.
 static void time_dispatches(int runs) {
-  static const char *const forms[] = {"", ", with options", ", on two axes", ", with a size that changes",
-                                      ", with buffers that swap"};
-  make_buffers(512 * sizeof(float));
-  for (int form = 0; form < FORM_COUNT; form++) {
-    double time = median(runs, 256, form, NULL) / runs * 1e6;
-    printf("dispatch%s: %.4g us\ndispatch of a Lua kernel%s: %.4g us\n", forms[form], time, forms[form],
-           time);
+  static const struct {
+    const char *name;
+    int form;
+    bool has_source; // dispatch.lua times it with OpenCL C or GLSL too
+  } jobs[] = {{"", PLAIN, true},
+              {", with options", PLAIN, true},
+              {", on two axes", TWO_AXES, true},
+              {", with a size that changes", SIZE_CHANGES, true},
+              {", with buffers that swap", BUFFERS_SWAP, true},
+              {", with a list of arguments", PLAIN, false},
+              {", on a given queue", PLAIN, false},
+              {", on slices", PLAIN, false},
+              {", with an integer that changes", PLAIN, false},
+              {", with a vector that changes", PLAIN, false},
+              {", with a captured number that changes", PLAIN, false},
+              {", in turn with another", IN_TURN, false},
+              {", on grids that swap", BUFFERS_SWAP, false},
+              {", and a wait for it", WAITING, false}};
+  double times[FORM_COUNT];
+  make_buffers(sizeof(float) * 256 * SIZES);
+  for (int form = 0; form < FORM_COUNT; form++)
+    times[form] = median(runs, 256, form, NULL) / runs * 1e6;
+  for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++) {
+    if (jobs[i].has_source) printf("dispatch%s: %.4g us\n", jobs[i].name, times[jobs[i].form]);
+    printf("dispatch of a Lua kernel%s: %.4g us\n", jobs[i].name, times[jobs[i].form]);
   }
 }
 
 int main(int argument_count, char **arguments) {
   bool on_gpu = open_device();
   if (argument_count > 1) {
-    time_dispatches(on_gpu ? 5000 : strstr(arguments[0], "_cl") ? 4000 : 300);
+    time_dispatches(on_gpu || strstr(arguments[0], "_cl") ? 2000 : 300);
     return 0;
   }
   size_t count = (size_t)1 << (on_gpu ? 27 : 23);

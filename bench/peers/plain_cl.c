@@ -5,7 +5,7 @@
 
 static cl_context context;
 static cl_command_queue queue;
-static cl_kernel kernel;
+static cl_kernel kernel, kernels[2];
 static cl_mem buffers[2];
 
 static bool open_device(void) {
@@ -21,11 +21,17 @@ static bool open_device(void) {
   require(device, "find a device");
   context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
   queue = clCreateCommandQueue(context, device, 0, NULL);
-  cl_program program =
-      clCreateProgramWithSource(context, 1, (const char *[]){read_source("bench/saxpy.cl")}, NULL, NULL);
-  require(clBuildProgram(program, 1, &device, "", NULL, NULL) == CL_SUCCESS, "build");
-  kernel = clCreateKernel(program, "saxpy", NULL);
+  for (int i = 0; i < 2; i++) {
+    cl_program program =
+        clCreateProgramWithSource(context, 1, (const char *[]){read_source("bench/saxpy.cl")}, NULL, NULL);
+    require(clBuildProgram(program, 1, &device, "", NULL, NULL) == CL_SUCCESS, "build");
+    kernel = kernels[i] = clCreateKernel(program, "saxpy", NULL);
+  }
   return on_gpu;
+}
+
+static void use_kernel(bool second) {
+  kernel = kernels[second];
 }
 
 static void make_buffers(size_t size) {

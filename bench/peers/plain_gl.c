@@ -3,7 +3,11 @@
 
 #include <epoxy/gl.h>
 
-static GLuint buffers[2];
+static GLuint buffers[2], programs[2];
+
+static void use_kernel(bool second) {
+  glUseProgram(programs[second]);
+}
 
 static bool open_device(void) {
   cs_error error;
@@ -12,8 +16,9 @@ static bool open_device(void) {
   require(gl_platform_displays(&display, 1, &error) && gl_context_create(&context, display, &error) &&
               gl_context_switch(&(gl_context){0}, &context),
           "make a context");
-  glUseProgram(
-      glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, (const char *[]){read_source("bench/saxpy.glsl")}));
+  for (int i = 0; i < 2; i++)
+    programs[i] = glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, (const char *[]){read_source("bench/saxpy.glsl")});
+  use_kernel(false);
   return !strstr((const char *)glGetString(GL_RENDERER), "llvmpipe");
 }
 
