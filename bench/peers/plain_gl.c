@@ -17,7 +17,8 @@ static bool open_device(void) {
               gl_context_switch(&(gl_context){0}, &context),
           "make a context");
   for (int i = 0; i < 2; i++)
-    programs[i] = glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, (const char *[]){read_source("bench/saxpy.glsl")});
+    programs[i] =
+        glCreateShaderProgramv(GL_COMPUTE_SHADER, 1, (const char *[]){read_source("bench/saxpy.glsl")});
   use_kernel(false);
   return !strstr((const char *)glGetString(GL_RENDERER), "llvmpipe");
 }

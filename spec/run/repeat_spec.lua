@@ -1,8 +1,30 @@
--- A run that repeats the last one skips the kernel's checks and its choice of a build. No change may go unseen.
+-- A run that repeats an earlier one skips the checks in Lua. No change may go unseen.
+local cs = require "computeshader"
+local kernels = require "spec.support.kernels"
 local lang = require "computeshader.lang"
+local repeater = require "computeshader.run.repeater"
 local support = require "spec.support"
 
 local global_id, raises = lang.global_id, support.raises
+
+-- How many of the runs in `action` were done in full.
+local function count_full_runs(action)
+  local learn, count = repeater.learn, 0
+  function repeater.learn(...)
+    count = count + 1
+    return learn(...)
+  end
+  local ok, message = pcall(action)
+  repeater.learn = learn
+  assert(ok, message)
+  return count
+end
+
+local function counting(count)
+  return support.list(count, function(i)
+    return i
+  end)
+end
 
 support.on_each_backend("After runs that repeat, a kernel", function(gpu)
   local settings = { shift = 0 }
@@ -56,5 +78,233 @@ support.on_each_backend("After runs that repeat, a kernel", function(gpu)
         kernel:run(4, { a, a, 1 })
       end)
     end
+  end)
+end)
+
+support.on_each_backend("A repeat", function(gpu)
+  -- Runs of every form, at random. Each must give what Lua does, or fault if an index is out of range.
+  local function check_random_runs(run, index_of)
+    local random, sources, targets = support.random(11), {}, {}
+    for i, length in ipairs({ 40, 40, 64, 7 }) do
+      sources[i], targets[i] = gpu:buffer("int", counting(length)), gpu:buffer("int", length)
+    end
+    local faults = 0
+    local full_runs = count_full_runs(function()
+      for turn = 1, 300 do
+        local from, to = sources[random(1, turn % 8 == 0 and 4 or 3)], targets[random(1, 3)]
+        local items, number = random(0, turn % 16 == 0 and 70 or 20), random(1, turn % 12 == 0 and 60 or 12)
+        local size = ({ items, items, { items }, { items, 1 }, targets[4] })[random(1, 5)]
+        items = size == targets[4] and #size or items
+        local is_in_range = items <= #to
+        local expected = support.list(#to, function(i)
+          is_in_range = is_in_range and (i >= items or index_of(i, number) < #from)
+          return i < items and index_of(i, number) or -1
+        end)
+        to:fill(-1)
+        if is_in_range then
+          run(size, to, from, number)
+          assert.same(expected, to:totable())
+        else
+          faults = faults + 1
+          raises("kernel", "out of range", function()
+            run(size, to, from, number)
+            gpu:finish()
+          end)
+        end
+      end
+    end)
+    assert.is_true(faults > 3 and full_runs < 150, faults .. " faults, " .. full_runs .. " full runs")
+  end
+
+  local function shifted(i, shift)
+    return i + shift
+  end
+
+  it("follows an integer that an index depends on", function()
+    local kernel = gpu:kernel({ "int[]", "int[]", "int" }, function(to, from, shift)
+      local i = global_id(0)
+      to[i] = from[i + shift]
+    end)
+    check_random_runs(function(size, to, from, shift)
+      kernel:run(size, { to = to, from = from, shift = shift })
+    end, shifted)
+  end)
+
+  it("follows a divisor", function()
+    local kernel = gpu:kernel({ "int[]", "int[]", "int" }, function(to, from, width)
+      local i = global_id(0)
+      to[i] = from[i % width + math.floor(i / width)]
+    end)
+    check_random_runs(function(size, to, from, width)
+      kernel:run(size, { to, from, width }, { queue = gpu.main_queue })
+    end, function(i, width)
+      return i % width + math.floor(i / width)
+    end)
+  end)
+
+  it("follows a part of a struct", function()
+    local step = cs.struct({ { "time", "float" }, { "place", "ivec2" } })
+    local kernel = gpu:kernel({ "int[]", "int[]", step }, function(to, from, by)
+      local i = global_id(0)
+      to[i] = by.time > 0 and from[i + by.place.y] or -2
+    end)
+    check_random_runs(function(size, to, from, shift)
+      kernel:run(size, { to, from, { time = shift / 7, place = { 0, shift } } })
+    end, shifted)
+  end)
+
+  it("follows a captured number", function()
+    local settings = { shift = 0 }
+    local kernel = gpu:kernel({ "int[]", "int[]" }, function(to, from)
+      local i = global_id(0)
+      to[i] = from[i + settings.shift]
+    end)
+    check_random_runs(function(size, to, from, shift)
+      settings.shift = shift
+      kernel:run(size, { to, from })
+    end, shifted)
+  end)
+
+  it("gives each grid its own sides, and a stencil its own edges", function()
+    local kernel = gpu:kernel({ "int[,]", "int[,]" }, function(to, from)
+      local x, y = global_id()
+      to:set(x, y, from:get(math.max(x - 1, 0), math.min(y + 1, from.height - 1)))
+    end)
+    local cases = {}
+    for i, sides in ipairs({ { 40, 20 }, { 20, 40 }, { 33, 9 } }) do
+      local width, height = sides[1], sides[2]
+      cases[i] = { gpu:grid("int", sides), gpu:grid("int", sides) }
+      cases[i][2]:write(counting(width * height))
+      cases[i].expected = support.list(width * height, function(at)
+        return math.max(at % width - 1, 0) + width * math.min(math.floor(at / width) + 1, height - 1)
+      end)
+    end
+    local function run_all()
+      for _, case in ipairs(cases) do
+        case[1]:fill(-1)
+        kernel:run(case[1], { case[1], case[2] })
+        assert.same(case.expected, case[1]:totable())
+      end
+    end
+    run_all()
+    assert.equal(0, count_full_runs(run_all))
+  end)
+
+  it("is searched for races whenever its integers are new", function()
+    local kernel = gpu:kernel({ "int[]", "int" }, function(data, shift)
+      local i = global_id(0)
+      data[i] = data[i + shift] + 1
+    end)
+    local data = gpu:buffer("int", 64)
+    local function run_apart()
+      for turn = 1, 400 do
+        kernel:run(8, { data, 8 + turn % 2 })
+      end
+    end
+    assert.is_true(count_full_runs(run_apart) <= 3)
+    for _, case in ipairs({ { 8, 1 }, { 16, 8 } }) do
+      run_apart()
+      raises("kernel", "while item", function()
+        kernel:run(case[1], { data, case[2] })
+      end)
+    end
+  end)
+
+  it("draws the same random numbers as a full run", function()
+    local kernel, out =
+      gpu:kernel({ "int[]" }, function(to)
+        to[global_id(0)] = math.random(1, 1000000)
+      end), gpu:buffer("int", 4)
+    local function draw(options)
+      math.randomseed(3)
+      return support.list(4, function()
+        kernel:run(4, { out }, options)
+        return out:totable()
+      end)
+    end
+    local repeated
+    assert.equal(
+      1,
+      count_full_runs(function()
+        repeated = draw()
+      end)
+    )
+    assert.same(draw({ after = {} }), repeated)
+    assert.are_not.same(repeated[2], repeated[3])
+  end)
+
+  it("counts items and groups as a full run does", function()
+    local census, tally = gpu:program(kernels.census):kernel(), gpu:buffer("uint", 4)
+    local function count(size, options)
+      tally:fill(0)
+      return { pcall(census.run, census, size, { tally }, options) and tally:totable() }
+    end
+    local sizes =
+      { 8, 0, 12, 13, { 8, 4 }, { 8, 3 }, { 4, 2, 3 }, { groups = 3 }, { groups = { 2, 2 } }, 2 ^ 33 }
+    for _, size in ipairs(sizes) do
+      for _, group_size in ipairs({ false, 4, { 4, 2 } }) do
+        local expected = count(size, { group_size = group_size or nil, after = {} })
+        for _, before in ipairs({ {}, { group_size = { 4, 2 } } }) do
+          count({ 4, 2 }, before)
+          assert.same(expected, count(size, { group_size = group_size or nil }))
+        end
+      end
+    end
+  end)
+
+  it("refuses what has been released, and every mistake", function()
+    local saxpy = gpu:program(kernels.saxpy):kernel()
+    local x, y, old, queue =
+      gpu:buffer("float", 4), gpu:buffer("float", 4), gpu:buffer("float", 4), gpu:queue()
+    saxpy:run(old, { y, old, 1 }, { queue = queue })
+    old:release()
+    queue:release()
+    for _, case in ipairs({
+      { "lifetime", 4, { y, old, 1 } },
+      { "lifetime", old, { y, x, 1 } },
+      { "lifetime", 4, { y, x, 1 }, { queue = queue } },
+      { "argument", 4, { y, x, 1 }, { queue = x } },
+      { "argument", 4, { y, x, 1 }, { groupsize = 4 } },
+      { "argument", 4, { y, x, 1 }, false },
+      { "argument", 4, { y, x, "1" } },
+      { "argument", 4, { y, saxpy, 1 } },
+      { "argument", 4, { y, io.stdout, 1 } },
+      { "argument", 4.5, { y, x, 1 } },
+      { "argument", { groups = 1, indirect = x }, { y, x, 1 } },
+    }) do
+      saxpy:run(4, { y, x, 1 })
+      raises(case[1], {}, function()
+        saxpy:run(case[2], case[3], case[4])
+      end)
+    end
+    local run = saxpy.run
+    saxpy:release()
+    raises("lifetime", "Kernel", function()
+      run(saxpy, 4, { y, x, 1 })
+    end)
+  end)
+
+  it("is of the kernel that is given as self", function()
+    local saxpy, census = gpu:program(kernels.saxpy):kernel(), gpu:program(kernels.census):kernel()
+    local y, tally = gpu:buffer("float", 4), gpu:buffer("uint", 4)
+    saxpy:run(4, { y, y, 1 })
+    saxpy.run(census, 3, { tally })
+    assert.equal(3, tally:get(0))
+    raises("argument", "call methods with a colon", function()
+      saxpy.run(4, { y, y, 1 })
+    end)
+  end)
+
+  it("keeps its own arguments when an earlier run was held back", function()
+    if not gpu.features.opencl then
+      return pending("only OpenCL has user events")
+    end
+    local saxpy, gate, queue = gpu:program(kernels.saxpy):kernel(), gpu:user_event(), gpu:queue()
+    local x, y, other = gpu:buffer("float", { 1 }), gpu:buffer("float", 1), gpu:buffer("float", 1)
+    saxpy:run(1, { other, x, 100 }, { queue = queue, after = { gate } })
+    saxpy:run(1, { y, x, 1 })
+    gate:complete()
+    saxpy:run(1, { y, x, 2 })
+    assert.same({ 3, 100 }, { y:get(0), other:get(0) })
   end)
 end)

@@ -25,6 +25,7 @@ typedef struct {
   cs_tagged header;
   cs_kind kind;
   cs_object *object; // null once released
+  uint64_t serial;   // 0 until a repeater needs to know this userdata again; its address may be reused
 } cs_box;
 
 #define CS_ONLY(kind) (1U << (kind))
@@ -100,8 +101,9 @@ static inline void cs_check_interrupt(lua_State *L, void *object) {
 extern const luaL_Reg cs_box_functions[], cs_bytes_functions[], cs_codec_functions[], cs_pack_functions[],
     cs_unpack_functions[], cs_device_functions[], cs_queue_functions[], cs_event_functions[],
     cs_buffer_functions[], cs_image_functions[], cs_transfer_functions[], cs_program_functions[],
-    cs_kernel_functions[], cs_run_functions[], cs_opencl_functions[], cs_sharing_functions[],
-    cs_interrupt_functions[], cs_file_functions[];
+    cs_kernel_functions[], cs_run_functions[], cs_formula_functions[], cs_repeat_functions[],
+    cs_repeater_functions[], cs_opencl_functions[], cs_sharing_functions[], cs_interrupt_functions[],
+    cs_file_functions[];
 
 static inline void cs_set_triple(lua_State *L, const char *key, const uint64_t values[3]) {
   lua_createtable(L, 3, 0);

@@ -1,5 +1,5 @@
 // A run of a kernel, and the few steps before it that Lua 5.4 would take too long to interpret.
-#include "binding.h"
+#include "run.h"
 
 // (value) -> how many keys a table has; nothing for any other value
 static int count_keys(lua_State *L) {
@@ -12,50 +12,42 @@ static int count_keys(lua_State *L) {
 }
 
 // Reads the value at that index if it is a whole number that both interpreters hold exactly.
-static bool to_whole(lua_State *L, int index, lua_Integer least, lua_Integer *whole) {
+static inline bool to_whole(lua_State *L, int index, uint64_t least, uint64_t *whole) {
   lua_Number number = lua_type(L, index) == LUA_TNUMBER ? lua_tonumber(L, index) : -1;
-  if (!(number >= (lua_Number)least && number < 0x1p53)) return false;
-  *whole = (lua_Integer)number;
-  return (lua_Number)*whole == number;
+  if (!(number >= 0 && number < 0x1p53)) return false;
+  *whole = (uint64_t)(int64_t)number;
+  return (lua_Number)(int64_t)*whole == number && *whole >= least;
+}
+
+unsigned cs_to_triple(lua_State *L, int index, uint64_t least, uint64_t fallback, uint64_t values[3]) {
+  values[1] = values[2] = fallback;
+  if (to_whole(L, index, least, &values[0])) return 1;
+  if (!lua_istable(L, index)) return 0;
+  unsigned count = 0;
+  uint64_t last = 0;
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1), count++) {
+    uint64_t axis;
+    if (!to_whole(L, -2, 1, &axis) || axis > 3 || !to_whole(L, -1, least, &values[axis - 1])) return 0;
+    if (axis > last) last = axis;
+  }
+  return count == last ? count : 0;
 }
 
 // (value, least, default) -> x, y, z, axes of a whole number or a list of up to three; nothing for the rest
 static int triple(lua_State *L) {
-  lua_Integer least = lua_tointeger(L, 2);
-  lua_Integer fallback = lua_tointeger(L, 3);
-  lua_Integer values[4] = {fallback, fallback, fallback, 0};
-  lua_Integer last = 1;
-  if (lua_istable(L, 1)) {
-    for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1), values[3]++) {
-      lua_Integer axis;
-      if (!to_whole(L, -2, 1, &axis) || axis > 3 || !to_whole(L, -1, least, &values[axis - 1])) return 0;
-      if (axis > last) last = axis;
-    }
-  } else {
-    values[3] = to_whole(L, 1, least, &values[0]);
-  }
-  if (values[3] != last) return 0;
-  for (int i = 0; i < 4; i++)
-    lua_pushinteger(L, values[i]);
+  uint64_t values[3];
+  unsigned axes = cs_to_triple(L, 1, cs_check_size(L, 2), cs_check_size(L, 3), values);
+  if (!axes) return 0;
+  for (int i = 0; i < 3; i++)
+    lua_pushinteger(L, (lua_Integer)values[i]);
+  lua_pushinteger(L, axes);
   return 4;
 }
 
 static const char launch_tag;
 
-// The commonest arguments are converted without looking up their codecs again.
-enum { QUICK_SLOTS = 64 };
-typedef enum { ANY_VALUE, FLOAT_VALUE, INT_VALUE, UINT_VALUE } value_kind;
-
-// The geometry of a kernel's runs, which changes far less often than it is used.
-typedef struct {
-  cs_tagged header;
-  cs_launch launch;
-  uint32_t size[4];                 // what a kernel gets when it is given this userdata as a value
-  uint8_t value_kinds[QUICK_SLOTS]; // by slot, once a run has seen its codec
-} launch_box;
-
-static launch_box *check_launch(lua_State *L, int index) {
-  launch_box *box = cs_to_tagged(L, index, &launch_tag);
+cs_launch_box *cs_check_launch(lua_State *L, int index) {
+  cs_launch_box *box = cs_to_tagged(L, index, &launch_tag);
   luaL_argcheck(L, box, index, "not a launch");
   return box;
 }
@@ -63,15 +55,15 @@ static launch_box *check_launch(lua_State *L, int index) {
 // (origin) -> launch
 static int launch_new(lua_State *L) {
   uint32_t origin = (uint32_t)cs_check_size(L, 1);
-  launch_box *box = lua_newuserdata(L, sizeof *box);
-  *box = (launch_box){{.tag = &launch_tag}, {.dimensions = 1}, {[3] = origin}, {0}};
+  cs_launch_box *box = lua_newuserdata(L, sizeof *box);
+  *box = (cs_launch_box){.header.tag = &launch_tag, .launch.dimensions = 1, .size[3] = origin};
   return 1;
 }
 
 // (launch, groups x 3[, items x 3[, dimensions, group size x 3, offset x 3]]): what is left out stays.
 static int set_launch(lua_State *L) {
   enum { GROUPS = 2, ITEMS = GROUPS + 3, DIMENSIONS = ITEMS + 3, GROUP_SIZE, OFFSET = GROUP_SIZE + 3 };
-  launch_box *box = check_launch(L, 1);
+  cs_launch_box *box = cs_check_launch(L, 1);
   int given = lua_gettop(L);
   for (int axis = 0; axis < 3; axis++) {
     box->launch.groups[axis] = cs_check_size(L, GROUPS + axis);
@@ -90,32 +82,20 @@ static int set_launch(lua_State *L) {
 // The arguments of `run`.
 enum { KERNEL = 1, QUEUE, VALUES, CODECS, LAUNCH, INDIRECT };
 
-// Returns false for a number that needs the codec, if only for its message.
-static bool take_number(lua_Number number, value_kind kind, cs_argument *argument) {
-  if (kind == FLOAT_VALUE) {
-    memcpy(argument->inline_value, &(float){(float)number}, sizeof(float));
-  } else {
-    bool fits =
-        kind == INT_VALUE ? number >= INT32_MIN && number <= INT32_MAX : number >= 0 && number <= UINT32_MAX;
-    if (!fits || (lua_Number)(int64_t)number != number) return false;
-    memcpy(argument->inline_value, &(uint32_t){(uint32_t)(int64_t)number}, sizeof(uint32_t));
-  }
-  argument->bytes = argument->inline_value;
-  argument->size = sizeof(uint32_t);
-  return true;
+cs_value_kind cs_value_kind_of(const cs_codec *codec) {
+  if (!codec || codec->kind != CS_CODEC_SCALAR) return CS_ANY_VALUE;
+  if (codec->scalar == CS_FLOAT) return CS_FLOAT_VALUE;
+  return codec->scalar == CS_INT ? CS_INT_VALUE : codec->scalar == CS_UINT ? CS_UINT_VALUE : CS_ANY_VALUE;
 }
 
-static value_kind kind_of(const cs_codec *codec) {
-  if (!codec || codec->kind != CS_CODEC_SCALAR) return ANY_VALUE;
-  if (codec->scalar == CS_FLOAT) return FLOAT_VALUE;
-  return codec->scalar == CS_INT ? INT_VALUE : codec->scalar == CS_UINT ? UINT_VALUE : ANY_VALUE;
-}
-
-static bool take_value(lua_State *L, launch_box *box, size_t i, int type, cs_argument *argument,
+static bool take_value(lua_State *L, cs_launch_box *box, size_t i, int type, cs_argument *argument,
                        cs_error *error) {
-  value_kind kind = i < QUICK_SLOTS ? box->value_kinds[i] : ANY_VALUE;
-  if (type == LUA_TNUMBER && kind != ANY_VALUE && take_number(lua_tonumber(L, -1), kind, argument))
+  cs_value_kind kind = i < CS_QUICK_SLOTS ? box->value_kinds[i] : CS_ANY_VALUE;
+  if (type == LUA_TNUMBER && cs_convert_number(lua_tonumber(L, -1), kind, argument->inline_value)) {
+    argument->bytes = argument->inline_value;
+    argument->size = sizeof(uint32_t);
     return true;
+  }
   if (type == LUA_TUSERDATA && lua_touserdata(L, -1) == box) {
     argument->bytes = box->size;
     argument->size = sizeof box->size;
@@ -124,7 +104,7 @@ static bool take_value(lua_State *L, launch_box *box, size_t i, int type, cs_arg
   cs_push_entry(L, CODECS, i + 1);
   const cs_codec *codec = cs_to_codec(L, -1);
   lua_pop(L, 1);
-  if (i < QUICK_SLOTS) box->value_kinds[i] = (uint8_t)kind_of(codec);
+  if (i < CS_QUICK_SLOTS) box->value_kinds[i] = (uint8_t)cs_value_kind_of(codec);
   if (codec && codec->size <= CS_INLINE_VALUE_SIZE) {
     argument->bytes = argument->inline_value;
     argument->size = codec->size;
@@ -138,7 +118,7 @@ static bool take_value(lua_State *L, launch_box *box, size_t i, int type, cs_arg
 }
 
 // Takes the value on top of the stack. What is of no use to the slot is left for the core to refuse.
-static bool take_argument(lua_State *L, launch_box *box, cs_kernel *kernel, size_t i, int type,
+static bool take_argument(lua_State *L, cs_launch_box *box, cs_kernel *kernel, size_t i, int type,
                           cs_error *error) {
   cs_argument *argument = &kernel->arguments[i];
   cs_slot_kind kind = kernel->slots[i].kind;
@@ -175,8 +155,9 @@ static int run(lua_State *L) {
   luaL_checktype(L, VALUES, LUA_TTABLE);
   luaL_checktype(L, CODECS, LUA_TTABLE);
   cs_error error;
-  launch_box *box = check_launch(L, LAUNCH);
+  cs_launch_box *box = cs_check_launch(L, LAUNCH);
   cs_launch launch = box->launch;
+  box->turn++;
   cs_kernel *kernel = cs_to_object(L, KERNEL, CS_ONLY(CS_KERNEL), &error);
   cs_queue *queue = kernel ? cs_to_object(L, QUEUE, CS_ONLY(CS_QUEUE), &error) : NULL;
   if (!queue) return cs_push_failure(L, &error);

@@ -62,6 +62,15 @@ bool cs_defer(cs_command command, cs_error *error) {
   return true;
 }
 
+// The kernel keeps the arguments of its latest run, which the next one may repeat.
+static bool run_deferred(const cs_command *command, cs_error *error) {
+  cs_argument *latest = command->kernel->arguments;
+  command->kernel->arguments = command->arguments;
+  bool ok = cs_run(command->queue, command->kernel, &command->launch, error);
+  command->kernel->arguments = latest;
+  return ok;
+}
+
 static bool perform(const cs_command *command, cs_error *error) {
   cs_queue *queue = command->queue;
   switch (command->kind) {
@@ -80,9 +89,7 @@ static bool perform(const cs_command *command, cs_error *error) {
   case CS_FILL:
     return cs_fill(queue, command->target, command->bytes, command->size, error);
   default:
-    memcpy(command->kernel->arguments, command->arguments, argument_count(command) * sizeof(cs_argument));
-    return cs_run(queue, command->kernel, &command->launch, error) &&
-           CS_CALL(queue->object.device, error, queue_flush, queue);
+    return run_deferred(command, error) && CS_CALL(queue->object.device, error, queue_flush, queue);
   }
 }
 

@@ -12,10 +12,10 @@ local messages = require "computeshader.programs.lua_messages"
 local objects = require "computeshader.base.objects"
 local race_check = require "computeshader.programs.lua_races"
 local parameters = require "computeshader.run.parameters"
+local seeds = require "computeshader.programs.lua_seeds"
 local serial = require("computeshader.compiler.ir.types").serial
 local types = require "computeshader.data.types"
 local uniform_parameter = require "computeshader.programs.dialects.glsl_uniform"
-local with_seeds = require "computeshader.programs.lua_seeds"
 
 local MOST_ELEMENTS = 2 ^ 31 - 1
 ---Where a value goes that the kernel never uses.
@@ -50,6 +50,20 @@ local function fill_later_slots(values, slots, object)
   end
 end
 
+local function indexes_of(slots)
+  local indexes = {}
+  for i, slot in ipairs(slots) do
+    indexes[i] = slot.index
+  end
+  return indexes
+end
+
+---Notes that `holder[key]` is an int that comes from the parameter's object, and the slot that takes it, if any.
+local function derive(binding, parameter, holder, key, slot)
+  binding.convert(slot, types.find("int"))
+  table.insert(binding.derived, { parameter = parameter, holder = holder, key = key, slot = slot })
+end
+
 local makers = {}
 
 ---@return fun(values: any[], grid: cs.Buffer)? set_extents nil unless the parameter is a grid
@@ -61,7 +75,7 @@ local function extent_setter(binding, resource, parameter)
   for axis, extent in ipairs(resource.extents) do
     slots[axis], sides[axis] = first_slot(binding.slots_of[extent]), {}
     binding.extents[extent] = sides[axis]
-    binding.convert(slots[axis], types.find("int"))
+    derive(binding, parameter, sides[axis], 1, slots[axis])
   end
   return function(values, grid)
     local fields = objects.fields(grid, "Buffer", parameter.label)
@@ -73,9 +87,7 @@ local function extent_setter(binding, resource, parameter)
     end
     for axis = 1, axes do
       local side = fields[SIDES[axis]]
-      if side ~= sides[axis][1] then
-        values[slots[axis]], sides[axis][1], binding.is_resized = side, side, true
-      end
+      values[slots[axis]], sides[axis][1] = side, side
     end
   end
 end
@@ -94,7 +106,7 @@ function makers.buffer(binding, resource)
     "exact"
   )
   local extent, set_extents = binding.extents[resource], extent_setter(binding, resource, parameter)
-  binding.convert(length_slot, types.find("int"))
+  derive(binding, parameter, extent, 1, length_slot)
   local function measure(buffer)
     local length = math.floor(buffer.size / stride)
     if length > MOST_ELEMENTS then
@@ -112,14 +124,10 @@ function makers.buffer(binding, resource)
     return known_spans[buffer]
   end
   local spans = binding.spans
-  parameter.notes_changes = true
+  parameter.slots = indexes_of(slots)
   function parameter.set_derived(values, buffer)
     local span = known_spans[buffer] or measure(buffer)
-    local length = span.length
-    spans[resource], binding.is_rebound, binding.has_other_buffers = span, true, true
-    if length ~= extent[1] then
-      values[length_slot], extent[1], binding.is_resized = length, length, true
-    end
+    spans[resource], values[length_slot], extent[1] = span, span.length, span.length
     if set_extents then
       set_extents(values, buffer)
     end
@@ -172,10 +180,15 @@ function makers.image(binding, resource)
   )
   local extent = binding.extents[resource]
   local alpha_slot = first_slot(binding.slots_of[(resource.copy or resource).lacks_alpha or false])
-  binding.convert(alpha_slot, types.find("int"))
+  for axis = 1, 3 do
+    derive(binding, parameter, extent, axis, NOWHERE)
+  end
+  derive(binding, parameter, extent, "alpha", alpha_slot)
+  parameter.slots = indexes_of(slots)
   function parameter.set_derived(values, image)
     local fields = objects.fields(image, "Image", parameter.label)
-    values[alpha_slot] = fields.cells.layout.type.count == 4 and 0 or -1
+    extent.alpha = fields.cells.layout.type.count == 4 and 0 or -1
+    values[alpha_slot] = extent.alpha
     fill_later_slots(values, slots, image)
     binding.images[resource] = image
     extent[1], extent[2], extent[3] = fields.width, fields.height, fields.depth
@@ -236,36 +249,22 @@ local function image_check(binding)
     end
 end
 
----Buffers that swap need no new checks and no new choice of a build, if they have the same sizes and never overlap.
----@return fun(): boolean is_settled whether the buffers are as good as those that were bound at the last `settle`
----@return fun() settle
-local function repeat_test(binding, family)
-  local spans, list, were_apart = binding.spans, {}, false
-  for _, resource in ipairs(binding.resources) do
-    list[#list + 1] = resource.kind == "buffer" and resource or nil
+---A live capture that this build has no use for may still rule it out, so each one is listed.
+---@return cs.Extra[]
+local function live_extras(binding, translation, live)
+  local extras, is_listed = {}, {}
+  for i, argument in ipairs(live) do
+    local layout = not argument.of and layouts.of(argument.type, binding.rules) or nil
+    extras[i] = { holder = argument.capture, slot = argument.slot, layout = layout, is_counted = true }
+    is_listed[argument.capture] = true
   end
-  local function are_apart()
-    binding.has_other_buffers = false
-    for i = 2, #list do
-      local memory = spans[list[i]].memory
-      for j = 1, i - 1 do
-        if memory == spans[list[j]].memory then
-          return false
-        end
-      end
+  for _, capture in ipairs(translation.captures) do
+    if capture.accepts and not is_listed[capture] then
+      local layout = layouts.of(types.find(type(capture.value) == "boolean" and "bool" or "double"), "tight")
+      extras[#extras + 1] = { holder = capture, layout = layout, is_counted = true }
     end
-    return true
   end
-  local function is_settled()
-    -- The Kernels of one Program share what a choice works out.
-    return family.settled == binding
-      and not binding.is_resized
-      and (not binding.has_other_buffers or were_apart and are_apart())
-  end
-  return is_settled,
-    function()
-      family.settled, binding.is_resized, were_apart = binding, false, are_apart()
-    end
+  return extras
 end
 
 ---@param gpu cs.Device
@@ -273,7 +272,7 @@ end
 ---@param slots table[] as the driver reflects them
 ---@return cs.Signature
 return function(gpu, variant, slots)
-  local translation, list, codecs, live, seeds = variant.translation, {}, {}, {}, {}
+  local translation, list, codecs, live, seed_slots = variant.translation, {}, {}, {}, {}
   local binding = {
     gpu = gpu,
     rules = gpu.dialect.value_rules,
@@ -283,6 +282,7 @@ return function(gpu, variant, slots)
     images = setmetatable({}, { __mode = "v" }), -- as last bound
     extents = {}, -- of each buffer and image, as last bound
     spans = {}, -- of each buffer, as last bound
+    derived = {},
   }
   function binding.convert(slot, data_type)
     codecs[slot] = layouts.of(data_type, binding.rules).codec
@@ -298,7 +298,7 @@ return function(gpu, variant, slots)
     local resource, slot = entry.resource, first_slot(binding.slots_of[entry.resource])
     if resource.capture then
       binding.convert(slot, resource.type)
-      live[#live + 1] = { slot = slot, capture = resource.capture, of = resource.of }
+      live[#live + 1] = { slot = slot, capture = resource.capture, of = resource.of, type = resource.type }
     elseif resource.words then
       table_slot, tables = slot, buffers.new(gpu, "uint", resource.words)
       core.hide(tables)
@@ -306,7 +306,7 @@ return function(gpu, variant, slots)
       binding.convert(slot, resource.type)
     elseif resource.seed_word then
       binding.convert(slot, resource.type)
-      seeds[resource.seed_word] = slot
+      seed_slots[resource.seed_word] = slot
     elseif resource.is_ours and (resource.type or slot ~= NOWHERE) then
       local parameter = resource.type and parameters.value(slot, resource.type, binding.rules)
         or { slot = slot }
@@ -314,29 +314,26 @@ return function(gpu, variant, slots)
     end
   end
   local check_races = race_check(translation, binding)
-  local choose, check_images = inputs(binding, variant, list), image_check(binding)
-  local is_settled, settle = repeat_test(binding, variant.family)
-  local function before_run(values, items, _, is_repeat)
-    if is_repeat and is_settled() then
-      return nil
-    end
-    settle()
+  local extras = live_extras(binding, variant.family[1].translation, live)
+  local checks, check_images = {}, image_check(binding)
+  local choose = inputs(binding, variant, list, checks)
+  local function before_run(values, items)
     if tables then
       values[table_slot] = tables
     end
-    if check_races then
-      check_races(values, items)
-    end
+    checks.keeps = not check_races and "overlap" or check_races(values, items) and "numbers" or "shape"
     if check_images then
       check_images()
     end
     return choose(values, items)
   end
-  return {
+  local signature = {
     variant = variant,
+    checks = checks,
+    extras = extras,
     before_run = before_run,
     tile = translation.tile and { size = translation.tile, group_size = translation.geometry.group_size },
-    before_launch = with_seeds(image_copies(binding), next(seeds) and seeds),
+    before_launch = image_copies(binding),
     axes = translation.geometry.axes or 1,
     parameters = list,
     codecs = codecs,
@@ -346,4 +343,8 @@ return function(gpu, variant, slots)
     counts_in_ints = true,
     reporter = messages(translation),
   }
+  if next(seed_slots) then
+    seeds(signature, seed_slots)
+  end
+  return signature
 end

@@ -137,8 +137,11 @@ function lua_captures.watch(kernel, translation, signature, is_first, build)
   function signature.build_variant(key, is_async)
     return build(key.translation, key.variant, is_async)
   end
+  function signature.is_current()
+    return refresh(captures)
+  end
   local changes_seen
-  function signature.before_run(values, items, is_trial, is_repeat)
+  function signature.before_run(values, items)
     if not refresh(captures) then
       return current_translation(kernel)
     end
@@ -148,9 +151,9 @@ function lua_captures.watch(kernel, translation, signature, is_first, build)
         local value = argument.capture.current
         values[argument.slot] = argument.of and argument.of(value) or value
       end
-      changes_seen, is_repeat = captures.changes, false
+      changes_seen = captures.changes
     end
-    local variant = before_run and before_run(values, items, is_trial, is_repeat)
+    local variant = before_run and before_run(values, items)
     if variant and variant ~= own then
       keys[variant] = keys[variant] or { translation = translation, variant = variant }
       return keys[variant]

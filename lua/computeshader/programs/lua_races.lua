@@ -91,9 +91,12 @@ local function input_value(input, values)
   return UNKNOWN -- the launch will refuse it
 end
 
+---Raises for a race. Returns whether a run with other integers, lengths or another size would be searched too.
+---@alias cs.RaceCheck fun(values: any[], items: integer[]): boolean
+
 ---@param translation cs.Translation
 ---@param binding table with the `spans`, `extents` and `integers` as last bound
----@return fun(values: any[], items: integer[])? check nil if no run can race
+---@return cs.RaceCheck? check nil if no run can race
 return function(translation, binding)
   local facts = translation.races
   if not facts then
@@ -149,6 +152,7 @@ return function(translation, binding)
         class[SPENT], node[SPENT] = examine(values, items) + 100 + (class[SPENT] or 0), true
       end
     end
+    return class[SPENT] < BUDGET
   end
 
   return (works_in_place or buffers[1])
@@ -161,7 +165,8 @@ return function(translation, binding)
         end
       end
       if may_race_alone or overlaps ~= 0 or works_in_place and items[2] + items[3] > 2 then
-        check_overlapping(values, items, overlaps, offsets)
+        return check_overlapping(values, items, overlaps, offsets)
       end
+      return false
     end
 end

@@ -1,20 +1,26 @@
 -- A kernel that calls `math.random` takes each run's seed from the host's, so `math.randomseed` repeats both.
-local random = math.random
+local layouts = require "computeshader.data.layouts"
+local types = require "computeshader.data.types"
 
----@param before_launch? fun(on: cs.Queue, values: any[])
----@param slots? integer[] of the seed's two words, where the kernel draws numbers
----@return fun(on: cs.Queue, values: any[])? before_launch
-return function(before_launch, slots)
-  if not slots then
-    return before_launch
-  end
-  return function(on, values)
-    -- Both are drawn even if a driver has no use for one, so that later runs are the same on every device.
-    for word = 1, 2 do
-      values[slots[word] or 0] = math.floor(random() * 2 ^ 32)
-    end
-    if before_launch then
-      before_launch(on, values)
-    end
+local floor, random = math.floor, math.random
+
+-- All kernels share these, so a run draws once, whichever build it ends up with.
+local first, second = { current = 0 }, { current = 0 }
+
+-- Both are drawn even if a driver has no use for one, so that later runs are the same on every device.
+local function draw()
+  first.current = floor(random() * 2 ^ 32)
+  second.current = floor(random() * 2 ^ 32)
+end
+
+---@param signature cs.Signature of a kernel that draws numbers
+---@param slots integer[] of the seed's two words
+return function(signature, slots)
+  local layout = layouts.of(types.find("uint"), "tight")
+  table.insert(signature.extras, { holder = first, slot = slots[1], layout = layout })
+  table.insert(signature.extras, { holder = second, slot = slots[2], layout = layout })
+  signature.draw = draw
+  function signature.take_draw(values)
+    values[slots[1] or 0], values[slots[2] or 0] = first.current, second.current
   end
 end

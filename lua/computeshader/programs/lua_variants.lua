@@ -1,21 +1,15 @@
 -- Chooses among the builds of a Lua kernel. Each assumes what was true of one run, and serves every run that
 -- passes its guards. The first is made for a guess at a usual run, and the last resort assumes nothing.
-local Proof = require "computeshader.compiler.optimise.proof"
+local Formulas = require "computeshader.run.formulas"
+local operate = require("computeshader.core").operate
 
 ---@class cs.Variant
 ---@field family cs.Variants
+---@field index integer in that
 ---@field translation cs.Translation
----@field proof cs.Proof
 ---@field items number in the run that it was made for
 
----An input of some variant.
----@class cs.Watch: cs.Input
----@field [integer] any proofs, each followed by its term for the input
-
 ---@class cs.Variants
----@field watches cs.Watch[]
----@field last any[] by watch, its value in the last run
----@field chosen? cs.Variant for the last run
 ---@field [integer] cs.Variant
 local Variants = {}
 Variants.__index = Variants
@@ -24,129 +18,107 @@ Variants.__index = Variants
 local MOST_VARIANTS = 4
 ---A build that is right but slow is replaced only for a run of so many items, and so many times its own.
 local LARGE, LARGER = 16384, 16
+---The formulas cannot count more items than this.
+local HUGE_RUN = 2 ^ 48
 local INT_MAX, NAN = 2 ^ 31 - 1, 0 / 0
-
----@return integer index of the watch, which is new if need be
-local function watch_of(self, input)
-  for i, watch in ipairs(self.watches) do
-    if watch.kind == input.kind and watch.resource == input.resource and watch.axis == input.axis then
-      return i
-    end
-  end
-  local watch = {
-    kind = input.kind,
-    resource = input.resource,
-    axis = input.axis,
-    least = input.least,
-    most = input.most,
-  }
-  self.watches[#self.watches + 1] = watch
-  return #self.watches
-end
 
 ---@return cs.Variant
 local function add(self, translation, items)
-  local variant = { family = self, translation = translation, proof = Proof.new(translation), items = items }
-  for _, term in ipairs(variant.proof.inputs) do
-    local watch = self.watches[watch_of(self, term.input)]
-    watch[#watch + 1] = variant.proof
-    watch[#watch + 1] = term
-  end
-  self[#self + 1] = variant
-  return variant
+  self[#self + 1] = { family = self, index = #self + 1, translation = translation, items = items }
+  return self[#self]
 end
 
 ---@param translation cs.Translation
 ---@return cs.Variants
 function Variants.new(translation)
-  local self = setmetatable({ watches = {}, last = {} }, Variants)
-  for axis = 1, 3 do
-    watch_of(self, { kind = "size", axis = axis })
-  end
+  local self = setmetatable({}, Variants)
   add(self, translation, 0)
   return self
 end
 
----@return number value NaN for one that the kernel would not see as it is, which fails every guard
-local function checked(input, value)
+---@param apply fun(operation: string, a: any, b: any): any
+---@param input cs.Input
+---@param value any
+---@return any value NaN for one that the kernel would not see as it is, which fails every guard
+local function checked(apply, input, value)
   if input.kind == "size" then
-    return value < INT_MAX and value + 0.0 or INT_MAX
+    return apply("min", value, INT_MAX)
   end
-  local is_plain = type(value) == "number" and value >= input.least and value <= input.most and value % 1 == 0
-  return is_plain and value + 0.0 or NAN
+  return apply("up_to", apply("whole_from", value, input.least), input.most)
 end
 
----@param locate fun(input: cs.Input): table, any
+---Makes a build for a run that no other suits.
+---@param locate cs.Locate
 ---@param items number
 ---@return cs.Variant
-local function choose(self, locate, items)
-  local fallback
-  for _, variant in ipairs(self) do
-    local failures = variant.proof.failures
-    if failures.guard == 0 then
-      local may_do_better = failures.wish > 0
-        or (variant.translation.misses or 0) > 0 and items > LARGER * variant.items
-      if items < LARGE or not may_do_better then
-        return variant
-      end
-      fallback = fallback or variant
-    end
-  end
-  if fallback and #self >= MOST_VARIANTS then
-    return fallback
-  end
+function Variants:add_for_run(locate, items)
   local is_last = #self >= MOST_VARIANTS
   local function read(input)
     local holder, key = locate(input)
-    return checked(input, holder[key])
+    local value = holder[key]
+    return not is_last and type(value) == "number" and checked(operate, input, value) or NAN
   end
-  local function unknown()
-    return NAN
-  end
-  local variant = add(self, self[1].translation.specialise({ read = is_last and unknown or read }), items)
-  -- The last resort assumes nothing of the run, but may still be given numbers that come from it.
-  for _, term in ipairs(is_last and variant.proof.inputs or {}) do
-    variant.proof:set(term, read(term.input))
-  end
-  return variant
+  return add(self, self[1].translation.specialise({ read = read }), items)
 end
 
----Makes the function that names the build for each run of one variant.
----@param variant cs.Variant
----@param locate fun(input: cs.Input): table, any where the bound arguments hold an input
----@return fun(items: integer[]): cs.Variant
-function Variants:chooser(variant, locate)
-  local watches, last, holders, keys, count = self.watches, self.last, {}, {}, 0
-  local function update(items)
-    local total = items[1] * 1.0 * items[2] * items[3]
-    if total == 0 then
-      return variant
-    end
-    for i = 1, #watches do
-      local watch = watches[i]
-      if i > count then
-        count, holders[i], keys[i] = i, locate(watch)
-      end
-      local value = holders[i][keys[i]]
-      if value ~= last[i] then
-        last[i], value = value, checked(watch, value)
-        for j = 1, #watch, 2 do
-          watch[j]:set(watch[j + 1], value)
-        end
-      end
-    end
-    self.chosen = choose(self, locate, total)
-    self.chosen.proof:publish()
-    return self.chosen
+---Where the bound arguments hold an input.
+---@alias cs.Locate fun(input: cs.Input): table, any, cs.Reading?
+
+---@param formulas cs.Formulas
+---@param locate cs.Locate
+---@return fun(term: cs.Quantity): cs.Cell|number
+local function translator(formulas, locate)
+  local cells = {}
+  local function apply(operation, a, b)
+    return formulas:apply(operation, a, b)
   end
-  return function(items)
-    for i = 1, count do
-      if holders[i][keys[i]] ~= last[i] then
-        return update(items)
-      end
+  local function cell_of(term)
+    if type(term) == "number" then
+      return term
+    elseif not cells[term] then
+      cells[term] = term.input and checked(apply, term.input, formulas:input(locate(term.input)))
+        or apply(term.op, cell_of(term.a), cell_of(term.b))
     end
-    return count == #watches and self.chosen or update(items)
+    return cells[term]
   end
+  return cell_of
+end
+
+---@param tests? cs.Term[]
+---@return cs.Cell|number holds 1 if they all do, and else 0
+local function all(formulas, cell_of, tests)
+  local holds = 1
+  for i, test in ipairs(tests or {}) do
+    holds = i == 1 and cell_of(test) or formulas:apply("min", holds, cell_of(test))
+  end
+  return holds
+end
+
+---Makes the formulas that give the number of the build for a run, or 0 if it needs a new one.
+---@param items integer[] the size of each run
+---@param locate cs.Locate
+---@return cs.Formulas
+---@return fun(term: cs.Quantity): cs.Cell|number cell_of
+function Variants:formulas(items, locate)
+  local formulas = Formulas.new(items)
+  local cell_of = translator(formulas, locate)
+  local total = formulas:apply("*", formulas:input(items, 1), formulas:input(items, 2))
+  total = formulas:apply("*", total, formulas:input(items, 3))
+  local best, fallback = 0, 0
+  for index = #self, 1, -1 do
+    local variant = self[index]
+    local terms = variant.translation.terms or {}
+    local fits = formulas:apply("*", all(formulas, cell_of, terms.guards), index)
+    local is_good = all(formulas, cell_of, terms.wishes)
+    if (variant.translation.misses or 0) > 0 and LARGER * variant.items < HUGE_RUN then
+      is_good = formulas:apply("min", is_good, formulas:apply("<=", total, LARGER * variant.items))
+    end
+    is_good = is_good == 1 and 1 or formulas:apply("max", is_good, formulas:apply("<=", total, LARGE - 1))
+    best = formulas:apply("unless_zero", formulas:apply("*", fits, is_good), best)
+    fallback = #self >= MOST_VARIANTS and formulas:apply("unless_zero", fits, fallback) or 0
+  end
+  formulas.result = formulas:apply("unless_zero", best, fallback)
+  return formulas, cell_of
 end
 
 return Variants

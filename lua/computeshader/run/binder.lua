@@ -1,46 +1,60 @@
--- Writes the function that puts a run's arguments into a plan's slots. Lua 5.4 takes twice as long over a loop
--- that does the same. The function holds nothing of any one kernel, so kernels with like parameters share it.
+-- Writes a plan's `run`. It takes the arguments out of their table, and offers them to the core as a repeat of an
+-- earlier run. If that is declined, it binds them and goes on to the full run. Lua 5.4 takes twice as long over a
+-- loop that does the same. The text holds nothing of any one kernel, so kernels with like parameters share it.
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local objects = require "computeshader.base.objects"
+local repeater = require "computeshader.run.repeater"
+local reports = require "computeshader.commands.reports"
 
 local OPENING = [[
-local count_keys, no_table, find_argument, check_keys, check_counters = ...
-return function(plan, arguments, size)
-  local given, values, bound, binds, value = count_keys(arguments), plan.values, plan.bound, plan.binds
-  if not given then arguments, given = no_table(plan, arguments, size), 0 end
+local count_keys, repeat_run, no_table, find_argument, check_keys, check_counters, reports = ...
+return function(plan, steps, inbox)
+local values, given, bound, binds, extras = plan.values, plan.given, plan.bound, plan.binds, plan.extras
+local reporter, is_current, draw = plan.reporter, plan.is_current, plan.draw
+return function(self, size, arguments, options)
+  if self ~= plan.owner and self ~= plan then return steps.run_another(self, size, arguments, options) end
+  local count = count_keys(arguments)
+  if not count then arguments, count = no_table(plan, arguments, size), 0 end
 ]]
 local FIND = [[
-  value = arguments[$name]
-  if value == nil then
-    value = arguments[$position]
-    if value == nil then value, given = find_argument(plan, $index, arguments, given) end
-  end
+  $local $value = arguments[$name] or arguments[$position]
+  if not $value then $value, count = find_argument(plan, $index, arguments, count) end
 ]]
-local SET_FLOAT = [[
-  values[$slot] = value
+local CHECK_COUNT = [[
+  if count ~= $count then check_keys(plan, arguments) end
 ]]
-local SET_SCALAR = [[
-  if value ~= values[$slot] then values[$slot], plan.is_repeat = value, false end
+local DRAW = [[
+  if self ~= plan then draw() end
 ]]
-local SET_OTHER = [[
-  values[$slot], plan.is_repeat = value, false
+local EXPECT_REPORTS = [[
+  if not reporter.channel and bound.channel then reports.channel_for(bound.channel.queue, reporter) end
+]]
+local REPEAT = [[
+  local is_done, kind, message = repeat_run(plan.repeater, $self, size, options$values)
+  if is_done then $poll return end
+  if kind then steps.fail(plan, self, kind, message) end
+]]
+local POLL = [[
+    local left = inbox.runs_to_skip - 1
+    inbox.runs_to_skip = left
+    if left < 0 then reports.poll(inbox) end
+]]
+local SET = [[
+  given[$index], values[$slot] = $value, $value
 ]]
 -- No argument equals `bound` itself, which is what stays there if the parameter raises half way.
 local BIND = [[
-  if value ~= bound[$index] then
-    bound[$index] = bound $changed
-    if binds[$index](values, value, $label) then bound[$index] = value end
+  given[$index] = $value
+  if $value ~= bound[$index] then
+    bound[$index] = bound
+    if binds[$index](values, $value, $label) then bound[$index] = $value end
   end
 ]]
 local CLOSING = [[
-  if given ~= $count then check_keys(plan, arguments) end
+  if self ~= plan then return steps.run_in_full(self, plan, size, arguments, options) end
+end end
 ]]
-
-local SETTERS = { float = SET_FLOAT, int = SET_SCALAR, uint = SET_SCALAR, bool = SET_SCALAR }
-for _, name in ipairs({ "vec2", "vec3", "vec4", "mat2", "mat3", "mat4" }) do
-  SETTERS[name] = SET_FLOAT
-end
 
 ---@param plan cs.Plan
 ---@return string
@@ -114,7 +128,7 @@ local function check_counters(plan)
   end
 end
 
----An argument that is given under an alias, or not at all.
+---An argument that is false, or given under an alias, or not at all.
 ---@param plan cs.Plan
 ---@param index integer
 ---@param arguments table
@@ -137,41 +151,79 @@ local function find_argument(plan, index, arguments, given)
 end
 
 ---@param plan cs.Plan
+---@param values string[] the arguments' variables
+---@return string
+local function write_repeat(plan, values)
+  for i = 1, #plan.extras do
+    values[#values + 1] = ("extras[%d].holder.current"):format(i)
+  end
+  return (plan.report_slot and EXPECT_REPORTS or "")
+    .. REPEAT:gsub("%$(%a+)", {
+      self = plan.is_current and "is_current() and self" or "self",
+      values = (values[1] and ", " or "") .. table.concat(values, ", "),
+      poll = plan.report_slot and POLL or "",
+    })
+end
+
+---@param plan cs.Plan
 ---@return string
 local function write(plan)
-  local parts = { OPENING }
+  local can_repeat, finds, binds, values = repeater.can_repeat(plan), {}, {}, {}
   for index, parameter in ipairs(plan.parameters) do
+    values[index] = (can_repeat and "v%d" or "given[%d]"):format(index)
     local words = {
+      ["local"] = can_repeat and "local" or "",
+      value = values[index],
       index = index,
       slot = parameter.slot,
-      changed = parameter.notes_changes and "" or "plan.is_repeat = false",
       name = ("%q"):format(parameter.name),
       label = ("%q"):format(parameter.label),
       position = plan.by_key[parameter.position] == parameter and parameter.position or "nil",
     }
-    local setter = parameter.bind and BIND or SETTERS[parameter.type] or SET_OTHER
-    parts[#parts + 1] = (FIND .. setter):gsub("%$(%a+)", words)
+    finds[index] = FIND:gsub("%$(%a+)", words)
+    binds[index] = (parameter.bind and BIND or SET):gsub("%$(%a+)", words)
   end
-  parts[#parts + 1] = CLOSING:gsub("%$count", #plan.parameters)
-  return table.concat(parts) .. (plan.counters and "  check_counters(plan)\n" or "") .. "end"
+  return table.concat({
+    OPENING,
+    table.concat(finds),
+    (CHECK_COUNT:gsub("%$count", #plan.parameters)),
+    plan.draw and DRAW or "",
+    can_repeat and write_repeat(plan, values) or "",
+    table.concat(binds),
+    plan.counters and "  check_counters(plan)\n" or "",
+    CLOSING,
+  })
 end
 
 local by_text = setmetatable({}, { __mode = "v" })
 -- With this file's name, errors skip the function's frame as they do the rest of the library's.
 local CHUNK_NAME = debug.getinfo(1, "S").source .. " (generated)"
 
+---@param text string
+---@return function make that gives a plan its `run`
+local function compile(text)
+  local chunk = assert(load(text, CHUNK_NAME, "t"))
+  local make =
+    chunk(core.count_keys, core.repeat_run, no_table, find_argument, check_keys, check_counters, reports)
+  -- A trace of LuaJIT's holds on to a closure, and so to its device, unless three have been made of that function.
+  for _ = 1, 2 do
+    make({})
+  end
+  return make
+end
+
+---The rest of a run, which the generated function calls.
+---@class cs.RunSteps
+---@field run_another function `Kernel:run`, for any kernel
+---@field run_in_full fun(self: cs.Kernel, plan: cs.Plan, size: any, arguments: any, options: any): cs.ProfileEvent?
+---@field fail fun(plan: cs.Plan, object: cs.Kernel, kind: cs.ErrorKind, message: string)
+
 ---@param plan cs.Plan
----@return fun(plan: cs.Plan, arguments: any, size: any)
-return function(plan)
+---@param steps cs.RunSteps
+---@return function run
+return function(plan, steps)
   local text = write(plan)
-  local binder = by_text[text]
-    or assert(load(text, CHUNK_NAME, "t"))(
-      core.count_keys,
-      no_table,
-      find_argument,
-      check_keys,
-      check_counters
-    )
-  by_text[text] = binder
-  return binder
+  local make = by_text[text] or compile(text)
+  by_text[text], plan.make_run = make, make
+  return make(plan, steps, plan.report_slot and reports.inbox(plan.device))
 end

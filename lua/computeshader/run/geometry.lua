@@ -127,6 +127,12 @@ local function offset_of(plan, offset)
   return expect.triple(offset, "`offset`", 0, 0)
 end
 
+---@param plan cs.Plan
+---@return number most on an axis
+function geometry.most_items(plan)
+  return plan.counts_in_ints and MOST_INT_ITEMS or MOST_ITEMS
+end
+
 ---Brings the plan's geometry up to date.
 ---@param plan cs.Plan
 ---@param size any
@@ -151,7 +157,7 @@ function geometry.update(plan, size, group_size, offset)
   then
     return nil
   end
-  self.size, self.item_axes, plan.is_repeat = NAN, nil, false
+  self.size, self.item_axes = NAN, nil
   local x, y, z, axes, indirect = 0, 0, 0, item_axes, nil
   if not across then
     x, y, z, axes, indirect = groups_given(plan, size)
@@ -162,7 +168,7 @@ function geometry.update(plan, size, group_size, offset)
       y, z = count_groups(plan, down, self.height), count_groups(plan, deep, self.depth)
     end
   end
-  local most = plan.counts_in_ints and MOST_INT_ITEMS or MOST_ITEMS
+  local most = geometry.most_items(plan)
   local is_too_large = across > most or down > most or deep > most
   if is_too_large and plan.takes_size then
     local format = "a size of %.0f is over the limit of %.0f on an axis"

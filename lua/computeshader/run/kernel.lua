@@ -1,4 +1,5 @@
--- Kernels. A run binds its arguments, works out its groups, and makes one call into the core.
+-- Kernels. A full run binds its arguments, works out its groups, and makes one call into the core.
+local binder = require "computeshader.run.binder"
 local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
@@ -6,12 +7,34 @@ local geometry = require "computeshader.run.geometry"
 local objects = require "computeshader.base.objects"
 local plans = require "computeshader.run.plan"
 local queue = require "computeshader.commands.queue"
+local repeater = require "computeshader.run.repeater"
 local reports = require "computeshader.commands.reports"
 
 local kernel = {}
 
--- The plan of each kernel that has run, since a table is quicker to reach than a userdata's fields.
-local current_plans = setmetatable({}, { __mode = "kv" })
+---Gives a kernel a table of methods of its own, which is quicker to reach than those that all kernels share.
+---@param object cs.Kernel
+local function give_own_methods(object)
+  local metatable, shared = {}, core.metatables.Kernel.__index
+  for key, value in pairs(core.metatables.Kernel) do
+    metatable[key] = value
+  end
+  metatable.__index = setmetatable({}, {
+    __index = function(_, key)
+      return shared(object, key)
+    end,
+  })
+  debug.setmetatable(object, metatable)
+end
+
+---Leaves the kernel's next run to `Kernel.run`.
+---@param object cs.Kernel
+local function suspend(object)
+  local plan = core.inspect(object).plan
+  if plan and plan.owner then
+    plan.owner, getmetatable(object).__index.run = false, nil
+  end
+end
 
 ---@class cs.RunOptions: cs.CommandOptions
 ---@field group_size? integer|integer[]
@@ -33,9 +56,7 @@ local Kernel = objects.class("Kernel", function(_, fields)
     parts[i] = parameter.name .. ": " .. tostring(parameter.type)
   end
   return ("%s(%s)"):format(fields.name, table.concat(parts, ", "))
-end, function(object)
-  current_plans[object] = nil
-end)
+end, suspend)
 
 -- The variant that a kernel starts with.
 local FIRST = {}
@@ -83,6 +104,7 @@ function kernel.new(program, name)
     object, plan, built = create(program, name)
     publish_signature(object, plan)
   end
+  give_own_methods(object)
   return objects.adopt(object, {
     name = name,
     source = (built or program).source,
@@ -92,6 +114,18 @@ function kernel.new(program, name)
     variants = { [plan and plan.variant or FIRST] = plan },
     programs = { [FIRST] = program },
   })
+end
+
+local steps = {}
+
+---Makes the plan's own function the kernel's `run`.
+---@param self cs.Kernel
+---@param plan cs.Plan
+---@return cs.Plan
+local function resume(self, plan)
+  plan.owner, plan.run = self, plan.run or binder(plan, steps)
+  getmetatable(self).__index.run = plan.run
+  return plan
 end
 
 ---Makes that variant the one that runs. It is built when it is first needed.
@@ -122,25 +156,25 @@ local function switch_to(self, variant, is_async)
       publish_signature(self, plan)
     end
   end
+  suspend(self)
   fields.plan = fields.variants[variant]
-  fields.plan.is_repeat = false
-  current_plans[self] = fields.plan
-  return fields.plan
+  return resume(self, fields.plan)
 end
 
 ---It waits for a build in the background.
 ---@param self cs.Kernel
 ---@return cs.Plan
 local function plan_of(self)
-  current_plans[self] = objects.fields(self, "Kernel").plan or switch_to(self, FIRST)
-  return current_plans[self]
+  local plan = objects.fields(self, "Kernel").plan
+  return plan and resume(self, plan) or switch_to(self, FIRST)
 end
 
 ---Gives each the other's code and fields.
 ---@param a cs.Kernel
 ---@param b cs.Kernel
 function kernel.exchange(a, b)
-  current_plans[a], current_plans[b] = nil, nil
+  suspend(a)
+  suspend(b)
   core.exchange(a, b)
 end
 
@@ -154,6 +188,16 @@ end
 local KEYS = queue.option_keys("group_size", "offset")
 local count_keys, run, update_geometry = core.count_keys, core.run, geometry.update
 
+---@param plan cs.Plan
+---@param object cs.Kernel
+---@param kind cs.ErrorKind
+---@param message string
+---@param slot? integer
+function steps.fail(plan, object, kind, message, slot)
+  objects.fields(object, "Kernel") -- its device may be gone
+  plans.raise(plan, kind, message, slot)
+end
+
 ---@param on cs.Queue
 ---@param object cs.Kernel
 ---@param plan cs.Plan
@@ -161,8 +205,7 @@ local count_keys, run, update_geometry = core.count_keys, core.run, geometry.upd
 local function launch(on, object, plan, indirect)
   local ok, kind, message, slot = run(object, on, plan.values, plan.codecs, plan.geometry.launch, indirect)
   if not ok then
-    objects.fields(object, "Kernel") -- its device may be gone
-    plans.raise(plan, kind, message, slot)
+    steps.fail(plan, object, kind, message, slot)
   end
 end
 
@@ -179,16 +222,35 @@ local function launch_in_full(on, object, plan, indirect)
   end)
 end
 
----Enqueues the kernel. Every run gives all its arguments, by name or as a list.
----@param size cs.Size
----@param arguments? table
----@param options? cs.RunOptions
+---Finds the variant for a run whose arguments the plan has bound, and leaves that ready to launch.
+---@param self cs.Kernel
+---@param plan cs.Plan
+---@param is_async? boolean
+---@return cs.Plan? plan nil while it is being built in the background
+---@return cs.Buffer? indirect
+local function prepare(self, plan, size, arguments, group_size, offset, is_async)
+  local shape, indirect = plan.geometry, nil
+  if size ~= shape.size or group_size ~= shape.requested or offset ~= nil then
+    indirect = update_geometry(plan, size, group_size, offset)
+  end
+  local variant = plan.before_run and plan.before_run(plan.values, shape.items)
+  if not variant or variant == plan.variant then
+    return plan, indirect
+  end
+  local other = switch_to(self, variant, is_async)
+  if not other then
+    return nil
+  end
+  other.run(other, size, arguments)
+  return prepare(self, other, size, arguments, group_size, offset, is_async)
+end
+
+---Every check of a run, and then its launch.
+---@param self cs.Kernel
+---@param first cs.Plan that has bound the arguments
 ---@return cs.ProfileEvent? profile
-function Kernel:run(size, arguments, options)
-  local plan = current_plans[self] or plan_of(self)
-  plan.bind(plan, arguments, size)
-  local shape, on = plan.geometry, plan.main_queue
-  local indirect, profile, group_size, offset, is_routed
+function steps.run_in_full(self, first, size, arguments, options)
+  local profile, group_size, offset, is_routed
   if options ~= nil then
     local is_lone = count_keys(options) == 1 -- the commonest options need no further check
     group_size = is_lone and options.group_size or nil
@@ -197,19 +259,14 @@ function Kernel:run(size, arguments, options)
       group_size, offset, is_routed = options.group_size, options.offset, true
     end
   end
-  if size ~= shape.size or group_size ~= shape.requested or offset ~= nil then
-    indirect = update_geometry(plan, size, group_size, offset)
-  end
-  local before_run = plan.before_run
-  if before_run then
-    local is_repeat = plan.is_repeat
-    plan.is_repeat = false -- in case it raises
-    local variant = before_run(plan.values, shape.items, false, is_repeat)
-    if variant and variant ~= plan.variant then
-      switch_to(self, variant)
-      return self:run(size, arguments, options)
+  local plan, indirect = prepare(self, first, size, arguments, group_size, offset)
+  ---@cast plan cs.Plan
+  local shape, on = plan.geometry, plan.main_queue
+  if plan.draw then
+    if not first.draw then
+      plan.draw()
     end
-    plan.is_repeat = true
+    plan.take_draw(plan.values)
   end
   ---@cast options cs.RunOptions
   if is_routed then
@@ -223,9 +280,8 @@ function Kernel:run(size, arguments, options)
     local channel = plan.reporter.channel
     if not channel or channel.queue ~= on then
       channel = reports.channel_for(on, plan.reporter)
-      plan.values[plan.report_slot] = channel.buffer
     end
-    inbox = channel.inbox
+    plan.values[plan.report_slot], plan.bound.channel, inbox = channel.buffer, channel, channel.inbox
   end
   if is_routed and options.profile then
     profile = queue.perform(on, options, launch_in_full, plan.object or self, plan, indirect)
@@ -233,6 +289,9 @@ function Kernel:run(size, arguments, options)
     launch_in_full(on, plan.object or self, plan, indirect)
   else
     launch(on, plan.object or self, plan, indirect)
+    if not indirect and offset == nil then
+      repeater.learn(plan, plan.object or self, on, size)
+    end
   end
   if inbox then
     local left = inbox.runs_to_skip - 1
@@ -246,6 +305,16 @@ function Kernel:run(size, arguments, options)
   end
 end
 
+---Enqueues the kernel. Every run gives all its arguments, by name or as a list.
+---@param size cs.Size
+---@param arguments? table
+---@param options? cs.RunOptions
+---@return cs.ProfileEvent? profile
+function Kernel:run(size, arguments, options)
+  return plan_of(self).run(self, size, arguments, options)
+end
+steps.run_another = Kernel.run
+
 ---Whether a run would start without waiting for a build. Given the arguments of a run, it asks about the
 ---variant that this run needs, and starts to build that in the background. It raises if a build failed.
 ---@param size? cs.Size
@@ -255,15 +324,9 @@ end
 function Kernel:ready(size, arguments, options)
   local plan = objects.fields(self, "Kernel").plan or switch_to(self, FIRST, true)
   options = expect.options(options, KEYS)
-  while plan and size ~= nil do
-    plan.bind(plan, arguments, size)
-    update_geometry(plan, size, options.group_size, options.offset)
-    plan.is_repeat = false
-    local variant = plan.before_run and plan.before_run(plan.values, plan.geometry.items, true)
-    if not variant or variant == plan.variant then
-      break
-    end
-    plan = switch_to(self, variant, true)
+  if plan and size ~= nil then
+    resume(self, plan).run(plan, size, arguments)
+    plan = prepare(self, plan, size, arguments, options.group_size, options.offset, true)
   end
   return plan ~= nil
 end

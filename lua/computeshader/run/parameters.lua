@@ -20,7 +20,9 @@ local parameters = {}
 ---@field slot? integer
 ---@field codec? userdata with which the core converts the value
 ---@field set_derived? fun(values: any[], object: any) fills the other slots that depend on the object
----@field notes_changes? boolean another object still counts as a repeat, since `set_derived` notes what differs
+---@field layout? cs.Layout of a value whose slots take its bytes and nothing else
+---@field pieces? integer[] each such slot, followed by the offset of its bytes; by default `slot` takes them all
+---@field slots? integer[] that take an object, if another one changes nothing but these and the inputs of formulas
 ---@field bind? fun(values: any[], value: any, what: string): boolean? true if the same value need not be bound again
 ---@field counter_binding? integer
 ---@field label? string what messages call it
@@ -36,7 +38,7 @@ local PACKED_IN_WORDS = expect.set("int8", "uint8", "int16", "uint16", "half")
 ---@return cs.Parameter
 function parameters.value(slot, data_type, rules)
   local layout = layouts.of(data_type, rules)
-  local parameter = { kind = "value", type = types.spec(data_type), slot = slot }
+  local parameter = { kind = "value", type = types.spec(data_type), slot = slot, layout = layout }
   if layout.size <= INLINE_SIZE then
     parameter.codec = layout.codec
   else
@@ -54,7 +56,8 @@ end
 ---@param check fun(value: any, what: string)
 ---@return cs.Parameter
 local function object_parameter(kind, spec, slot, check)
-  local parameter, checked = { kind = kind, type = spec, slot = slot }, setmetatable({}, { __mode = "k" })
+  local parameter = { kind = kind, type = spec, slot = slot, slots = { slot } }
+  local checked = setmetatable({}, { __mode = "k" })
   function parameter.bind(values, value, what)
     -- Nil until the object has been checked, which is done once.
     local is_own, set_derived = checked[value], parameter.set_derived
@@ -172,6 +175,7 @@ end
 function parameters.counter(gpu, slot, binding)
   local parameter = parameters.buffer(gpu, slot, types.parse("uint[]"), true, true)
   parameter.kind, parameter.type, parameter.counter_binding = "counter", "atomic_uint", binding
+  parameter.slots = nil -- those at one binding must change together
   return parameter
 end
 
@@ -185,7 +189,7 @@ function parameters.uniform_block(gpu, slot, block)
   local bind_buffer = parameter.bind --[[@as function]]
   local layout = layouts.of(block, gpu.dialect.layout_rules)
   local only = #block.fields == 1 and block.fields[1].name
-  parameter.kind = "block"
+  parameter.kind, parameter.layout = "block", layout
   function parameter.bind(values, value, what)
     if objects.type_name(value) then
       return bind_buffer(values, value, what)
@@ -285,7 +289,7 @@ function parameters.texture(gpu, slot, sampler_slot, type_name, wanted)
     bind_image(values, value, what)
     values[sampler_slot] = sampler
   end
-  return { kind = "texture", type = type_name, bind = bind }
+  return { kind = "texture", type = type_name, bind = bind, slots = { slot } }
 end
 
 ---@param gpu cs.Device
@@ -360,7 +364,7 @@ end
 ---@param type_name? string
 ---@return cs.Parameter
 function parameters.unused(kind, type_name)
-  return { kind = kind, type = type_name, bind = function() end }
+  return { kind = kind, type = type_name, bind = function() end, slots = {} }
 end
 
 ---@param type_name string

@@ -1,5 +1,4 @@
 -- How a table of arguments reaches a kernel's slots. It is worked out once a kernel, so that a run is cheap.
-local binder = require "computeshader.run.binder"
 local errors = require "computeshader.base.errors"
 local geometry = require "computeshader.run.geometry"
 local hidden = require "computeshader.data.hidden"
@@ -20,13 +19,20 @@ local plan = {}
 ---@field build_variant? fun(variant: any, is_async?: boolean): cs.Program
 ---@field replacement? cs.Program to be used instead, since the driver cannot run this build
 ---@field before_run? cs.BeforeRun
+---@field checks? cs.Checks what `before_run` went by, for the runs that repeat this one
+---@field extras? cs.Extra[]
+---@field is_current? fun(): boolean reads the captured values again; false if they rule this build out
+---@field draw? fun() draws the random numbers of a run
+---@field take_draw? fun(values: any[]) puts them into their slots
 ---@field live? { slot: integer, capture: cs.Capture, of?: function }[] the captured values that are arguments
 ---@field before_launch? fun(on: cs.Queue, values: any[]) enqueues what must precede the kernel, in the same command
 ---@field axes? integer the highest that it asks about, if that is known
 
 ---Called once the arguments are bound. It may raise, fill hidden slots, and name the variant that must take the run.
----After a trial, no run follows. A repeat has the size, objects and integers of the last run that it let through.
----@alias cs.BeforeRun fun(values: any[], items: integer[], is_trial?: boolean, is_repeat?: boolean): any
+---@alias cs.BeforeRun fun(values: any[], items: integer[]): any
+
+---A value that a run takes from elsewhere than its arguments. With no layout, a change needs a full run.
+---@alias cs.Extra { holder: { current: any }, slot?: integer, layout?: cs.Layout, is_counted?: boolean }
 
 ---@class cs.Plan: cs.Signature
 ---@field name string
@@ -35,11 +41,15 @@ local plan = {}
 ---@field object? cs.Kernel the driver's kernel, for a variant other than the first
 ---@field parameters cs.Parameter[] those that users give
 ---@field by_key table<string|integer, cs.Parameter|false> false where two claim the key
----@field bind fun(plan: cs.Plan, arguments: any, size: any) puts a run's arguments into `values`
+---@field owner cs.Kernel|false while this is the variant that runs
+---@field run function `Kernel:run`, for the owner. Given the plan instead, it only puts the arguments into `values`.
+---@field make_run function what made `run`, which is kept for as long as some plan holds it
+---@field repeater? userdata
+---@field repeats_with? cs.Formulas those that the repeater was made for
+---@field given any[] by parameter and then by extra, as the last full run had them; weak
 ---@field binds function[] by parameter, of those that have one
----@field is_repeat? boolean only floats have changed since `before_run` last let this variant run
 ---@field values any[] by slot; weak, so that it keeps no argument alive
----@field bound any[] by parameter, the object that its slots hold already; weak
+---@field bound any[] by parameter, the object that its slots hold already, and that run's `channel`; weak
 ---@field counters? cs.Parameter[]
 ---@field report_slot? integer of `hidden.REPORT`
 ---@field takes_size? boolean it is given `hidden.SIZE`, and leaves out the items beyond it
@@ -111,12 +121,19 @@ function plan.new(gpu, name, signature, group_size)
     by_key = {},
     values = setmetatable({}, { __mode = "v" }),
     bound = setmetatable({}, { __mode = "v" }),
+    given = setmetatable({}, { __mode = "v" }),
+    owner = false,
     codecs = signature.codecs or {},
     whole_groups = signature.whole_groups,
     counts_in_ints = signature.counts_in_ints,
     variant = signature.variant,
     build_variant = signature.build_variant,
     before_run = signature.before_run,
+    checks = signature.checks,
+    extras = signature.extras or {},
+    is_current = signature.is_current,
+    draw = signature.draw,
+    take_draw = signature.take_draw,
     before_launch = signature.before_launch,
     axes = signature.axes,
     group_size = not signature.tile and group_size or signature.group_size,
@@ -149,7 +166,6 @@ function plan.new(gpu, name, signature, group_size)
   for i, parameter in ipairs(self.parameters) do
     self.binds[i] = parameter.bind
   end
-  self.bind = binder(self)
   return self
 end
 

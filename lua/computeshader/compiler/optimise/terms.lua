@@ -1,11 +1,12 @@
 -- Whole numbers that the host can work out before a run: expressions of its size, scalars and lengths.
 -- Each term has a value for one sample run. What is true of the sample may be assumed; the assumption is then
 -- a guard, which every run of that build must pass.
+local operate = require("computeshader.core").operate
 
 ---@alias cs.Quantity number|cs.Term
 
 ---@class cs.Term
----@field op string "input", or a key of `Terms.OPERATIONS`
+---@field op string "input", or an operation of src/binding/formulas.c
 ---@field input? cs.Input
 ---@field a cs.Quantity
 ---@field b cs.Quantity
@@ -28,53 +29,10 @@
 local Terms = {}
 Terms.__index = Terms
 
-local HUGE, NAN, min, max = math.huge, 0 / 0, math.min, math.max
+local HUGE, min, max = math.huge, math.min, math.max
 ---Doubles add and multiply exactly up to here, with room to spare.
 local EXACT = 2 ^ 48
 Terms.EXACT = EXACT
-
-local function bits_for(divisor)
-  local bits = 0
-  while 2 ^ bits < divisor do
-    bits = bits + 1
-  end
-  return bits
-end
-
----A result that may be inexact is NaN, which fails every guard.
-Terms.OPERATIONS = {
-  ["+"] = function(a, b)
-    return a + b
-  end,
-  ["*"] = function(a, b)
-    local product = a * b
-    return product <= EXACT and product >= -EXACT and product or NAN
-  end,
-  ["//"] = function(a, b)
-    local quotient = a / b
-    return quotient - quotient % 1
-  end,
-  min = function(a, b)
-    return (a < b or a ~= a) and a or b
-  end,
-  max = function(a, b)
-    return (a > b or a ~= a) and a or b
-  end,
-  unless_zero = function(a, b)
-    return a == 0 and b or a
-  end,
-  ["<="] = function(a, b)
-    return a <= b and 1 or 0
-  end,
-  -- What a division by multiplication needs: Granlund and Montgomery's, for words of 32 bits.
-  bits = bits_for,
-  multiplier = function(divisor)
-    local excess = (2 ^ bits_for(divisor) - divisor) * 65536
-    local high, low = excess / divisor, excess % divisor * 65536 / divisor
-    return (high - high % 1) * 65536 + (low - low % 1) + 1
-  end,
-}
-local OPERATIONS = Terms.OPERATIONS
 
 local function least(term)
   return type(term) == "number" and term or term.least
@@ -127,7 +85,7 @@ function Terms:make(op, a, b, low, high)
       b = b,
       least = round_down(low),
       most = round_up(high),
-      value = OPERATIONS[op](value(a), value(b)),
+      value = operate(op, value(a), value(b)),
     }
   return known[b]
 end
@@ -265,7 +223,7 @@ function Terms:floor_divide(a, divisor)
   if a == 0 or a == HUGE or a == -HUGE or divisor == 1 then
     return a
   elseif type(a) == "number" and type(divisor) == "number" then
-    return OPERATIONS["//"](a, divisor)
+    return operate("//", a, divisor)
   end
   local low, high = least(a) / least(divisor), most(a) / least(divisor)
   return self:make("//", a, divisor, min(0, low - low % 1), max(0, high))

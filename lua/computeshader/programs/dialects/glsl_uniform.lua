@@ -35,11 +35,13 @@ end
 ---@return cs.Parameter? parameter nil if the slots are no parts of such a value
 return function(gpu, slots, data_type, spell)
   local tight, offsets = layouts.of(data_type, "tight"), {}
+  local pieces = {}
   for i, slot in ipairs(slots) do
     offsets[i] = slot.kind == "value" and offset_in(tight, slot.name, spell)
     if not offsets[i] or offsets[i] + slot.least_size > tight.size then
       return nil
     end
+    pieces[2 * i - 1], pieces[2 * i] = slot.index, offsets[i]
   end
   if #slots == 1 and offsets[1] == 0 and types.scalar_of(data_type) then
     return parameters.value(slots[1].index, data_type, "tight")
@@ -53,5 +55,5 @@ return function(gpu, slots, data_type, spell)
       values[slot.index] = bytes and bytes:sub(offsets[i] + 1, offsets[i] + slot.least_size) or nil
     end
   end
-  return { kind = "value", type = types.spec(data_type), bind = bind }
+  return { kind = "value", type = types.spec(data_type), bind = bind, layout = tight, pieces = pieces }
 end
