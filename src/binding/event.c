@@ -1,12 +1,18 @@
 // SyncEvents and ProfileEvents.
 #include "binding.h"
 
-// (queue) -> SyncEvent
+// (queue[, the readback that it has just started, whose event then serves]) -> SyncEvent
 static int sync_event(lua_State *L) {
+  bool has_readback = !lua_isnoneornil(L, 2);
   cs_box *box = cs_box_push(L, CS_SYNC_EVENT);
   cs_error error;
   cs_queue *queue = cs_to_object(L, 1, CS_ONLY(CS_QUEUE), &error);
-  return cs_box_fill(L, box, queue ? cs_sync_event_new(queue, &error) : NULL, &error);
+  const cs_object *readback = has_readback ? cs_to_object(L, 2, CS_ONLY(CS_READBACK), &error) : NULL;
+  cs_object *event = readback ? readback->parent : NULL;
+  if (!event) return cs_box_fill(L, box, queue ? cs_sync_event_new(queue, &error) : NULL, &error);
+  event->references++;
+  event->internal = false;
+  return cs_box_fill(L, box, event, &error);
 }
 
 // (event or readback, seconds, whether the caller will give up in time) -> whether it is done

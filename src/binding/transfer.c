@@ -106,12 +106,15 @@ static int settle(lua_State *L) {
   return ok ? 2 : cs_push_failure(L, &t.error);
 }
 
-// (queue, region) -> Readback
+// (queue, region[, a region whose bytes follow]) -> Readback
 static int read_async(lua_State *L) {
+  bool has_extra = !lua_isnoneornil(L, 3);
   cs_box *box = cs_box_push(L, CS_READBACK);
   transfer t;
+  cs_region extra = {0};
+  bool ok = start(L, &t) && (!has_extra || to_region(L, 3, t.queue, &extra, &t.error));
   int results =
-      cs_box_fill(L, box, start(L, &t) ? cs_readback_start(t.queue, t.region, &t.error) : NULL, &t.error);
+      cs_box_fill(L, box, ok ? cs_readback_start(t.queue, t.region, extra, &t.error) : NULL, &t.error);
   cs_check_interrupt(L, t.queue);
   return results;
 }

@@ -205,7 +205,8 @@ bool cs_fill(cs_queue *queue, cs_region target, const void *pattern, size_t size
 cs_memory *cs_readback_take(cs_device *device, uint64_t size, cs_error *error);
 // Starts a copy between a readback and other memory; the readback's event tells when it is done.
 bool cs_readback_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *error);
-cs_memory *cs_readback_start(cs_queue *queue, cs_region source, cs_error *error);
+// Unless its memory is null, `extra` follows `source` in the readback, under the same event.
+cs_memory *cs_readback_start(cs_queue *queue, cs_region source, cs_region extra, cs_error *error);
 bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_error *error);
 // Copies up to CS_SMALL_SIZE bytes to where the queue's next command can copy them from, if it can.
 bool cs_stage_upload(cs_queue *queue, const void *bytes, uint64_t size, cs_region *staged);

@@ -1,5 +1,5 @@
 // Transfers through readbacks: host memory that the device can reach, which comes from a pool.
-// A readback's parent is the event of its last copy.
+// A readback's parent is the event of its last copy, until that is seen to be over.
 #include "core.h"
 
 enum { UPLOAD_BLOCK_SIZE = 4 * CS_SMALL_SIZE, UPLOAD_ALIGNMENT = 16 };
@@ -10,7 +10,10 @@ bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_
   *done = true;
   if (!cs_enter(device, error)) return false; // its memory is gone if the context is
   bool ok = !event || cs_event_wait(event, nanoseconds, done, error);
-  if (event && ok && *done) event->status = CS_EVENT_DONE; // so that the driver is asked no more
+  if (event && ok && *done) { // the driver need be asked no more
+    readback->object.parent = NULL;
+    cs_release(event);
+  }
   return cs_leave(device, ok, error);
 }
 
@@ -55,11 +58,19 @@ bool cs_readback_copy(cs_queue *queue, cs_region target, cs_region source, cs_er
   return cs_leave(device, ok, error);
 }
 
-cs_memory *cs_readback_start(cs_queue *queue, cs_region source, cs_error *error) {
+cs_memory *cs_readback_start(cs_queue *queue, cs_region source, cs_region extra, cs_error *error) {
   if (!cs_region_resolve(queue, &source, error)) return NULL;
   uint64_t size = cs_region_bytes(&source);
-  cs_memory *readback = cs_readback_take(queue->object.device, size, error);
-  return cs_keep_if(readback && cs_readback_copy(queue, cs_span(readback, 0, size), source, error), readback);
+  uint64_t extra_size = extra.memory ? cs_region_bytes(&extra) : 0;
+  cs_device *device = queue->object.device;
+  if (!cs_enter(device, error)) return NULL;
+  cs_memory *readback = cs_readback_take(device, size + extra_size, error);
+  bool ok = readback && (!extra_size || cs_copy(queue, cs_span(readback, size, extra_size), extra, error));
+  if (ok && !cs_readback_copy(queue, cs_span(readback, 0, size), source, error)) {
+    ok = false;
+    if (extra_size) end_copies(queue, readback, NULL);
+  }
+  return cs_keep_if(cs_leave(device, ok, error), readback);
 }
 
 void cs_end_uploads(cs_queue *queue) {

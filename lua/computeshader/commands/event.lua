@@ -59,8 +59,9 @@ local SyncEvent = objects.class("SyncEvent", describe_event, fail_if_open)
 ---@param queue cs.Queue
 ---@return cs.SyncEvent
 function event.mark(queue)
-  reports.fetch(queue)
-  return objects.adopt(errors.check(core.sync_event(queue)), { device = queue.device })
+  local object = errors.check(core.sync_event(queue, reports.fetch(queue)))
+  core.inspect(object).device = queue.device
+  return object
 end
 
 ---@param seconds? number
@@ -174,7 +175,7 @@ end
 ---@param profile cs.ProfileEvent
 function event.end_profile(profile)
   errors.check(core.profile_end(profile))
-  objects.adopt(profile, { reports = reports.fetch(profile.queue) })
+  objects.adopt(profile, { reports = (reports.fetch(profile.queue)) })
 end
 
 ---The device's time for the command, in nanoseconds. Waits if it must.

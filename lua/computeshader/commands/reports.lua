@@ -34,6 +34,7 @@ local reports = {}
 local RECORD_WORDS, RECORDS = hidden.RECORD_WORDS, hidden.RECORDS
 local RECORD_BYTES = 4 * RECORD_WORDS
 local COUNTER_BYTES = 4 * hidden.FAULT.origin
+local NO_REPORTS = ("\0"):rep(COUNTER_BYTES)
 local WORD = core.scalar_codec("uint")
 -- How often a loop of runs looks at the reports. On NVIDIA's OpenCL a look costs a tight loop a millisecond.
 local POLL_SECONDS, TIGHT_POLL_SECONDS = 0.01, 0.1
@@ -108,8 +109,10 @@ end
 
 ---Starts to bring the queue's reports to the host, if a kernel that makes any has run. It does not wait.
 ---@param queue cs.Queue
+---@param extra? cs.Region to bring in the same readback, which saves the driver an event
 ---@return any readback nil if there was nothing to fetch
-function reports.fetch(queue)
+---@return integer? offset of `extra` in it
+function reports.fetch(queue, extra)
   local channel = core.inspect(queue).channel
   local fetches = channel and forget_dropped(channel.inbox)
   if not (channel and next(channel.reporters)) then
@@ -119,7 +122,7 @@ function reports.fetch(queue)
   for _, reporter in pairs(channel.reporters) do
     size = reporter.print and RECORD_BYTES * RECORDS or size
   end
-  local readback = errors.check(core.read_async(queue, { channel.buffer, 0, 0, 0, size, 1, 1 }))
+  local readback = errors.check(core.read_async(queue, { channel.buffer, 0, 0, 0, size, 1, 1 }, extra))
   table.insert(
     fetches,
     { readback = readback, size = size, reporters = channel.reporters, channel = channel }
@@ -127,7 +130,7 @@ function reports.fetch(queue)
   reports.forget(queue)
   renew_finalizer(channel.inbox)
   errors.check(core.fill(queue, { channel.buffer, 0, 0, 0, COUNTER_BYTES, 1, 1 }, "\0\0\0\0"))
-  return readback
+  return readback, size
 end
 
 ---The same for every queue that is still alive.
@@ -162,6 +165,9 @@ end
 local function read_fetch(gpu, fetch)
   local bytes = errors.check(core.read(gpu.main_queue, { fetch.readback, 0, 0, 0, fetch.size, 1, 1 }))
   core.release(fetch.readback)
+  if bytes:sub(1, COUNTER_BYTES) == NO_REPORTS then
+    return nil
+  end
   local words = core.unpack_elements(WORD, 4, bytes)
   local room, prints = #words / RECORD_WORDS - 1, words[1 + hidden.PRINTS]
   for record = 1, math.min(prints, room) do

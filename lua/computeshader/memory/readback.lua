@@ -10,8 +10,12 @@ local reports = require "computeshader.commands.reports"
 
 local readback = {}
 
+-- A read of up to so many bytes shares the readback that brings the queue's reports.
+local SHARED_BYTES = 65536
+
 ---@class cs.Readback
 ---@field package staging any
+---@field package offset integer of its bytes in `staging`
 ---@field package cells cs.Cells
 ---@field package count integer
 ---@field package extent? integer[]
@@ -36,11 +40,19 @@ Readback.__len = refuse_as_list
 ---@param extent? integer[]
 ---@return cs.Readback
 function readback.start(queue, region, cells, count, extent)
-  reports.fetch_all(queue.device, queue) -- the copy may follow a kernel on any of them
-  reports.fetch(queue)
-  local staging = objects.allocate(queue.device, 0, core.read_async, queue, region)
-  objects.adopt(staging, { device = queue.device })
-  return setmetatable({ staging = staging, cells = cells, count = count, extent = extent }, Readback)
+  local gpu, is_small = queue.device, count * cells.stride <= SHARED_BYTES
+  reports.fetch_all(gpu, queue) -- the copy may follow a kernel on any of them
+  local staging, offset = reports.fetch(queue, is_small and region or nil)
+  if staging and is_small then
+    staging = errors.check(core.alias(staging))
+  else
+    staging, offset = objects.allocate(gpu, 0, core.read_async, queue, region), 0
+  end
+  core.inspect(staging).device = gpu
+  return setmetatable(
+    { staging = staging, offset = offset, cells = cells, count = count, extent = extent },
+    Readback
+  )
 end
 
 ---The caller's memory as the target of a read.
@@ -76,7 +88,7 @@ end
 local function take_bytes(self, take, ...)
   local staging = self.staging
   event.wait(staging)
-  local region = { staging, 0, 0, 0, self.count * self.cells.stride, 1, 1 }
+  local region = { staging, self.offset, 0, 0, self.count * self.cells.stride, 1, 1 }
   local result = errors.check(take(staging.device.main_queue, region, ...))
   core.release(staging) -- at once, so that the next read finds its memory pinned already
   return result
