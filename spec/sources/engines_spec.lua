@@ -31,6 +31,31 @@ support.on_backend("gl", "a shader from another engine", function(gpu)
     assert.same({ 1112.5, 1124.5, 1136.5 }, values:totable())
   end)
 
+  it("may have Godot's versions, a texture with no sampler, and extensions that it does not use", function()
+    local source = [=[
+      #[versions]
+      plain = "";
+      doubled = "#define DOUBLE";
+      #[compute]
+      #version 450
+      #VERSION_DEFINES
+      #extension GL_EXT_samplerless_texture_functions : require
+      #extension GL_EXT_scalar_block_layout : require
+      layout(binding = 0) uniform utexture2D picture;
+      layout(binding = 1) buffer V { uint v[]; };
+      void main() {
+        v[0] = texelFetch(picture, textureSize(picture, 0) - 1, 0).r;
+      #ifdef DOUBLE
+        v[0] *= 2u;
+      #endif
+      }]=]
+    local v, picture = gpu:buffer("uint", 1), gpu:image("r32ui", { 2, 1 }, { data = { 3, 4 } })
+    for expected, defines in pairs({ [4] = {}, [8] = { DOUBLE = true } }) do
+      gpu:program(source, { defines = defines }):run(1, { picture = picture, v = v })
+      assert.equal(expected, v:get(0))
+    end
+  end)
+
   it("takes specialisation constants as defines", function()
     local source = [[
       #version 450
@@ -96,6 +121,38 @@ support.on_backend("gl", "a shader from another engine", function(gpu)
     assert.same({ 1.5, 70, 72, 0.25 }, { picture:get(0, 0) })
   end)
 
+  it("may use Shadertoy's old names", function()
+    local picture, channel = gpu:image("rgba32f", { 1, 1 }), gpu:image("r32f", { 1, 1 }, { data = { 70 } })
+    for _, own in ipairs({
+      "",
+      "#define iGlobalTime iTime\n",
+      "#define iTime iGlobalTime\n",
+      "float iGlobalTime = iTime; vec4 texture2D(sampler2D s, vec2 p) { return texture(s, p); }",
+    }) do
+      gpu
+        :program(
+          own .. "void mainImage(out vec4 c, vec2 p) { c.r = iGlobalTime + texture2D(iChannel0, p).r; }"
+        )
+        :run(picture, { iPicture = picture, iTime = 2, iChannel0 = channel })
+      assert.equal(72, (picture:get(0, 0)))
+    end
+  end)
+
+  it("may have a cube map or a volume as a channel of Shadertoy's, once it is told so", function()
+    local source = "void mainImage(out vec4 c, vec2 p) { c = texture(iChannel2, vec3(0.1, 0.1, 0.9)); }"
+    raises("unsupported", "SHADERTOY_CHANNEL", function()
+      gpu:program(source)
+    end)
+    local picture = gpu:image("rgba32f", { 1, 1 })
+    local layers = gpu:image("r32f", { 1, 1, 6 }, { data = support.list(6, tonumber) })
+    for kind, layer in pairs({ samplerCube = 4, sampler3D = 5 }) do
+      gpu
+        :program(source, { defines = { SHADERTOY_CHANNEL2 = kind } })
+        :run(picture, { iPicture = picture, iChannel2 = layers })
+      assert.equal(layer, (picture:get(0, 0)))
+    end
+  end)
+
   it("takes 3D images for arrays and cubes", function()
     local program = gpu:program([[
       layout(local_size_x = 1) in;
@@ -150,7 +207,12 @@ support.on_backend("gl", "a shader from another engine", function(gpu)
   it("is told what OpenGL lacks", function()
     for word, line in pairs({
       buffer_reference = "layout(buffer_reference) buffer Node { int next; }; void main() {}",
-      texture2D = "layout(set = 0, binding = 0) uniform texture2D picture; void main() {}",
+      sampler = "layout(set = 0, binding = 0) uniform texture2D picture; uniform sampler how; void main() {}",
+      textureBuffer = "uniform textureBuffer texels; void main() {}",
+      Settings = "layout(std430, binding = 0) uniform Settings { float terms[4]; }; void main() {}",
+      pictures = "uniform sampler2D pictures[]; uniform int i; void main() { textureSize(pictures[i], 0); }",
+      lists = "buffer List { int v[]; } lists[]; void main() { lists[gl_WorkGroupID.x].v[0] = 1; }",
+      mainCubemap = "void mainCubemap(out vec4 c, vec2 p, vec3 from, vec3 ray) { c = vec4(ray, 1); }",
       scalar = "layout(scalar) buffer V { vec3 v[]; }; void main() {}",
       vertex = "#[vertex]",
       fwidth = "void mainImage(out vec4 c, vec2 p) { c = vec4(fwidth(p.x)); }",
@@ -159,6 +221,17 @@ support.on_backend("gl", "a shader from another engine", function(gpu)
         gpu:program("\n" .. line)
       end)
     end
+  end)
+
+  it("is told which extension the driver lacks", function()
+    raises("unsupported", "line 2 of source asks for GL_EXT_ray_flags_primitive_culling", function()
+      gpu:program("#version 450\n#extension GL_EXT_ray_flags_primitive_culling : require\nvoid main() {}")
+    end)
+    raises("compile", "missing", function()
+      gpu:program(
+        "#version 450\n#extension GL_EXT_ray_flags_primitive_culling : enable\nvoid main() { missing; }"
+      )
+    end)
   end)
 
   it("is told which function of version 460 an older driver lacks", function()

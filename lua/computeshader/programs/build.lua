@@ -17,6 +17,7 @@ end
 ---@field source? string as the user gave it
 ---@field scanned? cs.Scanner of that source
 ---@field translate_log? fun(log: string): string
+---@field explain? fun(log: string): string? what the device lacks, if that is why the build failed
 ---@field is_cached? boolean it has no state of its own, so Programs may share one build
 ---@field is_async? boolean text that the driver may build in the background
 ---@field keeps? any stays alive for as long as the cached build does
@@ -43,6 +44,10 @@ local function check_build(gpu, input, object, ...)
   local log = input.translate_log and input.translate_log(raw_log) or raw_log:gsub("%s+$", "")
   for _, pattern in ipairs(gpu.dialect.link_failures) do
     kind = kind == "compile" and raw_log:find(pattern) and "link" or kind
+  end
+  local lack = input.explain and input.explain(raw_log)
+  if lack then
+    kind, message = "unsupported", lack .. ". " .. message
   end
   if log:find("too much shared") or log:find('"SHARED') then
     log = ("%s\nlimits.local_memory is %d bytes"):format(log, gpu.limits.local_memory)

@@ -23,6 +23,7 @@ local source_text = {}
 ---@field half_image_probe? string
 ---@field newest_version? fun(gpu: cs.Device): integer?
 ---@field adapt? fun(unit: cs.Unit, scanned: cs.Scanner, given: table<string, string>, taken?: table): cs.Adaptation?
+---@field explain? fun(log: string, unit: cs.Unit): string? what the device lacks, if that is why a build failed
 ---@field is_foreign fun(unit: cs.Unit, scanned: cs.Scanner): any whether the text is in the other language
 ---@field assemble fun(unit: cs.Unit, scanned: cs.Scanner, defines: string, gpu: cs.Device): string
 ---@field condition_probe fun(condition: string, version?: string): string its kernel's group is 2 wide if it holds
@@ -286,6 +287,9 @@ function source_text.prepare(gpu, text, name, folder, settings, read)
     scanned = scanned,
     translate_log = function(log)
       return translate_log(log, unit, dialect)
+    end,
+    explain = function(log)
+      return dialect.explain and dialect.explain(log, unit)
     end,
   }
 end

@@ -68,6 +68,32 @@ function glsl.adapt(unit, scanned, given, taken)
     or nil
 end
 
+-- What a shader goes on to use after it has asked for an extension with `enable`, which only warns.
+local EXTENDED_WORDS = { "subgroup%u", "gl_Subgroup", "%a[136][246]_t", "int8_t", "[fiu][18]6?vec" }
+
+function glsl.explain(log, unit)
+  local uses_extended = false
+  for _, pattern in ipairs(EXTENDED_WORDS) do
+    uses_extended = uses_extended or log:find(pattern) ~= nil
+  end
+  for at, line in ipairs(unit.lines) do
+    local name, behaviour = line:match("^%s*#%s*extension%s+([%w_]+)%s*:%s*(%a+)")
+    if name and (behaviour == "require" or uses_extended) and log:find(name .. "%f[^%w_]") then
+      local origin = unit.origins[at]
+      return ("line %d of %s asks for %s, which this OpenGL driver lacks"):format(
+        origin.number,
+        origin.file,
+        name
+      )
+    end
+  end
+  -- Only the driver knows the type of a coordinate. `cs_texture` is what Shadertoy's `texture` became.
+  if log:find("cs_texture%(sampler2D, [^,)]*vec3") or log:find("'cs_texture' : no matching") then
+    return "a channel is read as a cube map or a volume, and is 2D unless you say so; "
+      .. 'give defines = { SHADERTOY_CHANNEL0 = "samplerCube" } or "sampler3D", with the number of that channel'
+  end
+end
+
 function glsl.is_foreign(_, scanned)
   local words = scanned.words
   return (words.__kernel or words.kernel) and not words.main

@@ -25,6 +25,12 @@ vec4 cs_texelFetch(sampler2D cs_s, ivec2 cs_p, int cs_level) {
 }
 ]]
 
+-- For a channel that is a cube map or a volume. Neither has a bottom row to turn over.
+local READS_BY_VEC3 = [[
+vec4 cs_texture(@ cs_s, vec3 cs_p) { return textureLod(cs_s, cs_p, 0.0); }
+vec4 cs_texture(@ cs_s, vec3 cs_p, float cs_level) { return cs_texture(cs_s, cs_p); }
+]]
+
 local MAIN = [[
 void main() {
   ivec2 cs_at = ivec2(gl_GlobalInvocationID);
@@ -52,11 +58,21 @@ for word in ("noise1 noise2 noise3 noise4 buffer shared packed"):gmatch("%S+") d
   RENAMED[word] = "cs_" .. word
 end
 
----@param code string
----@return string
-local function rewrite(code)
-  -- WebGL starts the colour at zero, and short shaders add to it.
-  return (code:gsub("[%w_]+", RENAMED):gsub("(mainImage%s*%(%s*)out(%s)", "%1inout%2"))
+-- Names from before 2017. A shader may since have been given its own definitions of them.
+local OLD_NAMES = {
+  iGlobalTime = "iTime",
+  texture2D = "cs_texture",
+  texture2DLodEXT = "cs_texture",
+  textureCube = "cs_texture",
+}
+
+---@param renamed table<string, string>
+---@return fun(code: string): string
+local function rewriter(renamed)
+  return function(code)
+    -- WebGL starts the colour at zero, and short shaders add to it.
+    return (code:gsub("[%w_]+", renamed):gsub("(mainImage%s*%(%s*)out(%s)", "%1inout%2"))
+  end
 end
 
 ---@param adaptation cs.Adaptation
@@ -64,6 +80,14 @@ end
 return function(adaptation)
   local scanned = adaptation.scanned
   if not scanned.bodies.mainImage then
+    for entry, what in pairs({
+      mainCubemap = "Shadertoy's cube map pass",
+      mainSound = "Shadertoy's sound pass",
+    }) do
+      if scanned.bodies[entry] then
+        adaptation:refuse(entry, what, "call it from a mainImage or a main of your own")
+      end
+    end
     return false
   end
   for _, word in ipairs({ "dFdx", "dFdy", "fwidth" }) do
@@ -86,16 +110,24 @@ return function(adaptation)
   local function is_needed(name)
     return not declared[name] and not adaptation.given[name] and adaptation:find(name .. "%f[^%w_]")
   end
-  local parts, sizes = { PICTURE, READS }, {}
+  local parts =
+    { PICTURE, READS, READS_BY_VEC3:gsub("@", "samplerCube"), (READS_BY_VEC3:gsub("@", "sampler3D")) }
+  local defines, sizes = adaptation.defines, {}
+  local renamed = setmetatable({}, { __index = RENAMED })
+  for old, new in pairs(OLD_NAMES) do
+    renamed[old] = scanned.words[old] and not (declared[old] or scanned.bodies[old]) and new or nil
+  end
   for _, uniform in ipairs(UNIFORMS) do
-    parts[#parts + 1] = is_needed(uniform[1]) and "uniform " .. uniform[2] .. ";" or nil
+    local is_used = is_needed(uniform[1]) or uniform[1] == renamed.iGlobalTime and not declared.iTime
+    parts[#parts + 1] = is_used and "uniform " .. uniform[2] .. ";" or nil
   end
   for i = 0, 3 do
-    local name = is_needed("iChannel" .. i) and "iChannel" .. i
-    parts[#parts + 1] = name and "uniform sampler2D " .. name .. ";" or nil
-    sizes[i + 1] = name and ("vec3(textureSize(%s, 0), 1.0)"):format(name) or "vec3(0.0)"
+    local name, kind =
+      is_needed("iChannel" .. i) and "iChannel" .. i, adaptation.given["SHADERTOY_CHANNEL" .. i]
+    local size = kind == "sampler3D" and "vec3(textureSize(%s, 0))" or "vec3(textureSize(%s, 0), 1.0)"
+    parts[#parts + 1] = name and ("uniform %s %s;"):format(kind or "sampler2D", name) or nil
+    sizes[i + 1] = name and size:format(name) or "vec3(0.0)"
   end
-  local defines = adaptation.defines
   for name, value in pairs({
     iResolution = "vec3(imageSize(iPicture), 1.0)",
     iChannelResolution = ("vec3[4](%s)"):format(table.concat(sizes, ", ")),
@@ -108,6 +140,6 @@ return function(adaptation)
   adaptation.before = table.concat(parts, " "):gsub("\n", " ")
   adaptation.after = MAIN:format(keeps_alpha and "cs_color" or "vec4(vec3(cs_color), 1.0)"):gsub("\n", " ")
   adaptation.group_size = { 8, 8, 1 }
-  table.insert(adaptation.rewrites, rewrite)
+  table.insert(adaptation.rewrites, rewriter(renamed))
   return true
 end

@@ -1,6 +1,7 @@
 -- Vulkan's GLSL, and the lines that Godot adds to it.
 local evaluate = require "computeshader.sources.expression"
 local errors = require "computeshader.base.errors"
+local set_of = require "computeshader.base.word_set"
 local tokens = require "computeshader.sources.tokens"
 
 local BY_NAME = "give each buffer or image as an argument of its own"
@@ -18,7 +19,29 @@ local LACKING = {
 }
 -- A specialisation constant up to its "=", its name, and its value.
 local CONSTANT = "(constant_id[^;]-%)[%w_%s]-%s([%a_][%w_]*)%s*=)([^;]*);"
+-- Extensions that no OpenGL has. What they bring is rewritten or refused where it is used, so asking is harmless.
+local OWN_EXTENSIONS =
+  set_of [[GL_EXT_control_flow_attributes GL_EXT_samplerless_texture_functions GL_KHR_vulkan_glsl
+  GL_EXT_scalar_block_layout GL_EXT_nonuniform_qualifier GL_EXT_buffer_reference GL_EXT_buffer_reference2
+  GL_EXT_debug_printf]]
+local EXTENSION = "#[ \t]*extension[ \t]+([%w_]+)[^\n]*"
+local TEXTURE = "^[iu]?texture[123C]"
 local AXES = { "local_size_x", "local_size_y", "local_size_z" }
+
+---OpenGL takes the length of an array that states none from its indices, which must then be constants.
+---@param scanned cs.Scanner
+---@param name string
+---@return boolean?
+local function has_run_time_length(scanned, name)
+  local list, is_open = scanned.list, false
+  for at, token in ipairs(list) do
+    local index = token == name and list[at - 1] ~= "." and list[at + 1] == "[" and list[at + 2]
+    if is_open and index and not (index:find("^[%d%]]") or scanned.constants[index]) then
+      return true
+    end
+    is_open = is_open or index == "]"
+  end
+end
 
 ---@param adaptation cs.Adaptation
 local function refuse_lacking(adaptation)
@@ -29,13 +52,39 @@ local function refuse_lacking(adaptation)
     end
   end
   for _, global in ipairs(scanned.globals) do
-    local word = global.qualifiers.uniform and not global.block and not global.type and global.type_name or ""
-    if word == "sampler" or word:find("^[iu]?texture[123]D") or word:find("^[iu]?textureCube") then
-      adaptation:refuse(word, "a texture apart from its sampler", COMBINED)
-    elseif global.qualifiers.scalar then
+    local said = global.qualifiers
+    local word = said.uniform and not global.block and not global.type and global.type_name or ""
+    local is_resource = global.block
+      or word:find("^[iu]?sampler")
+      or word:find("^[iu]?image")
+      or word:find(TEXTURE)
+    if word == "sampler" or word == "samplerShadow" then
+      adaptation:refuse(word, "a sampler apart from its texture", COMBINED)
+    elseif word:find("^[iu]?textureBuffer") then
+      adaptation:refuse(word, "a buffer read as a texture", "declare a buffer block")
+    elseif said.scalar then
       adaptation:refuse("scalar", "a block with no padding", "use std430, with arrays of float for vec3")
+    elseif said.std430 and said.uniform and not said.push_constant then
+      local advice = "use std140, or make it a readonly buffer"
+      adaptation:refuse(global.block or "std430", "a uniform block laid out as std430", advice)
+    elseif is_resource and global.lengths[1] == false and has_run_time_length(scanned, global.name or "") then
+      adaptation:refuse(global.name, "an array of descriptors with no length", "state its length")
     end
   end
+end
+
+---With no sampler to be combined with, a texture is only fetched from and measured, as a sampler can be.
+---@param adaptation cs.Adaptation
+local function rename_textures(adaptation)
+  local renamed = {}
+  for _, global in ipairs(adaptation.scanned.globals) do
+    local word = global.qualifiers.uniform and not global.block and not global.type and global.type_name or ""
+    renamed[word] = word:find(TEXTURE) and word:gsub("texture", "sampler") or nil
+  end
+  adaptation.rewrites[#adaptation.rewrites + 1] = next(renamed)
+    and function(code)
+      return (code:gsub("[%w_]+", renamed))
+    end
 end
 
 ---@param text string
@@ -68,10 +117,12 @@ end
 ---@param code string
 ---@return string
 local function rewrite(code)
+  code = code:gsub("#[ \t]*%[versions%].-#[ \t]*%[compute%]", breaks_of)
   code = code:gsub("#[ \t]*%[compute%]", ""):gsub("#[ \t]*VERSION_DEFINES", "")
-  -- Its attributes, such as [[unroll]], are only hints.
-  code =
-    code:gsub("#[ \t]*extension[ \t]+GL_EXT_control_flow_attributes[^\n]*", ""):gsub("%[%[[%a_, ]+%]%]", " ")
+  code = code:gsub(EXTENSION, function(name)
+    return OWN_EXTENSIONS[name] and ""
+  end)
+  code = code:gsub("%[%[[%a_, ]+%]%]", " ") -- attributes such as [[unroll]] are only hints
   code = code:gsub("(push_constant[^;{]-%))([%w_%s]*%s*{)", function(layout, rest)
     return layout .. rest:gsub("[%w_]+", { restrict = "", readonly = "" })
   end)
@@ -142,14 +193,16 @@ end
 return function(adaptation)
   local scanned = adaptation.scanned
   refuse_lacking(adaptation)
-  local section = adaptation:find("^%s*#%s*%[")
-  local other = section and adaptation:find("^%s*#%s*%[%f[%a][^c]")
-  if other then
-    adaptation:refuse(other.text:match("%[(%a+)"), "another section of a Godot file", "keep only #[compute]")
-  end
   local inputs = scanned.inputs
   local has_ids = inputs.local_size_x_id or inputs.local_size_y_id or inputs.local_size_z_id
-  local is_vulkans = section or has_ids
+  local is_vulkans = has_ids
+  for _, line in ipairs(adaptation.unit.lines) do
+    local section = line:match("^%s*#%s*%[(%a+)")
+    if section and section ~= "compute" and section ~= "versions" then
+      adaptation:refuse(section, "another section of a Godot file", "keep only #[compute]")
+    end
+    is_vulkans = is_vulkans or section or OWN_EXTENSIONS[line:match(EXTENSION)]
+  end
   for _, global in ipairs(scanned.globals) do
     local said = global.qualifiers
     is_vulkans = is_vulkans or said.set or said.push_constant or said.constant_id
@@ -162,6 +215,7 @@ return function(adaptation)
     if has_ids then
       specialise_group(adaptation, names)
     end
+    rename_textures(adaptation)
     table.insert(adaptation.rewrites, rewrite)
   end
 end
