@@ -50,6 +50,7 @@ support.on_each_backend("an image", function(gpu)
   it("has every format", function()
     local all = "r8 rg8 rgba8 r16 rgba16 r16f rg16f rgba16f r32f rg32f rgba32f r8ui rgba8ui "
       .. "r32i r32ui rgba32i rgba32ui r8i rgba8i r16i rgba16i r16ui rgba16ui "
+      .. (gpu.extensions.cl_nv_device_attribute_query and "" or "r8_snorm rgba8_snorm ")
       .. "r16_snorm rgba16_snorm"
     assert.equal(all, table.concat(formats, " "))
   end)
@@ -81,6 +82,22 @@ support.on_each_backend("an image", function(gpu)
     raises("unsupported", "`range`", function()
       gpu:image("r16i", { 1, 1 }):save("unsaved.png")
     end)
+  end)
+
+  it("of a signed 8-bit format is refused by a driver that lacks it, as NVIDIA's OpenCL does", function()
+    local core = require "computeshader.core"
+    local is_supported = core.image_supported
+    finally(function()
+      core.image_supported = is_supported
+    end)
+    function core.image_supported(device, scalar, ...)
+      return scalar ~= "snorm8" and is_supported(device, scalar, ...)
+    end
+    local fresh = require("computeshader").open({ backend = gpu.backend, name = gpu.name })
+    raises("unsupported", { "no 2D rgba8_snorm images", "rgba16ui, r16_snorm" }, function()
+      fresh:image("rgba8_snorm", { 1, 1 })
+    end)
+    fresh:release()
   end)
 
   it("of r16f keeps a kernel's writes, also as the first image of a device", function()

@@ -4,10 +4,10 @@
 static cl_image_format format_of(cs_format format) {
   static const cl_channel_order orders[] = {[1] = CL_R, [2] = CL_RG, [4] = CL_RGBA};
   static const cl_channel_type types[CS_SCALAR_COUNT] = {
-      [CS_UNORM8] = CL_UNORM_INT8,   [CS_UNORM16] = CL_UNORM_INT16,  [CS_HALF] = CL_HALF_FLOAT,
-      [CS_FLOAT] = CL_FLOAT,         [CS_UINT8] = CL_UNSIGNED_INT8,  [CS_INT] = CL_SIGNED_INT32,
-      [CS_UINT] = CL_UNSIGNED_INT32, [CS_SNORM16] = CL_SNORM_INT16,  [CS_INT8] = CL_SIGNED_INT8,
-      [CS_INT16] = CL_SIGNED_INT16,  [CS_UINT16] = CL_UNSIGNED_INT16};
+      [CS_UNORM8] = CL_UNORM_INT8,   [CS_UNORM16] = CL_UNORM_INT16, [CS_HALF] = CL_HALF_FLOAT,
+      [CS_FLOAT] = CL_FLOAT,         [CS_UINT8] = CL_UNSIGNED_INT8, [CS_INT] = CL_SIGNED_INT32,
+      [CS_UINT] = CL_UNSIGNED_INT32, [CS_SNORM8] = CL_SNORM_INT8,   [CS_SNORM16] = CL_SNORM_INT16,
+      [CS_INT8] = CL_SIGNED_INT8,    [CS_INT16] = CL_SIGNED_INT16,  [CS_UINT16] = CL_UNSIGNED_INT16};
   return (cl_image_format){orders[format.channels], types[format.scalar]};
 }
 

@@ -50,10 +50,10 @@ static cl_mem blank_pixels(cs_queue *queue, const cs_region *region, cl_int *sta
     cl_uint words[CHANNELS];
     cl_float floats[CHANNELS];
   } blanks[CS_SCALAR_COUNT] = {
-      [CS_UNORM8].bytes[3] = 0xFF,  [CS_UINT8].bytes[3] = 1,         [CS_UNORM16].shorts[3] = 0xFFFF,
-      [CS_HALF].shorts[3] = 0x3C00, [CS_INT].words[3] = 1,           [CS_UINT].words[3] = 1,
-      [CS_FLOAT].floats[3] = 1,     [CS_SNORM16].shorts[3] = 0x7FFF, [CS_INT8].bytes[3] = 1,
-      [CS_INT16].shorts[3] = 1,     [CS_UINT16].shorts[3] = 1};
+      [CS_UNORM8].bytes[3] = 0xFF,  [CS_UINT8].bytes[3] = 1,     [CS_UNORM16].shorts[3] = 0xFFFF,
+      [CS_HALF].shorts[3] = 0x3C00, [CS_INT].words[3] = 1,       [CS_UINT].words[3] = 1,
+      [CS_FLOAT].floats[3] = 1,     [CS_SNORM8].bytes[3] = 0x7F, [CS_SNORM16].shorts[3] = 0x7FFF,
+      [CS_INT8].bytes[3] = 1,       [CS_INT16].shorts[3] = 1,    [CS_UINT16].shorts[3] = 1};
   cl_mem scratch = new_scratch(region, status);
   if (*status != CL_SUCCESS) return NULL;
   size_t size = stored_size(region);

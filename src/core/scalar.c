@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-const char *const cs_scalar_names[] = {"int8",   "uint8",   "int16",   "uint16", "int",   "uint",
-                                       "int64",  "uint64",  "bool",    "half",   "float", "double",
-                                       "unorm8", "unorm16", "snorm16", NULL};
+const char *const cs_scalar_names[] = {"int8",   "uint8",   "int16",  "uint16",  "int",   "uint",
+                                       "int64",  "uint64",  "bool",   "half",    "float", "double",
+                                       "unorm8", "unorm16", "snorm8", "snorm16", NULL};
 
 const cs_scalar_info cs_scalars[] = {
     [CS_INT8] = {1, INT8_MIN, INT8_MAX},
@@ -21,6 +21,7 @@ const cs_scalar_info cs_scalars[] = {
     [CS_DOUBLE] = {8, 0, 0},
     [CS_UNORM8] = {1, 0, UINT8_MAX},
     [CS_UNORM16] = {2, 0, UINT16_MAX},
+    [CS_SNORM8] = {1, -INT8_MAX, INT8_MAX},
     [CS_SNORM16] = {2, -INT16_MAX, INT16_MAX},
 };
 

@@ -24,6 +24,7 @@ typedef enum {
   CS_DOUBLE,
   CS_UNORM8,
   CS_UNORM16,
+  CS_SNORM8,
   CS_SNORM16,
   CS_SCALAR_COUNT
 } cs_scalar;

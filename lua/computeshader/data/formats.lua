@@ -4,7 +4,7 @@ local types = require "computeshader.data.types"
 
 local formats = {}
 
----@alias cs.FormatName "r8"|"rg8"|"rgba8"|"r16"|"rgba16"|"r16f"|"rg16f"|"rgba16f"|"r32f"|"rg32f"|"rgba32f"|"r8ui"|"rgba8ui"|"r32i"|"r32ui"|"rgba32i"|"rgba32ui"|"r8i"|"rgba8i"|"r16i"|"rgba16i"|"r16ui"|"rgba16ui"|"r16_snorm"|"rgba16_snorm"
+---@alias cs.FormatName "r8"|"rg8"|"rgba8"|"r16"|"rgba16"|"r16f"|"rg16f"|"rgba16f"|"r32f"|"rg32f"|"rgba32f"|"r8ui"|"rgba8ui"|"r32i"|"r32ui"|"rgba32i"|"rgba32ui"|"r8i"|"rgba8i"|"r16i"|"rgba16i"|"r16ui"|"rgba16ui"|"r8_snorm"|"rgba8_snorm"|"r16_snorm"|"rgba16_snorm"
 
 ---@class cs.Format
 ---@field name cs.FormatName
@@ -14,11 +14,12 @@ local formats = {}
 ---@field cells cs.Cells
 
 local NAMES = "r8 rg8 rgba8 r16 rgba16 r16f rg16f rgba16f r32f rg32f rgba32f r8ui rgba8ui r32i r32ui rgba32i rgba32ui "
-  .. "r8i rgba8i r16i rgba16i r16ui rgba16ui r16_snorm rgba16_snorm"
+  .. "r8i rgba8i r16i rgba16i r16ui rgba16ui r8_snorm rgba8_snorm r16_snorm rgba16_snorm"
 ---@type table<string, cs.Type>
 local SCALARS = {
   ["8"] = types.new({ kind = "scalar", name = "unorm8", size = 1 }),
   ["16"] = types.new({ kind = "scalar", name = "unorm16", size = 2 }),
+  ["8_snorm"] = types.new({ kind = "scalar", name = "snorm8", size = 1 }),
   ["16_snorm"] = types.new({ kind = "scalar", name = "snorm16", size = 2 }),
   ["16f"] = types.parse("half"),
   ["32f"] = types.parse("float"),
