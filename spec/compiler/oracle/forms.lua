@@ -210,7 +210,11 @@ forms.statement = {
   "a, b = b, <int>", "a, b = select_pair(<bool>, <int>, <int>)", "<=array>[<0..3>] = <int>",
   "<=list>[<1..3>] = <int>", "<=list>[1], <=list>[3] = <=list>[3], <=list>[1]", "<=record>.n = <int>",
   "<=record>.w = <float>", "<!record> = <record>", "<=records>[<1..2>].n = <int>", "<=records>[<1..2>] = <record>",
-  "<=box>.inner.n = <int>", "advance(<=record>)",
+  "<=box>.inner.n = <int>", "advance(<=record>)", "table.sort(<=list>)",
+  "table.sort(<=list>, function(p, q) return p > q end)",
+  "table.insert(<=list>, <1..3>, table.remove(<=list>, <1..3>))",
+  "do local tally = {}\nfor k = 1, <0..3> do tally[k * k % 3] = (tally[k * k % 3] or 0) + k end\n"
+    .. "digest = note(digest, tally[<0..2>] or <int>) end",
   "for _, item in ipairs(<=records>) do item.n = I(item.n * 2 + <small>) end", "if <bool> then <leave> end",
   "if <bool> then <leave> end",
   wild = { "local <+int> = <int>\ndigest = note(digest, <+int>)\nif false then <+int> = 0.5 end" },

@@ -96,6 +96,7 @@ end
 
 local GLOBALS = setmetatable({
   math = math,
+  table = table,
   ipairs = ipairs,
   F = as_float,
   I = as_integer,

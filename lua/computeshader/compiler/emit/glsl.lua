@@ -147,9 +147,13 @@ function forms.texel(w, node)
 end
 
 function forms.atomic(w, node)
-  local resource, data_type, place = node[1].resource, node[1].type.element, ir.element(node[1], node[2])
+  local resource, data_type, place = node[1].resource, node[1].type.element, statements.atomic_place(node)
   if node.action == "store" then
     return statements.list(w, { ir.assign(place, node[3]) })
+  elseif place[1] ~= node[1] then
+    w.extensions.GL_NV_shader_atomic_float = place.type == types.float
+      or w.extensions.GL_NV_shader_atomic_float
+    return statements.atomic(w, node, expressions.place(w, place))
   elseif node.action ~= "load" then
     return statements.atomic(w, node, expressions.element(w, place), resource.as_bits)
   end

@@ -12,6 +12,7 @@ local text, PREFIX = expressions.text, expressions.PREFIX
 local opencl = {
   title = "OpenCL C",
   has_narrow_types = true,
+  exchanges_any_word = true,
   can_view_shared = true,
   has_relative_shuffles = true,
   overflow_is_undefined = true,
@@ -228,11 +229,11 @@ local function load_or_store(w, node, element)
 end
 
 function forms.atomic(w, node)
-  local resource, action = node[1].resource, node.action
-  local element = expressions.element(w, ir.element(node[1], node[2]))
+  local resource, action, place = node[1].resource, node.action, statements.atomic_place(node)
+  local element = (place.op == "index" and expressions.element or expressions.place)(w, place)
   if action == "load" or action == "store" then
     return load_or_store(w, node, element)
-  elseif node[1].type.element ~= types.float then
+  elseif place.type ~= types.float then
     return statements.atomic(w, node, element, false)
   elseif action == "add" and w.target.ptx and resource.kind == "buffer" then
     return w:line(

@@ -43,6 +43,7 @@ nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 ---@field label any
 ---@field most_turns? number of a loop, where its bounds do not tell
 ---@field result? cs.Node the variable that takes an atomic's old value
+---@field path? table[] of an atomic: the fields and the component that lead from the element to its number
 ---@field is_opaque? boolean on a zero that drivers cannot see through
 ---@field size_axis? integer on the run's size along that axis
 ---@field inside? boolean|integer in the interior of a run, its outcome or the operand that it equals

@@ -1,5 +1,6 @@
 -- Prepares the search for races that programs/lua_races.lua makes before a run. Where data decides which
 -- items update one place, that search cannot tell, so the update itself looks whether another came between.
+local effects = require "computeshader.compiler.races.effects"
 local find_updates = require "computeshader.compiler.races.updates"
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
@@ -69,41 +70,74 @@ local function survey(unit)
   return facts, updated
 end
 
----@param store cs.Node
----@param update cs.Update
-local function needs_watching(store, update)
-  local place = store[1]
-  local is_word = place.op == "index"
-    and place[1].resource
-    and types.is_numeric(place.type)
-    and not place.type.count
-  return is_word
-    and update.load.statement
-    and not update.is_harmless
-    and (update.index == variation.SCATTERED or update.index < variation.SCATTERED and update.is_scattered)
+---@return table[]? path the fields that lead from an element to the place; nil if an atomic cannot reach its numbers
+local function path_to(unit, place)
+  local element, path = effects.element(place), {}
+  local inner = place.op == "swizzle" and place[1] or place
+  while inner.op == "field" do
+    table.insert(path, 1, { op = "field", type = inner.type, name = inner.name })
+    inner = inner[1]
+  end
+  local is_reached = inner == element and element.op == "index" and types.is_numeric(place.type)
+  if not is_reached or place == element and not place.type.count then
+    return is_reached and path or nil
+  end
+  local can_exchange = types.scalar(place.type) ~= types.float
+    or unit.language.exchanges_any_word
+    or unit.target.float_atomics
+  return can_exchange and types.widened_throughout(element.type) == element.type and path or nil
 end
 
----The store becomes an exchange, which shows what the place held at that moment.
+---@param unit cs.Translation
+---@param store cs.Node
+---@param update cs.Update
+local function needs_watching(unit, store, update)
+  return update.load.statement
+    and not update.is_harmless
+    and (update.index == variation.SCATTERED or update.index < variation.SCATTERED and update.is_scattered)
+    and path_to(unit, store[1])
+end
+
+---The store becomes an exchange for each of its numbers, which shows what the place held at that moment.
 local function watched_store(unit, store, update, seen)
   local place, value = store[1], ir.variable({ name = "updated", type = store[1].type })
-  local found = ir.variable({ name = "found", type = place.type })
-  local function is(other)
-    return ir.binary("==", types.bool, ir.bits(found), ir.bits(other))
-  end
-  local guard = update.load.value[1]
+  local element, guard = effects.element(place), update.load.value[1]
   local site = {
-    place = place.place or guard.site and guard.site.place or unit.place,
-    format = LOST_UPDATE:format(place[1].resource.name),
+    place = element.place or guard.site and guard.site.place or unit.place,
+    format = LOST_UPDATE:format(element[1].resource.name),
     types = { types.int },
   }
-  local is_safe = update.is_monotone and ir.binary("||", types.bool, is(seen), is(value)) or is(seen)
-  return {
-    op = "block",
-    { op = "declare", variable = value.variable, store[2] },
-    { op = "declare", variable = found.variable },
-    { op = "atomic", action = "exchange", result = found, place = site.place, place[1], place[2], value },
-    { op = "evaluate", { op = "check", type = types.bool, site = site, is_safe, ir.bits(place[2]) } },
-  }
+  local block, is_safe = { op = "block", { op = "declare", variable = value.variable, store[2] } }, nil
+  for i = 1, types.width(place.type) do
+    local new, path = ir.component(value, i), path_to(unit, place) --[[@as table]]
+    local found = ir.variable({ name = "found", type = new.type })
+    local function is(other)
+      return ir.binary("==", types.bool, ir.bits(found), ir.bits(other))
+    end
+    if place.positions or place.type.count then
+      path[#path + 1] =
+        { op = "index", type = new.type, [2] = ir.literal((place.positions and place.positions[i] or i) - 1) }
+    end
+    block[#block + 1] = { op = "declare", variable = found.variable }
+    block[#block + 1] = {
+      op = "atomic",
+      action = "exchange",
+      result = found,
+      path = path,
+      place = site.place,
+      element[1],
+      element[2],
+      new,
+    }
+    local is_unchanged = is(ir.component(seen, i))
+    is_safe = ir.both(
+      is_safe,
+      update.is_monotone and ir.binary("||", types.bool, is_unchanged, is(new)) or is_unchanged
+    )
+  end
+  block[#block + 1] =
+    { op = "evaluate", { op = "check", type = types.bool, site = site, is_safe, ir.bits(element[2]) } }
+  return block
 end
 
 local function replaced(node, old, new)
@@ -114,7 +148,7 @@ end
 local function with_watches(unit, updates)
   local body, seen, loads_in = { op = "block" }, {}, {}
   nodes.each(unit.body, function(node)
-    local load = updates[node] and needs_watching(node, updates[node]) and updates[node].load
+    local load = updates[node] and needs_watching(unit, node, updates[node]) and updates[node].load
     if load and not seen[load.value] then
       seen[load.value] = ir.variable({ name = "seen", type = load.value.type })
       body[#body + 1] = { op = "declare", variable = seen[load.value].variable }
@@ -131,7 +165,7 @@ local function with_watches(unit, updates)
         local operand = statement.op == "assign" and 2 or 1
         lowered[operand] = replaced(lowered[operand], value, seen[value])
       end
-      if update and needs_watching(statement, update) then
+      if update and needs_watching(unit, statement, update) then
         lowered = watched_store(unit, lowered, update, seen[update.load.value])
       elseif lowered.op == "block" then
         lowered = lower_block(lowered)

@@ -82,6 +82,8 @@ local function flows_of(state, node, statement)
     return state.flows[node.variable] or NONE
   elseif resource and state.stored[resource] then
     return { { place = number(state, place), load = { value = node, statement = statement } } }
+  elseif node.op == "swizzle" and types.is_integer(node.type) then
+    return flows_of(state, node[1], statement) -- arithmetic on a vector of integers goes by components
   elseif node.op == "check" or node.op == "field" or node.op == "swizzle" or node.op == "index" then
     return NONE
   end
