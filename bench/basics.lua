@@ -1,4 +1,4 @@
--- Bandwidth and transfers. Usage: basics.lua cl|gl
+-- Loading the library, the device's bandwidth, and what a large read costs the host. Usage: basics.lua cl|gl
 local start = os.clock()
 local cs = require "computeshader"
 local loading = os.clock() - start
@@ -27,32 +27,17 @@ local function bandwidth()
   report("saxpy", 12 * count * RUNS / seconds / 1e9, "GB/s")
 end
 
-local function transfers()
+local function large_read()
   local size = on_gpu and 2 ^ 28 or 2 ^ 27
-  local buffer, bytes = gpu:buffer("uint8", size), ("0123456789abcdef"):rep(size / 16)
-  for _ = 1, 30 do
-    collectgarbage() -- LuaJIT gives back the scratch memory of `rep` by halves
-  end
+  local buffer = gpu:buffer("uint8", size)
+  buffer:fill(7)
+  gpu:finish()
   measure.reset_peak()
   local before = measure.memory("VmRSS")
-  local function write()
-    buffer:write(bytes)
-    gpu:finish()
-  end
-  report("write", size / median(write) / 1e9, "GB/s")
-  report("read", size / median(function()
-    buffer:read()
-  end, collectgarbage) / 1e9, "GB/s")
+  assert(buffer:read():byte(-1) == 7)
   report("peak memory of a read", (measure.memory("VmHWM") - before) / size, "x")
-  assert(buffer:read() == bytes)
   collectgarbage()
   report("memory kept after it", (measure.memory("VmRSS") - before) / 2 ^ 20, "MiB")
-  if jit then
-    local memory = require("ffi").new("char[?]", size)
-    report("read_into", size / median(function()
-      buffer:read_into(memory, size)
-    end) / 1e9, "GB/s")
-  end
 end
 
 local function readback(mebibytes)
@@ -67,5 +52,5 @@ local function readback(mebibytes)
 end
 
 bandwidth()
-transfers()
+large_read()
 readback(64)

@@ -1,5 +1,5 @@
 -- Buffers, grids and images, through each form of data. A job ends when the device is done with it.
--- Usage: memory.lua cl|gl [pattern of the jobs to run]
+-- Usage: memory.lua cl|gl [words in the jobs to run, with | between them]
 local core = require "computeshader.core"
 local cs = require "computeshader"
 local measure = require "bench.measure"
@@ -9,9 +9,17 @@ local ffi = jit and require "ffi"
 local LARGE, LONGEST_LIST, LONGEST_LIST_OF_LISTS = 2 ^ 24, 2 ^ 20, 2 ^ 16
 measure.budget_seconds = 0.02
 
+local function is_chosen(job)
+  for words in (arg[2] or job):gmatch("[^|]+") do
+    if job:find(words, 1, true) then
+      return true
+    end
+  end
+end
+
 ---Times work that waits for the device by itself, or has no need to.
 local function time(job, work)
-  if job:find(arg[2] or "") then
+  if is_chosen(job) then
     measure.time(job, work)
   end
 end
@@ -90,6 +98,9 @@ local function buffers(count)
   local buffer, other = gpu:buffer("float", bytes), gpu:buffer("float", count)
   local stale, shifted = { zeroed = false }, { offset = 1, count = count - 1 }
   time_finished(("new buffer of %s, zeros"):format(name), function() gpu:buffer("float", count):release() end)
+  for _ = 1, is_chosen(("new buffer of %s, left to the collector"):format(name)) and 100 or 0 do
+    gpu:buffer("float", count) -- until the collector has filled the pool, as the peers' pools are full
+  end
   time_finished(("new buffer of %s, left to the collector"):format(name), function() gpu:buffer("float", count) end)
   time_finished(("new buffer of %s, not zeroed"):format(name), function()
     gpu:buffer("float", count, stale):release()

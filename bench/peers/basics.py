@@ -28,12 +28,6 @@ class PyOpenCL:
     def argument(self, buffer):
         return buffer.data
 
-    def read(self, buffer):
-        return buffer.get()
-
-    def write(self, buffer, values):
-        buffer.set(values)
-
 
 class ModernGL:
     def __init__(self):
@@ -56,12 +50,6 @@ class ModernGL:
 
     def argument(self, buffer):
         return buffer
-
-    def read(self, buffer):
-        return buffer.read()
-
-    def write(self, buffer, values):
-        buffer.write(values)
 
 
 peer = PyOpenCL() if sys.argv[1] == "cl" else ModernGL()
@@ -102,9 +90,3 @@ if len(sys.argv) > 2:
 
 count = 2 ** (27 if peer.on_gpu else 23)
 report("saxpy", 12 * count / time_saxpy(20, count) / 1e9, "GB/s")
-
-values = np.ones(2 ** (28 if peer.on_gpu else 27), np.uint8)
-buffer = peer.buffer(values)
-report("write", values.size / median(lambda: (peer.write(buffer, values), peer.finish())) / 1e9, "GB/s")
-kept = []  # as in Lua, freeing the result is not timed
-report("read", values.size / median(lambda: kept.append(peer.read(buffer)), kept.clear) / 1e9, "GB/s")

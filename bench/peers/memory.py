@@ -1,4 +1,4 @@
-"""The jobs of memory.lua with a peer. Usage: memory.py CuPy|PyTorch|PyOpenCL|ModernGL [pattern of the jobs to run]
+"""The jobs of memory.lua with a peer. Usage: memory.py CuPy|PyTorch|PyOpenCL|ModernGL [words in the jobs to run, with | between them]
 
 Where a peer has no read that returns at once, its plain read stands for read_async.
 """
@@ -15,10 +15,10 @@ pattern = sys.argv[2] if len(sys.argv) > 2 else ""
 measure.budget_seconds = 0.02
 
 
-def time(jobs, work):
+def time(jobs, work, prepare=lambda: None):
     """Times work that waits for the device by itself. One figure may stand for several jobs."""
     jobs = [job for job in ([jobs] if isinstance(jobs, str) else jobs) if re.search(pattern, job)]
-    seconds = jobs and measure.median(work)
+    seconds = jobs and measure.median(work, prepare)
     for job in jobs:
         measure.report(job, seconds * 1e3, "ms")
 
@@ -37,10 +37,10 @@ def between_kernels():
     time("get(0) of an idle buffer", lambda: peer.get(cells, 0))
 
 
-def transfers(name, library, read, source, target, values):
+def transfers(name, library, read, source, target, values, touch=lambda: None):
     room = np.ones_like(values)
-    time([f"{job} of {name}, to bytes" for job in ("read", "read_async")], read)
-    time([f"{job} of {name}, into memory" for job in ("read", "read_async")], lambda: library.read_into(source, room))
+    time([f"{job} of {name}, to bytes" for job in ("read", "read_async")], read, touch)
+    time([f"{job} of {name}, into memory" for job in ("read", "read_async")], lambda: library.read_into(source, room), touch)
     time_finished([f"write of {name}, from {form}" for form in ("bytes", "memory")], lambda: library.write(target, values))
 
 
@@ -106,6 +106,11 @@ def images(*sides):
         library.read_into(image, room)
         return room
 
+    def touch():
+        """NVIDIA's OpenGL reads a small texture from a copy on the host, unless the device has written it since."""
+        library.from_buffer(image, buffer)
+        peer.finish()
+
     time_finished(f"making {name}", lambda: library.new(sides))
     time_finished(f"making {name}, from bytes", lambda: library.new(sides, pixels))
     if library.clear(other, 255) is not NotImplemented:
@@ -118,10 +123,10 @@ def images(*sides):
     time_finished(f"copy of {name} to a buffer", lambda: library.to_buffer(image, buffer))
     time_finished(f"copy of {name} from a buffer", lambda: library.from_buffer(other, buffer))
     time_finished(f"write of 16x16 pixels of {name}", lambda: library.write_part(other, part))
-    transfers(name, library, read, image, other, pixels)
+    transfers(name, library, read, image, other, pixels, touch)
     if pixels.size <= 4 * LONGEST_LIST_OF_LISTS:
         items = (pixels.reshape(-1, 4) / 255).tolist()
-        time(f"read of {name}, to a list", lambda: (read().reshape(-1, 4) / 255).tolist())
+        time(f"read of {name}, to a list", lambda: (read().reshape(-1, 4) / 255).tolist(), touch)
         time_finished(f"write of {name}, from a list", lambda: library.write(other, np.rint(np.array(items) * 255).astype(np.uint8).reshape(pixels.shape)))
 
 

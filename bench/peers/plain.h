@@ -12,7 +12,6 @@ static void make_buffers(size_t size);
 static void run_saxpy(size_t count, unsigned axes, bool swapped, float a);
 static void use_kernel(bool second); // there are two, with the same source
 static void finish(void);
-static void read_y(void *target, size_t size);
 
 static void require(bool ok, const char *what) {
   if (ok) return;
@@ -34,8 +33,8 @@ static int compare(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-// The median seconds of several rounds, after one to warm up. With a target, a round is one read.
-static double median(int runs, size_t count, int form, void *target) {
+// The median seconds of several rounds, after one to warm up.
+static double median(int runs, size_t count, int form) {
   enum { ROUNDS = 9 };
   double seconds[1 + ROUNDS];
   for (int round = 0; round <= ROUNDS; round++) {
@@ -46,7 +45,6 @@ static double median(int runs, size_t count, int form, void *target) {
                 form == BUFFERS_SWAP && i % 2, (float)i);
       if (form == WAITING) finish();
     }
-    if (target) read_y(target, count * sizeof(float));
     finish();
     seconds[round] = (double)(os_nanoseconds() - start) * 1e-9;
   }
@@ -77,7 +75,7 @@ static void time_dispatches(int runs) {
   double times[FORM_COUNT];
   make_buffers(sizeof(float) * 256 * SIZES);
   for (int form = 0; form < FORM_COUNT; form++)
-    times[form] = median(runs, 256, form, NULL) / runs * 1e6;
+    times[form] = median(runs, 256, form) / runs * 1e6;
   for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++) {
     if (jobs[i].has_source) printf("dispatch%s: %.4g us\n", jobs[i].name, times[jobs[i].form]);
     printf("dispatch of a Lua kernel%s: %.4g us\n", jobs[i].name, times[jobs[i].form]);
@@ -92,12 +90,6 @@ int main(int argument_count, char **arguments) {
   }
   size_t count = (size_t)1 << (on_gpu ? 27 : 23);
   make_buffers(count * sizeof(float));
-  printf("saxpy: %.4g GB/s\n", 12.0 * (double)count * 20 / median(20, count, PLAIN, NULL) / 1e9);
-
-  size_t size = (size_t)1 << (on_gpu ? 28 : 27);
-  void *target = malloc(size);
-  make_buffers(size);
-  printf("read_into: %.4g GB/s\n", (double)size / median(0, size / sizeof(float), PLAIN, target) / 1e9);
-  free(target);
+  printf("saxpy: %.4g GB/s\n", 12.0 * (double)count * 20 / median(20, count, PLAIN) / 1e9);
   return 0;
 }

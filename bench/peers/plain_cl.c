@@ -56,7 +56,3 @@ static void run_saxpy(size_t count, unsigned axes, bool swapped, float a) {
 static void finish(void) {
   clFinish(queue);
 }
-
-static void read_y(void *target, size_t size) {
-  require(!clEnqueueReadBuffer(queue, buffers[0], CL_TRUE, 0, size, target, 0, NULL, NULL), "read");
-}

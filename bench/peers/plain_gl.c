@@ -46,8 +46,3 @@ static void finish(void) {
   glFinish();
   require(glGetError() == GL_NO_ERROR, "run");
 }
-
-static void read_y(void *target, size_t size) {
-  glBindBuffer(GL_COPY_READ_BUFFER, buffers[0]);
-  glGetBufferSubData(GL_COPY_READ_BUFFER, 0, (GLsizeiptr)size, target);
-}
