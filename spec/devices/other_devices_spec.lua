@@ -76,3 +76,38 @@ describe("a device with groups of 24 items #cpu #pocl", function()
     assert.equal(numbers:get(999) .. "\ttrue\t24\n", (support.run_lua(code, "POCL_MAX_WORK_GROUP_SIZE=24")))
   end)
 end)
+
+support.on_backend("gl", "a device's storage blocks", function(gpu)
+  local function kernel_of(count)
+    local names = table.concat(
+      support.list(count, function(i)
+        return "b" .. i
+      end),
+      ", "
+    )
+    local body = names:gsub("(%w+),?", "%1[0] = 1")
+    return support.list(count, function()
+      return "int[]"
+    end),
+      ("function(%s) %s end"):format(names, body)
+  end
+
+  it("are as many as the driver says, which may be the 8 that OpenGL 4.3 promises", function()
+    local describe_device = core.describe_device
+    finally(function()
+      core.describe_device = describe_device
+    end)
+    function core.describe_device(device)
+      local facts = describe_device(device)
+      assert.is_true(facts.limits.storage_blocks >= 8)
+      facts.limits.storage_blocks = 8
+      return facts
+    end
+    local least = cs.open({ backend = "gl", name = gpu.name })
+    assert.equal(7, #least:kernel(kernel_of(7)).parameters)
+    support.raises("compile", "over 8 storage blocks", function()
+      least:kernel(kernel_of(8))
+    end)
+    least:release()
+  end)
+end)

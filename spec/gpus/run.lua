@@ -16,6 +16,7 @@ local ALGORITHMS = "spec/algorithms spec/grids"
 local EXAMPLES =
   "$(grep -lr run_example --include='*_spec.lua' spec | grep -v 'spec/algorithms\\|spec/grids\\|remote')"
 local EVERYTHING = ALGORITHMS .. " spec/noise " .. EXAMPLES
+local ONLY_ALGORITHMS = "--filter-out=example " .. ALGORITHMS
 
 -- `shape` is what the library must choose for its algorithms there. `lanes` is the width of the sub-groups in which
 -- Intel's CPU runtime really runs the items, and llvmpipe's is 8. `is_compiled` sends its kernels to the backend's compiler.
@@ -96,7 +97,9 @@ local function run_specs(stand_in, folder)
   return succeeds(
     prefix .. "spec/support/busted.lua spec/gpus/disguise.lua " .. (all and "spec/gpus/extras.lua" or "")
   ) and succeeds(
-    prefix .. "spec/support/parallel.lua --filter-out='small tiles' " .. (all and EVERYTHING or ALGORITHMS)
+    prefix
+      .. "spec/support/parallel.lua --filter-out='small tiles' "
+      .. (all and EVERYTHING or ONLY_ALGORITHMS)
   )
 end
 
