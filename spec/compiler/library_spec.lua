@@ -49,6 +49,11 @@ local function required(value)
 end
 
 local Shape = {}
+local ZEROS = {
+  __index = function()
+    return 0
+  end,
+}
 local ENEMIES = { { hp = 5, x = 1 }, { hp = 9, x = 3 }, { hp = 2, x = 10.5 } }
 local MAP, TILES = { "#.@", "..#" }, { ["#"] = 1, ["."] = 0, ["@"] = 2 }
 local AXES, LOOT, VALUES = { "x", "y", "z" }, { { "gold", 50 }, { "gem", 3 } }, { gold = 1, gem = 20 }
@@ -152,7 +157,13 @@ local HABITS = {
     return (getmetatable(value) == Shape and 100 or 0) + a * 10 + b
   end,
   ["take a power of two as a mask"] = function(n)
-    return lang.band(45, 2 ^ n)
+    return lang.band(45, 2 ^ n) + lang.band(12345, 2 ^ n - 1) * 100 + lang.band(-1, 2 ^ (n + 26)) / 2 ^ 16
+  end,
+  ["count in a table whose __index gives zeros"] = function(n)
+    local counts = setmetatable({}, ZEROS)
+    counts[n % 3] = counts[n % 3] + 1
+    counts[n % 2] = counts[n % 2] + 1
+    return counts[1]
   end,
   ["use what only an error stands before"] = function(n)
     if n > 10 then
@@ -184,6 +195,15 @@ support.on_each_backend("A Lua kernel", function(gpu)
       helpers.run(gpu, "int", 1, body)
     end)
     assert.same({ "x = 1, y = 0.25%\ttrue\twall", " 0.33|001|ff|b|%|5000000000" }, lines)
+  end)
+
+  it("refuses a run-time index into a table that inherits any numbered entry", function()
+    local inherits = { __index = { [5] = 1 } }
+    support.raises("compile", "cannot inherit a list's entries", function()
+      gpu:kernel({ "int[]" }, function(out)
+        out[0] = setmetatable({ 2 }, inherits)[out[1]] or 0
+      end)
+    end)
   end)
 
   it("raises where these functions do", function()

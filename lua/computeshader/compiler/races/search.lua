@@ -110,7 +110,7 @@ local function add_suspects(search)
   for i = 1, #search.items do
     local item = search.items[i]
     local ids, own = item.ids, {}
-    local accesses = nodes.append(nodes.append({}, item.accesses), item.possible_writes)
+    local accesses = nodes.append(nodes.append({}, item.accesses), item.possible_writes) --[[@as cs.DryAccess[] ]]
     for _, access in ipairs(accesses) do
       own[access.memory] = own[access.memory] or access.statement and access.index and access
     end

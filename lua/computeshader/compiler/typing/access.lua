@@ -164,9 +164,11 @@ end
 ---@param node cs.Node a table that the kernel makes
 function access.refuse_inherited_entries(c, node)
   local inherited = (access.metamethod(c, node, "__index") or values.NIL).host
-  if
-    type(inherited) == "table" and (snapshots.host_entry(inherited, 0) or snapshots.host_entry(inherited, 1))
-  then
+  local first, last = 1, 0
+  if type(inherited) == "table" then
+    first, last = families.key_range(c, inherited, "__index")
+  end
+  if first <= last then
     c:fail("a table that the kernel makes cannot inherit a list's entries; copy() the list")
   end
 end
@@ -174,11 +176,11 @@ end
 local function entry_at(c, node, key)
   access.refuse_inherited_entries(c, node)
   local entry = tables.get_at(c, node, access.list_index(c, key))
-  local method = entry.optional and access.metamethod(c, node, "__index")
+  local method = (entry.optional or ir.is_nil(entry)) and access.metamethod(c, node, "__index")
   if not (method and type(method.host) == "function") then
     return entry
   end
-  return flow.branch(c, entry.optional.is_present, function()
+  return flow.branch(c, entry.optional and entry.optional.is_present or literal(false), function()
     return { entry.optional.value }
   end, function()
     return { c.program.apply(c, method, { node, key })[1] or values.NIL }

@@ -76,12 +76,13 @@ function calls.inline(c, closure, arguments, caller)
   return results
 end
 
----A function may call itself only with another constant or another table, since each level is inlined.
+---A function may call itself only with another constant, another table or fewer arguments, since each level is inlined.
 local function check_recursion(c, callee, definition, arguments)
   local active, levels, is_counted = c.active, 0, false
   while active do
     if active.definition == definition then
       levels = levels + 1
+      is_counted = is_counted or levels == 1 and #arguments ~= #active.arguments
       for i, old in ipairs(levels == 1 and active.arguments or {}) do
         local new = arguments[i] or values.NIL
         is_counted = is_counted

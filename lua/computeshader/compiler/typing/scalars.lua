@@ -251,11 +251,20 @@ end
 
 ---@param c cs.Context
 ---@param node cs.Node an operand of an operation on bits
----@return cs.Node node as an int if it is a float that is surely meant as one, as in `flags & 2^k`
+---@return cs.Node node as an int if it is a float that is surely meant as one, as in `flags & 2^k` or `x & (2^k - 1)`
 function scalars.as_bits(c, node)
-  return scalars.whole_constant(node)
-    or node.is_power_of_two and node.type == float and whole_index(c, node, "a mask")
-    or node
+  local power = node.symbol == "-" and node[2] and node[2].constant == 1 and node[1] or node
+  if node.type ~= float or node.constant or not power.is_power_of_two then
+    return scalars.whole_constant(node) or node
+  end
+  local x = c:simple(power, "power")
+  local is_whole = ir.binary("==", bool, ir.intrinsic("floor", float, x), x)
+  local inside = ir.both(is_whole, ir.binary("<=", bool, x, literal(2 ^ 31, float))) --[[@as cs.Node]]
+  local check = c:check(inside, "a mask must be a whole number up to 2^31, not %s", { x })
+  c:add(check and { op = "evaluate", check })
+  local word = ir.intrinsic("to_uint", uint, x)
+  word = power == node and word or ir.binary("-", uint, word, literal(1, uint))
+  return c.program.checked and scalars.value_of(word) or ir.convert(word, int)
 end
 
 ---@param c cs.Context

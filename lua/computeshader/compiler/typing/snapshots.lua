@@ -7,7 +7,7 @@ local snapshots = {}
 ---What was copied out of one captured table, and out of the tables that lie in it.
 ---@class cs.Snapshot
 ---@field serial any of that table
----@field lists table[] the copies of tables that are indexed by numbers, and of vectors; it is also a set of those
+---@field lists table<any, any> the copies of tables that are indexed by numbers, and of vectors; it is also a set of those
 ---@field fields table[] each holds what many records have under one key
 ---@field has_changed table<any, boolean> where a change is noted, under the serial number
 

@@ -82,7 +82,7 @@ define("remove", 1, 2, function(c, list, length, at)
     local next_to = operators.arithmetic(c, "+", position, literal(1))
     swap_if(c, is_between(c, next_to, literal(key), length), list, key - 1, key)
   end
-  for key = math.max(1, math.floor((ir.range(length)))), most_of(length) do
+  for key = math.max(list.cells[0] and 0 or 1, math.floor((ir.range(length)))), most_of(length) do
     flow.branch(c, is_between(c, position, length, literal(key)), function()
       tables.set(c, list, key, values.NIL)
     end)

@@ -19,7 +19,9 @@ end, true)
 define("setmetatable", 2, 2, function(c, arguments)
   local node, metatable = arguments[1], arguments[2]
   if node.op ~= "table" or type(metatable.host) ~= "table" then
-    c:fail("setmetatable takes a table that the kernel makes, and a captured metatable")
+    c:fail(
+      "setmetatable takes a table that the kernel makes, and a captured metatable, made outside the kernel"
+    )
   end
   for _, join in ipairs(c.joins) do
     if node.metatable or join.clock > node.born and (join.edges[1] or not join.body) then
@@ -72,10 +74,10 @@ local function count_of(c, arguments, skipped, name)
 end
 
 define("select", 1, 250, function(c, arguments)
-  local count = (arguments[1].host == "#" or (arguments[1].constant or 0) < 0)
-    and count_of(c, arguments, 1, "select")
   if arguments[1].host == "#" then
-    return count
+    return count_of(c, arguments, 1, "select")
+  elseif (arguments[1].constant or 0) < 0 then
+    count_of(c, arguments, 1, "select") -- which refuses a count that is not known
   end
   local first = c:whole_constant(arguments[1], "the first argument of select")
   first = first < 0 and #arguments + first or first
