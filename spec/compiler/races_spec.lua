@@ -191,6 +191,34 @@ support.on_each_backend("Races in a Lua kernel", function(gpu)
     end)
   end)
 
+  it("are refused where the data chooses a pixel to update", function()
+    local function build(body, options)
+      local text = "function(image, at) local p = ivec2(at[global_id(0)])\n" .. body .. " end"
+      return gpu:kernel({ "image", "vec2[]" }, text, options)
+    end
+    for _, body in ipairs({
+      "image:set(p, image:get(p) + 0.25)",
+      "local r, g = image:get(p.x, p.y) image:set(p.x, p.y, math.min(r + 0.25, 1), g, 0)",
+      "local x = math.random(0, 1) image:set(x, 0, image:get(x, 0).r * 0.5)",
+    }) do
+      support.raises(
+        "compile",
+        { "[text]:2: several items may update one pixel of 'image'", "atomic_add" },
+        function()
+          build(body)
+        end
+      )
+    end
+    local image, at = gpu:image("r32f", { 2, 1 }), gpu:buffer("vec2", { { 1, 0 }, { 0, 0 } })
+    build("image:set(p, image:get(p) + 0.25)", { unchecked = true }):run(2, { image, at })
+    build("local x = math.floor(global_id(0) + 0.5) image:set(x, 0, image:get(x, 0) + p.x)"):run(
+      2,
+      { image, at }
+    )
+    build("image:set(p, image:get(global_id(0), 0) * 2)"):run(2, { image, at })
+    assert.same({ 0.5, 2.5 }, image:totable())
+  end)
+
   it("go by the parts of structs and vectors", function()
     local Body = cs.struct({ { "position", "vec4" }, { "velocity", "vec4" } })
     local bodies = gpu:buffer(Body, 100)

@@ -17,6 +17,7 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---@field written cs.Resource[]
 ---@field inputs cs.Resource[] the whole numbers and booleans that a run gives it
 ---@field works_in_place? boolean it reads a buffer or a shared array that it writes
+---@field updates_image? boolean it reads an image that it writes
 ---@field may_race_alone? boolean even if no two of its buffers overlap, and the run has one axis
 
 local LOST_UPDATE = "several items update index %%s of '%s' at once, so updates are lost; "
@@ -31,7 +32,7 @@ end
 local function survey(unit)
   local facts =
     { body = unit.body, geometry = unit.geometry, read = {}, written = {}, inputs = {}, marked = {} }
-  local has_other_index, marks = {}, {}
+  local has_other_index, marks, images = {}, {}, {}
   local function note(list, resource)
     list[#list + 1], list[resource] = not list[resource] and resource or nil, true
   end
@@ -48,6 +49,11 @@ local function survey(unit)
       note(is_target and facts.written or facts.read, memory)
       has_other_index[memory] = has_other_index[memory]
         or not (id and node.op == "index" and (unit.geometry.axes or 1) == 1)
+    end
+    if node.op == "texel" then
+      local uses = images[node[1].resource] or {}
+      images[node[1].resource], uses[node.action] = uses, true
+      facts.updates_image = facts.updates_image or uses.get and uses.set
     end
     local target = node.op == "assign" and ir.root(node[1]).resource
     if target then
@@ -187,7 +193,7 @@ return function(unit)
     return
   end
   local facts, updated = survey(unit)
-  facts.updates = facts.works_in_place and find_updates(unit.body, updated) or {}
+  facts.updates = (facts.works_in_place or facts.updates_image) and find_updates(unit.body, updated) or {}
   unit.races = facts.read[1] and facts.written[1] and facts or nil
   unit.body = next(facts.updates) and with_watches(unit, facts.updates) or unit.body
 end

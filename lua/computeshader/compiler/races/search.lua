@@ -2,6 +2,7 @@
 -- What it finds is certain to happen, unless the data leaves a write unmade or an index at the item's own element.
 local dry_run = require "computeshader.compiler.races.dry_run"
 local nodes = require "computeshader.compiler.ir.nodes"
+local types = require "computeshader.compiler.ir.types"
 local variation = require "computeshader.compiler.races.variation"
 
 ---@class cs.DryRun
@@ -284,14 +285,21 @@ end
 local function scattered_race(search)
   local run, tried = search.run, {}
   local function race_at(access)
-    local key = access.statement or access.place or access.resource
-    if tried[key] == access.part or not access.is_scattered then
+    if not (access.is_scattered and (access.is_used or access.statement and disturbs(run, access))) then
       return nil
-    elseif not (access.is_used or access.statement and disturbs(run, access)) then
+    end
+    local key = ("%d%s %d %d %s"):format(
+      types.serial(access.resource),
+      access.part,
+      access.phase,
+      access.step,
+      tostring(access.is_used)
+    )
+    if tried[key] then
       return nil
     end
     local own
-    tried[key] = access.part
+    tried[key] = true
     for _, item in ipairs(search.items) do
       own = own_rival(run, item, access)
       if not own then

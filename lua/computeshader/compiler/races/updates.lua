@@ -2,6 +2,7 @@
 -- the same place held, as in `h[bin] = h[bin] + 1`.
 local effects = require "computeshader.compiler.races.effects"
 local ir = require "computeshader.compiler.ir.build"
+local problem = require "computeshader.compiler.problem"
 local set_of = require "computeshader.base.word_set"
 local types = require "computeshader.compiler.ir.types"
 local variation = require "computeshader.compiler.races.variation"
@@ -23,6 +24,8 @@ local ORDERS = set_of "< <= > >="
 ---What a value has come from is followed for so many reads, which keeps long sums linear.
 local MOST_FOLLOWED = 8
 local NONE = {}
+local PIXEL_UPDATE = "several items may update one pixel of '%s', and an image would keep only one update; "
+  .. "add up in a grid with atomic_add, or give unchecked = true if that loss does not matter"
 
 local function number_for(state, key)
   if not state.numbers[key] then
@@ -50,6 +53,10 @@ local function number(state, node)
     parts[4 + i] = number(state, node[i])
   end
   return number_for(state, table.concat(parts, " "))
+end
+
+local function pixel_number(state, texel)
+  return number_for(state, ("pixel %d %d"):format(types.serial(texel[1].resource), number(state, texel[2])))
 end
 
 local function joined(a, b)
@@ -82,9 +89,13 @@ local function flows_of(state, node, statement)
     return state.flows[node.variable] or NONE
   elseif resource and state.stored[resource] then
     return { { place = number(state, place), load = { value = node, statement = statement } } }
-  elseif node.op == "swizzle" and types.is_integer(node.type) then
-    return flows_of(state, node[1], statement) -- arithmetic on a vector of integers goes by components
-  elseif node.op == "check" or node.op == "field" or node.op == "swizzle" or node.op == "index" then
+  elseif node.op == "texel" then
+    return { { place = pixel_number(state, node), load = { value = node } } }
+  elseif node.op == "swizzle" then
+    -- Pixels, and vectors of integers, are worked on by their components.
+    local flows = flows_of(state, node[1], statement)
+    return flows[1] and (types.is_integer(node.type) or flows[1].load.value.op == "texel") and flows or NONE
+  elseif node.op == "check" or node.op == "field" or node.op == "index" then
     return NONE
   end
   local flows, operation = NONE, node.symbol or node.name
@@ -121,6 +132,19 @@ local function note_store(state, node, tested)
           is_scattered = state.is_scattered or next(state.scattered_exits) ~= nil,
         }
         return
+      end
+    end
+  end
+end
+
+---An image is read as it was before the run, so of several updates of one pixel only the last would count.
+local function refuse_pixel_update(state, texel)
+  local place = pixel_number(state, texel)
+  for _, flow in ipairs(flows_of(state, texel[3])) do
+    if flow.place == place and flow.how then
+      state.by_data = state.by_data or variation.find(state.body, true)
+      if variation.of(state.by_data, texel[2]) == variation.SCATTERED then
+        problem.throw(texel.place, PIXEL_UPDATE, texel[1].resource.name)
       end
     end
   end
@@ -169,6 +193,8 @@ local function walk(state, node, tested)
   else
     if root.resource and state.stored[root.resource] then
       note_store(state, node, tested)
+    elseif op == "evaluate" and node[1].action == "set" then
+      refuse_pixel_update(state, node[1])
     end
     forget(state, node)
   end
@@ -179,6 +205,7 @@ end
 ---@return table<cs.Node, cs.Update> updates by their statements
 return function(body, stored)
   local state = {
+    body = body,
     variation = variation.find(body),
     stored = stored,
     effects = {},

@@ -18,7 +18,7 @@ local SAME, BY_GROUP, SCATTERED, BY_ID =
 
 local max = math.max
 
----@param found table<cs.Variable, integer>
+---@param found table<any, any>
 ---@param node cs.Node an expression
 ---@return integer
 function variation.of(found, node)
@@ -36,11 +36,13 @@ function variation.of(found, node)
     kind = max(kind, variation.of(found, node[i]))
   end
   local is_read = node.op == "texel" or (node.op == "index" or node.op == "wide") and ir.root(node).resource
-  local scatters = is_read or node.name == "hash" or node.type and types.scalar(node.type) == types.float
+  local scatters = is_read
+    or node.name == "hash"
+    or not found.trusts_floats and node.type and types.scalar(node.type) == types.float
   return scatters and kind > SAME and SCATTERED or kind
 end
 
----@param found table<cs.Variable, integer>
+---@param found table<any, any>
 ---@param condition cs.Node
 ---@return boolean is_scattered whether data decides which items it holds for
 function variation.is_scattered(found, condition)
@@ -54,9 +56,10 @@ function variation.is_scattered(found, condition)
 end
 
 ---@param body cs.Node
----@return table<cs.Variable, integer>
-function variation.find(body)
-  local found, has_changed = {}, true
+---@param trusts_floats? boolean floats that come from the id alone are as good as the id
+---@return table<any, any> found the variation of each variable
+function variation.find(body, trusts_floats)
+  local found, has_changed = { trusts_floats = trusts_floats }, true
   local function raise(variable, kind)
     if variable and kind > (found[variable] or SAME) then
       found[variable], has_changed = kind, true
