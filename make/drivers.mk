@@ -17,11 +17,12 @@ test-mesa:
 	scripts/with-mesa $(MAKE) --no-print-directory check ARGUMENTS="--filter='on gl' $(ARGUMENTS)"
 
 # The OpenGL specs on Zink, which turns them into Vulkan as it does on many newer GPUs.
-# Lavapipe keeps its memory in a file, so it dies in a process whose files are limited in size.
+# Lavapipe keeps its memory in a file, so it dies in a process whose files are limited in size. Zink holds on to
+# hundreds of MiB of released buffers, which is more than the specs of memory allow the library.
 test-zink:
 	@scripts/packages build drivers test zink
 	SPEC_GL_DEVICE=zink scripts/with-mesa --zink $(MAKE) --no-print-directory check \
-	  ARGUMENTS="--filter='on gl' --exclude-tags=file_limit $(ARGUMENTS)"
+	  ARGUMENTS="--filter='on gl' --exclude-tags=file_limit,memory $(ARGUMENTS)"
 
 # The library's kernels on CPU drivers that pass for GPUs, and through glslang and Intel's GPU compiler.
 # ARGUMENTS may name some of the stand-ins in spec/gpus/run.lua.

@@ -198,6 +198,22 @@ support.on_backend("gl", "a shader from another engine", function(gpu)
     end
   end)
 
+  it("may state its group size as an expression", function()
+    local kernel = gpu
+      :program([[
+      #define SIDE 4
+      const int ROWS = 2;
+      layout(local_size_x = (SIDE * SIDE),
+             local_size_y = ROWS) in;
+      buffer V { uint v[]; };
+      shared uint held[gl_WorkGroupSize.x];
+      void main() { v[0] = held.length(); }]])
+      :kernel()
+    local v = gpu:buffer("uint", 1)
+    kernel:run({ groups = 1 }, { v })
+    assert.same({ { 16, 2, 1 }, 16 }, { kernel.group_size, v:get(0) })
+  end)
+
   it("must state a group size for shared memory, also as LÖVE's", function()
     raises("compile", { "source:1: ", "stated group size" }, function()
       gpu:program("shared int s[256]; void computemain() { s[love_LocalThreadIndex] = 1; }")

@@ -77,10 +77,10 @@ function glsl.explain(log, unit)
     uses_extended = uses_extended or log:find(pattern) ~= nil
   end
   for at, line in ipairs(unit.lines) do
-    local name, behaviour = line:match("^%s*#%s*extension%s+([%w_]+)%s*:%s*(%a+)")
+    local name, behaviour = line:match("^%s*#%s*extension%s+GL_([%w_]+)%s*:%s*(%a+)")
     if name and (behaviour == "require" or uses_extended) and log:find(name .. "%f[^%w_]") then
       local origin = unit.origins[at]
-      return ("line %d of %s asks for %s, which this OpenGL driver lacks"):format(
+      return ("line %d of %s asks for GL_%s, which this OpenGL driver lacks"):format(
         origin.number,
         origin.file,
         name
@@ -88,7 +88,14 @@ function glsl.explain(log, unit)
     end
   end
   -- Only the driver knows the type of a coordinate. `cs_texture` is what Shadertoy's `texture` became.
-  if log:find("cs_texture%(sampler2D, [^,)]*vec3") or log:find("'cs_texture' : no matching") then
+  -- The patterns are NVIDIA's, Mesa's and glslang's.
+  local cast_line =
+    unit.lines[tonumber(log:match('%((%d+)%) : error %w+: implicit cast from "vec3" to "vec2"') or "")]
+  if
+    cast_line and cast_line:find("cs_texture")
+    or log:find("cs_texture%(sampler2D, [^,)]*vec3")
+    or log:find("'cs_texture' : no matching")
+  then
     return "a channel is read as a cube map or a volume, and is 2D unless you say so; "
       .. 'give defines = { SHADERTOY_CHANNEL0 = "samplerCube" } or "sampler3D", with the number of that channel'
   end

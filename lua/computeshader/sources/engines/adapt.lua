@@ -46,6 +46,19 @@ function Adaptation:refuse(word, what, advice)
   )
 end
 
+---Drops the source's own statement of its group's size, for this one.
+---@param size integer[]
+function Adaptation:restate_group(size)
+  self.group_size = size
+  table.insert(self.rewrites, function(code)
+    return (
+      code:gsub("%f[%w_]layout%s*%b()%s*in%s*;", function(statement)
+        return (statement:gsub("[^\n]+", ""))
+      end)
+    )
+  end)
+end
+
 -- What GLSL 4.60 added for compute shaders.
 local NEW_IN_460 = [[anyInvocation allInvocations allInvocationsEqual atomicCounterAdd atomicCounterSubtract
   atomicCounterMin atomicCounterMax atomicCounterAnd atomicCounterOr atomicCounterXor atomicCounterExchange
@@ -57,6 +70,24 @@ local function check_version(self)
     if self.scanned.words[word] and not self.scanned.bodies[word] then
       self:refuse(word, "a function of GLSL 4.60", "this driver has only version " .. self.unit.version)
     end
+  end
+end
+
+---NVIDIA takes only a plain number as a group's size, as all drivers do before GLSL 4.40.
+---@param self cs.Adaptation
+local function evaluate_group_size(self)
+  local list, inputs, has_expression = self.scanned.list, self.scanned.inputs, false
+  for at, token in ipairs(list) do
+    if token:find("^local_size_[xyz]$") and list[at + 1] == "=" and list[at + 3] then
+      has_expression = has_expression or not (list[at + 2]:find("^%d") and list[at + 3]:find("^[,)]$"))
+    end
+  end
+  local size = { inputs.local_size_x or 1, inputs.local_size_y or 1, inputs.local_size_z or 1 }
+  for _, extent in ipairs(size) do
+    has_expression = has_expression and type(extent) == "number" and extent >= 1 and extent < 2 ^ 31
+  end
+  if has_expression and next(inputs) and not self.group_size then
+    self:restate_group(size)
   end
 end
 
@@ -109,6 +140,7 @@ return function(unit, scanned, given, taken)
     return self
   end
   if scanned.bodies.main then
+    evaluate_group_size(self)
     choose_group_size(self)
   else
     shadertoy(self)

@@ -183,10 +183,7 @@ local function specialise_group(adaptation, names)
       )
     end
   end
-  adaptation.group_size = size
-  table.insert(adaptation.rewrites, function(code)
-    return (code:gsub("%f[%w_]layout%s*%([^;]-%)%s*in%s*;", breaks_of))
-  end)
+  adaptation:restate_group(size)
 end
 
 ---@param adaptation cs.Adaptation
