@@ -270,7 +270,7 @@ lang.mat2, lang.mat3, lang.mat4 = matrix_constructor(2), matrix_constructor(3), 
 ---@return fun(a: cs.Numeric, ...: cs.Numeric): any
 local function integer_operation(operate)
   local function of_two(a, b)
-    return ((a >= 2 ^ 31 or b >= 2 ^ 31) and unsigned or signed)((operate(a, b)))
+    return (((a >= 2 ^ 31 or b >= 2 ^ 31) and unsigned or signed)((operate(a, b))))
   end
   local of_any = lift(function(a, ...)
     for i = 1, select("#", ...) do
@@ -280,7 +280,7 @@ local function integer_operation(operate)
   end)
   return function(a, b, ...)
     if type(a) == "number" and type(b) == "number" and ... == nil then
-      return of_two(a, b)
+      return (of_two(a, b))
     end
     return b == nil and of_any(a) or of_any(a, b, ...)
   end
@@ -344,14 +344,16 @@ lang.trailing_zeros = bit_counter(function(digits)
   return #digits:match("0*$")
 end)
 
+local stir = words.mix
+
 local function absorb(h, n, ...)
   if n == nil then
     return h
   elseif type(n) == "number" then
-    return absorb(words.mix(h, n), ...)
+    return absorb(stir(h, n), ...)
   end
   for _, part in ipairs(vectors.flatten(n)) do
-    h = words.mix(h, part)
+    h = stir(h, part)
   end
   return absorb(h, ...)
 end
@@ -359,6 +361,12 @@ end
 ---@param ... cs.Numeric integers
 ---@return integer bits well mixed, from 0 to 2^32 - 1
 function lang.hash(...)
+  -- Noise hashes up to three numbers at a time. LuaJIT compiles only a few tail calls in a trace, so these make none.
+  local a, b, c, more = ...
+  if more == nil and type(a) == "number" and type(b or 0) == "number" and type(c or 0) == "number" then
+    local h = stir(0, a)
+    return b and (c and stir(stir(h, b), c) or stir(h, b)) or h
+  end
   return absorb(0, ...)
 end
 

@@ -1,4 +1,5 @@
 -- 32-bit arithmetic on the host, the same under both interpreters. Words are whole numbers, 0 to 2^32 - 1.
+-- Brackets keep calls from being tail calls, of which LuaJIT compiles only a few in a trace.
 local words = {}
 
 local SPAN, SIGN = 4294967296, 2147483648
@@ -7,7 +8,7 @@ local floor = math.floor
 ---@param n number a whole number
 ---@return integer word
 function words.unsigned(n)
-  return floor(n % SPAN)
+  return (floor(n % SPAN))
 end
 local unsigned = words.unsigned
 
@@ -22,7 +23,7 @@ end
 local function bitwise(name, symbol)
   local native = load("local a, b = ... return a " .. symbol .. " b") or require("bit")[name]
   return function(a, b)
-    return unsigned(native(unsigned(a), unsigned(b)))
+    return (unsigned(native(unsigned(a), unsigned(b))))
   end
 end
 
@@ -37,20 +38,33 @@ function words.multiply(a, b)
   return unsigned(upper % 65536 * 65536 + lower), floor((upper + floor(lower / 65536)) / 65536)
 end
 
-local xor = load("local a, b = ... return a ~ b") or require("bit").bxor
+local bit = not load("return 1 ~ 2") and require("bit")
 
----One step of `hash`. Noise on the host spends its time here, so it calls none of the above.
----@param h integer a word
----@param n number a whole number
----@return integer word
-function words.mix(h, n)
-  h = (xor(h, floor(n % SPAN)) + 0x9E3779B9) % SPAN
-  h = xor(h, floor(h / 65536)) % SPAN
-  h = (h * 0x7FEB % 65536 * 65536 + h * 0x352D) % SPAN
-  h = xor(h, floor(h / 32768)) % SPAN
-  h = (h * 0x846C % 65536 * 65536 + h * 0xA68B) % SPAN
-  return xor(h, floor(h / 65536)) % SPAN
-end
+---One step of `hash`, from a word and a whole number to a word. Noise on the host spends its time here, so it is
+---written for each interpreter's own integers.
+---@type fun(h: integer, n: number): integer
+words.mix = bit
+    and function(h, n)
+      -- A double holds a word's product with half a word.
+      h = bit.tobit(bit.bxor(h, floor(n % SPAN)) + 0x9E3779B9)
+      h = bit.bxor(h, bit.rshift(h, 16))
+      h = bit.tobit(bit.lshift(h * 0x7FEB, 16) + h * 0x352D)
+      h = bit.bxor(h, bit.rshift(h, 15))
+      h = bit.tobit(bit.lshift(h * 0x846C, 16) + h * 0xA68B)
+      return bit.bxor(h, bit.rshift(h, 16), SIGN) + SIGN
+    end
+  or assert(load(
+    [[
+    local floor, math_type = math.floor, math.type
+    return function(h, n)
+      h = (h ~ (math_type(n) == "integer" and n or floor(n % 0x100000000))) + 0x9E3779B9 & 0xFFFFFFFF
+      h = (h ~ h >> 16) * 0x7FEB352D & 0xFFFFFFFF
+      h = (h ~ h >> 15) * 0x846CA68B & 0xFFFFFFFF
+      return h ~ h >> 16
+    end
+  ]],
+    "=hash"
+  ))()
 
 ---@param word integer
 ---@param count integer to the left; negative for the right
