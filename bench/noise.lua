@@ -19,7 +19,7 @@ local function job(name, sample)
   end)
 end
 
-for _, kind in ipairs({ "simplex", "perlin", "value" }) do
+for _, kind in ipairs({ "simplex", "smooth_simplex", "perlin", "value", "cubic" }) do
   job(kind .. " 2D, 5 octaves", function(x, y)
     return noise[kind](x, y, { frequency = FREQUENCY, octaves = 5 })
   end)
@@ -29,6 +29,9 @@ for _, kind in ipairs({ "simplex", "perlin", "value" }) do
 end
 job("ridged 2D, 5 octaves", function(x, y)
   return noise.simplex(x, y, { frequency = FREQUENCY, octaves = 5, shape = "ridged" })
+end)
+job("cellular 2D, 5 octaves", function(x, y)
+  return noise.cellular(x, y, { frequency = FREQUENCY, octaves = 5 })
 end)
 job("voronoi 2D", function(x, y)
   return noise.voronoi(x, y, { frequency = FREQUENCY }).distance

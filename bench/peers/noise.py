@@ -18,11 +18,14 @@ def job(name, kind, places, fractal=FractalType.FractalType_None):
 
 for name, kind in [
     ("simplex", NoiseType.NoiseType_OpenSimplex2),
+    ("smooth_simplex", NoiseType.NoiseType_OpenSimplex2S),
     ("perlin", NoiseType.NoiseType_Perlin),
     ("value", NoiseType.NoiseType_Value),
+    ("cubic", NoiseType.NoiseType_ValueCubic),
 ]:
     job(f"{name} 2D, 5 octaves", kind, plane, FractalType.FractalType_FBm)
     job(f"{name} 3D", kind, space)
 job("ridged 2D, 5 octaves", NoiseType.NoiseType_OpenSimplex2, plane, FractalType.FractalType_Ridged)
+job("cellular 2D, 5 octaves", NoiseType.NoiseType_Cellular, plane, FractalType.FractalType_FBm)
 job("voronoi 2D", NoiseType.NoiseType_Cellular, plane)
 job("voronoi 3D", NoiseType.NoiseType_Cellular, space)

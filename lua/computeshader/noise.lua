@@ -1,4 +1,5 @@
 -- Noise for procedural generation. It is plain Lua, so it runs on the host and in kernels alike.
+local checks = require "computeshader.noise.checks"
 local fields = require "computeshader.noise.fields"
 local lang = require "computeshader.lang"
 local lattices = require "computeshader.noise.lattices"
@@ -8,6 +9,7 @@ local voronoi = require "computeshader.noise.voronoi"
 local noise = {}
 
 local floor, min, hash = math.floor, math.min, lang.hash
+local that, is_number = checks.that, checks.is_number
 local fraction, key_of, part_of = lattices.fraction, fields.key_of, places.part_of
 
 local SKEW2, SKEW3 = lattices.SKEWS[2], lattices.SKEWS[3]
@@ -21,21 +23,30 @@ local JUST_UNDER_ONE = 1 - 2 ^ -24
 ---@field octaves? integer how many layers to add up
 ---@field lacunarity? number each octave's frequency over the last one's, 2 by default
 ---@field gain? number each octave's weight over the last one's, 0.5 by default
----@field shape? "ridged"|"billow" folds each octave, into sharp crests or sharp valleys
+---@field weighting? number from 0 (the default) to 1: how much an octave's low places damp the finer octaves
+---@field shape? "ridged"|"billow"|"pingpong" folds each octave, into sharp crests, sharp valleys or bands
+---@field bounces? number how many bands "pingpong" makes, 2 by default
+---@field plane? "xy"|"xz" turns 3D noise so that slices along this plane show no grain
 ---@field gradient? boolean gives the gradient as a second result
 ---@field amplitude? number the most that `warp` moves a point along an axis
 ---@field jitter? number how far Voronoi points stray from a square grid, from 0 to 1 (the default)
----@field metric? "euclidean"|"manhattan"|"chebyshev"
+---@field metric? "euclidean"|"squared"|"manhattan"|"chebyshev"|"hybrid"
+---@field result? "distance"|"second"|"border"|"sum"|"product"|"ratio"|"cell" what `cellular` gives
 
 local PLACING = "seed, frequency, origin, period"
-local LAYERING = PLACING .. ", octaves, lacunarity, gain, shape"
-local check_field, check_curl = fields.options(LAYERING .. ", gradient"), fields.options(LAYERING)
-local check_warp = fields.options(LAYERING .. ", amplitude")
-local check_voronoi = fields.options(PLACING .. ", jitter, metric")
+local LAYERING = PLACING .. ", octaves, lacunarity, gain, weighting, shape, bounces, plane"
+local check_field, check_curl = checks.options(LAYERING .. ", gradient"), checks.options(LAYERING)
+local check_warp = checks.options(LAYERING .. ", amplitude")
+local check_voronoi = checks.options(PLACING .. ", jitter, metric")
+local check_cellular = checks.options(LAYERING .. ", jitter, metric, result")
+local NOT_NUMBERS = "noise takes coordinates that are finite numbers"
 
 local function arguments(check, most_axes, ...)
   local point, options = places.arguments(...)
-  assert(#point >= 2 and #point <= most_axes, "noise takes 2 or 3 coordinates, and simplex and warp also 4")
+  that(#point >= 2 and #point <= most_axes, "noise takes 2 or 3 coordinates, and simplex and warp also 4")
+  for _, x in ipairs(point) do
+    that(is_number(x), NOT_NUMBERS)
+  end
   check(options)
   return point, options, key_of(options.seed)
 end
@@ -43,9 +54,9 @@ end
 ---@alias cs.NoiseField fun(point: cs.Vector|number[]|number, ...: number|cs.NoiseOptions): number, cs.Vector
 
 ---@return cs.NoiseField
-local function field(layer, most_axes)
+local function field(layer, most_axes, check)
   return function(...)
-    local point, options, key = arguments(check_field, most_axes, ...)
+    local point, options, key = arguments(check or check_field, most_axes, ...)
     local found = fields.sample(layer, point, options, key, options.gradient)
     if options.gradient then
       return found.value, found.gradient
@@ -60,6 +71,12 @@ noise.simplex = field(fields.simplex, 4)
 noise.perlin = field(fields.perlin, 3)
 ---A smooth blend of random values from -1 to 1, on a square grid in 2 or 3 dimensions.
 noise.value = field(fields.value, 3)
+---Splines through the same random values, which look less blocky.
+noise.cubic = field(fields.cubic, 3)
+---Simplex noise with wider, rounder features, in 2 or 3 dimensions.
+noise.smooth_simplex = field(fields.smooth_simplex, 3)
+---Voronoi cells as a number, mostly from -1 to 1, which takes octaves.
+noise.cellular = field(fields.cellular, 3, check_cellular)
 
 ---The point, moved by simplex noise. Other noise that is taken there looks stirred.
 ---@param ... cs.Vector|number[]|number|cs.NoiseOptions the coordinates, and then any options
@@ -102,12 +119,8 @@ end
 ---@return cs.VoronoiCell
 function noise.voronoi(...)
   local point, options, key = arguments(check_voronoi, 3, ...)
-  local metric, jitter = voronoi.METRICS[options.metric or "euclidean"], options.jitter
-  assert(metric, 'metric must be "euclidean", "manhattan" or "chebyshev"')
-  assert(jitter == nil or jitter >= 0 and jitter <= 1, "jitter must be from 0 to 1")
-  metric = metric or voronoi.METRICS.euclidean -- a kernel is compiled on past a failed assert
-  local cell, offset, periods, frequencies = places.locate(places.new(point, options), 1.0, 0.0, 1)
-  local nearest, second, id, towards = voronoi.find(metric, key, cell, offset, jitter, periods)
+  local nearest, second, id, towards, frequencies =
+    fields.cell(key, 1.0, 0.0, places.new(point, options), options)
   local centre = {}
   for axis, x in ipairs(point) do
     centre[axis] = x + towards[axis] / frequencies[axis]
@@ -120,15 +133,17 @@ end
 ---Each takes its coordinates one by one, or as a vector.
 local function planar(x, y, a, b, c, d)
   if type(x) == "table" then
-    return x.x, x.y, y, a, b, c
+    x, y, a, b, c, d = x.x, x.y, y, a, b, c
   end
+  that(is_number(x) and is_number(y), NOT_NUMBERS)
   return x, y, a, b, c, d
 end
 
 local function spatial(x, y, z, a, b, c, d)
   if type(x) == "table" then
-    return x.x, x.y, x.z, y, z, a, b
+    x, y, z, a, b, c, d = x.x, x.y, x.z, y, z, a, b
   end
+  that(is_number(x) and is_number(y) and is_number(z), NOT_NUMBERS)
   return x, y, z, a, b, c, d
 end
 
@@ -196,6 +211,12 @@ local function solid_layer(key, frequency, shift, x, y, z)
   return simplex3(x * frequency + shift, y * frequency - shift, z * frequency, key)
 end
 
+local function fractal(layer, x, y, z, seed, octaves, lacunarity, gain)
+  local are_numbers = is_number(octaves or 0) and is_number(lacunarity or 0) and is_number(gain or 0)
+  that(are_numbers, "octaves, lacunarity and gain must be finite numbers")
+  return fields.octaves(layer, x, y, z, 0.0, key_of(seed), octaves or 5, lacunarity, gain)
+end
+
 ---Octaves of `simplex2`, from -1 to 1.
 ---@param x number|cs.Vector a vector takes the place of all the coordinates
 ---@param y? number
@@ -206,7 +227,7 @@ end
 ---@return number
 function noise.fbm2(x, y, seed, octaves, lacunarity, gain)
   x, y, seed, octaves, lacunarity, gain = planar(x, y, seed, octaves, lacunarity, gain)
-  return fields.octaves(flat_layer, x, y, nil, 0.0, key_of(seed), octaves or 5, lacunarity, gain)
+  return fractal(flat_layer, x, y, nil, seed, octaves, lacunarity, gain)
 end
 
 ---Octaves of `simplex3`, from -1 to 1.
@@ -220,7 +241,7 @@ end
 ---@return number
 function noise.fbm3(x, y, z, seed, octaves, lacunarity, gain)
   x, y, z, seed, octaves, lacunarity, gain = spatial(x, y, z, seed, octaves, lacunarity, gain)
-  return fields.octaves(solid_layer, x, y, z, 0.0, key_of(seed), octaves or 5, lacunarity, gain)
+  return fractal(solid_layer, x, y, z, seed, octaves, lacunarity, gain)
 end
 
 ---The distance to the nearest of some scattered points, one in each unit square: from 0 up to 1.
@@ -238,9 +259,10 @@ end
 local function cell_hash(x, y, z, seed)
   if type(x) == "table" and #places.list(x) == 2 then
     x, y, z, seed = x.x, x.y, y, z
-  else
-    x, y, z, seed = spatial(x, y, z, seed)
+  elseif type(x) == "table" then
+    x, y, z, seed = x.x, x.y, x.z, y
   end
+  that(is_number(x) and is_number(y or 0) and is_number(z or 0), NOT_NUMBERS)
   return hash(key_of(seed), floor(z or 0), floor(y or 0), floor(x))
 end
 

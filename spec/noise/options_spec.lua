@@ -6,7 +6,8 @@ local vec4 = lang.vec4
 local FAR = { 1000000007, -2000000011, 1500000001, -77 }
 local STEP = { 16, -8, 24, 8 }
 
-local PERIODS = { simplex3 = { 30, 0, 0 }, perlin2 = { 20, 0 }, value3 = 30, voronoi3 = { 20, 0, 0 } }
+local PERIODS =
+  { simplex3 = { 30, 0, 0 }, perlin2 = { 20, 0 }, value3 = 30, voronoi3 = { 20, 0, 0 }, cubic2 = 30 }
 
 local function first(count, v)
   return count == 2 and v.xy or count == 3 and v.xyz or v
@@ -51,6 +52,19 @@ local KINDS = {
   field("perlin", 3, {}),
   field("value", 2, { shape = "billow" }),
   field("value", 3, { octaves = 2, gain = 0.7 }),
+  field("cubic", 2, { octaves = 2, shape = "pingpong", bounces = 1.5, weighting = 0.6 }),
+  field("cubic", 3, {}),
+  field("smooth_simplex", 2, { octaves = 2 }),
+  field("smooth_simplex", 3, {}),
+  {
+    name = "cellular",
+    axes = 2,
+    sample = function(p, options)
+      return vec4(
+        noise.cellular(p.xy, with(options, { octaves = 2, result = "border", metric = "hybrid" })) / 2
+      )
+    end,
+  },
   cells(2, {}),
   cells(3, { jitter = 0.9, metric = "manhattan" }),
   {
@@ -144,6 +158,67 @@ describe("Noise with options, on the host", function()
     assert.near(-folded, noise.value(1.3, -4.1, { shape = "ridged" }), 1e-12)
   end)
 
+  it("fills its range with splines and smooth simplices, and has no seams inside it", function()
+    for _, name in ipairs({ "cubic", "smooth_simplex" }) do
+      for axes = 2, 3 do
+        for _, options in ipairs({ {}, { period = 9 } }) do
+          local most, last, last_slope = 0, nil, nil
+          for i = 0, 1200 do
+            local value, slope =
+              noise[name](first(axes, vec4(0.011, -0.007, 0.005, 0) * i), with(options, { gradient = true }))
+            if last then -- the trapezoid rule leaves only a third-order error, unless there is a step
+              local rise = lang.dot(first(axes, vec4(0.011, -0.007, 0.005, 0)), slope + last_slope) / 2
+              assert(math.abs(value - last - rise) < 5e-5, name)
+            end
+            most, last, last_slope = math.max(most, math.abs(value)), value, slope
+          end
+          assert.is_true(most > 0.35 and most < 1, name .. most)
+        end
+      end
+    end
+    assert.near(0.64 * noise.value(3, -4), noise.cubic(3, -4), 1e-12)
+    assert.near(0.512 * noise.value(3, -4, 5), noise.cubic(3, -4, 5), 1e-12)
+  end)
+
+  it("bounces, and damps the octaves that follow a low one", function()
+    for _, p in ipairs(points(20)) do
+      local plain = noise.simplex(p.xy)
+      assert.near(1 - 2 * math.abs(plain), noise.simplex(p.xy, { shape = "pingpong", bounces = 1 }), 1e-12)
+      local twice = 1 - 4 * math.abs(math.abs(plain) - 0.5)
+      assert.near(twice, noise.simplex(p.xy, { shape = "pingpong" }), 1e-12)
+      local coarse = noise.simplex(p.xy, { octaves = 1 })
+      local fine = 3 * noise.simplex(p.xy, { octaves = 2 }) - 2 * coarse
+      local damped = (2 * coarse + fine * lang.mix(1, (coarse + 1) / 2, 0.8)) / 3
+      assert.near(damped, noise.simplex(p.xy, { octaves = 2, weighting = 0.8 }), 1e-12)
+    end
+  end)
+
+  it("turns space for a plane, and keeps its distances", function()
+    local up = 2.5 / math.sqrt(3)
+    assert.near(noise.perlin(up, up, up), noise.perlin(0, 0, 2.5, { plane = "xy" }), 1e-12)
+    assert.near(noise.perlin(up, up, up), noise.perlin(0, 2.5, 0, { plane = "xz" }), 1e-12)
+    local _, straight = noise.perlin(up, up, up, { gradient = true })
+    local _, turned = noise.perlin(0, 0, 2.5, { plane = "xy", gradient = true })
+    assert.near(lang.length(straight), lang.length(turned), 1e-12)
+  end)
+
+  it("makes cellular noise from a Voronoi cell", function()
+    for _, p in ipairs(points(5)) do
+      local cell = noise.voronoi(p.xyz)
+      local a, b = cell.distance, cell.second
+      local results =
+        { distance = a, second = b, border = b - a, sum = (a + b) / 2, product = a * b, ratio = a / b }
+      results.cell = cell.id % 2 ^ 24 / 2 ^ 24
+      for result, expected in pairs(results) do
+        assert.near(2 * expected - 1, noise.cellular(p.xyz, { result = result }), 1e-12)
+      end
+      assert.near(a * a, noise.voronoi(p.xyz, { metric = "squared" }).distance, 1e-12)
+      local hybrid = noise.voronoi(p.xyz, { metric = "hybrid" })
+      local offset = lang.abs(hybrid.point - p.xyz)
+      assert.near(lang.dot(offset, offset + 1), hybrid.distance, 1e-12)
+    end
+  end)
+
   it("gives a curl with no divergence", function()
     for axes = 2, 3 do
       local p, options, divergence = first(axes, vec4(0.3, 5.2, -1.9, 0)), { octaves = 2 }, 0
@@ -157,7 +232,7 @@ describe("Noise with options, on the host", function()
     end
   end)
 
-  it("refuses mistakes", function()
+  it("refuses mistakes, at the caller's line", function()
     for message, call in pairs({
       ["this call takes seed, frequency"] = { noise.simplex, 1, 2, { octave = 3 } },
       ["2 or 3 coordinates"] = { noise.perlin, 1, 2, 3, 4 },
@@ -167,19 +242,32 @@ describe("Noise with options, on the host", function()
       ["integers of 32 bits"] = { noise.warp, 1, 2, { origin = { 0.5, 1 } } },
       ["an origin must"] = { noise.curl, 1, 2, { origin = { 2 ^ 31, 1 } } },
       ["metric must be"] = { noise.voronoi, 1, 2, { metric = "taxi" } },
+      ['result must be "distance", "second"'] = { noise.cellular, 1, 2, { result = 2 } },
+      ["frequency must be a finite number"] = { noise.simplex, 1, 2, { frequency = "high" } },
+      ["octaves must be a finite number"] = { noise.cubic, 1, 2, { octaves = 0 / 0 } },
+      ["must hold finite numbers"] = { noise.value, 1, 2, { period = { 1, "2" } } },
+      ["weighting must be from 0 to 1"] = { noise.value, 1, 2, { octaves = 2, weighting = 2 } },
+      ["plane needs 3 coordinates"] = { noise.value, 1, 2, { plane = "xy" } },
+      ["coordinates that are finite"] = { noise.simplex, 1, math.huge },
+      ["takes coordinates"] = { noise.perlin3, 1, 2 },
+      ["the seed must be"] = { noise.perlin2, 1, 2, { seed = 3 } },
+      ["lacunarity and gain must"] = { noise.fbm2, 1, 2, 3, {} },
     }) do
-      assert.error_matches(function()
-        call[1](select(2, (rawget(table, "unpack") or rawget(_G, "unpack"))(call)))
-      end, message, 1, true)
+      local _, problem = pcall(function()
+        call[1](support.unpack(call, 2))
+      end)
+      assert.matches("^[^:]*options_spec.lua:%d+: argument error: ", problem)
+      assert.matches(message, problem, 1, true)
     end
   end)
 end)
 
--- Builds are slow. Perlin and value noise share their code, and flat Voronoi cells have a test of their own.
-local BUILT = {}
+-- Builds are slow. These share their code with others, and flat Voronoi cells have a test of their own.
+local BUILT, LEFT_OUT =
+  {}, { perlin3 = true, value2 = true, cubic3 = true, smooth_simplex2 = true, voronoi2 = true }
 for _, kind in ipairs(KINDS) do
   local id = kind.name .. kind.axes
-  BUILT[#BUILT + 1] = id ~= "perlin3" and id ~= "value2" and id ~= "voronoi2" and kind or nil
+  BUILT[#BUILT + 1] = not LEFT_OUT[id] and kind or nil
 end
 
 support.on_each_backend("Noise with options", function(gpu)

@@ -1,5 +1,6 @@
 -- One layer of each noise, at a place given as a lattice's cell (i, j, k) and an offset (u, v, w) within it.
 -- The offsets may be dual numbers. Choices are expressions and not branches, so that a CPU can vectorise them.
+local checks = require "computeshader.noise.checks"
 local duals = require "computeshader.noise.duals"
 local lang = require "computeshader.lang"
 
@@ -11,6 +12,7 @@ local positive, value_of = duals.positive, duals.value
 -- Each scale is one over the most that its sum can be, whichever way the gradients point.
 local PERLIN2_SCALE, PERLIN3_SCALE = 1.414, 0.9649
 local SIMPLEX2_SCALE, SIMPLEX3_SCALE, SIMPLEX4_SCALE = 99.2, 76.8, 62.7
+local CUBIC_SCALE = 0.8 -- for each axis
 local COSINE, SINE = math.cos(math.pi / 8), math.sin(math.pi / 8)
 
 ---@param bits integer
@@ -46,6 +48,29 @@ end
 local function slope3(bits, x, y, z)
   local u, v = bits < 0xAAAAAAAA and x or y, bits < 0x55555555 and y or z
   return (bits % 2 < 1 and u or -u) + (bits % 4 < 2 and v or -v)
+end
+
+-- LuaJIT would compile a trace for each way through those choices at each corner. On the host it looks them up instead.
+if rawget(_G, "jit") then
+  local choose2, choose3, on_host, flat, solid, THIRD = slope2, slope3, checks.on_host, {}, {}, 0x55555555
+  for index = 0, 15 do
+    local bits = math.min(math.floor(index / 4) * 0x55555558, 0xFFFFFFFC) + index % 4
+    flat[index] = { choose2(index, 1, 0), choose2(index, 0, 1) }
+    solid[index] = { choose3(bits, 1, 0, 0), choose3(bits, 0, 1, 0), choose3(bits, 0, 0, 1) }
+  end
+  function slope2(bits, x, y)
+    if on_host() then
+      return flat[bits % 8][1] * x + flat[bits % 8][2] * y
+    end
+    return choose2(bits, x, y)
+  end
+  function slope3(bits, x, y, z)
+    if on_host() then
+      local direction = solid[math.floor(bits / THIRD) * 4 + bits % 4]
+      return direction[1] * x + direction[2] * y + direction[3] * z
+    end
+    return choose3(bits, x, y, z)
+  end
 end
 
 ---The same, for the 32 edges of a cube in four dimensions.
@@ -99,6 +124,32 @@ end
 lattices.perlin2, lattices.perlin3 = on_squares(slope2, PERLIN2_SCALE), on_cubes(slope3, PERLIN3_SCALE)
 lattices.value2, lattices.value3 = on_squares(level, 1.0), on_cubes(level, 1.0)
 
+---The Catmull-Rom spline through four values, from `b` at `t` = 0 to `c` at 1.
+local function spline(a, b, c, d, t)
+  local curve = c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a))
+  return CUBIC_SCALE * (b + 0.5 * t * curve)
+end
+
+---Joins the values that `value2` and `value3` have at their corners by splines. In two dimensions `k` is nil.
+---@return cs.Real
+function lattices.cubic(key, i, j, k, u, v, w, ni, nj, nk)
+  local function along_z(plane, dj)
+    local line = hash(plane + wrap(j, dj, nj) + dj)
+    if k == nil then
+      return level(line)
+    end
+    local function at(dk)
+      return level(hash(line + wrap(k, dk, nk) + dk))
+    end
+    return spline(at(-1), at(0), at(1), at(2), w)
+  end
+  local function along_y(di)
+    local plane = hash(key, wrap(i, di, ni) + di)
+    return spline(along_z(plane, -1), along_z(plane, 0), along_z(plane, 1), along_z(plane, 2), v)
+  end
+  return spline(along_y(-1), along_y(0), along_y(1), along_y(2), u)
+end
+
 -- Simplex noise takes the cell and the offset in skewed coordinates, where its simplices fill cubes.
 
 ---By the number of axes: the share of the coordinates' sum that skewing adds to each, and that unskewing takes.
@@ -122,8 +173,8 @@ local function tiled_hash(key, corner, periods)
 end
 
 ---A corner's pull ends at the far side of its simplex, so that the sum has no seams.
-local function falloff(distance_squared)
-  local t = positive(0.5 - distance_squared)
+local function falloff(distance_squared, reach_squared)
+  local t = positive((reach_squared or 0.5) - distance_squared)
   return (t * t) * (t * t)
 end
 
@@ -202,6 +253,55 @@ function lattices.simplex4(key, i, j, k, l, u, v, w, t, periods)
     return falloff(a * a + b * b + c * c + d * d) * slope4(bits, a, b, c, d)
   end
   return SIMPLEX4_SCALE * (corner(0) + corner(1) + corner(2) + corner(3) + corner(4))
+end
+
+---In smooth simplex noise a corner's pull ends at the next corner, so more of them reach a point. `steps` leads
+---to each from the cell's first, along the axes in order from the largest offset to the smallest.
+local SMOOTH = {
+  [2] = {
+    scale = 18.1,
+    reach_squared = 2 / 3,
+    steps = { { 0, -1 }, { 0, 0 }, { 0, 1 }, { 1, 0 }, { 1, 1 }, { 2, 1 } },
+  },
+  [3] = {
+    scale = 9.04,
+    reach_squared = 3 / 4,
+    -- stylua: ignore
+    steps = {
+      { 0, -1, -1 }, { 0, -1, 0 }, { 0, 0, -1 }, { 0, 0, 0 }, { 0, 0, 1 }, { 0, 1, 0 }, { 0, 1, 1 }, { 1, 0, -1 },
+      { 1, 0, 0 }, { 1, 0, 1 }, { 1, 1, 0 }, { 1, 1, 1 }, { 1, 2, 1 }, { 2, 1, 0 }, { 2, 1, 1 }, { 2, 2, 1 },
+    },
+  },
+}
+
+---In two dimensions `k` and `w` are nil.
+---@param periods? integer[]
+---@return cs.Real
+function lattices.smooth_simplex(key, i, j, k, u, v, w, periods)
+  local is_flat, uv = k == nil, leads(u, v)
+  local kind, share = SMOOTH[is_flat and 2 or 3], not is_flat and UNSKEW3 or periods and 1 / 5 or UNSKEW2
+  local uw, vw = is_flat and 1 or leads(u, w), is_flat and 1 or leads(v, w)
+  local total, sum = is_flat and u + v or u + v + w, 0.0 * u
+  for index = 1, lang.unroll(#kind.steps) do
+    local steps = kind.steps[index]
+    local function step(others_led)
+      return others_led == 2 and steps[1] or others_led == 1 and steps[2] or steps[3] or 0
+    end
+    local di, dj = step(uv + uw), step(1 - uv + vw)
+    local back = (total - (steps[1] + steps[2] + (steps[3] or 0))) * share
+    local x, y = u - di - back, v - dj - back
+    if is_flat then
+      local bits = periods and tiled_hash(key, { i + di, j + dj }, periods) or hash(key, i + di, j + dj)
+      sum = sum + falloff(x * x + y * y, kind.reach_squared) * slope2(bits, x, y)
+    else
+      local dk = step(2 - uw - vw)
+      local z = w - dk - back
+      local bits = periods and tiled_hash(key, { i + di, j + dj, k + dk }, periods)
+        or hash(key, i + di, j + dj, k + dk)
+      sum = sum + falloff(x * x + y * y + z * z, kind.reach_squared) * slope3(bits, x, y, z)
+    end
+  end
+  return kind.scale * sum
 end
 
 return lattices

@@ -1,11 +1,12 @@
 -- From a caller's coordinates and options to a place on a lattice.
+local checks = require "computeshader.noise.checks"
 local duals = require "computeshader.noise.duals"
 local fixed = require "computeshader.noise.fixed"
 local lang = require "computeshader.lang"
 
 local places = {}
 
-local floor, int = math.floor, lang.int
+local floor, int, that = math.floor, lang.int, checks.that
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 local VECTORS = { [2] = lang.vec2, [3] = lang.vec3, [4] = lang.vec4 }
@@ -52,10 +53,7 @@ end
 function places.arguments(...)
   local first, second = ...
   if type(first) == "table" then
-    assert(
-      second == nil or type(second) == "table",
-      "noise takes its options as a table, such as { seed = 1 }"
-    )
+    that(second == nil or type(second) == "table", "noise takes its options as a table, such as { seed = 1 }")
     return places.list(first), type(second) == "table" and second or {}
   end
   local point, options = {}, {}
@@ -74,8 +72,19 @@ local function for_each_axis(value, count)
     return { value, value, value, value }
   end
   local list = places.list(value)
-  assert(#list == count, "a period or an origin needs as many numbers as the point has")
+  that(#list == count, "a period or an origin needs as many numbers as the point has")
+  for _, number in ipairs(list) do
+    that(checks.is_number(number), "a period or an origin must hold finite numbers")
+  end
   return list
+end
+
+local ROOT_THIRD = math.sqrt(1 / 3)
+
+---Turns space so that `up` runs along the lattice's long diagonal. A slice across that shows no squares.
+local function upright(a, b, up)
+  local shared = (a + b) * ((ROOT_THIRD - 1) / 2) + up * ROOT_THIRD
+  return a + shared, b + shared, (up - a - b) * ROOT_THIRD
 end
 
 ---@class cs.NoisePlace
@@ -97,7 +106,7 @@ function places.new(point, options, has_gradient)
   end
   if options.origin ~= nil then
     local lacunarity = options.lacunarity or 2
-    assert(
+    that(
       place.frequency >= 0 and lacunarity >= 0,
       "with an origin, frequency and lacunarity cannot be negative"
     )
@@ -105,14 +114,14 @@ function places.new(point, options, has_gradient)
   end
   for axis = 1, #point do
     local x, period = point[axis] + 0.0, place.periods and place.periods[axis] or 0
-    assert(period >= 0, "a period cannot be negative")
+    that(period >= 0, "a period cannot be negative")
     if place.origin then
       local origin = for_each_axis(options.origin, #point)[axis]
-      assert(
+      that(
         int(origin) == origin and origin + 1 ~= origin,
         "an origin must be integers of 32 bits, as in an ivec2"
       )
-      assert(period % 1 == 0, "with an origin, a period must be a whole number")
+      that(period % 1 == 0, "with an origin, a period must be a whole number")
       x = x + int(origin) % math.max(int(period), 1)
       place.origin[axis] = period > 0 and 0 or int(origin)
     end
@@ -127,6 +136,18 @@ function places.new(point, options, has_gradient)
       place.point[axis] = duals.new(x, places.vector(unit))
     else
       place.point[axis] = x
+    end
+  end
+  if options.plane ~= nil then
+    that(
+      #point == 3 and not (place.origin or place.periods),
+      "plane needs 3 coordinates, and no origin or period"
+    )
+    local p = place.point
+    if #point == 3 and options.plane == "xy" then
+      p[1], p[2], p[3] = upright(p[1], p[2], p[3])
+    elseif #point == 3 then
+      p[1], p[3], p[2] = upright(p[1], p[3], p[2])
     end
   end
   return place

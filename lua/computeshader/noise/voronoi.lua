@@ -11,26 +11,54 @@ local function same(x)
   return x
 end
 
+local function squares(x, y, z)
+  return z and x * x + y * y + z * z or x * x + y * y
+end
+
+local function steps(x, y, z)
+  return abs(x) + abs(y) + abs(z or 0.0)
+end
+
 ---`measure` orders offsets by their length, and `length` turns a measure into one.
 voronoi.METRICS = {
-  euclidean = {
-    measure = function(x, y, z)
-      return z and x * x + y * y + z * z or x * x + y * y
-    end,
-    length = math.sqrt,
-  },
-  manhattan = {
-    measure = function(x, y, z)
-      return abs(x) + abs(y) + abs(z or 0.0)
-    end,
-    length = same,
-  },
+  euclidean = { measure = squares, length = math.sqrt },
+  squared = { measure = squares, length = same },
+  manhattan = { measure = steps, length = same },
   chebyshev = {
     measure = function(x, y, z)
       return max(abs(x), abs(y), abs(z or 0.0))
     end,
     length = same,
   },
+  hybrid = {
+    measure = function(x, y, z)
+      return steps(x, y, z) + squares(x, y, z)
+    end,
+    length = same,
+  },
+}
+
+---What cellular noise makes of the two nearest distances and the cell's id.
+voronoi.RESULTS = {
+  distance = same,
+  second = function(_, second)
+    return second
+  end,
+  border = function(nearest, second)
+    return second - nearest
+  end,
+  sum = function(nearest, second)
+    return (nearest + second) / 2
+  end,
+  product = function(nearest, second)
+    return nearest * second
+  end,
+  ratio = function(nearest, second)
+    return nearest / max(second, 1e-20)
+  end,
+  cell = function(_, _, id)
+    return fraction(id)
+  end,
 }
 
 ---Where a point lies along one axis of its cell.
@@ -92,7 +120,7 @@ function voronoi.find(metric, key, cell, offset, jitter, periods)
   for axis = 1, #offset do
     margin = min(margin, offset[axis], 1 - offset[axis])
   end
-  if metric.length(second) > 1 + margin then
+  if second > metric.measure(1 + margin, 0.0) then
     nearest, second, bits, x, y, z = search(2)
   end
   return metric.length(nearest), metric.length(second), lang.int(hash(bits + 2) % 0x80000000), { x, y, z }
