@@ -37,6 +37,15 @@ support.on_each_backend("distance", function(gpu)
     end
   end)
 
+  it("finds the nearest of many zeros that are about as far", function()
+    check(helpers.map({ 91, 140 }, function(x, y)
+      return math.floor(math.sqrt((x - 40) ^ 2 + (y - 75) ^ 2)) == 60 and 0 or 1
+    end))
+    check(helpers.map({ 75, 150 }, function(x, y)
+      return 2 * x == y and 0 or 1
+    end))
+  end)
+
   it("reaches along the longest side, in place", function()
     for _, size in ipairs({ { 32768, 2 }, { 2, 32768 } }) do
       local grid = gpu:grid("float", size)

@@ -3,7 +3,8 @@
 -- Along rows it comes from a mask of the zeros. Each further axis takes, for each cell, the least of
 -- `square[other] + (other - cell)^2` on its line. The best `other` never moves back as the cell moves on, so the answers
 -- for every 8th cell bound the search of those between, and every 64th those. A search also ends once it is
--- further out than its best, which in a cave is after a few cells.
+-- further out than its best, which in a cave is after a few cells. One that goes on passes over whole blocks of
+-- cells, by their least square.
 local lang = require "computeshader.lang"
 local masks = require "computeshader.grids.masks"
 
@@ -14,7 +15,8 @@ local distance = {}
 
 ---With sides of this length, every true square is below NONE, and NONE plus one more square fits a uint.
 distance.MAX_SIDE = 32768
-local NONE, FAR, FAN, MOST_UNBOUNDED, BATCH = 0x80000000, 0x100000, 8, 8, 8
+local NONE, FAR, FAN, MOST_UNBOUNDED = 0x80000000, 0x100000, 8, 64
+local NEAR, BLOCK, BATCH = 12, 32, 8
 
 ---Finds the nearest zero on each side of a word.
 ---@type cs.KernelMaker
@@ -56,6 +58,20 @@ local function along_rows()
   return { "uint[]", "uint[]", "ivec2[]", "int", "int" }, measure_rows, { unchecked = true }
 end
 
+---@type cs.KernelMaker
+local function over_blocks()
+  local function find_least(least, squares, stride, length)
+    local x, block, layer = global_id(0), global_id(1), global_id(2)
+    local found = uint(NONE)
+    for k = 0, lang.unroll(BLOCK - 1) do
+      found =
+        math.min(found, squares[(layer * length + math.min(block * BLOCK + k, length - 1)) * stride + x])
+    end
+    least[(layer * lang.global_size(1) + block) * stride + x] = found
+  end
+  return { "uint[]", "uint[]", "int", "int" }, find_least, { group_size = { 32, 4, 1 }, unchecked = true }
+end
+
 ---What a search leaves: its place for a finer search, its square for the next axis, or the result.
 local RESULTS = {
   int = function(_, nearest)
@@ -73,7 +89,7 @@ local RESULTS = {
 ---@type cs.KernelMaker
 local function across_rows(_, result)
   local result_of = RESULTS[result]
-  local function search_lines(out, squares, bounds, bound_count, stride, length, step)
+  local function search_lines(out, squares, least, bounds, bound_count, stride, length, step)
     local x, index, layer = global_id(0), global_id(1), global_id(2)
     local y, low, high = math.min(index * step, length - 1), 0, length - 1
     if bound_count > 0 then
@@ -86,28 +102,47 @@ local function across_rows(_, result)
       return squares[line + other * stride] + uint((other - y) * (other - y))
     end
     local best, nearest, gap = square_by(start), start, math.abs(start - y)
-    local reach = math.max(start - low, high - start)
-    ---Looks at the cells from `first` to `last` away on both sides, `batch` at a time.
-    local function look(first, last, batch)
-      for away = first, last, batch do
-        if uint((gap + away) * (gap + away)) >= best then
-          break
-        end
-        for extra = 0, lang.unroll(batch - 1) do
-          local before, after = math.max(start - away - extra, low), math.min(start + away + extra, high)
-          local by_before, by_after = square_by(before), square_by(after)
-          local better = math.min(by_before, by_after)
-          nearest = better < best and (by_before < by_after and before or after) or nearest
-          best = math.min(best, better)
+    local function look_at(other)
+      local square = square_by(other)
+      best, nearest = math.min(best, square), square < best and other or nearest
+    end
+    local away, reach = 1, math.max(start - low, high - start)
+    local function may_improve()
+      return away <= reach and uint((gap + away) * (gap + away)) < best
+    end
+    while away <= NEAR and may_improve() do
+      look_at(math.max(start - away, low))
+      look_at(math.min(start + away, high))
+      away = away + 1
+    end
+    if may_improve() then
+      local radius, blocks =
+        lang.int(math.sqrt(lang.float(best))) + 2, layer * idiv(length + BLOCK - 1, BLOCK)
+      local first, last = idiv(math.max(low, y - radius), BLOCK), idiv(math.min(high, y + radius), BLOCK)
+      ---@return integer at_least, integer at_most what the block's best cell gives
+      local function range_of(block)
+        local square, from = least[(blocks + block) * stride + x], block * BLOCK - y
+        local near, far = math.max(from, 1 - BLOCK - from, 0), math.max(-from, from + BLOCK - 1)
+        return square + uint(near * near), square + uint(far * far)
+      end
+      local limit = best
+      for block = first, last do
+        limit = math.min(limit, (select(2, range_of(block))))
+      end
+      for block = first, last do
+        local at_least = range_of(block)
+        if at_least <= limit and at_least < best then
+          for other = block * BLOCK, block * BLOCK + BLOCK - 1, BATCH do
+            for k = 0, lang.unroll(BATCH - 1) do
+              look_at(math.min(other + k, length - 1))
+            end
+          end
         end
       end
     end
-    -- A long search would spend its time waiting for one load after another.
-    look(1, math.min(reach, BATCH), 1)
-    look(BATCH + 1, reach, BATCH)
     out[(layer * lang.global_size(1) + index) * stride + x] = result_of(best, nearest)
   end
-  local types = { result .. "[]", "uint[]", "int[]", "int", "int", "int", "int" }
+  local types = { result .. "[]", "uint[]", "uint[]", "int[]", "int", "int", "int", "int" }
   return types, search_lines, { group_size = { 32, 8, 1 }, unchecked = true }
 end
 
@@ -119,13 +154,16 @@ end
 ---@param layers integer
 local function search_axis(job, out, squares, stride, length, layers)
   local step, bounds, bound_count = 1, job:counter(), 0 -- a placeholder, which the first search does not read
+  local blocks = math.ceil(length / BLOCK)
+  local least = job:scratch("least", "uint", stride * blocks * layers)
+  job:run(job:kernel(over_blocks), { stride, blocks, layers }, { least, squares, stride, length })
   while length > step * MOST_UNBOUNDED do
     step = step * FAN
   end
   while step >= 1 do
     local count = math.ceil((length - 1) / step) + 1
     local to = step == 1 and out or job:scratch("bounds" .. step, "int", stride * count * layers)
-    local arguments = { to, squares, bounds, bound_count, stride, length, step }
+    local arguments = { to, squares, least, bounds, bound_count, stride, length, step }
     job:run(job:kernel(across_rows, to.type), { stride, count, layers }, arguments)
     step, bounds, bound_count = math.floor(step / FAN), to, count
   end
