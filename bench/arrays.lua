@@ -104,4 +104,5 @@ for _, side in ipairs({ 512, on_gpu and 4096 or 1024 }) do
   transforms(side, side)
 end
 searches(1000)
+searches(10000)
 searches(100000)

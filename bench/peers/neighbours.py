@@ -15,7 +15,8 @@ else:
 
     finish, options = lambda: None, {"workers": -1}
 
-for length in 1000, 100000:
+# CuPy's search takes 8 bytes for each pair of points.
+for length in (1000, 10000) if sys.argv[1] == "CuPy" else (1000, 10000, 100000):
     points = arrays.random.default_rng(1).random((length, 2), arrays.float32)
     radius = math.sqrt(20 / math.pi / length)
 

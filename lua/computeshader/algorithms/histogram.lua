@@ -8,8 +8,24 @@ local idiv, unroll, int, clamp = lang.idiv, lang.unroll, lang.int, lang.clamp
 
 local LIMITS = { int = { -2 ^ 31, 2 ^ 31 - 1 }, uint = { 0, 2 ^ 32 - 1 } }
 local LARGE = 1e37
+---Adding it leaves the nearest whole number in a float's low bits, which is quicker than a conversion.
+local ROUNDER = 12582912.0
 ---A group counts in shared memory first, if the bins fit one of these.
 local FEW_BINS, MANY_BINS = 1024, 8192
+
+---The bin of an element that is near an edge, from a guess that is right to within the margin.
+local function search(value, guess, margin, edges, ends)
+  local bin, last = math.max(int(guess - margin), ends.x), math.min(int(guess + margin), ends.y)
+  while bin < last do
+    local middle = last - idiv(last - bin, 2)
+    if value >= edges[middle] then
+      bin = middle
+    else
+      last = middle - 1
+    end
+  end
+  return clamp(bin, ends.x, ends.y)
+end
 
 ---@type cs.KernelMaker
 local function counter(shape, element, room)
@@ -39,19 +55,12 @@ local function counter(shape, element, room)
     local item, tallies = lang.local_id(0), room > 0 and lang.shared("int", room) or counts
     local function tally(value)
       if value >= least and value <= most then
-        local above = element == "float" and math.min(value - least, LARGE)
-          or lang.float(lang.uint(value - least))
+        local above = element == "float" and value - least or lang.float(lang.uint(value - least))
         local guess = above * line.x + line.y
-        local bin, last = math.max(int(guess - line.z), ends.x), math.min(int(guess + line.z), ends.y)
-        while bin < last do
-          local middle = last - idiv(last - bin, 2)
-          if value >= edges[middle] then
-            bin = middle
-          else
-            last = middle - 1
-          end
+        local bin = int(lang.band(lang.float_bits(guess + ROUNDER), 0x3FFFFF))
+        if not (math.abs(guess - bin) < line.w) then
+          bin = search(value, math.min(above, LARGE) * line.x + line.y + 0.5, line.z, edges, ends)
         end
-        bin = clamp(bin, ends.x, ends.y)
         if ITEMS == 1 and room > 0 then
           tallies[bin] = tallies[bin] + 1
         else
@@ -88,7 +97,7 @@ local function counter(shape, element, room)
     end
   end
   local list = element .. "[]"
-  local types = { "int[]", list, list, "int[]", "int[]", "int", element, element, "ivec2", "vec3" }
+  local types = { "int[]", list, list, "int[]", "int[]", "int", element, element, "ivec2", "vec4" }
   return types, histogram, { group_size = ITEMS, unchecked = true }
 end
 
@@ -99,7 +108,8 @@ end
 ---@field least number element that is counted
 ---@field most number
 ---@field ends integer[] the first and the last bin that an element can reach
----@field line number[] the slope and the start of the guess, and its margin
+---@field line number[] the slope and the start of the guess, which is whole in a bin's middle; its margin; and how
+---far from a middle it is certain
 
 ---@param job cs.Job
 ---@return cs.Bins
@@ -119,7 +129,7 @@ local function lay_out(job, element, count, low, high)
   end
   -- Integers are subtracted exactly, while the edges of floats are rounded.
   local slope = count / width
-  local margin = (2 * count + (limits and 0 or math.max(-low, high) * slope)) * 2 ^ -22
+  local margin = (2 * count + 1 + (limits and 0 or math.max(-low, high) * slope)) * 2 ^ -22
   local can_guess = width < LARGE and slope < 1e30 and margin < count
   local room = count <= FEW_BINS and FEW_BINS or count <= MANY_BINS and MANY_BINS or 0
   return {
@@ -129,7 +139,8 @@ local function lay_out(job, element, count, low, high)
     least = least,
     most = most,
     ends = { first, last },
-    line = can_guess and { slope, (least - low) * slope, margin } or { 0, 0, count },
+    line = can_guess and { slope, (least - low) * slope - 0.5, margin, 0.5 - margin }
+      or { 0, 0, count + 1, -1 },
   }
 end
 
