@@ -58,7 +58,8 @@ local function counter(shape, element, room)
         local above = element == "float" and value - least or lang.float(lang.uint(value - least))
         local guess = above * line.x + line.y
         local bin = int(lang.band(lang.float_bits(guess + ROUNDER), 0x3FFFFF))
-        if not (math.abs(guess - bin) < line.w) then
+        local is_certain = math.abs(guess - bin) < line.w -- which NaN is not
+        if not is_certain then
           bin = search(value, math.min(above, LARGE) * line.x + line.y + 0.5, line.z, edges, ends)
         end
         if ITEMS == 1 and room > 0 then

@@ -5,7 +5,8 @@ local checks = {}
 
 ---A constant while a kernel is compiled, so what it guards need not be valid there.
 local function on_host()
-  return math.maxinteger ~= 0x7FFFFFFF ---@diagnostic disable-line: deprecated
+  ---@diagnostic disable-next-line: deprecated
+  return math.maxinteger ~= 0x7FFFFFFF -- luacheck: ignore 143
 end
 checks.on_host = on_host
 
