@@ -10,14 +10,12 @@ local lua_captures = {}
 local MOST_TRANSLATIONS = 8
 local getupvalue = debug.getupvalue
 
----@param capture cs.Capture
 ---@param value any that differs from the last one
+---@param capture cs.Capture one that is not live
 ---@return boolean accepts whether the translation is still right with it
-local function accepts(capture, value)
+local function accepts(value, capture)
   local original = capture.value
-  if capture.accepts then
-    return capture.accepts(value)
-  elseif rawequal(original, value) or original ~= original and value ~= value then
+  if rawequal(original, value) or original ~= original and value ~= value then
     return true
   elseif capture.needs_identity or type(value) ~= type(original) then
     return false
@@ -27,36 +25,77 @@ local function accepts(capture, value)
   return type(value) == "table" and getmetatable(value) == getmetatable(original)
 end
 
----Reads every capture again, each after the table or function that holds it.
----@param captures table a list of cs.Capture, with a count of their `changes`
+---@class cs.Capture
+---@field holder { current: any } of its owner
+---@field read (fun(owner: any, key: any): any)|false
+
+-- How each kind of capture is read from its owner. A field needs no call.
+local READERS = {
+  upvalue = function(owner, key)
+    local _, value = getupvalue(owner, key)
+    return value
+  end,
+  length = function(owner)
+    return #owner
+  end,
+  count = count_keys,
+  snapshot = snapshots.is_current,
+  guarded = snapshots.host_entry,
+}
+
+---Reads some captures again, each after the table or function that holds it.
+---@param list cs.Capture[]
+---@param captures table all of the translation's, with a count of their `changes`
 ---@return boolean is_current whether the translation is still right
-local function refresh(captures)
-  for i = 1, #captures do
-    local capture = captures[i]
-    local parent, how = capture.parent, capture.how
-    local _, value
-    local owner = parent and parent.current or capture.owner
-    if how == "field" then
-      value = owner[capture.key]
-    elseif how == "upvalue" then
-      _, value = getupvalue(owner, capture.key)
-    elseif how == "length" then
-      value = #owner
-    elseif how == "count" then
-      value = count_keys(owner)
-    elseif how == "snapshot" then
-      value = snapshots.is_current(owner)
+local function read_again(list, captures)
+  for i = 1, #list do
+    local capture = list[i]
+    local read, value = capture.read, capture.holder.current
+    if read then
+      value = read(value, capture.key)
     else
-      value = snapshots.host_entry(owner, capture.key)
+      value = value[capture.key]
     end
     if value ~= capture.current or capture.has_equality then
-      if not accepts(capture, value) then
+      if not (capture.accepts or accepts)(value, capture) then
         return false
       end
       capture.current, captures.changes = value, captures.changes + 1
     end
   end
   return true
+end
+
+---Most captures are fields that never change, such as a module's functions, and those get a shorter loop.
+---@param captures table
+---@return fun(): boolean refresh that reads them all again, and tells whether the translation is still right
+local function refresher(captures)
+  local steady, is_steady, others = {}, {}, {}
+  for _, capture in ipairs(captures) do
+    is_steady[capture] = not (capture.read or capture.accepts or capture.has_equality)
+      and (not capture.parent or is_steady[capture.parent])
+    table.insert(is_steady[capture] and steady or others, capture)
+  end
+  local owners, keys, values, count, has_others, is_noted = {}, {}, {}, #steady, others[1] ~= nil, false
+  local function read_all()
+    is_noted = read_again(captures, captures)
+    for i = 1, count do
+      owners[i], keys[i], values[i] = steady[i].holder.current, steady[i].key, steady[i].current
+    end
+    return is_noted
+  end
+  return function()
+    if not is_noted then
+      return read_all()
+    end
+    local owner, key, value = owners, keys, values -- locals are quicker than upvalues
+    for i = 1, count do
+      if owner[i][key[i]] ~= value[i] then
+        return read_all()
+      end
+    end
+    return not has_others or read_again(others, captures)
+  end
 end
 
 ---What the kernel knows a build by. Two translations can have the same code, so the code alone will not do.
@@ -73,7 +112,7 @@ end
 local function current_translation(kernel)
   local known = kernel.translations
   for _, translation in ipairs(known) do
-    if refresh(translation.captures) then
+    if translation.captures.refresh() then
       return kernel.states[translation].first
     end
   end
@@ -91,13 +130,13 @@ function lua_captures.follow(translation)
         and getmetatable(capture.owner)
         and "guarded"
       or capture.how
+    capture.read, capture.holder =
+      READERS[capture.how] or false, capture.parent or { current = capture.owner }
     capture.has_equality = type(capture.value) == "table" and getmetatable(capture.value) ~= nil
   end
   local captures = translation.captures --[[@as table]]
-  captures.changes = 0
-  return function()
-    return refresh(captures)
-  end
+  captures.changes, captures.refresh = 0, refresher(captures)
+  return captures.refresh
 end
 
 ---Notes a new translation of the kernel.
@@ -137,12 +176,11 @@ function lua_captures.watch(kernel, translation, signature, is_first, build)
   function signature.build_variant(key, is_async)
     return build(key.translation, key.variant, is_async)
   end
-  function signature.is_current()
-    return refresh(captures)
-  end
+  local refresh = captures.refresh
+  signature.is_current = refresh
   local changes_seen
   function signature.before_run(values, items)
-    if not refresh(captures) then
+    if not refresh() then
       return current_translation(kernel)
     end
     if changes_seen ~= captures.changes then
