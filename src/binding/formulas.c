@@ -13,17 +13,19 @@ enum { ADD, MULTIPLY, DIVIDE, MIN, MAX, UNLESS_ZERO, AT_MOST, BITS, MULTIPLIER, 
 static const char *const names[] = {"+",  "*",    "//",         "min",        "max",   "unless_zero",
                                     "<=", "bits", "multiplier", "whole_from", "up_to", NULL};
 
-static double bits_for(double divisor) {
+static int bits_for(double divisor) {
   int bits = 0;
-  while (ldexp(1, bits) < divisor)
+  while (bits < 62 && (double)((int64_t)1 << bits) < divisor)
     bits++;
   return bits;
 }
 
 // What a division by multiplication needs: Granlund and Montgomery's, for words of 32 bits.
 static double multiplier_for(double divisor) {
-  double excess = (ldexp(1, (int)bits_for(divisor)) - divisor) * 65536;
-  return floor(excess / divisor) * 65536 + floor(fmod(excess, divisor) * 65536 / divisor) + 1;
+  if (!(divisor >= 1 && divisor <= 0x1p32)) return NAN;
+  uint64_t whole = (uint64_t)divisor;
+  uint64_t multiplier = ((((uint64_t)1 << bits_for(divisor)) - whole) << 32) / whole + 1;
+  return (double)multiplier;
 }
 
 static inline double operate(unsigned operation, double a, double b) {
