@@ -108,6 +108,12 @@ local function in_turn(kernels, size, y, x)
   end
 end
 
+local function on_chunks(kernel, size, chunks, x)
+  for i = 1, RUNS do
+    kernel:run(size, { y = chunks[1 + i % #chunks], x = x, a = i })
+  end
+end
+
 local function with_vectors(kernel, size, y, x)
   for i = 1, RUNS do
     kernel:run(size, { y = y, x = x, a = { i, 1 } })
@@ -162,6 +168,11 @@ time_in_lua("with a vector that changes", with_vectors, compile(saxpy_by_vector,
 local capturing = gpu:kernel({ "float[]", "float[]" }, saxpy_by_capture, { group_size = 256, live = true })
 time_in_lua("with a captured number that changes", with_a_capture, capturing)
 time_in_lua("in turn with another", in_turn, { in_lua, compile(saxpy_backwards) })
+local chunks = {}
+for i = 1, 100 do
+  chunks[i] = gpu:buffer("float", ITEMS)
+end
+time_in_lua("on each of 100 buffers", on_chunks, in_lua, ITEMS, chunks)
 local grid, other_grid = gpu:grid("float", { ITEMS, 1 }), gpu:grid("float", { ITEMS, 1 })
 time_in_lua("on grids that swap", swapping, compile(saxpy_on_grids, "float[,]"), grid, grid, other_grid)
 local image, other_image = gpu:image("rgba32f", { ITEMS, 1 }), gpu:image("rgba32f", { ITEMS, 1 })

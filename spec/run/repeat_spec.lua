@@ -284,6 +284,83 @@ support.on_each_backend("A repeat", function(gpu)
     end)
   end)
 
+  it("looks inside the tables that hold local memory, or an image and its sampler", function()
+    local kernel = gpu
+      :program({
+        cl = "kernel void k(global float *y, local float *t) { t[0] = 2; y[0] = t[0]; }",
+        glsl = "layout(local_size_x = 1) in; buffer Y { float y[]; }; uniform sampler2D t;"
+          .. "void main() { y[0] = texture(t, vec2(0.5)).x; }",
+      })
+      :kernel()
+    local y = gpu:buffer("float", 1)
+    local function run(t)
+      kernel:run(1, { y = y, t = t })
+      return y:get(0)
+    end
+    if gpu.backend == "cl" then
+      assert.equal(
+        1,
+        count_full_runs(function()
+          assert.same({ 2, 2 }, { run(cs.local_memory(4)), run(cs.local_memory(4)) })
+        end)
+      )
+      for _, wrong in ipairs({ 4, { bytes = 4 }, cs.local_memory(2 ^ 30) }) do
+        run(cs.local_memory(4))
+        raises("argument", "local", function()
+          run(wrong)
+        end)
+      end
+      return
+    end
+    local a, b, smooth =
+      gpu:image("r32f", { 2, 1 }), gpu:image("r32f", { 2, 1 }), gpu:sampler({ filter = "linear" })
+    a:write({ 2, 4 })
+    b:write({ 10, 20 })
+    assert.equal(
+      2,
+      count_full_runs(function()
+        assert.same(
+          { 3, 15, 3, 15 },
+          { run({ a, smooth }), run({ b, smooth }), run({ a, smooth }), run({ b, smooth }) }
+        )
+      end)
+    )
+    assert.same(
+      { 20, 15, 20 },
+      { run(b), run({ b, smooth }), run({ b, gpu:sampler({ filter = "nearest" }) }) }
+    )
+    for _, wrong in ipairs({ { b }, { b, false }, { b, smooth, 1 }, { b, a }, { image = b, [2] = smooth } }) do
+      for _, before in ipairs({ b, { b, smooth } }) do
+        run(before)
+        raises("argument", '"t"', function()
+          run(wrong)
+        end)
+      end
+    end
+  end)
+
+  it("is left out for a kernel with more parameters than a Lua function has variables", function()
+    local names, arguments = {}, { y = gpu:buffer("int", 1) }
+    for i = 1, 210 do
+      names[i], arguments["n" .. i] = "n" .. i, i
+    end
+    local sum = "{ y[0] = " .. table.concat(names, " + ") .. "; }"
+    local kernel = gpu
+      :program({
+        cl = "kernel void k(global int *y, int " .. table.concat(names, ", int ") .. ")" .. sum,
+        glsl = ("layout(local_size_x = 1) in; buffer Y { int y[]; }; uniform int %s; void main() %s"):format(
+          table.concat(names, ", "),
+          sum
+        ),
+      })
+      :kernel()
+    for _, last in ipairs({ 210, 0 }) do
+      arguments.n210 = last
+      kernel:run(1, arguments)
+      assert.equal(209 * 105 + last, arguments.y:get(0))
+    end
+  end)
+
   it("is of the kernel that is given as self", function()
     local saxpy, census = gpu:program(kernels.saxpy):kernel(), gpu:program(kernels.census):kernel()
     local y, tally = gpu:buffer("float", 4), gpu:buffer("uint", 4)

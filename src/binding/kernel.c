@@ -98,5 +98,16 @@ static int kernel_placeholder(lua_State *L) {
   return cs_box_fill(L, box, kernel, &error);
 }
 
-const luaL_Reg cs_kernel_functions[] = {
-    {"kernel", kernel_new}, {"kernel_placeholder", kernel_placeholder}, {NULL, NULL}};
+// (kernel, slot): the source shows that it never writes there, which OpenGL does not tell.
+static int note_read_only(lua_State *L) {
+  cs_error error;
+  cs_kernel *kernel = cs_to_object(L, 1, CS_ONLY(CS_KERNEL), &error);
+  uint64_t slot = cs_check_size(L, 2);
+  if (kernel && slot >= 1 && slot <= kernel->slot_count) kernel->slots[slot - 1].writes = false;
+  return 0;
+}
+
+const luaL_Reg cs_kernel_functions[] = {{"note_read_only", note_read_only},
+                                        {"kernel", kernel_new},
+                                        {"kernel_placeholder", kernel_placeholder},
+                                        {NULL, NULL}};

@@ -260,7 +260,7 @@ local function live_extras(binding, translation, live)
   end
   for _, capture in ipairs(translation.captures) do
     if capture.accepts and not is_listed[capture] then
-      local layout = layouts.of(types.find(type(capture.value) == "boolean" and "bool" or "double"), "tight")
+      local layout = layouts.of(types.parse(type(capture.value) == "boolean" and "bool" or "double"), "tight")
       extras[#extras + 1] = { holder = capture, layout = layout, is_counted = true }
     end
   end
@@ -321,7 +321,7 @@ return function(gpu, variant, slots)
     if tables then
       values[table_slot] = tables
     end
-    checks.keeps = not check_races and "overlap" or check_races(values, items) and "numbers" or "shape"
+    checks.keeps = check_races and (check_races(values, items) and "numbers" or "shape") or "overlap"
     if check_images then
       check_images()
     end
@@ -337,6 +337,7 @@ return function(gpu, variant, slots)
     axes = translation.geometry.axes or 1,
     parameters = list,
     codecs = codecs,
+    table_slot = table_slot,
     live = live,
     whole_groups = translation.whole_groups,
     group_size = translation.group_size,

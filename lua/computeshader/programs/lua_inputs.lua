@@ -87,7 +87,7 @@ return function(binding, variant, list, checks)
     end
   end
 
-  local family, known_variants, locate = variant.family, 0, nil
+  local family = variant.family
   checks.choice = variant.index
 
   local function start(values, items)
@@ -111,7 +111,7 @@ return function(binding, variant, list, checks)
     end
   end
 
-  local function make_formulas(items)
+  local function make_formulas(items, locate)
     local formulas, cell_of = family:formulas(items, locate)
     for _, number in ipairs(binding.derived) do
       local cell = formulas:input(number.holder, number.key, { source = number.parameter })
@@ -129,10 +129,11 @@ return function(binding, variant, list, checks)
     return formulas:finish()
   end
 
+  local known_variants, locate = 0, nil
   return function(values, items)
     overlap[1], locate = find_overlap(buffers, binding.spans), locate or start(values, items)
     if known_variants ~= #family then
-      checks.formulas, known_variants = make_formulas(items), #family
+      checks.formulas, known_variants = make_formulas(items, locate), #family
     end
     local total, choice = items[1] * 1.0 * items[2] * items[3], checks.formulas:evaluate()
     local chosen = total == 0 and variant or family[choice] or family:add_for_run(locate, total)

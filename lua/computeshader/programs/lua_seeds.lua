@@ -16,7 +16,7 @@ end
 ---@param signature cs.Signature of a kernel that draws numbers
 ---@param slots integer[] of the seed's two words
 return function(signature, slots)
-  local layout = layouts.of(types.find("uint"), "tight")
+  local layout = layouts.of(types.parse("uint"), "tight")
   table.insert(signature.extras, { holder = first, slot = slots[1], layout = layout })
   table.insert(signature.extras, { holder = second, slot = slots[2], layout = layout })
   signature.draw = draw

@@ -104,6 +104,7 @@ function Variants:formulas(items, locate)
   local cell_of = translator(formulas, locate)
   local total = formulas:apply("*", formulas:input(items, 1), formulas:input(items, 2))
   total = formulas:apply("*", total, formulas:input(items, 3))
+  ---@type cs.Cell|number, cs.Cell|number
   local best, fallback = 0, 0
   for index = #self, 1, -1 do
     local variant = self[index]

@@ -8,10 +8,10 @@ local repeater = require "computeshader.run.repeater"
 local reports = require "computeshader.commands.reports"
 
 local OPENING = [[
-local count_keys, repeat_run, no_table, find_argument, check_keys, check_counters, reports = ...
+local count_keys, offer_shared, no_table, find_argument, check_keys, check_counters, reports = ...
 return function(plan, steps, inbox)
 local values, given, bound, binds, extras = plan.values, plan.given, plan.bound, plan.binds, plan.extras
-local reporter, is_current, draw = plan.reporter, plan.is_current, plan.draw
+local parameters, reporter, is_current, draw = plan.parameters, plan.reporter, plan.is_current, plan.draw
 return function(self, size, arguments, options)
   if self ~= plan.owner and self ~= plan then return steps.run_another(self, size, arguments, options) end
   local count = count_keys(arguments)
@@ -31,7 +31,7 @@ local EXPECT_REPORTS = [[
   if not reporter.channel and bound.channel then reports.channel_for(bound.channel.queue, reporter) end
 ]]
 local REPEAT = [[
-  local is_done, kind, message = repeat_run(plan.repeater, $self, size, options$values)
+  local is_done, kind, message = plan.offer(plan.repeater, $self, size, options$values)
   if is_done then $poll return end
   if kind then steps.fail(plan, self, kind, message) end
 ]]
@@ -45,10 +45,11 @@ local SET = [[
 ]]
 -- No argument equals `bound` itself, which is what stays there if the parameter raises half way.
 local BIND = [[
-  given[$index] = $value
+  given[$index] = $offered
   if $value ~= bound[$index] then
     bound[$index] = bound
-    if binds[$index](values, $value, $label) then bound[$index] = $value end
+    local is_own = binds[$index](values, $value, $label)
+    if is_own then bound[$index] = $value elseif is_own == false then plan.offer = offer_shared end
   end
 ]]
 local CLOSING = [[
@@ -151,7 +152,7 @@ local function find_argument(plan, index, arguments, given)
 end
 
 ---@param plan cs.Plan
----@param values string[] the arguments' variables
+---@param values string[] the expression for each argument
 ---@return string
 local function write_repeat(plan, values)
   for i = 1, #plan.extras do
@@ -168,12 +169,15 @@ end
 ---@param plan cs.Plan
 ---@return string
 local function write(plan)
-  local can_repeat, finds, binds, values = repeater.can_repeat(plan), {}, {}, {}
+  local can_repeat, finds, binds, values = plan.can_repeat, {}, {}, {}
   for index, parameter in ipairs(plan.parameters) do
-    values[index] = (can_repeat and "v%d" or "given[%d]"):format(index)
+    local value = (can_repeat and "v%d" or "given[%d]"):format(index)
+    values[index] = can_repeat and parameter.unwrap and ("(parameters[%d].unwrap(%s))"):format(index, value)
+      or value
     local words = {
       ["local"] = can_repeat and "local" or "",
-      value = values[index],
+      value = value,
+      offered = values[index],
       index = index,
       slot = parameter.slot,
       name = ("%q"):format(parameter.name),
@@ -203,8 +207,15 @@ local CHUNK_NAME = debug.getinfo(1, "S").source .. " (generated)"
 ---@return function make that gives a plan its `run`
 local function compile(text)
   local chunk = assert(load(text, CHUNK_NAME, "t"))
-  local make =
-    chunk(core.count_keys, core.repeat_run, no_table, find_argument, check_keys, check_counters, reports)
+  local make = chunk(
+    core.count_keys,
+    repeater.offer_shared,
+    no_table,
+    find_argument,
+    check_keys,
+    check_counters,
+    reports
+  )
   -- A trace of LuaJIT's holds on to a closure, and so to its device, unless three have been made of that function.
   for _ = 1, 2 do
     make({})
@@ -222,6 +233,7 @@ end
 ---@param steps cs.RunSteps
 ---@return function run
 return function(plan, steps)
+  plan.can_repeat = repeater.can_repeat(plan)
   local text = write(plan)
   local make = by_text[text] or compile(text)
   by_text[text], plan.make_run = make, make

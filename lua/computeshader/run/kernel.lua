@@ -77,6 +77,12 @@ local function create(program, name)
     core.release(object)
     return create(signature.replacement, name)
   end
+  core.note_read_only(object, signature.table_slot or 0)
+  for _, parameter in ipairs(signature.parameters) do
+    for _, slot in ipairs(parameter.is_read_only and parameter.slots or {}) do
+      core.note_read_only(object, slot)
+    end
+  end
   return object,
     plans.new(program.device, name == "main" and program.name or name, signature, reflection.group_size),
     program
@@ -289,7 +295,7 @@ function steps.run_in_full(self, first, size, arguments, options)
     launch_in_full(on, plan.object or self, plan, indirect)
   else
     launch(on, plan.object or self, plan, indirect)
-    if not indirect and offset == nil then
+    if plan.can_repeat and not indirect and offset == nil and not (is_routed and options.after) then
       repeater.learn(plan, plan.object or self, on, size)
     end
   end

@@ -1,4 +1,5 @@
 -- The kinds of parameter: what each accepts, and how it reaches a kernel's slots.
+local count_keys = require("computeshader.core").count_keys
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local formats = require "computeshader.data.formats"
@@ -7,6 +8,9 @@ local objects = require "computeshader.base.objects"
 local types = require "computeshader.data.types"
 
 local parameters = {}
+
+---Returns true if the same value need not be bound again, and false for an object that is shared with a host.
+---@alias cs.Bind fun(values: any[], value: any, what: string): boolean?
 
 ---A parameter with `bind` puts its value into slots itself. One without has its value put in `slot`.
 ---@class cs.Parameter
@@ -23,7 +27,10 @@ local parameters = {}
 ---@field layout? cs.Layout of a value whose slots take its bytes and nothing else
 ---@field pieces? integer[] each such slot, followed by the offset of its bytes; by default `slot` takes them all
 ---@field slots? integer[] that take an object, if another one changes nothing but these and the inputs of formulas
----@field bind? fun(values: any[], value: any, what: string): boolean? true if the same value need not be bound again
+---@field bind? cs.Bind
+---@field unwrap? fun(value: any): any what a repeat goes by, for an argument that comes in a table
+---@field extra? cs.Extra where `unwrap` leaves the rest of that table
+---@field is_read_only? boolean the kernel never writes to the object
 ---@field counter_binding? integer
 ---@field label? string what messages call it
 ---@field keys? (string|integer)[] by which it may be given
@@ -133,8 +140,6 @@ local function check_contents(gpu, fields, wanted, what, matching)
     local format =
       '%s has the field "%s" in another place than the kernel does; list the fields in the same order'
     errors.raise("argument", format, what, misplaced)
-  elseif fields.size + -fields.size % 4 < layout.size then
-    errors.raise("argument", "%s needs a buffer of at least %d bytes, not %d", what, layout.size, fields.size)
   end
 end
 
@@ -158,14 +163,25 @@ end
 ---@param matching? cs.Matching
 ---@return cs.Parameter
 function parameters.buffer(gpu, slot, wanted, reads, writes, matching)
-  return object_parameter("buffer", wanted and types.spec(wanted), slot, function(value, what)
+  local fitting = setmetatable({}, { __mode = "k" })
+  local parameter = object_parameter("buffer", wanted and types.spec(wanted), slot, function(value, what)
     local fields = objects.fields_on(gpu, value, "Buffer", what)
     check_access(fields, reads, writes, what)
     parameters.check_alignment(fields, what)
-    if wanted then
+    if not wanted then
+      return
+    end
+    local cells, least = fields.cells, layouts.of(wanted, gpu.dialect.layout_rules).size
+    if wanted.fields or fitting[cells.layout] ~= cells.stride then -- only a struct's fit depends on the length
       check_contents(gpu, fields, wanted, what, matching)
+      fitting[cells.layout] = cells.stride
+    end
+    if fields.size + -fields.size % 4 < least then
+      errors.raise("argument", "%s needs a buffer of at least %d bytes, not %d", what, least, fields.size)
     end
   end)
+  parameter.is_read_only = not writes
+  return parameter
 end
 
 ---@param gpu cs.Device
@@ -230,7 +246,7 @@ end
 ---@return cs.Parameter
 function parameters.image(gpu, slot, type_name, wanted, reads, writes)
   local is_cube = type_name:find("Cube")
-  return object_parameter("image", type_name, slot, function(value, what)
+  local parameter = object_parameter("image", type_name, slot, function(value, what)
     local fields = objects.fields_on(gpu, value, "Image", what)
     check_access(fields, reads, writes, what)
     if fields.dimensions ~= wanted.dimensions then
@@ -257,6 +273,8 @@ function parameters.image(gpu, slot, type_name, wanted, reads, writes)
       )
     end
   end)
+  parameter.is_read_only = not writes
+  return parameter
 end
 
 ---Takes an image, or `{ image, sampler }`.
@@ -286,10 +304,22 @@ function parameters.texture(gpu, slot, sampler_slot, type_name, wanted)
         errors.raise("argument", '%s: integer images cannot be filtered; use filter = "nearest"', what)
       end
     end
-    bind_image(values, value, what)
     values[sampler_slot] = sampler
+    return bind_image(values, value, what) and nil
   end
-  return { kind = "texture", type = type_name, bind = bind, slots = { slot } }
+  local holder = setmetatable({}, { __mode = "v" })
+  local function unwrap(value)
+    holder.current = count_keys(value) == 2 and rawget(value, 2) or nil
+    return holder.current and rawget(value, 1) or value
+  end
+  return {
+    kind = "texture",
+    type = type_name,
+    bind = bind,
+    slots = { slot },
+    unwrap = unwrap,
+    extra = { holder = holder },
+  }
 end
 
 ---@param gpu cs.Device
@@ -339,7 +369,10 @@ function parameters.local_pointer(slot, type_name)
     end
     values[slot] = expect.whole(value.bytes, what, 1)
   end
-  return { kind = "local", type = type_name, bind = bind }
+  local function unwrap(value)
+    return getmetatable(value) == LocalMemory and value.bytes or LocalMemory -- which no repeat takes
+  end
+  return { kind = "local", type = type_name, bind = bind, unwrap = unwrap }
 end
 
 ---An array of blocks, images or textures. The driver may have dropped some of its elements.

@@ -1,4 +1,5 @@
 -- How a table of arguments reaches a kernel's slots. It is worked out once a kernel, so that a run is cheap.
+local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local geometry = require "computeshader.run.geometry"
 local hidden = require "computeshader.data.hidden"
@@ -13,6 +14,7 @@ local plan = {}
 ---@field group_size? integer[] where the driver does not reflect one, or reflects another
 ---@field tile? { size: integer[], group_size: integer[] } the items that a group of work items takes, and that group
 ---@field codecs? userdata[] for slots that a parameter fills besides its own
+---@field table_slot? integer of the buffer that holds captured tables
 ---@field reporter? cs.Reporter
 ---@field counts_in_ints? boolean its items work out their own ids, as ints from 0
 ---@field variant? any the key of this build
@@ -43,13 +45,15 @@ local plan = {}
 ---@field by_key table<string|integer, cs.Parameter|false> false where two claim the key
 ---@field owner cs.Kernel|false while this is the variant that runs
 ---@field run function `Kernel:run`, for the owner. Given the plan instead, it only puts the arguments into `values`.
+---@field can_repeat boolean
 ---@field make_run function what made `run`, which is kept for as long as some plan holds it
+---@field offer function hands a run's values to the core, as a repeat
 ---@field repeater? userdata
 ---@field repeats_with? cs.Formulas those that the repeater was made for
 ---@field given any[] by parameter and then by extra, as the last full run had them; weak
 ---@field binds function[] by parameter, of those that have one
 ---@field values any[] by slot; weak, so that it keeps no argument alive
----@field bound any[] by parameter, the object that its slots hold already, and that run's `channel`; weak
+---@field bound table by parameter, the object that its slots hold already, and that run's `channel`; weak
 ---@field counters? cs.Parameter[]
 ---@field report_slot? integer of `hidden.REPORT`
 ---@field takes_size? boolean it is given `hidden.SIZE`, and leaves out the items beyond it
@@ -101,6 +105,9 @@ local function add_parameter(self, parameter)
   if parameter.position then
     claim(parameter.position)
   end
+  if parameter.extra then
+    table.insert(self.extras, parameter.extra)
+  end
   if parameter.counter_binding then
     self.counters = self.counters or {}
     table.insert(self.counters, parameter)
@@ -123,6 +130,7 @@ function plan.new(gpu, name, signature, group_size)
     bound = setmetatable({}, { __mode = "v" }),
     given = setmetatable({}, { __mode = "v" }),
     owner = false,
+    offer = core.repeat_run,
     codecs = signature.codecs or {},
     whole_groups = signature.whole_groups,
     counts_in_ints = signature.counts_in_ints,

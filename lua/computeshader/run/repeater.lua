@@ -34,9 +34,9 @@ local function append(list, ...)
 end
 
 ---@param layout? cs.Layout
----@return boolean
-local function is_scalar(layout)
-  return layout ~= nil and layout.type.kind == "scalar"
+---@return string? name nil unless it is a scalar's
+local function scalar_of(layout)
+  return layout and layout.type.kind == "scalar" and layout.type.name or nil
 end
 
 ---@param parameter cs.Parameter|cs.Extra
@@ -56,16 +56,15 @@ local function describe_parameter(parameter, formulas)
   for _, input in ipairs(formulas and formulas.inputs or {}) do
     local reading = input.reading
     if reading and reading.source == (parameter.holder or parameter) then
-      local number = parameter.holder and layout or reading.layout
-      if slots or is_scalar(number) then
-        append(readings, input.index, reading.offset or 0, slots and 0 or SCALARS[number.type.name])
+      local scalar = scalar_of(parameter.holder and layout or reading.layout)
+      if slots or scalar then
+        append(readings, input.index, reading.offset or 0, slots and 0 or SCALARS[scalar])
       end
     end
   end
   return {
     codec = layout and layout.codec,
-    is_counted = parameter.is_counted
-      or not parameter.holder and is_scalar(layout) and layout.type.name ~= "float",
+    is_counted = parameter.is_counted or not parameter.holder and (scalar_of(layout) or "float") ~= "float",
     pieces = pieces,
     slots = slots,
     readings = readings,
@@ -112,24 +111,26 @@ local function new(plan, object, formulas)
   return core.repeater(description)
 end
 
+---`core.repeat_run` for a kernel that has been given an object of a host such as LÖVE, which has work to do first.
+function repeater.offer_shared(own, kernel, size, options, ...)
+  for i = 1, select("#", ...) do
+    local fields, _, is_alive = inspect((select(i, ...)))
+    if is_alive and fields.before_use then
+      fields.before_use()
+    end
+  end
+  return core.repeat_run(own, kernel, size, options, ...)
+end
+
 ---Lets later runs repeat the one that has just been launched.
 ---@param plan cs.Plan
 ---@param object cs.Kernel
 ---@param queue cs.Queue
 ---@param size any
 function repeater.learn(plan, object, queue, size)
-  if not repeater.can_repeat(plan) then
-    return
-  end
-  local given, bound, binds, extras, count = plan.given, plan.bound, plan.binds, plan.extras, #plan.parameters
-  for i = 1, count do
-    local fields = binds[i] and given[i] ~= bound[i] and inspect(given[i])
-    if fields and fields.before_use then -- an object shared with a host has work to do before each run
-      return
-    end
-  end
-  for i = 1, #extras do
-    given[count + i] = extras[i].holder.current
+  local given, extras, count = plan.given, plan.extras, #plan.parameters
+  for i, extra in ipairs(extras) do
+    given[count + i] = extra.holder.current
   end
   local checks, shape = plan.checks, plan.geometry
   local formulas = checks and checks.formulas
