@@ -1,5 +1,5 @@
 -- An endless world, a billion cells from its centre. Chunks are made between frames as they come near, and
--- nothing ever waits for the device. The arrow keys steer.
+-- no frame waits for the device. The arrow keys steer.
 local compute = require "computeshader.love"
 local lang = require "computeshader.lang"
 local noise = require "computeshader.noise"
@@ -48,20 +48,17 @@ local function paint(picture, origin)
 end
 
 local gpu = compute.open()
-local painter = gpu:kernel({ "image", "ivec2" }, paint, { async = true })
+local painter = gpu:kernel({ "image", "ivec2" }, paint)
 local draft = gpu:image("rgba8", { SIDE, SIDE })
 
 -- The camera is the window's top left corner. On the host a float has 64 bits, which is plenty.
 local camera, heading = { x = 1e9, y = -1e9 }, { x = 0.2, y = 0 }
-local chunks, pending, most_pending = {}, 0, gpu.type == "gpu" and 32 or 2
+local MOST_PENDING = gpu.type == "gpu" and 32 or 1
+local chunks, pending = {}, 0
 
 ---A readback holds the pixels as of its call, so the next chunk can use the same image at once.
 local function request(chunk)
-  local arguments = { picture = draft, origin = { chunk.x, chunk.y } }
-  if not painter:ready(draft, arguments) then
-    return
-  end
-  painter:run(draft, arguments)
+  painter:run(draft, { picture = draft, origin = { chunk.x, chunk.y } })
   chunk.is_requested, pending = true, pending + 1
   draft:read_async():on_complete(function(readback, failure)
     assert(not failure, failure)
@@ -71,7 +68,7 @@ local function request(chunk)
 end
 
 ---Keeps the chunks in view and a ring around them, forgets the rest, and asks for the nearest missing ones.
-local function update_chunks()
+local function update_chunks(most_pending)
   local width, height = graphics.getDimensions()
   local kept, missing = {}, {}
   for row = floor(camera.y / SIDE) - 1, floor((camera.y + height) / SIDE) + 1 do
@@ -99,6 +96,13 @@ local function update_chunks()
   end
 end
 
+---A driver may compile a kernel at its first run, so the first view is made before the first frame.
+function love.load()
+  update_chunks(math.huge)
+  gpu:finish()
+  gpu:poll()
+end
+
 local function axis(back, forward)
   return (love.keyboard.isDown(forward) and 1 or 0) - (love.keyboard.isDown(back) and 1 or 0)
 end
@@ -109,7 +113,7 @@ function love.update(seconds)
   end
   camera.x, camera.y = camera.x + heading.x * SPEED * seconds, camera.y + heading.y * SPEED * seconds
   gpu:poll()
-  update_chunks()
+  update_chunks(MOST_PENDING)
 end
 
 function love.keypressed(key)
