@@ -29,7 +29,7 @@ local function small_tiles(looks_back)
     matmul = shapes.gpu_with_subgroups.matmul,
     small_matmul = setmetatable({ below = 20000 }, { __index = shapes.gpu.small_matmul }),
     tiny_matmul = setmetatable({ below = 0 }, { __index = shapes.gpu.tiny_matmul }),
-    matmul_rows = { columns = 8, terms = 32, items = 64, groups = 200, least_terms = 128 },
+    matmul_rows = { columns = 8, terms = 32, items = 64, groups = 400, least_terms = 128 },
     narrow_matmul = shapes.gpu.narrow_matmul,
     flat_matmul = shapes.gpu.flat_matmul,
   }

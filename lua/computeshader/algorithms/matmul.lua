@@ -6,7 +6,7 @@ local groups = require "computeshader.algorithms.groups"
 local ceil, floor, min, max = math.ceil, math.floor, math.min, math.max
 
 ---Parts that one item adds up.
-local FAN = 64
+local FAN = 288
 
 ---@class cs.MatmulPlan
 ---@field kernel cs.Kernel
@@ -66,7 +66,7 @@ end
 local function plan_tiles(job, block, m, n, k)
   local across, down = ceil(n / (block.across * block.columns)), ceil(m / (block.down * block.rows))
   return {
-    kernel = job:kernel(kernels.by_groups, block, access_for(n), k % block.depth == 0),
+    kernel = job:kernel(kernels.by_groups, block, n % 4 == 0, k % block.depth == 0),
     across = across * block.across * block.down,
     down = down,
     depth = depth_for(k, across * down, block, block.depth),
@@ -115,7 +115,8 @@ return function(job, out, a, b, m, n, k)
     local fewer = ceil(parts / FAN)
     level = level + 1
     local totals = fewer > 1 and job:totals(level, "float", fewer * m * n) or out
-    job:run(job:kernel(kernels.adder), fewer * m * n, { totals, sums, m * n, parts, FAN })
+    local adder = job:kernel(kernels.adder, parts > 8 and 32 or 4)
+    job:run(adder, { m * n, fewer }, { totals, sums, m * n, parts, FAN })
     sums, parts = totals, fewer
   end
   return out

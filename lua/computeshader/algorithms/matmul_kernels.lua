@@ -19,6 +19,7 @@ local global_id, group_id, local_id = lang.global_id, lang.group_id, lang.local_
 ---@field rows integer in an item's block; on a GPU, a multiple of 4
 ---@field columns integer a multiple of 4
 ---@field depth integer terms that are added at a time
+---@field terms? integer that an item working alone loads at once
 ---@field groups integer how many keep the device busy; with fewer, the terms are divided into parts
 
 ---How a kernel reaches four columns at once: "aligned" if `n` is a multiple of 4, and otherwise the lesser of `n` and 4.
@@ -60,24 +61,62 @@ local function columns_by(access)
   return load, store
 end
 
+---The same for a tile whose rows are not aligned. A quad's columns are `WIDTH` apart, so that neighbouring items
+---still reach neighbouring elements.
+---@param WIDTH integer quads across the tile
+---@return function load
+---@return function store
+local function spread_columns(WIDTH)
+  local function first_column(quad)
+    return quad + 3 * WIDTH * group_id(0)
+  end
+  local function load(matrix, row, quad, n)
+    local four = vec4(0)
+    for i = 0, unroll(3) do
+      four[i] = matrix[row * n + min(first_column(quad) + i * WIDTH, n - 1)]
+    end
+    return four
+  end
+  local function store(matrix, row, quad, n, four)
+    for i = 0, unroll(3) do
+      if first_column(quad) + i * WIDTH < n then
+        matrix[row * n + first_column(quad) + i * WIDTH] = four[i]
+      end
+    end
+  end
+  return load, store
+end
+
 ---Items work alone. A run from a `start` above 0 adds its terms to the sums that are there.
 ---@type cs.KernelMaker
 function kernels.by_items(_, block, access)
   local load_columns, store_columns = columns_by(access)
   local ROWS, QUADS = block.rows, idiv(block.columns, 4)
+  local TERMS = block.terms or 1
+  local function add_terms(sums, a, b, m, n, k, first, COUNT)
+    local top, left, from_b = global_id(1) * ROWS, global_id(0) * QUADS, array("vec4", COUNT * QUADS)
+    for i = 0, unroll(COUNT * QUADS - 1) do
+      from_b[i] = load_columns(b, first + idiv(i, QUADS), left + i % QUADS, n)
+    end
+    for i = 0, unroll(COUNT * ROWS - 1) do
+      local term, row = idiv(i, ROWS), i % ROWS
+      local from_a = a[min(top + row, m - 1) * k + first + term]
+      for quad = 0, unroll(QUADS - 1) do
+        sums[row * QUADS + quad] = sums[row * QUADS + quad] + from_a * from_b[term * QUADS + quad]
+      end
+    end
+  end
   local function multiply_blocks(out, a, b, m, n, k, depth, start)
     local top, left, first = global_id(1) * ROWS, global_id(0) * QUADS, start + global_id(2) * depth
-    local sums, from_b = array("vec4", ROWS * QUADS), array("vec4", QUADS)
-    for term = first, first + min(depth, k - first) - 1 do
-      for quad = 0, unroll(QUADS - 1) do
-        from_b[quad] = load_columns(b, term, left + quad, n)
+    local sums, stop = array("vec4", ROWS * QUADS), first + min(depth, k - first)
+    if TERMS > 1 then
+      for term = first, stop - TERMS, TERMS do
+        add_terms(sums, a, b, m, n, k, term, TERMS)
       end
-      for row = 0, unroll(ROWS - 1) do
-        local from_a = a[min(top + row, m - 1) * k + term]
-        for quad = 0, unroll(QUADS - 1) do
-          sums[row * QUADS + quad] = sums[row * QUADS + quad] + from_a * from_b[quad]
-        end
-      end
+      first = stop - (stop - first) % TERMS
+    end
+    for term = first, stop - 1 do
+      add_terms(sums, a, b, m, n, k, term, 1)
     end
     for row = 0, unroll(ROWS - 1) do
       if top + row < m then
@@ -100,12 +139,15 @@ end
 
 ---A group multiplies one slab of `depth` terms in shared memory, while it fetches the next for a second copy.
 ---@type cs.KernelMaker
-function kernels.by_groups(_, block, access, has_whole_slabs)
-  local load_columns, store_columns = columns_by(access)
+function kernels.by_groups(_, block, is_aligned, has_whole_slabs)
   local DOWN, ACROSS, DEPTH, ITEMS = block.down, block.across, block.depth, block.down * block.across
   local ROWS, QUADS = block.rows, idiv(block.columns, 4)
   -- A slab has a line of vec4s for each term. Those of `a` are padded, to spread the terms over the banks.
   local HEIGHT, WIDTH = idiv(DOWN * ROWS, 4), ACROSS * QUADS
+  local load_columns, store_columns = spread_columns(WIDTH)
+  if is_aligned then
+    load_columns, store_columns = columns_by("aligned")
+  end
   local A_LINE, A_FOURS, B_FOURS = HEIGHT + 1, idiv(HEIGHT * DEPTH, ITEMS), idiv(WIDTH * DEPTH, ITEMS)
   -- An item fetches A_FOURS neighbouring terms from each of four rows of `a`.
   local STEPS, loads_pairs = idiv(DEPTH, A_FOURS), has_whole_slabs and A_FOURS == 2
@@ -242,19 +284,19 @@ function kernels.by_rows(shape, access, loads_fours)
   return TYPES, multiply_rows, { group_size = shape.matmul_rows.items, unchecked = true }
 end
 
----Adds each `fan` neighbouring matrices of `size` elements into one.
+---Adds each `fan` neighbouring matrices of `size` elements into one. It loads `LOADS` terms at once.
 ---@type cs.KernelMaker
-function kernels.adder(shape)
+function kernels.adder(shape, LOADS)
   local function add_parts(out, parts, size, count, fan)
-    local at, first, sum = global_id(0) % size, idiv(global_id(0), size) * fan, 0.0
+    local at, first, sum = global_id(0), global_id(1) * fan, 0.0
     local last = min(first + fan, count) - 1
-    for top = first, last, 4 do
-      for i = 0, unroll(3) do
+    for top = first, last, LOADS do
+      for i = 0, unroll(LOADS - 1) do
         local term = parts[min(top + i, last) * size + at]
         sum = sum + (top + i <= last and term or 0.0)
       end
     end
-    out[global_id(0)] = sum
+    out[global_id(1) * size + at] = sum
   end
   return { "float[]", "float[]", "int", "int", "int" },
     add_parts,
