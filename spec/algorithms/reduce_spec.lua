@@ -61,9 +61,13 @@ helpers.in_each_shape("Reductions", function(gpu, it, shape)
         algorithms.reduce(gpu:buffer("float", list), add_square, 0)
       end)
     end
-    support.raises("kernel", "it is 0 where a is -3", function()
-      algorithms.reduce(gpu:buffer("int", { 4, -3 }), math.max, 0)
-    end)
+    for _, length in ipairs({ 2, 999 }) do
+      local buffer = gpu:buffer("int", length)
+      buffer:write({ 4, -3 })
+      support.raises("kernel", "it is 0 where a is -3", function()
+        algorithms.reduce(buffer, math.max, 0)
+      end)
+    end
   end)
 
   it("need an identity on the left only, and let it round", function()

@@ -23,7 +23,7 @@ local function check_with_values(gpu, element, list, ranks, bits)
 end
 
 helpers.in_each_shape("sort", function(gpu, it, shape)
-  local span = shape.cooperates and 256 * shape.sort.rows or shape.sort.run
+  local span = shape.cooperates and 256 * shape.sort.rows * shape.sort.rounds or shape.sort.run
 
   it("orders uint keys at any length", function()
     for _, length in ipairs(helpers.lengths(128, 256, span, shape.sort.alone or 19 * span)) do

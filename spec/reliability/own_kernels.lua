@@ -54,10 +54,7 @@ local function exercise_vectors(width, height)
   assert(count:get(0) > 70)
 end
 
-local large_tiles = setmetatable(
-  { small_matmul = { below = 0 }, tiny_matmul = { below = 0 } },
-  { __index = shapes.gpu_with_subgroups }
-)
+local large_tiles = setmetatable({ tiny_matmul = { below = 0 } }, { __index = shapes.gpu_with_subgroups })
 for _, shape in ipairs({ shapes.cpu, shapes.cpu_with_loop_limit, shapes.gpu, helpers.SMALL_TILES }) do
   helpers.with_shape(shape, function()
     exercise("float", 4999)

@@ -73,21 +73,35 @@ end
 
 ---@param QUADS integer how many fours of numbers are loaded at once; 0 for other elements
 ---@return function add_range which combines the elements from `first`, a multiple of 4, up to `stop` into a total
-local function new_range_adder(combine, element, QUADS)
-  local VECTOR = QUADS > 0 and elements[element].vector
+local function new_range_adder(fn, element, QUADS)
+  local combine, kind = new_combiner(fn, element), elements[element] or {}
+  local VECTOR, to_bits = kind.vector, kind.to_bits
+
+  ---Checking each number would take longer than loading it, so that is done only if the identity changes some bit.
+  local function total_of_quads(values, quad, identity)
+    local held, part, changes = lang.array(VECTOR, QUADS), identity, lang.uint(0)
+    for i = 0, unroll(QUADS - 1) do
+      held[i] = lang.load4(values, int(quad + i))
+    end
+    for i = 0, unroll(4 * QUADS - 1) do
+      local value = held[idiv(i, 4)][i % 4]
+      part, changes =
+        fn(part, value), lang.bor(changes, lang.bxor(to_bits(fn(identity, value)), to_bits(value)))
+    end
+    if changes ~= 0 then
+      for i = 0, 4 * QUADS - 1 do
+        combine(identity, values[int(4 * quad + i)], identity)
+      end
+    end
+    return part
+  end
+
   return function(total, values, first, stop, identity)
     local rest = first
     if QUADS > 0 then
       rest = int(stop - int(stop - first) % (4 * QUADS))
       for quad = idiv(first, 4), idiv(rest, 4) - 1, QUADS do
-        local held, part = lang.array(VECTOR, QUADS), identity
-        for i = 0, unroll(QUADS - 1) do
-          held[i] = lang.load4(values, int(quad + i))
-        end
-        for i = 0, unroll(4 * QUADS - 1) do
-          part = combine(part, held[idiv(i, 4)][i % 4], identity)
-        end
-        total[0] = combine(total[0], part, identity)
+        total[0] = combine(total[0], total_of_quads(values, quad, identity), identity)
       end
     end
     for i = rest, int(stop - 1) do
@@ -99,7 +113,7 @@ end
 ---Each item reduces a span.
 local function by_items(shape, fn, element)
   local list = cs.array(element)
-  local add_range = new_range_adder(new_combiner(fn, element), element, elements[element] and 1 or 0)
+  local add_range = new_range_adder(fn, element, elements[element] and 1 or 0)
   local function reduce(totals, values, count, span, identity)
     local first, total = int(lang.global_id(0) * span), lang.array(element, 1)
     total[0] = identity
@@ -114,7 +128,7 @@ end
 local function by_groups(shape, fn, element)
   local ITEMS, LEVELS, list = shape.items, lang.trailing_zeros(shape.items), cs.array(element)
   local combine, IS_NUMBER = new_combiner(fn, element), elements[element] ~= nil
-  local add_range = new_range_adder(combine, element, IS_NUMBER and idiv(shape.fold.bytes, 16) or 0)
+  local add_range = new_range_adder(fn, element, IS_NUMBER and idiv(shape.fold.bytes, 16) or 0)
   local FINISHES = IS_NUMBER and shape.looks_back or false
 
   ---Combines the parts of the first `holders` items into the first item's total.

@@ -7,6 +7,8 @@ local ceil, floor, min, max = math.ceil, math.floor, math.min, math.max
 
 ---Parts that one item adds up.
 local FAN = 288
+---Starting a tile and storing it take as long as so many terms.
+local TILE_OVERHEAD = 40
 
 ---@class cs.MatmulPlan
 ---@field kernel cs.Kernel
@@ -21,13 +23,28 @@ local function access_for(n)
   return n % 4 == 0 and "aligned" or min(n, 4)
 end
 
+---Large tiles take turns on the device's units, so the best number of parts is one that leaves few idle in the last turn.
+---@return integer parts
+local function evenest_parts(k, used, units, most)
+  local best, least_time = 1, math.huge
+  for parts = 1, most do
+    -- A group that has a unit to itself cannot keep it busy.
+    local time = max(ceil(used * parts / units), 1.25) * (k / parts + TILE_OVERHEAD)
+    if time < least_time then
+      best, least_time = parts, time
+    end
+  end
+  return best
+end
+
 ---@param k integer
 ---@param used number groups that the product takes in one part
 ---@param tiling table
 ---@param multiple integer
 ---@return integer depth
 local function depth_for(k, used, tiling, multiple)
-  local parts = max(1, min(floor(tiling.groups / used + 0.5), floor(k / tiling.least_terms)))
+  local parts = max(1, floor(min(tiling.groups / used + (tiling.units and 0 or 0.5), k / tiling.least_terms)))
+  parts = tiling.units and evenest_parts(k, used, tiling.units, parts) or parts
   return min(k, multiple * ceil(k / parts / multiple))
 end
 
@@ -88,7 +105,7 @@ local function plan_for(job, m, n, k)
   elseif m * n < shape.tiny_matmul.below or min(m, n) <= 64 then
     return plan_tiles(job, shape.tiny_matmul, m, n, k)
   end
-  return plan_tiles(job, m * n < shape.small_matmul.below and shape.small_matmul or shape.matmul, m, n, k)
+  return plan_tiles(job, shape.matmul, m, n, k)
 end
 
 ---@param job cs.Job

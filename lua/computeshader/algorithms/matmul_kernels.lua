@@ -19,6 +19,7 @@ local global_id, group_id, local_id = lang.global_id, lang.group_id, lang.local_
 ---@field rows integer in an item's block; on a GPU, a multiple of 4
 ---@field columns integer a multiple of 4
 ---@field depth integer terms that are added at a time
+---@field units? integer the device's, over which the groups are to be spread evenly
 ---@field terms? integer that an item working alone loads at once
 ---@field groups integer how many keep the device busy; with fewer, the terms are divided into parts
 

@@ -1,4 +1,5 @@
 -- The radix sort for GPUs, where each group takes a tile. No group waits for another.
+-- It goes through the tile in `rounds` of `rows`, which keeps the kernel small and its keys in few registers.
 --
 -- With many tiles, a scan turns their counts into places. With few, that run would cost more than its work, so each
 -- tile also adds its counts to a row of sums that FAN tiles share, and finds its places by adding up a few rows.
@@ -25,7 +26,8 @@ local int, atomic_add, band, popcount = lang.int, lang.atomic_add, lang.band, la
 
 ---@type cs.KernelMaker
 local function counter(_, tiling, key)
-  local digit_of, to_bits, ROWS = radix.digit_reader(key), elements[key].to_bits, idiv(tiling.rows, 4)
+  local digit_of, to_bits, ROWS =
+    radix.digit_reader(key), elements[key].to_bits, idiv(tiling.rows * tiling.rounds, 4)
   local TILE, SCANS = 4 * ITEMS * ROWS, not tiling.below
   local function count_tiles(counts, keys, count, shift, mask, sums, half)
     local item, tile, tiles, tally = local_id(0), group_id(0), lang.group_count(0), shared("int", DIGITS)
@@ -109,6 +111,7 @@ end
 
 ---Turns each sub-group's tally of each digit into where those keys start in the sorted tile.
 ---@return integer start of the digit that has this item's number
+---@return integer total of that digit
 local function scan_tallies(tallies)
   local digit, total, before = local_id(0), 0, array("int", SUBGROUPS)
   for subgroup = 0, unroll(SUBGROUPS - 1) do
@@ -118,7 +121,7 @@ local function scan_tallies(tallies)
   for subgroup = 0, unroll(SUBGROUPS - 1) do
     tallies[subgroup * DIGITS + digit] = start + before[subgroup]
   end
-  return start
+  return start, total
 end
 
 ---Each sub-group loads one contiguous part of the tile, in rows of 32.
@@ -143,23 +146,22 @@ local function stage(staged, places, held)
   barrier()
 end
 
----A tile is sorted in shared memory first, so that neighbouring items write to neighbouring places.
+---The keys of a round are sorted in shared memory first, so that neighbouring items write to neighbouring places.
 ---@type cs.KernelMaker
 local function mover(_, tiling, key, value)
-  local TILE, ROWS, digit_of = ITEMS * tiling.rows, tiling.rows, radix.digit_reader(key)
+  local ROUND, ROWS, ROUNDS, digit_of =
+    ITEMS * tiling.rows, tiling.rows, tiling.rounds, radix.digit_reader(key)
   local has_values, key_kind, value_kind = value ~= false, elements[key], elements[value or key]
   local key_bits, key_of, last_key = key_kind.to_bits, key_kind.from_bits, key_kind.last
   local value_bits, value_of = value_kind.to_bits, value_kind.from_bits
   local SCANS, USES_BARRIERS = not tiling.below, tiling.uses_barriers or false
-  local function move_tiles(new_keys, keys, new_values, values, counts, count, shift, mask, sums, half)
+  ---@return integer target for the next round
+  local function move_round(new_keys, keys, new_values, values, start, length, shift, mask, target)
     -- `staged` holds each sub-group's tallies until the keys know their places.
-    local staged, offsets = shared("int", math.max(TILE, SUBGROUPS * DIGITS)), shared("int", DIGITS)
+    local staged, offsets = shared("int", math.max(ROUND, SUBGROUPS * DIGITS)), shared("int", DIGITS)
     local held, places, targets = array("uint", ROWS), array("int", ROWS), array("int", ROWS)
-    local item, start = local_id(0), group_id(0) * TILE
-    local length = count - start
+    local item = local_id(0)
     load_rows(held, keys, start, length, key_bits, last_key)
-    local target = SCANS and int(counts[item * lang.group_count(0) + group_id(0)])
-      or target_from_sums(counts, sums, half)
     for subgroup = 0, unroll(SUBGROUPS - 1) do
       staged[subgroup * DIGITS + item] = (subgroup * DIGITS + item) * INDEX
     end
@@ -168,7 +170,8 @@ local function mover(_, tiling, key, value)
       places[row] = rank_in_subgroup(staged, digit_of(held[row], shift, mask), USES_BARRIERS)
     end
     barrier()
-    offsets[item] = target - scan_tallies(staged)
+    local first, total = scan_tallies(staged)
+    offsets[item] = target - first
     barrier()
     for row = 0, unroll(ROWS - 1) do
       places[row] = places[row] % INDEX + staged[idiv(places[row], INDEX)]
@@ -193,6 +196,17 @@ local function mover(_, tiling, key, value)
         end
       end
     end
+    return target + total
+  end
+  local function move_tiles(new_keys, keys, new_values, values, counts, count, shift, mask, sums, half)
+    local first = group_id(0) * ROUNDS * ROUND
+    local target = SCANS and int(counts[local_id(0) * lang.group_count(0) + group_id(0)])
+      or target_from_sums(counts, sums, half)
+    for round = 0, math.min(ROUNDS - 1, idiv(count - first - 1, ROUND)) do
+      local start = first + round * ROUND
+      target = move_round(new_keys, keys, new_values, values, start, count - start, shift, mask, target)
+      barrier()
+    end
   end
   local keys, values = key .. "[]", (value or key) .. "[]"
   local types = { keys, keys, values, values, "uint[]", "int", "int", "int", "uint[]", "int" }
@@ -204,11 +218,11 @@ end
 return function(job, sort)
   local shape, from, to, count = job.shape, sort.own, sort.spare, sort.count
   local tiling = count < shape.small_sort.below and shape.small_sort or shape.sort
-  local tiles, scans = math.ceil(count / (ITEMS * tiling.rows)), not tiling.below
+  local tiles, scans = math.ceil(count / (ITEMS * tiling.rows * tiling.rounds)), not tiling.below
   local count_tiles, move_tiles =
     job:kernel(counter, tiling, sort.key), job:kernel(mover, tiling, sort.key, sort.value)
   local counts = job:scratch("counts", "uint", tiles * DIGITS)
-  local sums = job:zeros("digit sums", 2 * SUM_ROWS * DIGITS) -- only the first half stays so
+  local sums = job:zeros("digit sums", scans and 1 or 2 * SUM_ROWS * DIGITS) -- only the first half stays so
   local half = 0
   for shift = 0, sort.bits - 1, DIGIT_BITS do
     local mask = radix.mask(sort.bits, shift)
@@ -221,9 +235,9 @@ return function(job, sort)
       tiles * ITEMS,
       { to.keys, from.keys, to.values, from.values, counts, count, shift, mask, sums, half }
     )
-    from, to, half = to, from, 1 - half
+    from, to, half = to, from, scans and 0 or 1 - half
   end
-  if half == 1 and not scans then
+  if half == 1 then
     sums:fill(0, job.options)
   end
   jobs.trust(sums)

@@ -25,25 +25,24 @@ local function for_gpu(overrides)
     fold = { bytes = 64, groups = 2048 },
     compact = { rows = 2, copied_rows = 8, groups = 1024, scans_from = 2 ^ 21 },
     merge = { items = 256, fan = 8, up_to = 2 ^ 17 },
-    sort = { rows = 24 },
+    sort = { rows = 16, rounds = 2 },
     -- The radix sort takes up to 1,024 of these tiles without a scan.
-    small_sort = { rows = 8, below = 2 ^ 21 },
+    small_sort = { rows = 8, rounds = 1, below = 2 ^ 21 },
     random = { items = 256, groups = 1024 },
     histogram = { items = 256, rows = 2, span = 8192, groups = 1024 },
     -- A whole row of up to 2^12 points takes one pass. Other passes keep at least 64 bytes together.
     fft = { items = 256, row_bits = 12, bits = 9 },
-    matmul = { down = 16, across = 16, rows = 8, columns = 8, depth = 8, groups = 1, least_terms = 256 },
-    -- Large tiles would leave much of the device idle on a product of few elements.
-    small_matmul = {
+    matmul = {
       down = 16,
-      across = 8,
+      across = 16,
       rows = 8,
       columns = 8,
       depth = 8,
-      groups = 528,
+      groups = 512,
+      units = 132,
       least_terms = 128,
-      below = 3 * 2 ^ 20,
     },
+    -- Large tiles would leave much of the device idle on a product of few elements.
     tiny_matmul = {
       down = 16,
       across = 16,
@@ -57,13 +56,13 @@ local function for_gpu(overrides)
     matmul_rows = { columns = 8, terms = 64, items = 128, groups = 1024, least_terms = 2048 },
     narrow_matmul = { up_to = 8, down = 128, across = 1, rows = 1, columns = 4, groups = 1, least_terms = 64 },
     flat_matmul = {
-      up_to = 8,
+      up_to = 16,
       down = 1,
       across = 128,
-      rows = 2,
+      rows = 4,
       columns = 4,
       terms = 8,
-      groups = 512,
+      groups = 1024,
       least_terms = 32,
     },
   }
@@ -81,14 +80,23 @@ shapes.gpu_with_subgroups = for_gpu({
   scan = { items = 512, rows = 16 },
   small_scan = { items = 256, rows = 4, below = 2 ^ 23 },
   merge = { items = 1024, fan = 8, up_to = 2 ^ 17 },
-  sort = { rows = 32 },
-  matmul = { down = 8, across = 16, rows = 16, columns = 8, depth = 8, groups = 1, least_terms = 256 },
+  matmul = {
+    down = 8,
+    across = 16,
+    rows = 16,
+    columns = 8,
+    depth = 8,
+    groups = 512,
+    units = 132,
+    least_terms = 128,
+  },
 })
 
 ---Its OpenCL has quick sub-group barriers, and starts groups quickly. Its OpenGL has neither.
 shapes.opencl_with_subgroups = setmetatable({
   compact = { rows = 2, copied_rows = 32, groups = 8192, scans_from = 2 ^ 21 },
-  sort = { rows = 32, uses_barriers = true },
+  sort = { rows = 32, rounds = 1, uses_barriers = true },
+  small_sort = { rows = 4, rounds = 2, below = 2 ^ 21 }, -- more rows take too long to build
 }, { __index = shapes.gpu_with_subgroups })
 
 shapes.cpu = {
