@@ -228,6 +228,9 @@ function source.environment(closure)
   return getfenv and getfenv(closure) or select(2, upvalue(closure, "_ENV"))
 end
 
+-- A kernel compares each new closure with the same old one.
+local dumps = setmetatable({}, { __mode = "k" })
+
 ---@param a function
 ---@param b any
 ---@return boolean is_same whether they are closures of one function, and so differ only in their upvalues
@@ -236,7 +239,8 @@ function source.is_same_function(a, b)
     return false
   end
   local ok, code = pcall(string.dump, b)
-  return ok and code == select(2, pcall(string.dump, a)) and source.environment(a) == source.environment(b)
+  dumps[a] = dumps[a] or select(2, pcall(string.dump, a))
+  return ok and code == dumps[a] and source.environment(a) == source.environment(b)
 end
 
 return source
