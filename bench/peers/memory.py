@@ -131,6 +131,7 @@ def images(*sides):
 
 
 def byte_buffers(count):
+    """Only a large one compares: NVIDIA keeps ModernGL's smaller buffers on the host, so no byte would travel."""
     values = np.full(count, 0.5, np.float32)
     source, target = peer.upload(values), peer.upload(values)
     transfers(f"{count} floats", peer, source.read, (source,), (target,), values)
@@ -147,8 +148,7 @@ if peer.zeros:
     for sides in SIDES:
         grids(*sides)
 else:
-    for count in COUNTS:
-        byte_buffers(count)
+    byte_buffers(LARGE)
 if peer.images:
     for sides in *SIDES, (101, 99, 97):
         images(*sides)

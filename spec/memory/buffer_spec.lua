@@ -173,6 +173,21 @@ support.on_each_backend("a buffer", function(gpu)
     assert.same({ 9, 9 }, inner:totable())
   end)
 
+  -- On NVIDIA a short read is over once every word of its target has changed from this one.
+  it("gives back any word, at any offset, straight after it is written", function()
+    local buffer = gpu:buffer("uint8", 12)
+    for _, word in ipairs({ "\201\163\214\255", "abcd", "\201\163\214\255" }) do
+      local bytes = word .. "1234" .. word
+      for offset = 0, 8 do
+        local range = { offset = offset, count = 4 - offset % 2 }
+        buffer:fill(0)
+        buffer:write(bytes)
+        assert.equal(bytes:sub(offset + 1, offset + range.count), buffer:read(range))
+        assert.equal(bytes:sub(offset + 1, offset + range.count), buffer:read_async(range):read())
+      end
+    end
+  end)
+
   it("holds in a readback the contents as of the call", function()
     local buffer = gpu:buffer("int", { 1, 2, 3 })
     local first = buffer:read_async()

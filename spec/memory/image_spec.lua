@@ -184,13 +184,14 @@ support.on_each_backend("an image", function(gpu)
     end
   end)
 
-  -- From a MiB on, a GPU's images are cleared and copied by kernels of the library's own.
+  -- A GPU's large images are cleared and copied by kernels of the library's own.
   for format, sides in pairs({
     r8 = { 1031, 1027 },
     r8i = { 128, 95, 93 },
     r16_snorm = { 730, 729 },
     r16f = { 731, 729 },
     rgba8 = { 517, 515 },
+    r16 = { 83, 86, 85 },
     r32i = { 67, 66, 65 },
     rgba16f = { 367, 365 },
     rgba32f = { 261, 259 },

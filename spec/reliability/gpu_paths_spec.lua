@@ -15,8 +15,8 @@ local function assert_pass(backend, variables)
 end
 
 describe("the transfers that only a GPU takes, on gl", function()
-  it("pass the specs of buffers and images, with Mesa under another name #cpu", function()
-    assert_pass("gl", "force_gl_renderer=disguised SPEC_GL_DEVICE=disguised")
+  it("pass the specs of buffers and images, with Mesa under NVIDIA's name #cpu", function()
+    assert_pass("gl", "force_gl_renderer=disguised force_gl_vendor=NVIDIA SPEC_GL_DEVICE=disguised")
   end)
 end)
 

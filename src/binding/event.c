@@ -8,11 +8,10 @@ static int sync_event(lua_State *L) {
   cs_error error;
   cs_queue *queue = cs_to_object(L, 1, CS_ONLY(CS_QUEUE), &error);
   const cs_object *readback = has_readback ? cs_to_object(L, 2, CS_ONLY(CS_READBACK), &error) : NULL;
-  cs_object *event = readback ? readback->parent : NULL;
-  if (!event) return cs_box_fill(L, box, queue ? cs_sync_event_new(queue, &error) : NULL, &error);
-  event->references++;
-  event->internal = false;
-  return cs_box_fill(L, box, event, &error);
+  cs_event *last = readback ? (cs_event *)readback->parent : NULL;
+  if (last && last->status == CS_EVENT_SUBMITTED)
+    return cs_box_fill(L, box, cs_event_share(last, &error), &error);
+  return cs_box_fill(L, box, queue ? cs_sync_event_new(queue, &error) : NULL, &error);
 }
 
 // (event or readback, seconds, whether the caller will give up in time) -> whether it is done

@@ -97,10 +97,10 @@ static int settle(lua_State *L) {
   lua_pushboolean(L, result.is_quiet);
   if (!result.stage) return 1;
   if (target.start) {
-    cs_host_copy(target.start, (char *)result.stage->host + CS_SETTLED_DATA, t.size);
+    cs_host_copy(target.start, result.stage->host, t.size);
     lua_pushboolean(L, true);
   } else {
-    ok = push_mapped(L, result.stage, CS_SETTLED_DATA, &t);
+    ok = push_mapped(L, result.stage, 0, &t);
   }
   cs_release(result.stage);
   return ok ? 2 : cs_push_failure(L, &t.error);

@@ -10,6 +10,13 @@
 
 #pragma GCC visibility push(hidden)
 
+enum { CL_PIXEL_CLASSES = 3 }; // floats, and signed and unsigned integers
+
+typedef struct {
+  cl_kernel copy, clear;
+  bool were_tried;
+} cl_blits;
+
 typedef struct {
   cl_platform_id platform;
   cl_device_id id;
@@ -17,7 +24,8 @@ typedef struct {
   bool has_images, is_nvidia;
   bool has_padding, is_padded[2][CS_SCALAR_COUNT][4]; // for 2D and 3D, by scalar and channels
   cl_ulong constant_size;
-  uint64_t released; // how many objects a kernel could hold the stale handle of
+  uint64_t released;                   // how many objects a kernel could hold the stale handle of
+  cl_blits blits[2][CL_PIXEL_CLASSES]; // for 2D and 3D
   // Calls newer than OpenCL 1.2; null where the loader, the platform or the device lacks them.
   cl_program (*create_with_il)(cl_context, const void *, size_t, cl_int *);
   cl_mem (*create_pipe)(cl_context, cl_mem_flags, cl_uint, cl_uint, const intptr_t *, cl_int *);
@@ -92,7 +100,14 @@ bool cl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *e
 bool cl_write(cs_queue *queue, const cs_region *target, const void *source, cs_error *error);
 bool cl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error);
 bool cl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error);
-bool cl_clear_image(cs_queue *queue, const cs_region *target, const void *pixel, bool *done, cs_error *error);
+bool cl_clear_image(cs_queue *queue, const cs_region *target, const cs_pixel *pixel, bool *done,
+                    cs_error *error);
+
+// blit.c
+// These two do nothing, and return false, where the driver's own command is as fast or more exact.
+bool cl_copied_by_kernel(cs_queue *queue, const cs_region *target, const cs_region *source);
+bool cl_cleared_by_kernel(cs_queue *queue, const cs_region *target, const void *colour);
+void cl_blits_destroy(cl_device_state *state);
 
 // program.c
 bool cl_program_build(cs_program *program, const cs_source *source, cs_error *error);

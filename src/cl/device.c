@@ -177,6 +177,7 @@ static bool inspect(cs_device *device, bool shares, cs_error *error) {
   state->has_images = get_number(query, CL_DEVICE_IMAGE_SUPPORT);
   state->constant_size = get_number(query, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   device->staged = !cs_is_cpu(device) && device->info.has_own_memory;
+  device->shows_copies = device->staged && state->is_nvidia;
   bool has_double = get_number(query, CL_DEVICE_DOUBLE_FP_CONFIG);
   (void)snprintf(device->features, sizeof device->features, "opencl global_offset binaries %s %s %s %s %s",
                  shares ? "zero_copy" : "", state->has_images ? "images" : "", has_double ? "double" : "",
@@ -216,6 +217,7 @@ bool cl_open(cs_device *device, const cs_choice *choice, cs_error *error) {
 
 void cl_close(cs_device *device) {
   cl_device_state *state = device->object.state;
+  if (state && !device->unreachable) cl_blits_destroy(state);
   if (state && state->context && !device->unreachable) clReleaseContext(state->context);
   if (state && !device->unreachable) clReleaseDevice(state->id);
   free(state);

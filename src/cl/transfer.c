@@ -60,6 +60,7 @@ bool cl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, 
     return cl_read_padded(queue, source, (cl_pixels){.buffer = to, .offset = target->origin[0]}, error);
   if (cl_is_padded(target->memory) && !is_image(source))
     return cl_write_padded(queue, target, (cl_pixels){.buffer = from, .offset = source->origin[0]}, error);
+  if (cl_copied_by_kernel(queue, target, source)) return true;
   cl_event *event = cl_next_event(queue);
   cl_int status;
   if (is_image(source) && is_image(target)) {
@@ -90,14 +91,34 @@ bool cl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size
   return cl_check(status, "fill a buffer", error);
 }
 
-// OpenCL takes a colour and not a pixel, and only zeros are sure to come out the same. PoCL's way is slow.
-bool cl_clear_image(cs_queue *queue, const cs_region *target, const void *pixel, bool *done,
+// OpenCL takes a colour and not a pixel. A normalised value is moved a quarter step from zero, so that it
+// comes out the same whether the driver rounds or truncates. PoCL's way is slow.
+bool cl_clear_image(cs_queue *queue, const cs_region *target, const cs_pixel *pixel, bool *done,
                     cs_error *error) {
-  static const cl_uint zeros[4];
-  *done = !cs_is_cpu(queue->object.device) && !cl_is_padded(target->memory) &&
-          memcmp(pixel, zeros, target->memory->cell_size) == 0;
-  return !*done ||
-         cl_check(clEnqueueFillImage(queue->object.state, handle_of(target), zeros, TRIPLE(target->origin),
+  *done = !cs_is_cpu(queue->object.device) && !cl_is_padded(target->memory);
+  if (!*done) return true;
+  cs_scalar scalar = target->memory->format.scalar;
+  double step = scalar == CS_UNORM8    ? 0x1p-8
+                : scalar == CS_UNORM16 ? 0x1p-16
+                : scalar == CS_SNORM16 ? 0x1p-15
+                                       : 0;
+  union {
+    cl_float real;
+    cl_uint whole;
+  } colour[4];
+  for (size_t i = 0; i < 4; i++) {
+    double value = pixel->channels[i];
+    if (cs_is_integer(scalar)) {
+      colour[i].whole = (cl_uint)(int64_t)value;
+    } else {
+      colour[i].real = (cl_float)(step ? value + (value < 0 ? -step : step) / 4 : value);
+    }
+  }
+  if (target->memory->dimensions == 3) {
+    *done = cl_cleared_by_kernel(queue, target, colour);
+    return true;
+  }
+  return cl_check(clEnqueueFillImage(queue->object.state, handle_of(target), colour, TRIPLE(target->origin),
                                      TRIPLE(target->size), 0, NULL, cl_next_event(queue)),
                   "clear an image", error);
 }

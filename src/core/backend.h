@@ -34,6 +34,12 @@ typedef struct {
   bool is_async;       // text may be built in the background
 } cs_source;
 
+// One pixel, both as an image stores it and as numbers.
+typedef struct {
+  const void *bytes;
+  double channels[4];
+} cs_pixel;
+
 struct cs_backend {
   int version;
   const char *name, *shading_language;
@@ -86,7 +92,7 @@ struct cs_backend {
   // Of a buffer, with a pattern of 1, 2, 4, 8 or 16 bytes on which the region is aligned.
   bool (*fill)(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error);
   // Of an image, with one pixel. It leaves `done` false where the driver has no quick and exact way.
-  bool (*clear_image)(cs_queue *queue, const cs_region *target, const void *pixel, bool *done,
+  bool (*clear_image)(cs_queue *queue, const cs_region *target, const cs_pixel *pixel, bool *done,
                       cs_error *error);
 
   bool (*program_build)(cs_program *program, const cs_source *source, cs_error *error);

@@ -60,6 +60,8 @@ bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *
 void cs_queue_throttle(cs_queue *queue);
 bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error);
 cs_event *cs_sync_event_new(cs_queue *queue, cs_error *error);
+// Another SyncEvent for a submitted one. It borrows the backend's handle from that, which is its parent.
+cs_event *cs_event_share(cs_event *original, cs_error *error);
 // An internal event behind the commands that the driver has, even if others are deferred.
 cs_event *cs_marker_new(cs_queue *queue, cs_error *error);
 bool cs_event_mark(cs_queue *queue, cs_event *event, cs_error *error);
@@ -197,6 +199,9 @@ enum { CS_SMALL_SIZE = 64 << 10, CS_PIECE_SIZE = 16 << 20 };
 bool cs_read(cs_queue *queue, cs_region source, void *target, cs_error *error);
 bool cs_write(cs_queue *queue, cs_region target, const void *source, cs_error *error);
 bool cs_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *error);
+// The driver's part of that for a buffer, between cs_enter and cs_leave.
+bool cs_fill_buffer(cs_queue *queue, const cs_region *target, const void *pattern, size_t size,
+                    cs_error *error);
 bool cs_fill(cs_queue *queue, cs_region target, const void *pattern, size_t size, cs_error *error);
 
 // readback.c
@@ -215,10 +220,8 @@ void cs_end_uploads(cs_queue *queue);
 
 typedef struct {
   bool is_quiet;    // the commands are done, and their kernels reported nothing
-  cs_memory *stage; // counted, or null: it holds the data from byte CS_SETTLED_DATA on
+  cs_memory *stage; // counted, or null: it starts with the data
 } cs_settled;
-
-enum { CS_SETTLED_DATA = 16 };
 
 // Waits for the queue, checks for reports, and fetches `data` unless its memory is null, in one round trip.
 bool cs_settle(cs_queue *queue, cs_region data, uint64_t nanoseconds, cs_settled *result, cs_error *error);

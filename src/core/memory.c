@@ -67,8 +67,8 @@ bool cs_memory_initialise(cs_queue *queue, cs_memory *memory, const void *conten
     cs_region zeroed = cs_span(memory, start, end - start);
     cs_queue_throttle(queue);
     queue->busy = true;
-    ok = !zeroed.size[0] ||
-         (cs_order_use(queue, memory, true, error) && CS_CALL(device, error, fill, queue, &zeroed, zeros, 4));
+    ok = !zeroed.size[0] || (cs_order_use(queue, memory, true, error) && cs_enter(device, error) &&
+                             cs_leave(device, cs_fill_buffer(queue, &zeroed, zeros, 4, error), error));
   } else if (!contents) {
     ok = cs_fill(queue, whole, zeros, memory->cell_size, error);
   }

@@ -60,7 +60,7 @@ static void destroy(cs_object *object) {
     cs_queue *queue = (cs_queue *)object->parent;
     if (queue->profile == (cs_event *)object) queue->profile = NULL;
   }
-  device->backend->destroy(object);
+  if (object->kind != CS_SYNC_EVENT || !object->parent) device->backend->destroy(object);
   count_freed(device, object->bytes);
   cs_object_set_bytes(object, 0);
   object->alive = false;
@@ -70,6 +70,7 @@ static void clear_queue(cs_queue *queue) {
   cs_release(queue->throttle_event);
   cs_release(queue->checkpoint);
   cs_release(queue->reports);
+  cs_release(queue->beacon);
   cs_release(queue->upload_block);
 }
 

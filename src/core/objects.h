@@ -104,6 +104,7 @@ struct cs_queue {
 
   cs_memory *reports;      // counted: the buffer in which its kernels report faults
   bool may_have_reports;   // a kernel has had that buffer since it was last seen empty
+  cs_memory *beacon;       // counted: a buffer to read from when a wait has nothing else to watch for
   cs_memory *upload_block; // counted: the readback that small writes go through
   uint64_t uploaded;       // the bytes of it that are in use
 };
@@ -153,9 +154,10 @@ struct cs_memory {
   unsigned cell_size;
   unsigned dimensions;
   cs_format format;
-  uint64_t offset; // of a slice in its parent
-  void *host;      // a readback's bytes, where the driver can keep them mapped
-  cs_share *share; // from malloc; null unless it wraps a caller's object
+  uint64_t offset;        // of a slice in its parent
+  void *host;             // a readback's bytes, where the driver can keep them mapped
+  uint64_t watched_words; // of a readback: those from its start whose arrival ends its copies, or 0
+  cs_share *share;        // from malloc; null unless it wraps a caller's object
   cs_uses uses;
 
   volatile uint32_t *coherent; // of a report buffer: where the host's stores reach a running kernel, or null
@@ -290,7 +292,9 @@ struct cs_device {
   char features[256]; // separated by spaces
   char driver[512];   // its release, where `info` does not say
   bool one_stream;    // all queues are one, so none can overtake another
-  bool staged;        // transfers are faster through a readback's pinned memory
+  bool
+      shows_copies; // a copy's words reach a readback whole, and after what earlier kernels wrote to the host
+  bool staged;      // transfers are faster through a readback's pinned memory
 
   cs_object *objects;
   cs_object *pending_free; // released, and to be destroyed when the device is next entered

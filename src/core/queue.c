@@ -79,6 +79,15 @@ cs_event *cs_sync_event_new(cs_queue *queue, cs_error *error) {
   return cs_keep_if(event && cs_event_mark(queue, event, error), event);
 }
 
+cs_event *cs_event_share(cs_event *original, cs_error *error) {
+  cs_event *event = cs_object_new(original->object.device, CS_SYNC_EVENT, sizeof *event, error);
+  if (!event) return NULL;
+  cs_object_set_parent(&event->object, &original->object);
+  event->object.state = original->object.state;
+  event->position = original->position;
+  return event;
+}
+
 static bool refuse_failed(cs_error *error) {
   return cs_fail(error, CS_ERROR_DEVICE,
                  "a user event was failed or released, so the commands behind it never ran");

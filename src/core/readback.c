@@ -2,16 +2,51 @@
 // A readback's parent is the event of its last copy, until that is seen to be over.
 #include "core.h"
 
+#include <stdatomic.h>
+
 enum { UPLOAD_BLOCK_SIZE = 4 * CS_SMALL_SIZE, UPLOAD_ALIGNMENT = 16 };
+
+// Where a device `shows_copies`, a short wait watches the readback's memory, since an event comes
+// microseconds after the data. Each word is set to this value first. Data that happens to hold it costs only
+// time: the wait then ends with the event, as a long one does.
+static const uint32_t unwritten = 0xFFD6A3C9;
+
+// Only aligned words are sure to arrive whole.
+static bool can_watch(const cs_queue *queue, cs_region source) {
+  enum { MAX_SIZE = 16 << 10 };
+  if (!queue->object.device->shows_copies || queue->blocked) return false;
+  if (!source.memory) return true;
+  bool is_words = source.memory->dimensions == 1 ? (source.origin[0] | source.size[0]) % 4 == 0
+                                                 : source.memory->cell_size % 4 == 0;
+  return is_words && cs_region_bytes(&source) <= MAX_SIZE;
+}
+
+// It starts from the last word, so as not to take the memory from the device while that writes it.
+static bool watch(const cs_memory *readback, uint64_t nanoseconds) {
+  enum { MAX_NANOSECONDS = 200000 };
+  const volatile uint32_t *words = readback->host;
+  uint64_t deadline = 0;
+  for (uint64_t left = readback->watched_words; left > 0; left--) {
+    while (words[left - 1] == unwritten) {
+      uint64_t now = os_nanoseconds();
+      if (!deadline) deadline = now + (nanoseconds < MAX_NANOSECONDS ? nanoseconds : MAX_NANOSECONDS);
+      if (now >= deadline) return false;
+    }
+  }
+  atomic_thread_fence(memory_order_acquire);
+  return readback->watched_words > 0;
+}
 
 bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_error *error) {
   cs_device *device = readback->object.device;
   cs_event *event = (cs_event *)readback->object.parent;
   *done = true;
   if (!cs_enter(device, error)) return false; // its memory is gone if the context is
-  bool ok = !event || cs_event_wait(event, nanoseconds, done, error);
+  bool ok = !event || watch(readback, nanoseconds) || cs_event_wait(event, nanoseconds, done, error);
   if (event && ok && *done) { // the driver need be asked no more
+    cs_note_finished(device, event->position);
     readback->object.parent = NULL;
+    readback->watched_words = 0;
     cs_release(event);
   }
   return cs_leave(device, ok, error);
@@ -20,7 +55,10 @@ bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_
 cs_memory *cs_readback_take(cs_device *device, uint64_t size, cs_error *error) {
   enum { MAX_PINNED_SIZE = 64 << 20 };
   cs_memory *readback = cs_pool_take(device, CS_READBACK, size, NULL);
-  if (readback) return readback;
+  if (readback) {
+    readback->watched_words = 0;
+    return readback;
+  }
   cs_free_postponed(device);
   readback = cs_buffer_describe(device, CS_READBACK, size, error);
   if (!readback) return NULL;
@@ -58,18 +96,30 @@ bool cs_readback_copy(cs_queue *queue, cs_region target, cs_region source, cs_er
   return cs_leave(device, ok, error);
 }
 
+static uint64_t size_of(cs_region region) {
+  return region.memory ? cs_region_bytes(&region) : 0;
+}
+
+// Starts to copy two regions into the readback, one after the other. The memory of either may be null.
+static bool copy_in(cs_queue *queue, cs_memory *readback, cs_region first, cs_region second,
+                    cs_error *error) {
+  if (readback->host && can_watch(queue, first) && can_watch(queue, second))
+    readback->watched_words = (size_of(first) + size_of(second)) / 4;
+  uint32_t *words = readback->host;
+  for (uint64_t i = 0, count = readback->watched_words; i < count; i++)
+    words[i] = unwritten;
+  return (!first.memory || cs_copy(queue, cs_span(readback, 0, size_of(first)), first, error)) &&
+         (!second.memory ||
+          cs_copy(queue, cs_span(readback, size_of(first), size_of(second)), second, error));
+}
+
 cs_memory *cs_readback_start(cs_queue *queue, cs_region source, cs_region extra, cs_error *error) {
-  if (!cs_region_resolve(queue, &source, error)) return NULL;
-  uint64_t size = cs_region_bytes(&source);
-  uint64_t extra_size = extra.memory ? cs_region_bytes(&extra) : 0;
   cs_device *device = queue->object.device;
-  if (!cs_enter(device, error)) return NULL;
-  cs_memory *readback = cs_readback_take(device, size + extra_size, error);
-  bool ok = readback && (!extra_size || cs_copy(queue, cs_span(readback, size, extra_size), extra, error));
-  if (ok && !cs_readback_copy(queue, cs_span(readback, 0, size), source, error)) {
-    ok = false;
-    if (extra_size) end_copies(queue, readback, NULL);
-  }
+  if (!cs_region_resolve(queue, &source, error) || !cs_enter(device, error)) return NULL;
+  cs_memory *readback = cs_readback_take(device, size_of(source) + size_of(extra), error);
+  bool ok = readback && copy_in(queue, readback, source, extra, error);
+  cs_error later;
+  ok = readback && end_copies(queue, readback, cs_sync_event_new(queue, ok ? error : &later)) && ok;
   return cs_keep_if(cs_leave(device, ok, error), readback);
 }
 
@@ -101,17 +151,33 @@ static bool is_worth_staging(const cs_queue *queue, uint64_t size) {
   return device->staged ? size <= CS_PIECE_SIZE : size <= CS_SMALL_SIZE && queue->busy && !device->one_stream;
 }
 
-// Copies what is wanted of the report buffer's counters and the data into the stage, and waits for them.
-static bool fetch(cs_queue *queue, cs_memory *stage, cs_region counters, cs_region data, uint64_t nanoseconds,
+// Copies the two regions into the stage, and waits for them. An event is made only if watching does not do.
+static bool fetch(cs_queue *queue, cs_memory *stage, cs_region data, cs_region words, uint64_t nanoseconds,
                   bool *done, cs_error *error) {
-  bool ok =
-      (!counters.memory || cs_copy(queue, cs_span(stage, 0, counters.size[0]), counters, error)) &&
-      (!data.memory || cs_copy(queue, cs_span(stage, CS_SETTLED_DATA, cs_region_bytes(&data)), data, error));
-  cs_error later;
-  ok = end_copies(queue, stage, cs_marker_new(queue, ok ? error : &later)) && ok &&
-       cs_readback_wait(stage, nanoseconds, done, error);
+  bool ok = copy_in(queue, stage, data, words, error) &&
+            (!stage->watched_words || queue->object.device->backend->queue_flush(queue, error));
+  *done = ok && watch(stage, nanoseconds);
+  stage->watched_words = 0;
+  // OpenGL does not promise that an earlier upload to other memory is over, so its bytes must stay.
+  uint64_t uploaded = *done ? queue->uploaded : 0;
+  if (!*done) {
+    cs_error later;
+    ok = end_copies(queue, stage, cs_marker_new(queue, ok ? error : &later)) && ok &&
+         cs_readback_wait(stage, nanoseconds, done, error);
+  }
   if (ok && *done) cs_queue_note_idle(queue);
+  if (uploaded) queue->uploaded = uploaded;
   return ok;
+}
+
+// A word to fetch where no other is wanted, since its arrival tells that the queue is done. Its memory is
+// null if there is none: an allocation could wait for a kernel that must be stopped.
+static cs_region beacon(cs_queue *queue) {
+  cs_device *device = queue->object.device;
+  cs_error ignored;
+  if (!queue->reports && !queue->beacon && !cs_can_stop(device))
+    queue->beacon = cs_scratch_new(queue, sizeof unwritten, &ignored);
+  return cs_span(queue->reports ? queue->reports : queue->beacon, 0, sizeof unwritten);
 }
 
 bool cs_settle(cs_queue *queue, cs_region data, uint64_t nanoseconds, cs_settled *result, cs_error *error) {
@@ -122,19 +188,20 @@ bool cs_settle(cs_queue *queue, cs_region data, uint64_t nanoseconds, cs_settled
   if (queue->blocked || queue->lost_commands) return true;
   if (data.memory && !is_worth_staging(queue, cs_region_bytes(&data))) data.memory = NULL;
   if (!cs_enter(device, error)) return false;
+  cs_region words = cs_span(counters ? NULL : queue->reports, 0, sizeof zeros);
+  if (!words.memory && !data.memory && queue->busy && device->shows_copies) words = beacon(queue);
   cs_memory *stage = NULL;
   bool ok = true;
   bool done = false;
-  if (counters && !data.memory) {
-    ok = cs_queue_wait(queue, nanoseconds, &done, error);
-  } else {
+  if (words.memory || data.memory) {
     cs_error ignored; // the caller's slower way needs no stage, or reports the failure itself
-    stage = cs_readback_take(device, CS_SETTLED_DATA + (data.memory ? cs_region_bytes(&data) : 0), &ignored);
+    stage = cs_readback_take(device, size_of(data) + size_of(words), &ignored);
+  } else {
+    ok = cs_queue_wait(queue, nanoseconds, &done, error);
   }
   if (stage && stage->host) {
-    cs_region source = cs_span(counters ? NULL : queue->reports, 0, sizeof zeros);
-    ok = fetch(queue, stage, source, data, nanoseconds, &done, error);
-    if (!counters) counters = stage->host;
+    ok = fetch(queue, stage, data, words, nanoseconds, &done, error);
+    if (!counters) counters = (char *)stage->host + size_of(data);
   }
   result->is_quiet = ok && done && counters && memcmp(counters, zeros, sizeof zeros) == 0;
   ok = cs_leave(device, ok, error);

@@ -178,10 +178,22 @@ bool cs_copy(cs_queue *queue, cs_region target, cs_region source, cs_error *erro
   return end(queue, &target, true, ok, error);
 }
 
-static bool fill_buffer(cs_queue *queue, const cs_region *target, const void *pattern, size_t size,
-                        cs_error *error) {
-  const cs_backend *backend = queue->object.device->backend;
+bool cs_fill_buffer(cs_queue *queue, const cs_region *target, const void *pattern, size_t size,
+                    cs_error *error) {
+  enum { MAX_WRITTEN = 4 << 10 };
+  const cs_device *device = queue->object.device;
+  const cs_backend *backend = device->backend;
   uint64_t start = target->origin[0];
+  // An OpenCL driver fills with a kernel, which takes a GPU longer to start than a small write.
+  // Pinning a block to write from could wait for a kernel that is running.
+  if (target->size[0] <= MAX_WRITTEN && device->staged && !device->one_stream &&
+      (queue->upload_block || !cs_can_stop(device))) {
+    char bytes[MAX_WRITTEN];
+    memcpy(bytes, pattern, size);
+    for (uint64_t done = size; done < target->size[0]; done *= 2)
+      memcpy(bytes + done, bytes, done < target->size[0] - done ? done : target->size[0] - done);
+    return write_region(queue, target, bytes, error);
+  }
   if (size <= 16 && (size & (size - 1)) == 0 && start % size == 0) {
     return backend->fill(queue, target, pattern, size, error);
   }
@@ -201,12 +213,17 @@ static bool fill_buffer(cs_queue *queue, const cs_region *target, const void *pa
 static bool fill_image(cs_queue *queue, const cs_region *target, const void *pixel, cs_error *error) {
   cs_device *device = queue->object.device;
   bool is_cleared = false;
-  if (!device->backend->clear_image(queue, target, pixel, &is_cleared, error)) return false;
+  cs_format format = target->memory->format;
+  cs_pixel both = {.bytes = pixel};
+  for (size_t i = 0; i < format.channels; i++)
+    both.channels[i] =
+        cs_load_number(format.scalar, (const char *)pixel + i * cs_scalars[format.scalar].size);
+  if (!device->backend->clear_image(queue, target, &both, &is_cleared, error)) return false;
   if (is_cleared) return true;
   cs_region piece = cs_region_piece(target, 0, CS_PIECE_SIZE);
   uint64_t size = cs_region_bytes(&piece);
   cs_region scratch = cs_span(cs_scratch_new(queue, size, error), 0, size);
-  bool ok = scratch.memory && fill_buffer(queue, &scratch, pixel, target->memory->cell_size, error);
+  bool ok = scratch.memory && cs_fill_buffer(queue, &scratch, pixel, target->memory->cell_size, error);
   for (uint64_t done = 0; ok && done < cs_region_bytes(target); done += scratch.size[0]) {
     piece = cs_region_piece(target, done, CS_PIECE_SIZE);
     scratch.size[0] = cs_region_bytes(&piece);
@@ -228,6 +245,6 @@ bool cs_fill(cs_queue *queue, cs_region target, const void *pattern, size_t size
   }
   if (!begin(queue, &target, true, error)) return false;
   bool ok = is_image ? fill_image(queue, &target, pattern, error)
-                     : fill_buffer(queue, &target, pattern, size, error);
+                     : cs_fill_buffer(queue, &target, pattern, size, error);
   return end(queue, &target, true, ok, error);
 }

@@ -27,7 +27,7 @@ static const char *const words_text =
 // Pixels are moved as unsigned integers of their size, so that no bit changes. An item takes four rows, and
 // where it writes a buffer, enough pixels of each to make a whole word.
 static const char *const pixels_text =
-    "layout(local_size_x = 32, local_size_y = 8) in;\n"
+    "layout(local_size_x = 16, local_size_y = 16) in;\n"
     "layout(FORMAT, binding = 0) writeonly uniform IMAGE target;\n"
     "layout(FORMAT, binding = 1) readonly uniform IMAGE source;\n"
     "layout(std430, binding = 0) buffer Words { uint words[]; };\n"
@@ -185,7 +185,7 @@ static bool blit_pixels(const cs_region *target, const cs_region *source, const 
   if (source) bind_pixels(state, 1, SOURCE_ORIGIN, source);
   if (!source) glUniform4uiv(PATTERN, 1, pattern);
   glUniform4ui(RANGE, (GLuint)size[0], (GLuint)size[1], (GLuint)first, 0);
-  dispatch((size[0] / across + 31) / 32, (size[1] + 31) / 32, size[2]);
+  dispatch((size[0] / across + 15) / 16, (size[1] + 63) / 64, size[2]);
   return true;
 }
 

@@ -105,6 +105,7 @@ static bool inspect(cs_device *device, cs_error *error) {
   read_limits(&device->limits);
   device->one_stream = true;
   device->staged = state->has_buffer_storage && !cs_is_cpu(device);
+  device->shows_copies = device->staged && strstr(device->info.vendor, "NVIDIA");
   // Only Mesa has such a driver, though it can lie beneath another, such as zink. Elsewhere the probe would
   // add a tenth of a second to the opening.
   bool has_loop_limit = false;

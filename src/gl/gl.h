@@ -165,7 +165,8 @@ bool gl_read(cs_queue *queue, const cs_region *source, void *target, cs_error *e
 bool gl_write(cs_queue *queue, const cs_region *target, const void *source, cs_error *error);
 bool gl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, cs_error *error);
 bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error);
-bool gl_clear_image(cs_queue *queue, const cs_region *target, const void *pixel, bool *done, cs_error *error);
+bool gl_clear_image(cs_queue *queue, const cs_region *target, const cs_pixel *pixel, bool *done,
+                    cs_error *error);
 
 // blit.c: each does nothing, and returns false, where the driver's own command is as fast.
 bool gl_copied_by_shader(const cs_region *target, const cs_region *source);

@@ -23,6 +23,13 @@ static bool get_pixels(gl_device_state *state, const cs_region *source, GLuint b
   GLenum kind = gl_target_of(image);
   gl_format format = gl_format_of(image->format);
   GLuint part = 0;
+  if (state->version >= 45 && !image->share) {
+    gl_prepare_pixels(state, GL_PIXEL_PACK_BUFFER, buffer);
+    if (!gl_check("read an image", error)) return false;
+    glGetTextureSubImage(name_of(source), 0, GL_XYZ(source->origin), GL_XYZ(source->size), format.layout,
+                         format.type, (GLsizei)cs_region_bytes(source), target);
+    return true;
+  }
   if (memcmp(source->size, image->extent, sizeof source->size) == 0) {
     gl_bind_texture(state, 0, kind, name_of(source));
   } else {
@@ -145,16 +152,16 @@ bool gl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size
 }
 
 // A caller's texture may be sRGB, which a clear would convert.
-bool gl_clear_image(cs_queue *queue, const cs_region *target, const void *pixel, bool *done,
+bool gl_clear_image(cs_queue *queue, const cs_region *target, const cs_pixel *pixel, bool *done,
                     cs_error *error) {
   gl_device_state *state = gl_state_of(&queue->object);
-  *done = gl_filled_by_shader(target, pixel, target->memory->cell_size);
+  *done = gl_filled_by_shader(target, pixel->bytes, target->memory->cell_size);
   if (*done) return gl_check("clear an image", error);
   *done = state->version >= 44 && !target->memory->share && !cs_is_cpu(queue->object.device);
   if (!*done) return true;
   gl_format format = gl_format_of(target->memory->format);
   gl_prepare_pixels(state, GL_PIXEL_UNPACK_BUFFER, 0);
   glClearTexSubImage(name_of(target), 0, GL_XYZ(target->origin), GL_XYZ(target->size), format.layout,
-                     format.type, pixel);
+                     format.type, pixel->bytes);
   return gl_check("clear an image", error);
 }

@@ -16,8 +16,8 @@ local STEP_SECONDS = 0.05
 ---@return boolean done
 function event.wait_in_steps(wait, object, seconds)
   local left = seconds or math.huge
-  local deadline = core.now() + left
-  while not errors.check(wait(object, math.min(left, STEP_SECONDS), left < math.huge)) do
+  local deadline = seconds and core.now() + seconds or left
+  while not errors.check(wait(object, left < STEP_SECONDS and left or STEP_SECONDS, left < math.huge)) do
     left = deadline - core.now()
     if left <= 0 then
       return false

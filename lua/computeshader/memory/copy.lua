@@ -99,6 +99,20 @@ local function check_extents(target, source, options)
   end
 end
 
+local NO_OPTIONS = {}
+
+---Whether two objects hold the same cells in the same rows, so that a whole copy needs no other check.
+---@param ours table
+---@param theirs table
+---@return boolean
+local function are_alike(ours, theirs)
+  return ours.cells == theirs.cells
+    and ours.device == theirs.device
+    and ours.size == theirs.size
+    and ours.width == theirs.width
+    and ours.height == theirs.height
+end
+
 ---@param target any
 ---@param source any
 ---@param options any
@@ -106,9 +120,15 @@ end
 ---@return cs.Region source
 ---@return table options
 return function(target, source, options)
-  local source_kind = objects.type_name(source) == "Image" and "Image" or "Buffer"
   local ours, target_kind = core.inspect(target)
-  local theirs = objects.fields_on(ours.device, source, source_kind, "the source")
+  local theirs, source_kind, is_alive = core.inspect(source)
+  if options == nil and is_alive and are_alike(ours, theirs) then
+    return ours.shape.region(target, ours, NO_OPTIONS),
+      (theirs.shape.region(source, theirs, NO_OPTIONS)),
+      NO_OPTIONS
+  end
+  source_kind = source_kind == "Image" and "Image" or "Buffer"
+  objects.fields_on(ours.device, source, source_kind, "the source")
   options = expect.options(options, KEYS[target_kind][source_kind])
   if ours.dimensions and theirs.dimensions and not (ours.format and theirs.format) then
     check_extents(target, source, options)
