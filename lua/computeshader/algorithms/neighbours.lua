@@ -85,9 +85,9 @@ function neighbours.index(job, points, radius)
   end
   local starts = 2 ^ bits + OVERLAP
   local index = job.gpu:buffer("int", 4 + 4 * count + starts, { zeroed = false })
-  local keys, order = job:scratch("buckets", "int", count + 1), job:scratch("order", "int", count + 1)
+  local keys, order = job:exact_scratch("buckets", "int", count), job:exact_scratch("order", "int", count)
   job:run(job:kernel(keyer, points.type), count, { keys, order, points, 1 / radius, bits })
-  sort(job, keys:slice(0, count), order:slice(0, count), bits)
+  sort(job, keys, order, bits)
   job:run(job:kernel(indexer, points.type), starts, { index, keys, order, points, radius, 1 / radius, bits })
   return index
 end

@@ -1,5 +1,6 @@
 -- Numbers the regions of a grid, in the order of their first cells, and measures them.
 -- Once the runs are joined into trees, each slot is overwritten with its region's number, negated.
+local algorithms = require "computeshader.algorithms"
 local lang = require "computeshader.lang"
 local masks = require "computeshader.grids.masks"
 local runs = require "computeshader.grids.runs"
@@ -131,9 +132,9 @@ return function(job, out, grid, corners)
   local mask = masks.pack(job, grid, "nonzero")
   local bits, words = mask.bits, mask.words
   local parents, slots = runs.join(job, mask, corners)
-  local counts, visit_roots = job:scratch("words", "int", words + 1), job:kernel(root_visitor)
+  local counts, visit_roots = job:exact_scratch("words", "int", words + 1), job:kernel(root_visitor)
   job:run(visit_roots, words, { counts, parents, bits, slots, false })
-  masks.sum_counts(job, counts, words)
+  algorithms.scan(counts, { exclusive = true, queue = job.queue })
   job:run(visit_roots, words, { counts, parents, bits, slots, true })
   local sizes = job.gpu:buffer("int", job:fetch(counts, words) + 1)
   local items = job.shape.cooperates and GROUP * math.ceil(words / GROUP) or math.ceil(words / WORDS_ALONE)

@@ -1,5 +1,6 @@
 -- Marching squares and cubes. Each word of a mask counts its pieces, which are lines or triangles, and after a scan
 -- lists them. Then each vertex has an item. A vertex depends on its edge alone, so cells that share it give the same bits.
+local algorithms = require "computeshader.algorithms"
 local cases = require "computeshader.grids.cases"
 local errors = require "computeshader.base.errors"
 local lang = require "computeshader.lang"
@@ -123,11 +124,11 @@ return function(job, field, how)
   local margin, entries = { rim, rim, axes == 3 and rim or 0 }, job.gpu:cached(new_cases, axes)
   local mask = masks.pack(job, field, "above", how.level, margin)
   local words, visit_cells = mask.words, job:kernel(cell_visitor, axes)
-  local counts = job:scratch("words", "int", words + 1)
+  local counts = job:exact_scratch("words", "int", words + 1)
   local arguments =
     { counts, job:scratch("cells", "ivec2", 1), mask.bits, entries, mask.size, mask.columns, false }
   job:run(visit_cells, words, arguments)
-  masks.sum_counts(job, counts, words)
+  algorithms.scan(counts, { exclusive = true, queue = job.queue })
   local piece_count = job:fetch(counts, words)
   local count = piece_count * axes
   if count > MAX_VERTICES then

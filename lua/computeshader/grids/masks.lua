@@ -1,6 +1,5 @@
 -- A bit for each cell of a grid, 32 to a word, with each row starting a new word.
 -- Regions, distances and surfaces are found a word at a time from these.
-local algorithms = require "computeshader.algorithms"
 local lang = require "computeshader.lang"
 
 local masks = {}
@@ -83,16 +82,6 @@ function masks.pack(job, grid, test, level, margin)
   local arguments = { bits, grid, { grid.width, grid.height, grid.depth }, margin, columns, level or 0 }
   job:run(job:kernel(packer, grid.type, TESTS[test]), words, arguments)
   return { bits = bits, size = size, columns = columns, words = words }
-end
-
----Turns a count for each word into the sum of those before it, and puts the total after them.
----@param job cs.Job
----@param counts cs.Buffer
----@param words integer
-function masks.sum_counts(job, counts, words)
-  local used = counts:slice(0, words + 1)
-  algorithms.scan(used, { exclusive = true, queue = job.queue })
-  used:release()
 end
 
 return masks

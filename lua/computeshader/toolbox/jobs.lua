@@ -192,6 +192,25 @@ function Job:scratch(name, element, count)
   return held.buffer
 end
 
+---The first `count` elements of that scratch. The slice is kept, since a run is quicker with a buffer that it knows.
+---@param name string
+---@param element cs.TypeSpec
+---@param count integer
+---@return cs.Buffer
+function Job:exact_scratch(name, element, count)
+  local whole = self:scratch(name, element, math.max(count, 1))
+  local held = self.held[name]
+  if held.part_length ~= count then
+    if held.part then
+      held.part:release()
+    end
+    held.part_length = nil
+    held.part, held.part_length = whole:slice(0, count), count
+    core.hide(held.part)
+  end
+  return held.part
+end
+
 local TOTALS = {}
 
 ---Scratch for the partial results at one level of a reduction.
