@@ -49,6 +49,7 @@ build = {
     },
     ["computeshader.cl"] = {
       sources = {
+        "src/cl/blit.c",
         "src/cl/buffer.c", "src/cl/device.c", "src/cl/event.c", "src/cl/extras.c", "src/cl/image.c",
         "src/cl/kernel.c", "src/cl/module.c", "src/cl/padding.c", "src/cl/program.c", "src/cl/queue.c", "src/cl/sharing.c",
         "src/cl/status.c", "src/cl/transfer.c",
@@ -61,7 +62,7 @@ build = {
       sources = {
         "src/gl/blit.c", "src/gl/buffer.c", "src/gl/context.c", "src/gl/device.c", "src/gl/egl.c",
         "src/gl/event.c", "src/gl/foreign.c", "src/gl/glx.c", "src/gl/image.c", "src/gl/kernel.c",
-        "src/gl/layers.c",
+        "src/gl/layers.c", "src/gl/barrier.c",
         "src/gl/mirror.c", "src/gl/module.c", "src/gl/platform.c", "src/gl/probe.c", "src/gl/program.c",
         "src/gl/queue.c", "src/gl/reflect.c", "src/gl/screen.c", "src/gl/sharing.c", "src/gl/state.c",
         "src/gl/transfer.c", "src/gl/uniform.c", "src/gl/wgl.c",

@@ -195,8 +195,11 @@ static bool order_uses(cs_queue *queue, const cs_kernel *kernel, const cs_launch
 
 static bool dispatch(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
   cs_device *device = kernel->object.device;
-  return device->context ? run_holding(queue, kernel, launch, error)
-                         : CS_CALL(device, error, run, queue, kernel, launch);
+  if (device->context) return run_holding(queue, kernel, launch, error);
+  device->enters_to_run = device->depth == 0;
+  bool ok = CS_CALL(device, error, run, queue, kernel, launch);
+  device->enters_to_run = false;
+  return ok;
 }
 
 // llvmpipe runs a kernel inside the call that dispatches it. Zink on a CPU would hold up some later call

@@ -301,10 +301,11 @@ struct cs_device {
   cs_object *postponed;    // released while a kernel that can be stopped was running
   cs_queue *setup_queue;   // fills new objects, so that every queue finds them ready
   uint64_t bytes, bytes_freed;
-  int depth;        // of cs_enter calls
-  int pins;         // uses of its memory by Lua's allocator; closing is put off until there are none
-  bool closing;     // closing has been asked for
-  bool unreachable; // its context is gone: free host memory and call no driver
+  int depth;          // of cs_enter calls
+  bool enters_to_run; // the outermost of those is for one run, and for nothing else
+  int pins;           // uses of its memory by Lua's allocator; closing is put off until there are none
+  bool closing;       // closing has been asked for
+  bool unreachable;   // its context is gone: free host memory and call no driver
   bool lost;
   cs_error loss;
   cs_queue *queues;

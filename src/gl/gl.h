@@ -18,13 +18,31 @@ typedef struct {
   GLint64 values[6];
 } gl_saved;
 
-enum { GL_MAX_SAVED = 1024, GL_CACHED_RANGES = 16, GL_BLIT_PROGRAMS = 41 };
+enum {
+  GL_MAX_SAVED = 1024,
+  GL_CACHED_RANGES = 16,
+  GL_CACHED_UNITS = 16,
+  GL_MAX_USES = 32,
+  GL_BLIT_PROGRAMS = 41
+};
 
 typedef struct {
   GLuint buffer;
   GLintptr offset;
   GLsizeiptr size;
 } gl_range;
+
+// The bytes of a buffer, or an image, that a run reads and perhaps writes.
+typedef struct {
+  const cs_memory *memory;
+  uint64_t start, end;
+  bool writes;
+} gl_use;
+
+// The names that are bound to one unit, each plus 1. Zero is for what is not known.
+typedef struct {
+  GLuint image, texture, sampler;
+} gl_unit;
 
 // A context and its cached state. Its devices and its window each hold a reference.
 typedef struct cs_context {
@@ -50,6 +68,11 @@ typedef struct cs_context {
     GLuint program, vertex_array, sampler, texture;
     cs_picture allocated; // the texture's format and extent
   } screen;
+  gl_unit units[GL_CACHED_UNITS]; // as runs have bound them, until the device does anything else
+  bool has_units;
+  bool needs_barrier;
+  size_t use_count;
+  gl_use uses[GL_MAX_USES]; // of the runs since the last barrier
   size_t saved_count;
   gl_saved saved[GL_MAX_SAVED];
 } gl_device_state;
@@ -95,6 +118,12 @@ void gl_restore(gl_device_state *state);
 size_t gl_list_devices(cs_device_info *devices, cs_error *error);
 bool gl_open(cs_device *device, const cs_choice *choice, cs_error *error);
 void gl_close(cs_device *device);
+
+// barrier.c
+// Places a barrier, if a run has come since the last.
+void gl_place_barrier(gl_device_state *state);
+// Places one if the run needs it, and notes what the run uses. Returns false if there is no room for that.
+bool gl_order_run(gl_device_state *state, const cs_kernel *kernel);
 
 // layers.c
 // The texture target of an array or a cube, and 0 for any other slot.
@@ -234,6 +263,8 @@ bool gl_adopt_slots(cs_program *program, const cs_kernel *kernel, cs_error *erro
 
 // kernel.c
 bool gl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error);
+// Leaves the context as every command but a run expects it.
+void gl_end_runs(gl_device_state *state);
 bool gl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error);
 
 #pragma GCC visibility pop

@@ -42,10 +42,31 @@ static void set_value(const cs_slot *slot, gl_binding *binding, const cs_argumen
   gl_set_uniform(binding->place, binding->type, slot->count, binding->current);
 }
 
+// Returns false if the name is bound there already.
+static bool note_name(GLuint *known, GLuint name) {
+  if (*known == name + 1) return false;
+  *known = name + 1;
+  return true;
+}
+
+static void bind_unit(gl_device_state *state, const cs_slot *slot, GLuint unit, const cs_argument *argument) {
+  const cs_memory *image = argument->memory;
+  GLuint name = image->object.name;
+  GLuint sampler = argument->sampler ? argument->sampler->object.name : 0;
+  gl_unit unknown = {0};
+  gl_unit *known = unit < GL_CACHED_UNITS ? &state->units[unit] : &unknown;
+  state->has_units = true;
+  if (slot->kind == CS_SLOT_TEXTURE) {
+    if (note_name(&known->texture, name)) gl_bind_texture(state, unit, gl_target_of(image), name);
+    if (note_name(&known->sampler, sampler)) gl_bind_sampler(state, unit, sampler);
+  } else if (note_name(&known->image, name)) {
+    gl_bind_image(state, unit, name, image->dimensions == 3, gl_format_of(image->format).internal);
+  }
+}
+
 static void bind(gl_device_state *state, const cs_slot *slot, gl_binding *binding,
                  const cs_argument *argument) {
   cs_memory *memory = argument->memory;
-  GLuint unit = (GLuint)binding->place;
   switch (slot->kind) {
   case CS_SLOT_BUFFER:
     bind_buffer(state, GL_SHADER_STORAGE_BUFFER, binding->place, memory);
@@ -61,16 +82,18 @@ static void bind(gl_device_state *state, const cs_slot *slot, gl_binding *bindin
     }
     break;
   case CS_SLOT_IMAGE:
-    gl_bind_image(state, unit, memory->object.name, memory->dimensions == 3,
-                  gl_format_of(memory->format).internal);
-    break;
   case CS_SLOT_TEXTURE:
-    gl_bind_texture(state, unit, gl_target_of(memory), memory->object.name);
-    gl_bind_sampler(state, unit, argument->sampler ? argument->sampler->object.name : 0);
+    bind_unit(state, slot, (GLuint)binding->place, argument);
     break;
   default:
     set_value(slot, binding, argument);
   }
+}
+
+void gl_end_runs(gl_device_state *state) {
+  gl_place_barrier(state);
+  if (state->has_units) memset(state->units, 0, sizeof state->units);
+  state->has_units = false;
 }
 
 bool gl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
@@ -82,6 +105,9 @@ bool gl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
     bind(state, &kernel->slots[i], &bindings[i], &kernel->arguments[i]);
     has_layers = has_layers || (kernel->slots[i].dimensions == 3 && gl_layered_target(&kernel->slots[i]));
   }
+  bool may_overlap = queue->object.device->enters_to_run && !state->dispose && !has_layers &&
+                     !launch->indirect && gl_order_run(state, kernel);
+  if (!may_overlap) gl_end_runs(state);
   GLuint *stand_ins = has_layers ? gl_bind_stand_ins(state, kernel, error) : NULL;
   if (has_layers && !stand_ins) return false;
   if (launch->indirect) {
@@ -90,7 +116,8 @@ bool gl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
   } else {
     glDispatchCompute((GLuint)launch->groups[0], (GLuint)launch->groups[1], (GLuint)launch->groups[2]);
   }
-  glMemoryBarrier(GL_ALL_BARRIER_BITS); // it costs next to nothing, so users never place one
+  state->needs_barrier = true;
+  if (!may_overlap) gl_place_barrier(state);
   if (stand_ins) gl_end_stand_ins(kernel, stand_ins);
   return true; // leaving the context checks for an error
 }

@@ -4,6 +4,7 @@
 static void destroy(cs_object *object) {
   if (object->kind == CS_PROGRAM) gl_program_destroy((cs_program *)object);
   if (object->device->unreachable) return;
+  gl_end_runs(gl_state_of(object)); // what is freed on the way to a run may still be in use, or bound
   switch (object->kind) {
   case CS_SYNC_EVENT:
   case CS_PROFILE_EVENT:
@@ -26,7 +27,9 @@ static void destroy(cs_object *object) {
 }
 
 static bool enter(cs_device *device, cs_error *error) {
-  return gl_enter(device->object.state, error);
+  if (!gl_enter(device->object.state, error)) return false;
+  if (!device->enters_to_run) gl_end_runs(device->object.state);
+  return true;
 }
 
 static bool leave(cs_device *device, cs_error *error) {
