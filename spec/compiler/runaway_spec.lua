@@ -84,7 +84,8 @@ support.on_each_backend("A Lua kernel's long loops", function(gpu)
     "vote in the kernel's own arrays when those fill the shared memory, and leave them as they were",
     function()
       for element, part in pairs({ int = "", vec4 = ".x" }) do
-        local count = math.floor(gpu.limits.local_memory / gpu:sizeof(element))
+        local bytes = gpu.limits.local_memory - (gpu.target.ptx and 16 or 0) -- NVIDIA's OpenCL keeps some
+        local count = math.floor(bytes / gpu:sizeof(element))
         local start = ('local t, l, k = shared("%s", %d), local_id(0), 0 '):format(element, count)
         local body =
           "for _ = 1, 40000 * n do if l == 3 then t[0]@ = t[0]@ + 1 end barrier() end out[0] = int(t[0]@)"

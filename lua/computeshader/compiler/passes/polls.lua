@@ -9,6 +9,8 @@ local polls = {}
 local uint, bool = types.uint, types.bool
 ---Turns between polls. A GPU may have to read the host's memory, which takes a microsecond.
 local GPU_PERIOD, CPU_PERIOD = 32768, 1024
+---Of shared memory, which NVIDIA's OpenCL takes for itself.
+local DRIVER_BYTES = 16
 local STOPPED = "the run was stopped in this loop; what it wrote is incomplete"
 local COUNTER_NAMES =
   { [nodes.GROUP] = "group_turns", [nodes.SUBGROUP] = "subgroup_turns", [nodes.ITEM] = "turns" }
@@ -50,7 +52,7 @@ local function ballot_box(state)
         seen[resource], own, free_bytes = true, resource, free_bytes - types.shared_bytes(resource.type)
       end
     end)
-    state.is_borrowed = free_bytes < types.shared_bytes(uint)
+    state.is_borrowed = free_bytes < types.shared_bytes(uint) + DRIVER_BYTES
     state.votes = state.is_borrowed and own
       or { kind = "shared", name = "cs_votes", is_ours = true, is_cleared = true, type = types.array(uint, 1) }
   end
