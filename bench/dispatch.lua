@@ -114,6 +114,14 @@ local function on_chunks(kernel, size, chunks, x)
   end
 end
 
+local function on_new_buffers(kernel, size, _, x)
+  for i = 1, RUNS do
+    local y = gpu:buffer("float", size, { zeroed = false })
+    kernel:run(y, { y = y, x = x, a = i })
+    y:release()
+  end
+end
+
 local function with_vectors(kernel, size, y, x)
   for i = 1, RUNS do
     kernel:run(size, { y = y, x = x, a = { i, 1 } })
@@ -173,6 +181,7 @@ for i = 1, 100 do
   chunks[i] = gpu:buffer("float", ITEMS)
 end
 time_in_lua("on each of 100 buffers", on_chunks, in_lua, ITEMS, chunks)
+time_in_lua("with making and releasing a buffer", on_new_buffers, in_lua)
 local grid, other_grid = gpu:grid("float", { ITEMS, 1 }), gpu:grid("float", { ITEMS, 1 })
 time_in_lua("on grids that swap", swapping, compile(saxpy_on_grids, "float[,]"), grid, grid, other_grid)
 local image, other_image = gpu:image("rgba32f", { ITEMS, 1 }), gpu:image("rgba32f", { ITEMS, 1 })

@@ -284,6 +284,51 @@ support.on_each_backend("A repeat", function(gpu)
     end)
   end)
 
+  it("takes a new object only if it is like one that was accepted", function()
+    local kernel = gpu:kernel({ "int[,]", "int[]" }, function(to, from)
+      local x, y = global_id()
+      to:set(x, y, from[x + y * to.width] + #from)
+    end)
+    local function run(to, from)
+      kernel:run(to, { to, from })
+      return to:totable()
+    end
+    local function grid(...)
+      return gpu:grid("int", { 3, 2 }, ...)
+    end
+    local step, other = gpu.limits.slice_alignment / 4, cs.open(gpu.backend)
+    local whole = gpu:buffer("int", counting(step + 7))
+    local expected = run(grid(), whole:slice(0, 6))
+    assert.equal(
+      0,
+      count_full_runs(function()
+        assert.same(expected, run(grid(), gpu:buffer("int", counting(6))))
+        local shifted_grid = grid()
+        run(shifted_grid, whole:slice(step, 6))
+        assert.equal(step + 5 + 6, shifted_grid:get(2, 1))
+      end)
+    )
+    local tall = gpu:grid("int", { 2, 3 })
+    run(tall, whole:slice(0, 6))
+    assert.equal(2 + 6, tall:get(0, 1))
+    for _, case in ipairs({
+      { "access", grid({ access = "read" }), whole:slice(0, 6) },
+      { "takes a grid", gpu:buffer("int", 6), whole:slice(0, 6) },
+      { "takes a grid", gpu:grid("int", { 3, 2, 1 }), whole:slice(0, 6) },
+      { "not of float", grid(), gpu:buffer("float", 6) },
+      { "access", grid(), gpu:buffer("int", 6, { access = "write" }) },
+      { "slice_alignment", grid(), whole:slice(1, 6) },
+      { "another device", grid(), other:buffer("int", 6) },
+      { "not an Image", grid(), gpu:image("r32i", { 6, 1 }) },
+    }) do
+      run(grid(), whole:slice(0, 6))
+      raises("argument", case[1], function()
+        run(case[2], case[3])
+      end)
+    end
+    other:release()
+  end)
+
   it("looks inside the tables that hold local memory, or an image and its sampler", function()
     local kernel = gpu
       :program({
@@ -317,7 +362,7 @@ support.on_each_backend("A repeat", function(gpu)
     a:write({ 2, 4 })
     b:write({ 10, 20 })
     assert.equal(
-      2,
+      1,
       count_full_runs(function()
         assert.same(
           { 3, 15, 3, 15 },

@@ -26,6 +26,7 @@ typedef struct {
   cs_kind kind;
   cs_object *object; // null once released
   uint64_t serial;   // 0 until a repeater needs to know this userdata again; its address may be reused
+  uint64_t likeness; // of a buffer or an image, with the serial: a hash of its type, access and size
 } cs_box;
 
 #define CS_ONLY(kind) (1U << (kind))

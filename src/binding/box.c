@@ -13,7 +13,7 @@ static void push_metatable_key(lua_State *L, cs_kind kind) {
 
 cs_box *cs_box_push(lua_State *L, cs_kind kind) {
   cs_box *box = lua_newuserdata(L, sizeof *box);
-  *box = (cs_box){{.tag = &box_tag}, kind, NULL, 0};
+  *box = (cs_box){.header.tag = &box_tag, .kind = kind};
   lua_createtable(L, 0,
                   kind == CS_BUFFER || kind == CS_IMAGE ? 16 : 0); // growing it would cost more than the rest
   lua_setuservalue(L, -2);

@@ -1,18 +1,7 @@
-// Runs that repeat an earlier one but for what cannot need a new check: other numbers, another size, or other
-// objects that their parameters have accepted before. run/repeater.lua says which those are. This file judges
-// nothing and raises nothing: what it does not recognise it declines, and the Lua layer does that run in
-// full.
+// Runs that repeat an earlier one but for what cannot need a new check: other numbers, another size, or
+// objects like those that their parameters have accepted. run/repeater.lua says which those are. This file
+// refuses nothing: what it does not recognise it declines, and the Lua layer does that run in full.
 #include "repeat.h"
-
-// The numbers stay valid while the object is on the stack.
-static const char *recall(lua_State *L, size_t table, int object) {
-  push_accepted(L, table);
-  lua_pushvalue(L, object);
-  lua_rawget(L, -2);
-  const char *numbers = lua_tostring(L, -1);
-  lua_pop(L, 3);
-  return numbers;
-}
 
 static void set_input(repeater *self, size_t cell, double number) {
   double *input = &self->formulas->cells[cell];
@@ -30,32 +19,32 @@ static bool take_value(lua_State *L, repeater *self, parameter *p, int index) {
   lua_pushvalue(L, index);
   if (!cs_pack_argument(L, p->codec, p->bytes, &ignored)) return false;
   lua_pop(L, 1);
-  EACH(reading, p->readings, 3)
-  set_input(self, reading[0], cs_load_number(reading[2], p->bytes + reading[1]));
+  EACH(reading, p->readings, 3) {
+    set_input(self, reading[0], cs_load_number(reading[2], p->bytes + reading[1]));
+  }
   if (p->is_counted) p->number = cs_load_number(p->codec->scalar, p->bytes);
   return true;
 }
 
-static bool swap_object(lua_State *L, repeater *self, parameter *p, const cs_box *box, int index) {
-  const char *numbers = p->may_swap ? recall(L, 2 + (size_t)(p - self->parameters), index) : NULL;
+static bool swap_object(lua_State *L, repeater *self, parameter *p, cs_box *box, int index) {
+  if (!box->serial) cs_identify(L, box, index);
+  const double *numbers = p->accepted ? find_accepted(p->accepted, box) : NULL;
   if (!numbers) return false;
   p->serial = box->serial;
   p->memory = (cs_memory *)box->object;
   self->is_moved = true;
-  EACH(slot, p->slots, 1)
-  self->kernel->arguments[*slot].memory = p->memory;
+  EACH(slot, p->slots, 1) {
+    self->kernel->arguments[*slot].memory = p->memory;
+  }
   EACH(reading, p->readings, 3) {
-    double number;
-    memcpy(&number, numbers, sizeof number);
-    numbers += sizeof number;
-    set_input(self, reading[0], number);
+    set_input(self, reading[0], *numbers++);
   }
   return true;
 }
 
 static inline bool take_argument(lua_State *L, repeater *self, parameter *p, int index) {
   if (p->manner == AS_OBJECT) {
-    const cs_box *box = cs_to_box(L, index);
+    cs_box *box = cs_to_box(L, index);
     return box && box->object && (box->serial == p->serial || swap_object(L, self, p, box, index));
   }
   if (p->manner == AS_VALUE) return take_value(L, self, p, index);
@@ -66,8 +55,9 @@ static inline bool take_argument(lua_State *L, repeater *self, parameter *p, int
   }
   if (type != LUA_TNUMBER) return false;
   p->number = lua_tonumber(L, index);
-  EACH(reading, p->readings, 3)
-  set_input(self, reading[0], p->number);
+  EACH(reading, p->readings, 3) {
+    set_input(self, reading[0], p->number);
+  }
   return cs_convert_number(p->number, p->kind, p->bytes);
 }
 
@@ -115,13 +105,12 @@ static bool resize(repeater *self, const uint64_t items[3], unsigned axes) {
 }
 
 static bool take_object_as_size(lua_State *L, repeater *self) {
-  const cs_box *box = cs_to_box(L, SIZE);
+  cs_box *box = cs_to_box(L, SIZE);
   if (!box || !box->object || !box->object->alive) return false;
-  if (self->size_serial && box->serial == self->size_serial) return true;
-  const char *known = recall(L, 1, SIZE);
-  double numbers[4];
-  if (!known) return false;
-  memcpy(numbers, known, sizeof numbers);
+  if (!box->serial) cs_identify(L, box, SIZE);
+  if (box->serial == self->size_serial) return true;
+  const double *numbers = find_accepted(&self->sizes, box);
+  if (!numbers) return false;
   self->size_serial = box->serial;
   const uint64_t items[] = {(uint64_t)numbers[0], (uint64_t)numbers[1], (uint64_t)numbers[2]};
   return resize(self, items, (unsigned)numbers[3]);
@@ -160,11 +149,6 @@ static cs_queue *take_options(lua_State *L, const repeater *self) {
 }
 
 // What the checks of a Lua kernel depend on
-
-static uint64_t mix(uint64_t hash, uint64_t word) {
-  hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
-  return (hash ^ hash >> 32) + 1;
-}
 
 // Which objects share memory, and at what distance; then whether each axis has no item, one or several.
 uint64_t cs_hash_shape(const repeater *self) {

@@ -10,7 +10,7 @@
 
 extern const char cs_repeater_tag;
 
-enum { MOST_NUMBERS = 8, CHECKED_RUNS = 32 };
+enum { MOST_NUMBERS = 6, MOST_ACCEPTED = 16, CHECKED_RUNS = 32 };
 
 // Lua gives it as a flat list of numbers, `width` to an entry.
 typedef struct {
@@ -20,14 +20,22 @@ typedef struct {
 #define EACH(entry, list, width)                                                                             \
   for (const uint32_t *entry = (list).start; (entry) < (list).end; (entry) += (width))
 
+// The kinds of object that a parameter, or the size, has lately accepted, and the numbers that come from
+// each.
+typedef struct {
+  unsigned count; // of all that it ever noted
+  uint64_t likenesses[MOST_ACCEPTED];
+  double numbers[MOST_ACCEPTED][MOST_NUMBERS];
+} accepted;
+
 // How a parameter took the argument of the run that is being repeated.
 typedef enum { AS_NUMBER, AS_VALUE, AS_OBJECT, AS_CONSTANT } manner;
 
 typedef struct {
   manner manner;
   cs_value_kind kind;
-  bool is_counted; // the search for races may depend on its value
-  bool may_swap;   // for another object that it has accepted
+  bool is_counted;    // the search for races may depend on its value
+  accepted *accepted; // null unless another object may take this one's place
   const cs_codec *codec;
   unsigned char *bytes; // the converted value
   list pieces;          // a slot, and the offset in `bytes` of what it takes
@@ -60,6 +68,7 @@ typedef struct {
   unsigned item_axes, group_axes;
   bool has_fixed_group, needs_whole_groups;
   uint64_t size_serial;
+  accepted sizes;
 
   cs_formulas *formulas; // its first three inputs are the size
   list outputs;          // a cell, a slot, an offset in that, and whether it is unsigned
@@ -75,11 +84,20 @@ typedef struct {
 // The arguments of `repeat_run`. `learn_run` has the repeater and the size in the same places.
 enum { REPEATER = 1, KERNEL, SIZE, OPTIONS, VALUES };
 
-// Its user value holds a weak table for the size, and one for each parameter, from the objects that have been
-// accepted to their numbers. Whatever the repeater points at follows those.
-static inline void push_accepted(lua_State *L, size_t table) {
-  lua_getuservalue(L, REPEATER);
-  cs_push_entry(L, lua_gettop(L), table);
+// Gives the userdata at that index its `serial` and `likeness`, unless it has them.
+void cs_identify(lua_State *L, cs_box *box, int index);
+
+static inline double *find_accepted(accepted *kinds, const cs_box *box) {
+  size_t count = kinds->count < MOST_ACCEPTED ? kinds->count : MOST_ACCEPTED;
+  for (size_t i = 0; i < count; i++) {
+    if (kinds->likenesses[i] == box->likeness) return kinds->numbers[i];
+  }
+  return NULL;
+}
+
+static inline uint64_t mix(uint64_t hash, uint64_t word) {
+  hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
+  return (hash ^ hash >> 32) + 1;
 }
 
 static inline lua_Number constant_at(lua_State *L, int index, int type) {

@@ -7,17 +7,60 @@ const char cs_repeater_tag;
 
 // Learning a run
 
-static void remember(lua_State *L, size_t table, int object, const double *numbers, size_t count) {
-  push_accepted(L, table);
-  lua_pushvalue(L, object);
-  lua_pushlstring(L, (const char *)numbers, count * sizeof *numbers);
-  lua_rawset(L, -3);
-  lua_pop(L, 2);
+static bool is_memory(const cs_box *box) {
+  return box->kind == CS_BUFFER || box->kind == CS_IMAGE;
 }
 
-static uint64_t serial_of(cs_box *box) {
-  static atomic_uint_fast64_t last;
-  return box->serial ? box->serial : (box->serial = ++last);
+// Pushes a field of the table on top of the stack, and mixes it in: a table or a function by its address.
+static uint64_t mix_field(lua_State *L, uint64_t hash, const char *key) {
+  lua_getfield(L, -1, key);
+  if (lua_type(L, -1) == LUA_TNUMBER) return mix(hash, cs_check_size(L, -1));
+  if (lua_type(L, -1) != LUA_TSTRING) return mix(hash, (uintptr_t)lua_topointer(L, -1));
+  for (const char *letter = lua_tostring(L, -1); *letter; letter++)
+    hash = mix(hash, (unsigned char)*letter);
+  return hash;
+}
+
+// The likeness covers every field that a parameter's checks, or the size of a run, go by.
+void cs_identify(lua_State *L, cs_box *box, int index) {
+  static const char *const keys[] = {"device", "format", "access", "size",
+                                     "width",  "height", "depth",  "dimensions"};
+  static atomic_uint_fast64_t last_serial;
+  if (box->serial) return;
+  box->serial = ++last_serial;
+  if (!is_memory(box)) return;
+  const cs_memory *memory = (cs_memory *)box->object;
+  uint64_t alignment = memory->object.device->limits.slice_alignment;
+  uint64_t hash = mix(mix(box->kind, alignment && memory->offset % alignment), memory->share != NULL);
+  int top = lua_gettop(L);
+  lua_getuservalue(L, index);
+  for (size_t i = 0; i < sizeof keys / sizeof *keys; i++, lua_pop(L, 1))
+    hash = mix_field(L, hash, keys[i]);
+  lua_getfield(L, -1, "before_use");
+  hash = mix(hash, (uint64_t)lua_toboolean(L, -1));
+  lua_getfield(L, -2, "cells");
+  if (lua_istable(L, -1)) {
+    hash = mix_field(L, hash, "stride");
+    lua_pop(L, 1);
+    hash = mix_field(L, hash, "layout");
+  }
+  box->likeness = hash | 1;
+  lua_settop(L, top);
+}
+
+// The object's cells are kept alive, so that no other layout gets the address that is in the likeness.
+static void note_accepted(lua_State *L, accepted *kinds, const cs_box *box, int index,
+                          const double *numbers) {
+  if (!is_memory(box) || find_accepted(kinds, box)) return;
+  size_t place = kinds->count++ % MOST_ACCEPTED;
+  kinds->likenesses[place] = box->likeness;
+  memcpy(kinds->numbers[place], numbers, sizeof kinds->numbers[place]);
+  lua_getuservalue(L, REPEATER);
+  lua_getuservalue(L, index);
+  lua_pushlightuserdata(L, kinds->numbers[place]);
+  lua_getfield(L, -2, "cells");
+  lua_rawset(L, -4);
+  lua_pop(L, 2);
 }
 
 static bool learn_value(lua_State *L, repeater *self, parameter *p, int index) {
@@ -34,15 +77,17 @@ static bool learn_value(lua_State *L, repeater *self, parameter *p, int index) {
 static bool learn_object(lua_State *L, repeater *self, parameter *p, int index) {
   cs_box *box = cs_to_box(L, index);
   if (!box || !box->object) return false;
-  bool is_memory = box->kind == CS_BUFFER || box->kind == CS_IMAGE || box->kind == CS_PIPE;
+  cs_identify(L, box, index);
   p->manner = AS_OBJECT;
-  p->serial = serial_of(box);
-  p->memory = is_memory ? (cs_memory *)box->object : NULL;
-  double numbers[MOST_NUMBERS];
+  p->serial = box->serial;
+  p->memory = is_memory(box) ? (cs_memory *)box->object : NULL;
+  if (!p->accepted) return true;
+  double numbers[MOST_NUMBERS] = {0};
   size_t count = 0;
-  EACH(reading, p->readings, 3)
-  numbers[count++] = self->formulas->cells[reading[0]];
-  if (p->may_swap && is_memory) remember(L, 2 + (size_t)(p - self->parameters), index, numbers, count);
+  EACH(reading, p->readings, 3) {
+    numbers[count++] = self->formulas->cells[reading[0]];
+  }
+  note_accepted(L, p->accepted, box, index, numbers);
   return true;
 }
 
@@ -87,11 +132,15 @@ static int learn_run(lua_State *L) {
   self->group_axes = (unsigned)lua_tointeger(L, GROUP_AXES);
   self->keeps = self->formulas ? (strictness)lua_tointeger(L, STRICTNESS) : KEEP_NOTHING;
   learn_launch(self);
-  // Remembering an object allocates, and so a finalizer may run this very kernel, or release it.
   cs_box *size = cs_to_box(L, SIZE);
-  self->size_serial = size ? serial_of(size) : 0;
-  if (size && !self->item_axes) return 0;
-  if (size) remember(L, 1, SIZE, (double[]){self->size[0], self->size[1], self->size[2], self->item_axes}, 4);
+  if (size) {
+    if (!size->object || !self->item_axes) return 0;
+    const double numbers[MOST_NUMBERS] = {self->size[0], self->size[1], self->size[2], self->item_axes};
+    cs_identify(L, size, SIZE);
+    note_accepted(L, &self->sizes, size, SIZE, numbers);
+  }
+  self->size_serial = size ? size->serial : 0;
+  // Converting a value may allocate, and so a finalizer may run this very kernel, or release it.
   for (size_t i = 0; i <= self->count; i++) {
     if (self->full_runs->turn != turn || !has_kernel(self)) return 0;
     lua_settop(L, GIVEN);
@@ -182,11 +231,11 @@ static void read_parameter(lua_State *L, const repeater *self, parameter *p, int
   p->kind = cs_value_kind_of(p->codec);
   p->bytes = keep_memory(L, size + sizeof(double));
   p->is_counted = read_flag(L, table, "is_counted") && p->codec && p->codec->kind == CS_CODEC_SCALAR;
-  p->may_swap = read_flag(L, table, "slots");
+  if (read_flag(L, table, "slots")) p->accepted = keep_memory(L, sizeof *p->accepted);
   p->slots = read_list(L, table, "slots", 1, &slots);
   p->pieces = read_list(L, table, "pieces", 2, (uint64_t[]){slots, size});
   p->readings = read_list(L, table, "readings", 3, (uint64_t[]){inputs, size, CS_SCALAR_COUNT});
-  luaL_argcheck(L, !p->may_swap || p->readings.end - p->readings.start <= (ptrdiff_t)3 * MOST_NUMBERS,
+  luaL_argcheck(L, !p->accepted || p->readings.end - p->readings.start <= (ptrdiff_t)3 * MOST_NUMBERS,
                 DESCRIPTION, "readings");
 }
 
@@ -197,8 +246,7 @@ static int repeater_new(lua_State *L) {
   size_t count = lua_rawlen(L, DESCRIPTION);
   size_t size = sizeof(repeater) + count * sizeof(parameter);
   repeater *self = memset(lua_newuserdata(L, size), 0, size);
-  lua_getfield(L, DESCRIPTION, "accepted");
-  luaL_argcheck(L, lua_istable(L, KEPT) && lua_rawlen(L, KEPT) == count + 1, DESCRIPTION, "accepted");
+  lua_newtable(L); // for whatever the repeater points at
   lua_pushvalue(L, KEPT);
   lua_setuservalue(L, MADE);
   lua_pushvalue(L, DESCRIPTION);

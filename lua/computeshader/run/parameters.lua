@@ -1,4 +1,5 @@
--- The kinds of parameter: what each accepts, and how it reaches a kernel's slots.
+-- The kinds of parameter: what each accepts, and how it reaches a kernel's slots. A repeat takes any object like
+-- one that was accepted, so a field that a check here reads must be in the likeness of src/binding/repeater.c.
 local count_keys = require("computeshader.core").count_keys
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"

@@ -1,5 +1,5 @@
 -- Tells the core which runs may skip the checks in Lua, since they repeat a run that has just passed them.
--- A repeat may have other numbers, another size, and any objects that those parameters have accepted before.
+-- A repeat may have other numbers, another size, and objects like those that the parameters have accepted.
 -- For a Lua kernel it must also lead to the same build, and give the search for races nothing new.
 local core = require "computeshader.core"
 local geometry = require "computeshader.run.geometry"
@@ -17,7 +17,6 @@ local repeater = {}
 local STRICTNESS = { overlap = 1, shape = 2, numbers = 3 }
 ---They are passed in one call, and a Lua function has room for 200 variables.
 local MOST_VALUES = 100
-local WEAK_KEYS = { __mode = "k" }
 
 local inspect, learn_run, SCALARS = core.inspect, core.learn_run, core.scalar_numbers()
 
@@ -84,13 +83,11 @@ local function new(plan, object, formulas)
     tile = plan.tile and plan.tile.size,
     needs_whole_groups = plan.whole_groups or not plan.takes_size,
     most_items = geometry.most_items(plan),
-    accepted = { setmetatable({}, WEAK_KEYS) },
     outputs = {},
   }
   for _, list in ipairs({ plan.parameters, plan.extras }) do
     for _, parameter in ipairs(list) do
       table.insert(description, describe_parameter(parameter, formulas))
-      table.insert(description.accepted, setmetatable({}, WEAK_KEYS))
     end
   end
   if formulas then
