@@ -22,7 +22,7 @@ static void limit_group(size_t *items) {
 
 static cl_int get_device_info(cl_device_id id, cl_device_info name, size_t room, void *target, size_t *size) {
   cl_int status = driver->clGetDeviceInfo(id, name, room, target, size);
-  if (status != CL_SUCCESS || !target) return status;
+  if (status != CL_SUCCESS || !target || setting("SPEC_STAYS_CPU")) return status;
   if (name == CL_DEVICE_TYPE) *(cl_device_type *)target = CL_DEVICE_TYPE_GPU;
   if (name == CL_DEVICE_HOST_UNIFIED_MEMORY) *(cl_bool *)target = CL_FALSE;
   if (name == CL_DEVICE_DOUBLE_FP_CONFIG && setting("SPEC_NO_DOUBLE")) *(cl_device_fp_config *)target = 0;

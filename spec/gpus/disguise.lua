@@ -9,8 +9,8 @@ support.on_each_backend("The stand-in", function(gpu)
 end)
 
 support.on_backend("cl", "The stand-in", function(gpu)
-  it("is a GPU, and runs items in sub-groups of that device's width", function()
-    assert.equal("gpu", gpu.type)
+  it("has its type, and runs items in sub-groups of that device's width", function()
+    assert.equal(os.getenv("SPEC_STAYS_CPU") and "cpu" or "gpu", gpu.type)
     local lanes, widths = tonumber(os.getenv("SPEC_LANES")), gpu:buffer("int", 128)
     if lanes > 0 then
       local program =

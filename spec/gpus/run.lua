@@ -12,6 +12,8 @@ local ON_CL = ("OCL_ICD_VENDORS=%s/etc/OpenCL/vendors LD_LIBRARY_PATH=%s/lib OPE
   INTEL,
   quote(support.double("cl_gpu"))
 )
+-- Mesa offers this extension, and glslang does not know it.
+local ON_GL = "MESA_EXTENSION_OVERRIDE=-GL_NV_shader_atomic_float "
 local ALGORITHMS = "spec/algorithms spec/grids"
 local EXAMPLES =
   "$(grep -lr run_example --include='*_spec.lua' spec | grep -v 'spec/algorithms\\|spec/grids\\|remote')"
@@ -59,11 +61,20 @@ local STAND_INS = {
     name = "radeon",
     backend = "gl",
     shape = "gpu",
-    wrapper = "force_gl_renderer=Radeon MESA_DEBUG=silent scripts/with-mesa",
+    wrapper = ON_GL .. "force_gl_renderer=Radeon MESA_DEBUG=silent scripts/with-mesa",
     runs_everything = true,
     is_compiled = true,
   },
-  { name = "llvmpipe", backend = "gl", shape = "cpu_with_loop_limit", wrapper = "", is_compiled = true },
+  -- These three are what they seem. They build the kernels that no GPU gets.
+  { name = "cpu", backend = "cl", shape = "cpu", wrapper = ON_CL .. "SPEC_STAYS_CPU=1", is_compiled = true },
+  {
+    name = "mesa",
+    backend = "gl",
+    shape = "cpu",
+    wrapper = ON_GL .. "scripts/with-mesa",
+    is_compiled = true,
+  },
+  { name = "llvmpipe", backend = "gl", shape = "cpu_with_loop_limit", wrapper = ON_GL, is_compiled = true },
 }
 local COMPILERS = { cl = compilers.ocloc, gl = compilers.glslang }
 
