@@ -18,9 +18,9 @@ local function is_chosen(job)
 end
 
 ---Times work that waits for the device by itself, or has no need to.
-local function time(job, work)
+local function time(job, work, prepare)
   if is_chosen(job) then
-    measure.time(job, work)
+    measure.time(job, work, prepare)
   end
 end
 
@@ -77,9 +77,17 @@ end
 local function transfers(name, object, other, bytes, has_lists)
   local memory, owner = host_memory(#bytes)
   local pointer = memory.pointer
-  time(("read of %s, to bytes"):format(name), function() object:read() end)
+  local first = object.format and { size = { 1, 1, 1 } } or { count = 1 }
+  local turn = 0
+  local function change() -- or LuaJIT would find the string of the last read, and make none
+    turn = turn + 1
+    object:write(gpu:pack("int", turn), first)
+    gpu:finish()
+  end
+  time(("read of %s, to bytes"):format(name), function() object:read() end, change)
   time(("read of %s, into memory"):format(name), function() object:read_into(pointer, #bytes) end)
-  time(("read_async of %s, to bytes"):format(name), function() object:read_async():read() end)
+  time(("read_async of %s, to bytes"):format(name), function() object:read_async():read() end, change)
+  object:write(bytes:sub(1, 4), first)
   time(("read_async of %s, into memory"):format(name), function() object:read_async():read_into(pointer, #bytes) end)
   time_finished(("write of %s, from bytes"):format(name), function() other:write(bytes) end)
   time_finished(("write of %s, from memory"):format(name), function() other:write(memory) end)
@@ -168,6 +176,9 @@ local function images(...)
   local bytes = ("\1\2\3\4"):rep(count)
   local data, part = { data = bytes }, { origin = { 1, 1 }, size = { 16, 16 } }
   local image, other, buffer = gpu:image("rgba8", sides, data), gpu:image("rgba8", sides), gpu:buffer("uint", count)
+  for _ = 1, 9 do
+    other:copy(image) -- until OpenCL's kernel for it is built
+  end
   local part_bytes, position = image:read(part), { 1.5, 1.5, sides[3] and 0 }
   time_finished(("making %s"):format(name), function() gpu:image("rgba8", sides):release() end)
   time_finished(("making %s, from bytes"):format(name), function() gpu:image("rgba8", sides, data):release() end)

@@ -2,7 +2,7 @@
 // Those in 3D are cleared by one too, which is a hundred times faster there.
 #include "cl.h"
 
-enum { MIN_SIZE = 1 << 20, GROUP_SIDE = 16, ROWS = 4 };
+enum { MIN_SIZE = 1 << 20, GROUP_SIDE = 16, ROWS = 4, UNBUILT_USES = 8 };
 
 // An item takes four rows. One that is past the last row does that row again.
 static const char *const text =
@@ -37,7 +37,8 @@ static bool can_blit(const cs_region *region) {
          !cs_is_cpu(image->object.device);
 }
 
-// They are built when they are first wanted, and are null if that failed.
+// A build can take a fifth of a second, so a program that moves an image only a few times is spared it. The
+// kernels are null until then, and if it fails.
 static const cl_blits *kernels_for(const cs_memory *image) {
   static const char *const classes[CL_PIXEL_CLASSES][2] = {{"float", "f"}, {"int", "i"}, {"uint", "ui"}};
   cl_device_state *state = cl_state_of(&image->object);
@@ -46,8 +47,7 @@ static const cl_blits *kernels_for(const cs_memory *image) {
                  : scalar == CS_INT8 || scalar == CS_INT16 || scalar == CS_INT ? 1
                                                                                : 2;
   cl_blits *kernels = &state->blits[image->dimensions - 2][class];
-  if (kernels->were_tried) return kernels;
-  kernels->were_tried = true;
+  if (kernels->uses > UNBUILT_USES || ++kernels->uses <= UNBUILT_USES) return kernels;
   char options[128];
   (void)snprintf(options, sizeof options,
                  "-DIMAGE=image%ud_t -DAXES=%s -DPIXEL=%s4 -DREAD=read_image%s -DWRITE=write_image%s",

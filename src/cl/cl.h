@@ -14,7 +14,7 @@ enum { CL_PIXEL_CLASSES = 3 }; // floats, and signed and unsigned integers
 
 typedef struct {
   cl_kernel copy, clear;
-  bool were_tried;
+  unsigned uses; // counted until they are built
 } cl_blits;
 
 typedef struct {

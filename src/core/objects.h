@@ -57,7 +57,7 @@ typedef enum {
   CS_EVENT_SUBMITTED, // the driver has it
   CS_EVENT_OPEN,      // a user event that the host has not yet completed or failed
   CS_EVENT_DEFERRED,  // it waits for an open user event
-  CS_EVENT_DONE,      // a completed user event
+  CS_EVENT_DONE,      // a completed user event, or a readback's event that was seen to be complete
   CS_EVENT_FAILED,    // a failed user event, or an event that waited for one
 } cs_event_status;
 

@@ -128,6 +128,8 @@ static bool wait_watching(cs_event *event, uint64_t nanoseconds, bool *done, cs_
 }
 
 bool cs_event_wait(cs_event *event, uint64_t nanoseconds, bool *done, cs_error *error) {
+  const cs_event *original = event->object.kind == CS_SYNC_EVENT ? (cs_event *)event->object.parent : NULL;
+  if (original && original->status == CS_EVENT_DONE) event->status = CS_EVENT_DONE;
   *done = event->status == CS_EVENT_DONE;
   cs_device *device = event->object.device;
   if (event->status == CS_EVENT_SUBMITTED)

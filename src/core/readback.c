@@ -45,6 +45,7 @@ bool cs_readback_wait(cs_memory *readback, uint64_t nanoseconds, bool *done, cs_
   bool ok = !event || watch(readback, nanoseconds) || cs_event_wait(event, nanoseconds, done, error);
   if (event && ok && *done) { // the driver need be asked no more
     cs_note_finished(device, event->position);
+    event->status = CS_EVENT_DONE;
     readback->object.parent = NULL;
     readback->watched_words = 0;
     cs_release(event);

@@ -38,6 +38,15 @@ function event.wait(object, seconds)
   return done
 end
 
+---Waits for the reports that were fetched with an event, unless they have been delivered.
+---@param fields any the event's
+local function wait_for_reports(fields)
+  local _, _, is_alive = core.inspect(fields.reports)
+  if is_alive then
+    event.wait_in_steps(core.event_wait, fields.reports)
+  end
+end
+
 ---@param object cs.SyncEvent
 ---@return string
 local function describe_event(object)
@@ -59,17 +68,20 @@ local SyncEvent = objects.class("SyncEvent", describe_event, fail_if_open)
 ---@param queue cs.Queue
 ---@return cs.SyncEvent
 function event.mark(queue)
-  local object = errors.check(core.sync_event(queue, reports.fetch(queue)))
-  core.inspect(object).device = queue.device
+  local readback = reports.fetch(queue)
+  local object = errors.check(core.sync_event(queue, readback))
+  local fields = core.inspect(object)
+  fields.device, fields.reports = queue.device, readback
   return object
 end
 
 ---@param seconds? number
 ---@return boolean done false on a time-out
 function SyncEvent:wait(seconds)
-  objects.fields(self, "SyncEvent")
-  local limit = expect.optional(seconds, "number", "the time-out") or 0
-  if limit < 0 or limit ~= limit then
+  local fields = objects.fields(self, "SyncEvent")
+  if seconds == nil then
+    wait_for_reports(fields) -- they can arrive before the driver says that the event is complete
+  elseif expect.type(seconds, "number", "the time-out") < 0 or seconds ~= seconds then
     errors.raise("argument", "the time-out must be 0 or more seconds, not %s", errors.describe(seconds))
   end
   return event.wait(self, seconds)
@@ -181,10 +193,7 @@ end
 ---The device's time for the command, in nanoseconds. Waits if it must.
 ---@return integer
 function ProfileEvent:time_elapsed()
-  local readback = objects.fields(self, "ProfileEvent").reports
-  if select(3, core.inspect(readback)) then
-    event.wait_in_steps(core.event_wait, readback)
-  end
+  wait_for_reports(objects.fields(self, "ProfileEvent"))
   event.wait(self)
   return (errors.check(core.profile_time(self)))
 end
