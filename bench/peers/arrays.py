@@ -48,6 +48,7 @@ if peer != "torch.compile":
         points = floats(*shape) + 1j * floats(*shape)
         timed("FFT of " + " x ".join(map(str, shape)), lambda: library.fft.fftn(points))  # PyTorch calls cuFFT
 
-if peer == "PyTorch":  # it has no search, but at this size it can compare every pair
-    points, radius = floats(1000, 2), (20 / np.pi / 1000) ** 0.5
-    timed("20 neighbours each of 1000 points", lambda: (library.cdist(points, points) <= radius).sum(1))
+# PyTorch has no neighbour search, but at these sizes it can compare every pair.
+for length in (1000, 10000) if peer == "PyTorch" else ():
+    points, radius = floats(length, 2), (20 / np.pi / length) ** 0.5
+    timed(f"20 neighbours each of {length} points", lambda: (library.cdist(points, points) <= radius).sum(1))

@@ -7,7 +7,6 @@ return function(backend)
   for _, peer in ipairs(on_gpu and { "PyTorch", "torch.compile" } or { "NumPy" }) do
     list[#list + 1] = columns.python(peer, "arrays", peer)
   end
-  local searcher = on_gpu and "CuPy" or "SciPy"
-  list[#list + 1] = columns.python(searcher, "neighbours", searcher)
+  list[#list + 1] = columns.python("SciPy", "neighbours", "")
   return list
 end
