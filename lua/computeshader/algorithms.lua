@@ -246,8 +246,10 @@ end
 ---@return (cs.Buffer|false)[] fields of each operand that is a buffer
 ---@return cs.Device
 local function check_operands(operands, count, out)
+  ---@type any, any, string, any, any
   local model, model_fields, model_name, gpu, fields_of = nil, nil, "", nil, {}
   for i = 1, out == nil and count or count + 1 do
+    ---@type any, string, any
     local operand, what, fields = out, "`out`", false
     if i <= count then
       operand, what = operands[i], OPERAND_NAMES[i]
@@ -353,6 +355,7 @@ end
 local function fourier(is_inverse)
   return function(values, options)
     local gpu, fields = check_buffer(values, "the buffer", "read")
+    ---@cast fields cs.Buffer|cs.Grid
     checks.element(fields, "the buffer", "vec2", "float")
     options = expect.options(options, OUT_KEYS)
     local out, length = options.out, fields.length
