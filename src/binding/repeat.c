@@ -33,6 +33,7 @@ static bool swap_object(lua_State *L, repeater *self, parameter *p, cs_box *box,
   p->serial = box->serial;
   p->memory = (cs_memory *)box->object;
   self->is_moved = true;
+  self->is_checked = false;
   EACH(slot, p->slots, 1) {
     self->kernel->arguments[*slot].memory = p->memory;
   }
@@ -99,6 +100,7 @@ static bool resize(repeater *self, const uint64_t items[3], unsigned axes) {
     if (self->formulas) set_input(self, (size_t)axis, (double)items[axis]);
   }
   self->item_axes = axes;
+  self->is_checked = false;
   self->launch.dimensions = axes > self->group_axes ? axes : self->group_axes;
   self->is_moved = self->is_moved || self->keeps >= KEEP_SHAPE;
   return all_groups <= INT32_MAX;
@@ -225,7 +227,8 @@ static int repeat_run(lua_State *L) {
   if (self->keeps != KEEP_NOTHING && !passes_checks(self)) return 0;
   self->turn = self->full_runs->turn;
   cs_error error;
-  ok = cs_run(queue, self->kernel, &self->launch, &error);
+  ok = (self->is_checked ? cs_run_again : cs_run)(queue, self->kernel, &self->launch, &error);
+  self->is_checked = ok;
   cs_check_interrupt(L, queue);
   return cs_push_status(L, ok, &error);
 }

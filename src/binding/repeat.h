@@ -53,9 +53,10 @@ typedef enum { KEEP_NOTHING, KEEP_OVERLAP, KEEP_SHAPE, KEEP_NUMBERS } strictness
 typedef struct {
   cs_tagged header;
   cs_launch_box *full_runs;
-  uint64_t turn; // theirs, when the run was learned
-  bool is_stale; // an input of the formulas has changed since they were evaluated
-  bool is_moved; // an object or the size has changed since `shape` was compared
+  uint64_t turn;   // theirs, when the run was learned
+  bool is_stale;   // an input of the formulas has changed since they were evaluated
+  bool is_moved;   // an object or the size has changed since `shape` was compared
+  bool is_checked; // the core has passed these objects and this size
   strictness keeps;
   const cs_box *kernel_box, *main_queue;
   cs_kernel *kernel; // the box's, unless that has been released since

@@ -151,6 +151,7 @@ static int learn_run(lua_State *L) {
   uint64_t hash = self->keeps == KEEP_NUMBERS ? cs_hash_numbers(self) : 0;
   if (hash && !cs_was_checked(self, hash)) self->checked[self->checked_count++ % CHECKED_RUNS] = hash;
   self->is_stale = true;
+  self->is_checked = false;
   self->turn = turn;
   lua_pushboolean(L, true);
   return 1;

@@ -127,7 +127,7 @@ static bool set_argument(cs_kernel *kernel, cl_uint index, cs_error *error) {
   set_value *last = (set_value *)kernel->last_run + index;
   uint64_t released = cl_state_of(&kernel->object)->released;
   bool is_small = value && size <= sizeof last->bytes;
-  if (is_small && last->size == size && last->released == released && !memcmp(last->bytes, value, size))
+  if (is_small && last->size == size && last->released == released && cs_same_bytes(last->bytes, value, size))
     return true;
   cl_int status = clSetKernelArg(kernel->object.state, index, size, value);
   last->released = released;

@@ -40,6 +40,13 @@ typedef struct {
   double channels[4];
 } cs_pixel;
 
+// Most arguments have one of these sizes, at which the comparison needs no call.
+static inline bool cs_same_bytes(const void *a, const void *b, size_t size) {
+  if (size == 4) return memcmp(a, b, 4) == 0;
+  if (size == 8) return memcmp(a, b, 8) == 0;
+  return (size == 16 ? memcmp(a, b, 16) : memcmp(a, b, size)) == 0;
+}
+
 struct cs_backend {
   int version;
   const char *name, *shading_language;

@@ -265,6 +265,8 @@ void cs_program_clear(cs_program *program);
 void cs_kernel_clear(cs_kernel *kernel);
 // Takes the values from `kernel->arguments`.
 bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error);
+// The same with no checks, for a run that differs from one that passed them only in the bytes of its values.
+bool cs_run_again(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error);
 
 // host.c
 

@@ -179,11 +179,11 @@ static bool run_holding(cs_queue *queue, cs_kernel *kernel, const cs_launch *lau
   return cs_leave(device, ok, error);
 }
 
-static bool order_uses(cs_queue *queue, const cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
+static bool order_uses(cs_queue *queue, const cs_kernel *kernel, cs_error *error) {
   for (size_t i = 0; i < kernel->slot_count; i++) {
-    cs_memory *memory = used_region(kernel, launch, i).memory;
+    if (!kernel->arguments[i].memory) continue;
+    cs_memory *memory = cs_storage(kernel->arguments[i].memory);
     bool writes = kernel->slots[i].writes || kernel->slots[i].kind == CS_SLOT_PIPE;
-    if (!memory) continue;
     if (memory == queue->reports) {
       queue->may_have_reports = true;
     } else if (!cs_order_use(queue, memory, writes, error)) {
@@ -215,12 +215,16 @@ static bool dispatch_watching(cs_queue *queue, cs_kernel *kernel, const cs_launc
 }
 
 bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
-  cs_device *device = kernel->object.device;
-  cs_region counts = cs_span(launch->indirect, 0, 3 * sizeof(uint32_t));
-  if (queue->object.device != device) {
+  if (queue->object.device != kernel->object.device) {
     return cs_fail(error, CS_ERROR_ARGUMENT, "the queue belongs to another device");
   }
-  if (!check_arguments(kernel, error) || !check_launch(kernel, launch, error)) return false;
+  return check_arguments(kernel, error) && check_launch(kernel, launch, error) &&
+         cs_run_again(queue, kernel, launch, error);
+}
+
+bool cs_run_again(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error) {
+  cs_device *device = kernel->object.device;
+  cs_region counts = cs_span(launch->indirect, 0, 3 * sizeof(uint32_t));
   if (launch->indirect && !cs_region_resolve(queue, &counts, error)) return false;
   if (!launch->groups[0] || !launch->groups[1] || !launch->groups[2]) return true;
   if (queue->blocked)
@@ -232,7 +236,7 @@ bool cs_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
       !(cs_order_use(queue, counts.memory, false, error) && cs_wait_if_stoppable(queue, error))) {
     return false;
   }
-  if (!order_uses(queue, kernel, launch, error)) return false;
+  if (!order_uses(queue, kernel, error)) return false;
   bool blocks = queue->may_have_reports && device->one_stream && cs_is_cpu(device);
   return (blocks ? dispatch_watching : dispatch)(queue, kernel, launch, error);
 }

@@ -37,7 +37,7 @@ static void bind_bytes(gl_device_state *state, gl_binding *binding, const cs_arg
 static void set_value(const cs_slot *slot, gl_binding *binding, const cs_argument *argument) {
   if (!binding->type) return; // the driver dropped it
   const void *value = argument->bytes ? argument->bytes : binding->initial;
-  if (memcmp(binding->current, value, slot->least_size) == 0) return;
+  if (cs_same_bytes(binding->current, value, slot->least_size)) return;
   memcpy(binding->current, value, slot->least_size);
   gl_set_uniform(binding->place, binding->type, slot->count, binding->current);
 }
