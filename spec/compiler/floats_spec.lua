@@ -199,6 +199,23 @@ support.on_each_backend("Floats", function(gpu)
     assert.same({ math.huge, 1, -math.huge, -1 }, found)
   end)
 
+  it("take no comparison with NaN for true, whichever way a branch is turned", function()
+    local body = [[
+      local x = (n - 1.0) / (n - 1.0)
+      local function is_beyond(v) if v < 4 then return false end return true end
+      for _ = 1, 3 * n do
+        if x < 4 then goto continue end
+        out[0] = out[0] + 1
+        ::continue::
+      end
+      if x >= 4 then local _ = x else out[1] = 1 end
+      out[2], out[3], out[4] = is_beyond(x) and 1 or 0, x <= x and 0 or 1, x ~= x and 1 or 0
+      out[5], out[6] = math.abs(x) >= 0 and 0 or 1, x <= math.huge and 0 or 1
+      if x < n then out[7] = 2 elseif x >= n then out[7] = 3 else out[7] = 1 end
+    ]]
+    assert.same({ 3, 1, 1, 1, 1, 1, 1, 1 }, helpers.run(gpu, "float", 8, body))
+  end)
+
   it("keep the order of a sum", function()
     local body = [[
       local sum, lost = 1e8 * n, 0.0

@@ -2,6 +2,7 @@
 local guess = require "computeshader.compiler.optimise.guess"
 local nodes = require "computeshader.compiler.ir.nodes"
 local problem = require "computeshader.compiler.problem"
+local streams = require "computeshader.compiler.optimise.streams"
 
 ---@class cs.Target
 ---@field language "cl"|"glsl"
@@ -14,6 +15,7 @@ local problem = require "computeshader.compiler.problem"
 ---@field makes_own_lanes? boolean on a CPU, running items as the lanes of a vector is left to the driver
 ---@field reports_to_host? boolean the report buffer lies in the host's memory
 ---@field most_local_elements? integer in the arrays that have run-time indices
+---@field is_nvidia_glsl? boolean
 ---@field is_mesa? boolean
 ---@field is_llvmpipe? boolean
 ---@field may_lose_alpha? boolean it may read an alpha of 0 from a format that has none
@@ -129,7 +131,9 @@ local BACK = {
   { name = "table_words", run = require "computeshader.compiler.passes.table_words" },
   { name = "loop_probes", run = require "computeshader.compiler.passes.loop_probes" },
   { name = "reports", run = require "computeshader.compiler.passes.reports" },
+  { name = "widen", run = streams.widen },
   { name = "tiles", run = require "computeshader.compiler.optimise.tiles" },
+  { name = "look_ahead", run = streams.look_ahead },
   { name = "narrow", run = require "computeshader.compiler.passes.narrow" },
   { name = "precise", run = require "computeshader.compiler.passes.precise" },
   { name = "exits", run = require "computeshader.compiler.passes.exits" },

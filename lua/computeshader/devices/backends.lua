@@ -90,6 +90,7 @@ local opengl = {
       writes_3d_images = true,
       float_atomics = gpu.extensions.GL_NV_shader_atomic_float,
       reports_to_host = true,
+      is_nvidia_glsl = gpu.extensions.GL_NV_gpu_program5,
       most_local_elements = gpu.extensions.GL_NV_gpu_program5 and 4000, -- it cannot link 4,096
       narrow_storage = gpu.extensions.GL_NV_gpu_shader5,
     }

@@ -122,6 +122,7 @@ function Writer:helper(name, text)
     return
   end
   self.has_helper[name] = true
+  text = self.target.is_nvidia_glsl and text:gsub("%$precise bool", "bool") or text -- see passes/precise.lua
   text = text:gsub("%$precise ", self.language.precise)
   text = text:gsub("%$(u?int)%(", self.language.cast):gsub("%$(float)%(", self.language.cast)
   for _ = 1, 2 do -- one may hold another

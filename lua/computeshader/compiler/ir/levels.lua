@@ -24,7 +24,10 @@ end
 ---@return integer
 function levels.of(state, node)
   if node.level or node.variable or node.resource then
-    return node.level or state.of[node.variable] or node.resource and node.resource.level or 0
+    return node.level
+      or state.of[node.variable or node.resource]
+      or node.resource and node.resource.level
+      or 0
   end
   local level = node.op == "intrinsic" and #node == 0 and nodes.ITEM or 0
   for i = 1, #node do
@@ -80,9 +83,10 @@ local function walk(state, node, control)
 end
 
 ---@param body cs.Node
+---@param given? table<cs.Resource, integer> levels in place of the resources' own; it becomes the result's `of`
 ---@return cs.Levels
-function levels.find(body)
-  local state = { of = {}, has_changed = true }
+function levels.find(body, given)
+  local state = { of = given or {}, has_changed = true }
   while state.has_changed and not state.unmet do
     state.has_changed, state.exits = false, {}
     walk(state, body, nodes.GROUP)

@@ -50,6 +50,7 @@ nodes.GROUP, nodes.SUBGROUP, nodes.ITEM = 0, 1, 2
 ---@field subtracts? cs.Node from that operand
 ---@field is_interior? boolean on the `if` that tests for the interior
 ---@field unroll? true|integer how many turns of a `for` to write out at a time, or all
+---@field is_plain? boolean on a GPU's small `for` that counts up by one, has no exit, and writes only variables
 ---@field has_offset? boolean on an index that is a sum, whose second part the driver knows
 ---@field is_vector? boolean on a `for` over the lanes of a CPU's vector
 --- The fields below are notes that typing keeps for itself. Passes do not read them.

@@ -41,6 +41,34 @@ function trees.is_element(node)
   return resource and resource.kind == "buffer" and not resource.is_ours or false
 end
 
+---@param node cs.Node
+---@return boolean is_choice whether only its first operand is sure to be evaluated
+function trees.is_choice(node)
+  return node.op == "select"
+    or node.symbol == "&&"
+    or node.symbol == "||"
+    or node.op == "if"
+    or node.label ~= nil
+end
+
+---Visits the elements of buffers that are loaded whichever way the branches go.
+---@param node cs.Node which has no exit, and writes only variables
+---@param visit fun(element: cs.Node)
+function trees.each_sure_load(node, visit)
+  if trees.is_element(node) then
+    visit(node)
+  end
+  for i = 1, node.label and 0 or trees.is_choice(node) and 1 or #node do
+    trees.each_sure_load(node[i], visit)
+  end
+end
+
+---@param node cs.Node
+---@return boolean is_large whether it declares what is too large to have twice, since drivers make room for each copy
+function trees.is_large_array(node)
+  return node.op == "declare" and node.variable.type ~= nil and types.words(node.variable.type) > 64
+end
+
 ---@param node cs.Node a statement
 ---@return boolean changes whether it changes anything but local variables
 function trees.has_effect(node)
@@ -59,6 +87,18 @@ function trees.has_effect(node)
     end
   end
   return not has_body
+end
+
+---@param node cs.Node a statement
+---@param label any
+---@return boolean
+function trees.has_exit(node, label)
+  for i = 1, #node do
+    if nodes.STATEMENTS[node[i].op] and trees.has_exit(node[i], label) then
+      return true
+    end
+  end
+  return node.op == "exit" and node.label == label
 end
 
 ---@param loop cs.Node

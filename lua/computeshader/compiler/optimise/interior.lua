@@ -23,10 +23,7 @@ local function simplified(node, map)
   elseif node.inside then
     return node[node.inside]
   elseif op == "scope" then
-    local is_left = trees.find(node, function(part)
-      return part.op == "exit" and part.label == node.label
-    end)
-    return not is_left and node[1] or nil
+    return not trees.has_exit(node, node.label) and node[1] or nil
   elseif node.symbol == "&&" or node.symbol == "||" then
     local neutral = node.symbol == "&&"
     return test == neutral and node[2] or (test ~= nil or node[2].constant == neutral) and node[1] or nil
@@ -105,25 +102,16 @@ local function interior_limits(unit)
   return limits
 end
 
----A second body would declare its arrays a second time, and drivers make room for both.
-local function has_large_array(body)
-  local found = false
-  nodes.each_statement(body, function(node)
-    found = found
-      or node.op == "declare" and node.variable.type ~= nil and types.words(node.variable.type) > 64
-  end)
-  return found
-end
-
 ---@param unit cs.Translation
 return function(unit)
-  if unit.target.is_llvmpipe or not unit.terms or unit.whole_groups or has_large_array(unit.body) then
+  if unit.target.is_llvmpipe or not unit.terms or unit.whole_groups then
     return -- llvmpipe runs both sides of every branch
   end
   local body, largest = unit.body, unit.target.is_cpu and LARGEST_ON_CPU or LARGEST_UNROLLED
   local savings = (next(unit.edges.first) or next(unit.edges.last)) and count_savings(body) or 0
   local size = savings > 0 and trees.size(body)
   local pays = size
+    and not trees.find(body, trees.is_large_array)
     and size <= LARGEST_BODY
     and (unit.target.is_cpu or size <= SMALL_BODY or size <= savings * NODES_A_SAVING)
   local limits, is_inside = pays and interior_limits(unit) or {}, nil

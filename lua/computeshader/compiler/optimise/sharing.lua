@@ -1,6 +1,7 @@
 -- Unrolls the reading half of several items, and makes each of its loads once. Drivers miss most such repeats,
 -- since they rearrange an index before they unroll. So here an index is compared as a polynomial.
 -- Elements whose indices differ by a constant also share an address, to which a load adds the rest for nothing.
+local errors = require "computeshader.base.errors"
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
 local trees = require "computeshader.compiler.ir.trees"
@@ -9,6 +10,7 @@ local types = require "computeshader.compiler.ir.types"
 ---The factor of each product of variables, by their serial numbers. That of "" is the constant.
 ---@alias cs.Polynomial table<string, number>
 
+local uint = types.uint
 local MOST_TERMS, LARGEST_FACTOR, LARGEST_OFFSET = 12, 2 ^ 24, 2 ^ 20
 local SIGNS = { ["+"] = 1, ["-"] = -1 }
 
@@ -36,6 +38,7 @@ local function polynomial_of(s, node)
     return if_small(result)
   elseif op == "variable" or op == "resource" then
     local owner = node.variable or node.resource
+    s.early[types.serial(owner)] = s.early[types.serial(owner)] or node.resource and node
     return s.polynomials[owner]
       or (op == "resource" or owner.fixed) and { [types.serial(owner) .. "*"] = 1.0 }
       or nil
@@ -80,6 +83,39 @@ local function declare(s, name, value)
   return variable
 end
 
+---@return cs.Node? word that has the polynomial's value, if all its variables are known before any load
+local function rebuilt(s, polynomial)
+  local sum
+  for _, product in ipairs(errors.names(polynomial)) do
+    local term = polynomial[product] ~= 1 and ir.literal(polynomial[product], uint) or nil
+    for serial in product:gmatch("%d+") do
+      local factor = s.early[tonumber(serial)]
+      if not factor then
+        return nil
+      end
+      term = term and ir.binary("*", uint, term, ir.bits(factor)) or ir.bits(factor)
+    end
+    term = term or ir.literal(1, uint)
+    sum = sum and ir.binary("+", uint, sum, term) or term
+  end
+  return sum
+end
+
+---A load in a branch would wait for the loads that decide the branch, so it is made with them. Its index is in range
+---only where the branch is taken, and so is clamped. Another load has shown that the buffer is not empty.
+local function eager_load(s, node, element, polynomial)
+  local buffer = element[1].resource
+  local index = s.unwritten[buffer] and s.is_loaded[buffer] and rebuilt(s, polynomial)
+  if index then
+    local last = ir.binary("-", uint, ir.bits(ir.resource(buffer.length)), ir.literal(1, uint))
+    return declare(
+      s,
+      "cell",
+      ir.convert(ir.element(element[1], ir.intrinsic("min", uint, index, last)), node.type)
+    )
+  end
+end
+
 ---@param is_sure boolean every item gets here, so the load can be made ahead of its statement
 local function shared_load(s, node, is_sure)
   local element = node.op == "convert" and node[1] or node
@@ -87,10 +123,15 @@ local function shared_load(s, node, is_sure)
   if not index or node.type ~= types.widened(element.type) or not types.is_numeric(node.type) then
     return nil
   end
-  local row, constant = row_of(s, element[1].resource, index), index[""] or 0
-  if row.loads[constant] or not is_sure then
+  local buffer = element[1].resource
+  local row, constant = row_of(s, buffer, index), index[""] or 0
+  if s.is_late and not s.unwritten[buffer] then
+    return nil
+  elseif row.loads[constant] or not is_sure then
+    row.loads[constant] = row.loads[constant] or eager_load(s, node, element, index)
     return row.loads[constant]
   end
+  s.is_loaded[buffer] = true
   if not row.start or math.abs(constant - row.constant) > LARGEST_OFFSET then
     row.start, row.constant = declare(s, "start", ir.convert(element[2], types.int)), constant
   end
@@ -108,11 +149,7 @@ local function with_shared_loads(node, s, is_sure)
   if load or node.op == "field" or node.op == "swizzle" and trees.is_element(node[1]) then
     return load or node -- one part of an element is cheaper than the whole
   end
-  local has_branches = node.op == "select"
-    or node.symbol == "&&"
-    or node.symbol == "||"
-    or node[#node].op == "block"
-  local result = node
+  local has_branches, result = trees.is_choice(node), node
   for i = 1, #node do
     local operand =
       with_shared_loads(node[i], s, is_sure and (i == 1 or not has_branches) and node[i].op ~= "block")
@@ -120,6 +157,9 @@ local function with_shared_loads(node, s, is_sure)
       result = result == node and nodes.copy(node) or result
       result[i] = operand
     end
+  end
+  if node.op == "declare" and node.variable.fixed then
+    s.polynomials[node.variable] = polynomial_of(s, result[1])
   end
   return result
 end
@@ -135,17 +175,31 @@ local function add(s, statements)
     else
       node = with_shared_loads(node, s, true)
       s.block[#s.block + 1] = node
-      if node.op == "declare" and node.variable.fixed and node[1] then
-        s.polynomials[node.variable] = polynomial_of(s, node[1])
+      local variable = next(s.unwritten) and node.op == "declare" and node.variable
+      if variable and variable.fixed and not trees.find(node[1] or node, s.is_from_memory) then
+        s.early[types.serial(variable)] = ir.variable(variable)
       end
     end
   end
 end
 
 ---@param block cs.Node which writes nothing, and has no checks
----@return cs.Node
-return function(block)
-  local s = { block = { op = "block" }, polynomials = {}, rows = {} }
+---@param late cs.Node what follows it, and may write
+---@param unwritten table<cs.Resource, true> buffers whose loads may be made ahead of any branch or write
+---@return cs.Node both
+return function(block, late, unwritten)
+  local s = {
+    block = { op = "block" },
+    polynomials = {},
+    rows = {},
+    unwritten = unwritten,
+    is_loaded = {},
+    early = {},
+  }
+  function s.is_from_memory(node)
+    return node.op == "index" or node.variable and not s.early[types.serial(node.variable)]
+  end
   add(s, block)
-  return s.block
+  s.is_late = true
+  return nodes.append(s.block, next(unwritten) and with_shared_loads(late, s, false) or late)
 end

@@ -5,10 +5,13 @@ local nodes = require "computeshader.compiler.ir.nodes"
 local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 local without_dead_code = require "computeshader.compiler.optimise.dead_code"
+local words = require "computeshader.lang.words"
 
 local float = types.float
 ---A GPU's loop of up to this many nodes runs several turns at a time.
 local SMALL_LOOP, TURNS_AT_A_TIME = 120, 8
+---A driver knows best how to unroll a constant loop that is shorter.
+local LONG_LOOP = 64
 
 ---A quotient of two numbers is rounded with care, so that 6 / 2 is 3. A reciprocal and `normalize` do without.
 local function with_reciprocal_root(node, roots)
@@ -19,6 +22,23 @@ local function with_reciprocal_root(node, roots)
   end
   local root = ir.intrinsic("rsqrt", b.type, square)
   return a.constant == 1 and root or ir.binary("*", node.type, a, root)
+end
+
+---A constant's reciprocal in two parts is so near that one rounding gives the quotient. They have the same sign,
+---so that infinity and zero keep theirs.
+local function with_reciprocal(node)
+  local divisor = node.name == "divide" and node[2].constant
+  if divisor and math.abs(divisor) > 2 ^ -20 and math.abs(divisor) < 2 ^ 40 then
+    local high = words.round(1 / divisor)
+    high = high * divisor > 1 and words.bits_float(words.float_bits(high) - 1) or high
+    return ir.intrinsic(
+      "divide_by",
+      float,
+      node[1],
+      ir.literal(high, float),
+      ir.literal(1 / divisor - high, float)
+    )
+  end
 end
 
 local function may_change(node)
@@ -73,12 +93,15 @@ return function(unit)
     return
   end
   local is_gpu, roots = not (unit.target.is_cpu or unit.target.is_llvmpipe), {}
+  local can_fuse = unit.language.is_accurate or not unit.target.is_mesa
   local function cheaper(node)
     local exponent = node.name == "power" and unit.target.is_cpu and node[2].constant
     if exponent and exponent % 1 ~= 0 and math.abs(exponent) < math.huge then
       return ir.intrinsic("pow", float, node[1], node[2]) -- which has a form for vectors
     end
-    return is_gpu and types.scalar(node.type or types.bool) == float and with_reciprocal_root(node, roots)
+    return is_gpu
+        and types.scalar(node.type or types.bool) == float
+        and (with_reciprocal_root(node, roots) or can_fuse and with_reciprocal(node))
       or nil
   end
   local body = nodes.rewrite(unit.body, {
@@ -93,9 +116,9 @@ return function(unit)
     ["for"] = function(node)
       if node.unroll or node[3].constant ~= 1 or not is_plain_loop(node) then
         return nil
-      elseif is_gpu and not trees.turns(node) and trees.size(node) <= SMALL_LOOP then
+      elseif is_gpu and (trees.turns(node) or math.huge) >= LONG_LOOP and trees.size(node) <= SMALL_LOOP then
         node = nodes.copy(node)
-        node.unroll = TURNS_AT_A_TIME
+        node.unroll, node.is_plain = TURNS_AT_A_TIME, true
       end
       return ir.is_stable(node[1]) and ir.is_stable(node[2]) and hoisted(node) or node
     end,

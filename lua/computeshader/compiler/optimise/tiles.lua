@@ -1,19 +1,23 @@
 -- Gives one work item several neighbouring items. On a GPU they share loads, and wait for them together.
 -- On a CPU a work item takes a stretch of a row, and runs its items as the lanes of vectors.
 local ir = require "computeshader.compiler.ir.build"
+local jam = require "computeshader.compiler.optimise.jam"
 local lanes = require "computeshader.compiler.optimise.lanes"
 local nodes = require "computeshader.compiler.ir.nodes"
 local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
-local with_shared_loads = require "computeshader.compiler.optimise.sharing"
-local without_dead_code = require "computeshader.compiler.optimise.dead_code"
+local wide_calls = require("computeshader.compiler.emit.opencl").wide_calls
 local work_item = require "computeshader.compiler.ir.work_item"
 
 local int, bool, literal, binary = types.int, types.bool, ir.literal, ir.binary
 local is_check, is_loop = nodes.is_check, trees.is_rolled
-local GPU_ITEMS = 4
----In nodes: the largest body for a GPU that shares no loads, the largest that does, and the largest for a CPU.
-local LIGHT_BODY, LARGEST_STENCIL, LARGEST_FOR_LANES = 120, 3000, 6000
+---A GPU's work item takes fewer if they call sin or the like, since a driver is slow to build each such call.
+local GPU_ITEMS, FEWER_ITEMS = 4, 2
+---In nodes: the largest body for a GPU that shares no loads, that has loops, or is a stencil, and the largest for a CPU.
+local LIGHT_BODY, LARGEST_WITH_LOOPS, LARGEST_STENCIL, LARGEST_FOR_LANES = 120, 300, 3000, 6000
+---A run of fewer items with loops leaves too much of a large GPU idle.
+local LEAST_WITH_LOOPS = 2 ^ 17
+local MOST_EAGER_LOADS = 16
 ---A CPU's driver takes too long over the lanes of more.
 local MOST_CHECKS, MOST_LOOPS = 32, 8
 local LONG_STRETCH = 1024
@@ -34,6 +38,15 @@ local function size_along(unit, axis)
   return ir.bounded({ op = "convert", type = int, size }, 1, LARGEST_SIZE)
 end
 
+---@return integer count of the nodes that pass the test, once loops are unrolled
+local function count(node, test)
+  local total = test(node) and 1 or 0
+  for i = 1, #node do
+    total = total + count(node[i], test)
+  end
+  return total * (node.unroll == true and trees.turns(node) or 1)
+end
+
 ---@param branch 2|3 of the test for the interior
 ---@return cs.Node body for the items in the interior, or for any item
 local function body_for(unit, branch)
@@ -49,13 +62,13 @@ local function body_for(unit, branch)
   return body
 end
 
----@return cs.Node body of the item with that id on the axis
-local function at(tile, body, id, change)
+---@return table map for `trees.clone`, which makes the body of the item with that id on the axis
+local function ids_at(tile, id)
   local map = {}
   for axis, resource in ipairs(tile.ids) do
     map[resource] = axis == tile.axis and id or ir.resource(tile.geometry.ids[axis])
   end
-  return trees.clone(body, map, change)
+  return map
 end
 
 local function rolled(node)
@@ -64,7 +77,7 @@ end
 
 ---@return cs.Node block for one item anywhere, after which the work item can take another
 local function any_item(unit, tile, id)
-  local block = at(tile, body_for(unit, 3), id, rolled)
+  local block = trees.clone(body_for(unit, 3), ids_at(tile, id), rolled)
   return {
     op = "block",
     block,
@@ -93,38 +106,42 @@ local function are_inside(unit, tile, first, last)
   return condition --[[@as cs.Node]]
 end
 
----Items run in any order, so all can do their reading before any writes. No write then holds back a load.
-local function jammed(tile, body, first)
-  local early, late = { op = "block" }, { op = "block" }
-  for k = 0, GPU_ITEMS - 1 do
-    local declaration, id = trees.declare("item", plus(first, k * tile.stride))
-    local block = early
-    early[#early + 1] = declaration
-    for _, statement in ipairs(trees.statements(at(tile, body, id))) do
-      if block == early and trees.has_effect(statement) then
-        block = late
-        if statement.op == "assign" and ir.is_stable(statement[2]) == false then
-          statement = nodes.copy(statement)
-          early[#early + 1], statement[2] = trees.declare("result", statement[2])
-        end
-      end
-      block[#block + 1] = statement
-    end
+---@return table<cs.Resource, true> buffers that nothing writes, where a stencil is small enough to load all it may need
+local function unwritten(unit, body)
+  local buffers, is_worth = {}, unit.is_disjoint and count(body, trees.is_element) <= MOST_EAGER_LOADS
+  for _, parameter in ipairs(is_worth and unit.parameters or {}) do
+    buffers[parameter] = parameter.length and true
   end
-  return without_dead_code(nodes.append(with_shared_loads(early), late))
+  nodes.each_statement(body, function(node)
+    buffers[node.op == "assign" and ir.root(node[1]).resource or node] = nil
+  end)
+  return buffers
 end
 
+---A stencil's edge gets a body of its own. In any other kernel, an item that lies outside the run repeats the first
+---one's reading, and writes nothing.
 local function for_gpu(unit, tile, inner)
-  local id, group = ir.resource(tile.geometry.ids[tile.axis]), tile.geometry.group_size[tile.axis]
-  local start = times(id, GPU_ITEMS)
+  local start = times(ir.resource(tile.geometry.ids[tile.axis]), tile.items)
   if tile.stride > 1 then
     local offset = work_item.local_id(tile.geometry, 1)
-    start = plus(times(work_item.group_id(tile.geometry, 1), group * GPU_ITEMS), offset)
+    start = plus(times(work_item.group_id(tile.geometry, 1), tile.size[1]), offset)
   end
   local declaration, first = trees.declare("first", start)
+  local size, has_edge = size_along(unit, tile.axis), unit.interior or tile.is_stencil
+  local block, maps, exists = { op = "block" }, {}, {}
+  for k = 1, tile.items do
+    local id = plus(has_edge and start or first, (k - 1) * tile.stride)
+    exists[k] = not has_edge and k > 1 and binary("<", bool, id, size) or nil
+    block[k], id = trees.declare("item", exists[k] and ir.select(exists[k], id, first) or id)
+    maps[k] = ids_at(tile, id)
+  end
+  local together = jam.run(block, inner, maps, exists, tile.is_stencil and unwritten(unit, inner) or nil)
+  if not has_edge then
+    return { op = "block", declaration, ir.when(binary("<", bool, first, size), together) }
+  end
   local last, counter =
-    plus(first, (GPU_ITEMS - 1) * tile.stride), { name = "item", type = int, fixed = true }
-  local top = ir.bounded(binary("-", int, size_along(unit, tile.axis), literal(1)), 0, LARGEST_SIZE)
+    plus(first, (tile.items - 1) * tile.stride), { name = "item", type = int, fixed = true }
+  local top = ir.bounded(binary("-", int, size, literal(1)), 0, LARGEST_SIZE)
   local limit = ir.bounded(ir.intrinsic("min", int, last, top), 0, LARGEST_SIZE)
   local edge = any_item(unit, tile, ir.variable(counter))
   local loop =
@@ -132,7 +149,7 @@ local function for_gpu(unit, tile, inner)
   return {
     op = "block",
     declaration,
-    { op = "if", are_inside(unit, tile, first, last), jammed(tile, inner, first), { op = "block", loop } },
+    { op = "if", are_inside(unit, tile, first, last), together, { op = "block", loop } },
   }
 end
 
@@ -144,8 +161,13 @@ local function for_cpu(unit, tile, inner)
   local reach = ir.intrinsic("min", int, plus(next_item, tile.size[1]), size_along(unit, 1))
   local declaration, stop = trees.declare("stop", reach)
   local is_masked = not unit.interior and trees.size(inner) > 2 * LIGHT_BODY
-  local in_lanes =
-    lanes(at(tile, inner, lane_id), lane_id.variable, next_item, is_masked and stop or nil, unit)
+  local in_lanes = lanes(
+    trees.clone(inner, ids_at(tile, lane_id)),
+    lane_id.variable,
+    next_item,
+    is_masked and stop or nil,
+    unit
+  )
   if not in_lanes then
     return nil
   end
@@ -170,35 +192,52 @@ local function for_cpu(unit, tile, inner)
   }
 end
 
----@return integer count of the nodes that pass the test, once loops are unrolled
-local function count(node, test)
-  local total = test(node) and 1 or 0
-  for i = 1, #node do
-    total = total + count(node[i], test)
-  end
-  return total * (node.unroll == true and trees.turns(node) or 1)
+local function is_long_call(node)
+  return node.op == "intrinsic" and wide_calls[node.name] ~= nil
 end
 
 ---@return table? tile
 local function gpu_tile(unit, inner)
-  local axes, group = unit.geometry.axes or 1, unit.group_size
+  local axes, group, terms = unit.geometry.axes or 1, unit.group_size, unit.terms
+  local has_loops = trees.find(inner, is_loop)
   local is_plain = not trees.find(inner, function(node)
-    local is_large = trees.is_element(node) and types.words(node.type) > 2 -- one item has enough to wait for
-    return is_loop(node) or is_check(node) or node.op == "atomic" or node.op == "texel" or is_large
+    -- Outside a loop, one item with a large element has enough to wait for.
+    local is_large = not has_loops and trees.is_element(node) and types.words(node.type) > 2
+    return is_check(node)
+      or node.op == "atomic"
+      or node.op == "texel"
+      or is_large
+      or trees.is_large_array(node)
   end)
-  local shares_loads = is_plain and axes > 1 and count(inner, trees.is_element) > 3
-  if
-    unit.options.group_size
-    or not is_plain
-    or trees.size(inner) > (shares_loads and LARGEST_STENCIL or LIGHT_BODY)
-  then
+  -- Along one axis, items with loops are often too few to share work items and still fill the device.
+  if unit.options.group_size or not is_plain or has_loops and axes == 1 then
     return nil
-  elseif axes == 1 then
-    return { axis = 1, stride = group[1], group = group, size = { group[1] * GPU_ITEMS, 1, 1 } }
   end
-  local rows = math.min(8, math.floor(group[1] * group[2] * group[3] / 32))
-  if rows > 0 and unit.terms:wish(rows * GPU_ITEMS, unit.sizes[2], unit.sample.is_guess) then
-    return { axis = 2, stride = 1, group = { 32, rows, 1 }, size = { 32, rows * GPU_ITEMS, 1 } }
+  local is_stencil = not has_loops and axes > 1 and count(inner, trees.is_element) > 3
+  local largest = is_stencil and LARGEST_STENCIL or has_loops and LARGEST_WITH_LOOPS or LIGHT_BODY
+  if trees.size(inner) > largest or has_loops and not jam.takes_loops(inner, unit.geometry.ids, 2) then
+    return nil
+  end
+  local items = trees.find(inner, is_long_call) and FEWER_ITEMS or GPU_ITEMS
+  if axes == 1 then
+    return { axis = 1, items = items, stride = group[1], group = group, size = { group[1] * items, 1, 1 } }
+  end
+  local rows = math.min(has_loops and 4 or 8, math.floor(group[1] * group[2] * group[3] / 32))
+  local is_guess, area = unit.sample.is_guess, terms:multiply(unit.sizes[1], unit.sizes[2])
+  if
+    rows > 0
+    and terms:wish(rows * items, unit.sizes[2], is_guess)
+    and (not has_loops or terms:wish(LEAST_WITH_LOOPS, area, is_guess))
+  then
+    local size = { 32, rows * items, 1 }
+    return {
+      axis = 2,
+      items = items,
+      stride = 1,
+      group = { 32, rows, 1 },
+      size = size,
+      is_stencil = is_stencil,
+    }
   end
 end
 
@@ -248,7 +287,7 @@ return function(unit)
   end
   local body = tile and (target.is_cpu and for_cpu or for_gpu)(unit, tile, inner)
   if not body then
-    terms.wishes[wishes + 1] = nil
+    terms.wishes[wishes + 1], terms.wishes[wishes + 2] = nil, nil
     return
   end
   terms:assume(unit.sizes[tile.axis], LARGEST_SIZE)

@@ -2,6 +2,7 @@
 -- After this pass an exit always leaves the nearest loop or scope.
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
+local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 
 ---How many early exits of one scope may become nested `else` branches.
@@ -79,21 +80,12 @@ local function lower_exit(node, enclosing)
   return { op = "block", ir.assign(target.flag, ir.literal(true)), leave(enclosing) }
 end
 
-local function has_exit(node, label)
-  for i = 1, #node do
-    if nodes.STATEMENTS[node[i].op] and has_exit(node[i], label) then
-      return true
-    end
-  end
-  return node.op == "exit" and node.label == label
-end
-
 local function lower_labelled(node, outer)
   local enclosing = { label = node.label, outer = outer, passing = {} }
   node = nodes.copy(node)
   if node.op == "scope" then
     node[1] = without_last_exits(node[1], node.label, MOST_NESTED)
-    if not has_exit(node, node.label) then
+    if not trees.has_exit(node, node.label) then
       return lower(node[1], outer)
     end
   end

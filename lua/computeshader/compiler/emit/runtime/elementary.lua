@@ -138,10 +138,11 @@ float cs_tanh(float x) {
 }]]
 
 glsl.square_root = [[
-// One step of Newton's method makes the root of a perfect square exact.
+// One step of Newton's method makes the root of a perfect square exact. Zero and infinity are their own roots.
 float cs_square_root(float x) {
-  precise float h = inversesqrt(x), near = x * h, root = fma(fma(-near, near, x), 0.5f * h, near);
-  return abs(x) < 1.17549435e-38f || x > 3.4028234e38f ? x : root;
+  precise float h = inversesqrt(x), part = 0.5f * h, near = x * h, root = fma(fma(-near, near, x), part, near);
+  $precise bool is_end = part == h;
+  return is_end ? x : root;
 }
 vec2 cs_square_root(vec2 v) {
   return vec2(cs_square_root(v.x), cs_square_root(v.y));

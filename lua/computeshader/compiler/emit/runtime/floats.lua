@@ -25,11 +25,20 @@ int cs_low_word(float x) {
   return fabs(x) < 9e18f ? (int)(uint)(long)x : 0;
 }]]
 
+-- Its OpenGL converts NaN to 0, and would make a branch of each choice.
+local LOW_WORD_BY_MIX = [[
+int cs_low_word(float x) {
+  precise float rest = fma(roundEven(x * 2.3283064365386963e-10f), -4294967296.0f, x);
+  return int(mix(rest, -2147483648.0f, rest == 2147483648.0f));
+}]]
+
 function runtime.low_word(target, language)
   -- A GPU skips the rest, which few floats need. A CPU's vectors would work out both.
   local shortcut = (target.is_cpu or target.is_llvmpipe) and ""
     or "if ($fabs(x) < 2147483648.0f) return $int(x);\n  "
-  return target.ptx and LOW_WORD_BY_LONG or LOW_WORD:format(shortcut, language.round_to_even)
+  return target.ptx and LOW_WORD_BY_LONG
+    or target.is_nvidia_glsl and LOW_WORD_BY_MIX
+    or LOW_WORD:format(shortcut, language.round_to_even)
 end
 
 runtime.gap = [[
@@ -110,6 +119,12 @@ function runtime.divide(target, language)
   return fuses(target, language) and DIVIDE:format(first, "$precise float rest = fma(-q, b, a);", "")
     or DIVIDE:format(first, REST_BY_HALVES, " && abs(a) > 1e-30f")
 end
+
+runtime.divide_by = [[
+float cs_divide_by(float a, float high, float low) {
+  $precise float q = fma(a, high, a * low);
+  return q;
+}]]
 
 runtime.product_modulo = [[
 // Of numbers below m, which is below 2^24. A float's quotient is near enough for the rest to fit a word.
