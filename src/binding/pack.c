@@ -296,8 +296,9 @@ static int pack_elements(lua_State *L) {
   cs_error error;
   packer p = {.L = L, .error = &error, .skipped = cs_check_size(L, 7)};
   luaL_checktype(L, ROW, LUA_TTABLE);
-  luaL_argcheck(L, stride && stride >= codec->size, 2, "bad stride");
-  luaL_argcheck(L, block.writable && p.skipped + count <= block.size / stride, 6, "too small");
+  luaL_argcheck(L, stride >= codec->size, 2, "bad stride");
+  luaL_argcheck(L, block.writable && (double)(p.skipped + count) * (double)stride <= (double)block.size, 6,
+                "too small");
   luaL_checkstack(L, CS_CODEC_STACK, NULL);
   char *target = block.start + p.skipped * stride;
   if (codec->kind != CS_CODEC_SCALAR || stride > codec->size) memset(target, 0, count * stride);

@@ -145,7 +145,7 @@ static size_t raw_format_of(const cs_memory *image) {
 static bool use_for_pixels(way how, const cs_memory *image, unsigned across) {
   static const char *const ways[] = {"CLEAR", "COPY", "FROM_BUFFER", "TO_BUFFER"};
   gl_device_state *state = gl_state_of(&image->object);
-  size_t index = 1 + (how * RAW_FORMAT_COUNT + raw_format_of(image)) * 2 + (image->dimensions - 2);
+  size_t index = 1 + ((size_t)how * RAW_FORMAT_COUNT + raw_format_of(image)) * 2 + (image->dimensions - 2);
   char definitions[256] = "";
   if (!state->blit_programs[index]) {
     (void)snprintf(definitions, sizeof definitions,

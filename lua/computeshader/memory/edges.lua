@@ -141,7 +141,10 @@ end
 ---@return number ...
 function Image:sample(...)
   local value = sample(self, "Image", ...)
-  return unpack(type(value) == "table" and value or { value })
+  if type(value) == "number" then
+    return value
+  end
+  return unpack(value)
 end
 
 ---The offset of a grid's cell.
