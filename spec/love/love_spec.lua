@@ -51,8 +51,10 @@ describe("LÖVE #display", function()
     { "in a gamma-correct game", "GAMMA_CORRECT=1", "gl in place" },
     { "in a gamma-correct game on OpenCL", "GAMMA_CORRECT=1 " .. ON_CL, "cl by copying" },
     { "on OpenGL ES", GLES, "cl by copying in OpenGL ES" },
+    { "on OpenGL ES with an OpenGL device", GLES .. ON_GL, "gl by copying in OpenGL ES" },
+    -- With NVIDIA's driver, LÖVE takes desktop OpenGL for such a game.
     {
-      "on OpenGL ES with an OpenGL device",
+      "in a gamma-correct game on OpenGL ES #mesa",
       "GAMMA_CORRECT=1 " .. GLES .. ON_GL,
       "gl by copying in OpenGL ES",
     },
@@ -68,9 +70,9 @@ describe("LÖVE #display", function()
       "cl by copying in OpenGL 4.1",
     },
     { "from a second context", SECOND, "gl from a second context" },
-    { "from a second context of EGL's", SECOND .. EGL .. "GAMMA_CORRECT=1", "gl from a second context" },
+    { "from a second context of EGL's #egl", SECOND .. EGL .. "GAMMA_CORRECT=1", "gl from a second context" },
     { "on OpenGL 2.1 #mesa", "MESA_GL_VERSION_OVERRIDE=2.1", "cl by copying in OpenGL 2.1" },
-    { "in a context from EGL", "SDL_VIDEO_X11_FORCE_EGL=1", "gl in place" },
+    { "in a context from EGL #egl", EGL, "gl in place" },
   }) do
     it("draws what kernels write " .. case[1], function()
       local output = games.check("drawing", case[2])

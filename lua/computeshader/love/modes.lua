@@ -17,13 +17,13 @@ local let_go
 
 local function depart()
   love.graphics.flushBatch()
+  textures.save()
   local ready, shares_objects = {}, false
   for gpu in pairs(devices) do
     if core.prepare_move(gpu) then -- or else it was released, or is lost already
       ready[#ready + 1], shares_objects = gpu, shares_objects or gpu.features.zero_copy
     end
   end
-  textures.save()
   meshes.save()
   moving, let_go = ready, shares_objects and sdl.hold_objects() or nil
 end

@@ -6,8 +6,8 @@ local objects = require "computeshader.base.objects"
 
 local textures = {}
 
----Every texture that has been wrapped. `pixels` holds them while LÖVE has no context.
----@type table<any, { size: integer, wrappers: table<cs.Image, true>, pixels?: any }>
+---Every texture that has been wrapped. `put_back` holds its pixels while LÖVE has no context.
+---@type table<any, { size: integer, wrappers: table<cs.Image, true>, put_back?: fun(name: integer) }>
 local wrapped = hosted.weak_table()
 
 ---LÖVE hides OpenGL names, but setting a filter binds the texture, so that we can ask.
@@ -44,29 +44,61 @@ function textures.wrap(gpu, texture)
   })
 end
 
+---@param picture cs.Image
+---@return fun()? put_back nil if its device works on copies
+local function keep_on_device(picture)
+  local fields = objects.fields(picture, "Image")
+  if not fields.device.features.zero_copy then
+    return nil
+  end
+  local size = { fields.width, fields.height, fields.dimensions == 3 and fields.depth or nil }
+  local copy = fields.device:image(fields.format, size)
+  copy:copy(picture)
+  return function()
+    pcall(picture.copy, picture, copy) -- a device that is lost raises at its next use
+    copy:release()
+  end
+end
+
+---@param texture any
+---@param size integer
+---@return fun(name: integer) put_back
+local function keep_on_host(texture, size)
+  local pixels = require("love.data").newByteData(size)
+  errors.check(core.download(hosted.opengl(), "texture", name_of(texture), pixels:getPointer(), size))
+  return function(name)
+    errors.check(core.upload(hosted.opengl(), "texture", name, pixels:getPointer(), size))
+    pixels:release()
+  end
+end
+
+---The device is quicker, and on NVIDIA a trip through the host leaves the driver with 12 MiB of staging memory.
+local function keep(texture, entry)
+  for picture in pairs(entry.wrappers) do
+    local ok, put_back = pcall(keep_on_device, picture) -- it may be released, or there may be no room
+    if ok and put_back then
+      return put_back
+    end
+  end
+  return keep_on_host(texture, entry.size)
+end
+
 ---Before LÖVE replaces its context, which clears a Canvas and reloads an Image.
 function textures.save()
   for texture, entry in pairs(wrapped) do
-    if pcall(texture.getWidth, texture) then
-      local pixels = require("love.data").newByteData(entry.size)
-      errors.check(
-        core.download(hosted.opengl(), "texture", name_of(texture), pixels:getPointer(), entry.size)
-      )
-      entry.pixels = pixels
-    end
+    entry.put_back = pcall(texture.getWidth, texture) and keep(texture, entry) or nil
   end
 end
 
 ---In the new context.
 function textures.restore()
   for texture, entry in pairs(wrapped) do
-    local pixels = entry.pixels
-    entry.pixels = nil
-    if pixels and pcall(texture.getWidth, texture) then
+    local put_back = entry.put_back
+    entry.put_back = nil
+    if put_back and pcall(texture.getWidth, texture) then
       local name = name_of(texture)
       hosted.rewrap(entry.wrappers, name)
-      errors.check(core.upload(hosted.opengl(), "texture", name, pixels:getPointer(), entry.size))
-      pixels:release()
+      put_back(name)
     end
   end
 end

@@ -248,6 +248,7 @@ return {
         graphics.clear(1, 0, 0, 1)
         graphics.setCanvas()
         add_layer:run(picture, { picture })
+        assert(love.window.setMode(64, 64, { vsync = 0 }))
         equal("\255\1\0\255\255\1\1\255", canvas:newImageData(2):getString())
         equal("\0\2\1\255", picture:read({ origin = { 1, 0, 2 } }))
       end
@@ -392,7 +393,9 @@ return {
       local slice, move = points:slice(0, 8), gpu:program(MOVE)
       local profile = move:run(slice, { points = slice }, { profile = true })
       paint(gpu, picture, 5)
-      paint(gpu, compute.wrap(gpu, image), 6)
+      local brief = compute.wrap(gpu, image)
+      paint(gpu, brief, 6)
+      brief:release()
       for round, change in ipairs({
         function()
           assert(love.window.setMode(200, 60, { vsync = 0, msaa = 4 }))

@@ -16,6 +16,7 @@ return {
         out[lang.global_id(0)].x = time % 16
       end)
       local paint, before = gpu:program(kernels.paint), nil
+      tools.fill_staging(gpu)
       for frame = 1, 11000 do
         paint:run(picture, { picture = picture, blue = frame % 256 })
         move:run(points, { points, frame })

@@ -9,17 +9,21 @@ local SIDE, WARM_UP, CALLS = 256, 10, 50
 local function change_mode(call, canvas)
   graphics.draw(canvas)
   graphics.present()
+  love.event.pump() -- as each frame does, or Xlib keeps every event
+  love.event.clear()
   assert(love.window.setMode(64 + call % 2, 64, { vsync = 0 }))
   collectgarbage()
 end
 
--- What LÖVE and its driver lose by themselves, with no device open.
+-- What LÖVE and its driver lose from the heap by themselves, with no device open.
 local function growth_alone()
-  local canvas, before = graphics.newCanvas(SIDE, SIDE), tools.resident_megabytes()
+  local canvas = graphics.newCanvas(SIDE, SIDE)
+  change_mode(0, canvas)
+  local before = tools.heap_megabytes()
   for call = 1, CALLS do
     change_mode(call, canvas)
   end
-  return math.max(tools.resident_megabytes() - before, 0)
+  return tools.heap_megabytes() - before
 end
 
 return {
@@ -37,15 +41,17 @@ return {
         count[0] = count[0] + 1
       end)
       gpu:program(kernels.paint):run(picture, { picture = picture, blue = 1 })
-      local before, objects
+      local before, heap_before, objects
       for call = 1, WARM_UP + CALLS do
         step:run(1, { picture, points, counts })
         change_mode(call, canvas)
         if call == WARM_UP then
-          before, objects = tools.resident_megabytes(), gpu:stats().objects
+          before, heap_before, objects =
+            tools.resident_megabytes(), tools.heap_megabytes(), gpu:stats().objects
         end
       end
       local growth, done = tools.resident_megabytes() - before, WARM_UP + CALLS
+      local heap_growth = tools.heap_megabytes() - heap_before
       equal(objects, gpu:stats().objects)
       equal(done, counts:get(0))
       for i = 1, done do
@@ -58,10 +64,12 @@ return {
       gpu:release()
       canvas:release()
       mesh:release()
-      local alone = growth_alone()
-      print(("%.1f MiB more, and %.1f with no device"):format(growth, alone))
-      -- With a device each call makes two windows and two contexts, not one.
-      assert(growth < 8 + 2 * alone, "memory grows")
+      assert(growth < 8, growth .. " MiB more")
+      if heap_before > 0 then
+        local alone = growth_alone()
+        print(("%.1f MiB more; in the heap %.2f, and %.2f with no device"):format(growth, heap_growth, alone))
+        assert(heap_growth < alone + 0.25, "the heap grows")
+      end
     end,
   },
 }

@@ -2,7 +2,10 @@ local ffi = require "ffi"
 
 local tools = {}
 
-ffi.cdef("int malloc_trim(size_t);")
+ffi.cdef([[
+  int malloc_trim(size_t);
+  struct heap { size_t unused[4], mapped, more[2], allocated, rest[2]; } mallinfo2(void);
+]])
 
 local function show(value)
   local is_binary = type(value) == "string" and value:find("[%c\128-\255]")
@@ -39,6 +42,23 @@ function tools.resident_megabytes()
   local kilobytes = file:read("*a"):match("VmRSS:%s*(%d+)")
   file:close()
   return kilobytes / 1024
+end
+
+-- What malloc has given out, which is exact. It is 0 on Windows.
+function tools.heap_megabytes()
+  local heap = ffi.os == "Linux" and ffi.C.mallinfo2()
+  return heap and tonumber(heap.mapped + heap.allocated) / 2 ^ 20 or 0
+end
+
+-- NVIDIA's driver passes pixels through a ring of a fixed size, whose pages count only once it has been round.
+function tools.fill_staging(gpu)
+  local canvas = love.graphics.newCanvas(256, 256)
+  local picture = require("computeshader.love").wrap(gpu, canvas)
+  for _ = 1, 200 do
+    picture:write(picture:read())
+  end
+  picture:release()
+  canvas:release()
 end
 
 return tools
