@@ -1,9 +1,9 @@
 # Builds for other systems, from Debian on x86-64. MinGW builds for Windows, and Zig's C compiler for the rest.
 PORTS := windows-x64 linux-x64 macos-arm64 macos-x64
-CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/computeshader/ports
+CACHE := $(shell scripts/ports-cache)
 DIST := $(BUILD_ROOT)/dist
 JOBS = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
-THIRD_PARTY = $(MAKE) --no-print-directory $(JOBS) CACHE=$(CACHE) -f make/third-party
+THIRD_PARTY = $(MAKE) --no-print-directory $(JOBS) -f make/third-party
 
 ZIG_VERSION := 0.13.0
 ZIG := $(CACHE)/zig-$(ZIG_VERSION)/ziglang/zig

@@ -135,8 +135,7 @@ support.on_each_backend("lifetimes", function(gpu)
         most = math.max(most, gpu:stats().bytes / 2 ^ 20, i % 50 == 0 and resident() - start or 0)
       end
       print(most)]])
-    -- Beneath Wine, PoCL frees into a Linux heap that the library cannot trim.
-    assert.is_true((tonumber(output) or math.huge) < (support.is_windows and 1000 or 300), output)
+    assert.is_true((tonumber(output) or math.huge) < 300, output)
   end)
 
   it("keep memory flat over 300 dropped devices #memory", function()

@@ -159,20 +159,23 @@ for _, backend in ipairs(support.BACKENDS) do
         local output = support.run_lua(
           ([[
           local gpu = require("computeshader").open(%q)
-          local text = "function(out, n) local x = uint(local_id(0))\n%s out[global_id(0)] = x end"
-          local kernel = gpu:kernel({ "uint[]", "int" }, text)
+          local text = "function(out, n, skips) local x = uint(local_id(0)) if skips then return end"
+            .. "\n%s out[global_id(0)] = x end"
+          local kernel = gpu:kernel({ "uint[]", "int", "bool" }, text)
           local out = gpu:buffer("uint", 4096)
-          kernel:run(out, { out, 1 })
+          kernel:run(out, { out, 1, false })
           local before = out:get(1)
           local turns = gpu.type == "gpu" and 2 ^ 27 or 2 ^ 30 -- seconds on a GPU
-          repeat until kernel:ready(out, { out, turns })
+          -- PoCL compiles a build at its first run, which on a busy machine outlasts the wait for a stopped kernel.
+          kernel:run(out, { out, turns, true })
+          gpu:finish()
           local pipe = io.popen("sleep 0.2; kill -INT " .. io.open("/proc/self/stat"):read("*n"))
           print(pcall(function()
-            kernel:run(out, { out, turns })
+            kernel:run(out, { out, turns, false })
             gpu:finish()
           end))
           pipe:close()
-          kernel:run(out, { out, 1 })
+          kernel:run(out, { out, 1, false })
           print(out:get(1) == before)
         ]]):format(backend, body),
           "timeout 60"

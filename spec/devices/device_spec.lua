@@ -87,8 +87,8 @@ describe("the library", function()
       end
       support.in_folder(files, function(folder)
         local path = ("LD_LIBRARY_PATH=%s:$LD_LIBRARY_PATH"):format(support.quote(folder))
-        local output, status =
-          support.run_lua(CODE:format(backend), "env -u DISPLAY -u WAYLAND_DISPLAY " .. variables .. path)
+        local no_display = support.is_windows and "" or "env -u DISPLAY -u WAYLAND_DISPLAY "
+        local output, status = support.run_lua(CODE:format(backend), no_display .. variables .. path)
         assert.equal(0, status, output)
         assert.matches("^" .. expected .. "\t[^\n]*device error: [^\n]*cs.doctor", output)
         assert.matches("no device: .*install", output)
@@ -97,6 +97,11 @@ describe("the library", function()
 
     it("lists what is left, and says what to install", function()
       check(NO_OPENCL, {}, "cl", "false\ttrue")
+      if support.is_windows then
+        check("WINEDLLOVERRIDES=opencl=d ", {}, "cl", "false\ttrue")
+        check("MESA_GL_VERSION_OVERRIDE=2.1 ", {}, "gl", "true\tfalse")
+        return check(NO_OPENCL .. "MESA_GL_VERSION_OVERRIDE=2.1 ", {}, "cl", "false\tfalse")
+      end
       check("", { "libOpenCL.so.1" }, "cl", "false\ttrue")
       check(NO_EGL, {}, "gl", "true\tfalse")
       check("", { "libEGL.so.1" }, "gl", "true\tfalse")

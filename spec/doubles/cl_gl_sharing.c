@@ -53,6 +53,15 @@ static void note_finish(void) {
   gl_finished = true;
 }
 
+// Under Wine, wine_opencl.c gives these, and calls the result in place of glFinish.
+static void *(*wgl_context)(void), *(*wgl_device)(void);
+
+void *sharing_under_wine(void *(*context)(void), void *(*device)(void)) {
+  wgl_context = context;
+  wgl_device = device;
+  return note_finish;
+}
+
 static cl_int answer(const void *value, size_t size, size_t room, void *target, size_t *size_out) {
   if (target && room < size) return CL_INVALID_VALUE;
   if (target) memcpy(target, value, size);
@@ -78,8 +87,10 @@ static void *property(const cl_context_properties *properties, cl_context_proper
 
 static void check_properties(const cl_context_properties *properties) {
   require(property(properties, CL_CONTEXT_PLATFORM), "the properties name no platform");
-  require(property(properties, CL_GL_CONTEXT_KHR) == ((void *(*)(void))egl("eglGetCurrentContext"))() &&
-              property(properties, CL_EGL_DISPLAY_KHR) == ((void *(*)(void))egl("eglGetCurrentDisplay"))() &&
+  void *(*context)(void) = wgl_context ? (void *)wgl_context : egl("eglGetCurrentContext");
+  void *(*display)(void) = wgl_context ? (void *)wgl_device : egl("eglGetCurrentDisplay");
+  require(property(properties, CL_GL_CONTEXT_KHR) == context() &&
+              property(properties, wgl_context ? CL_WGL_HDC_KHR : CL_EGL_DISPLAY_KHR) == display() &&
               !property(properties, CL_GLX_DISPLAY_KHR),
           "the properties name another context or display");
 }
@@ -101,7 +112,8 @@ static cl_context create_context(const cl_context_properties *properties, cl_uin
   if (!property(properties, CL_GL_CONTEXT_KHR)) return context;
   check_properties(properties);
   // libepoxy calls OpenGL through pointers that it exports.
-  *(PFNGLFINISHPROC *)dlsym(dlopen("libepoxy.so.0", RTLD_LAZY), "epoxy_glFinish") = note_finish;
+  if (!wgl_context)
+    *(PFNGLFINISHPROC *)dlsym(dlopen("libepoxy.so.0", RTLD_LAZY), "epoxy_glFinish") = note_finish;
   return sharing_context = context;
 }
 

@@ -1,6 +1,10 @@
 -- The contexts of spec/graphics/caller.lua, from WGL.
-local MAJOR, MINOR = 0x2091, 0x2092
-local KINDS = { core = { MAJOR, 4, MINOR, 3, 0 }, old = { MAJOR, 3, MINOR, 3, 0 } }
+local MAJOR, MINOR, PROFILE, ES = 0x2091, 0x2092, 0x9126, 4
+local KINDS = {
+  core = { MAJOR, 4, MINOR, 3, 0 },
+  old = { MAJOR, 3, MINOR, 3, 0 },
+  es = { MAJOR, 3, MINOR, 2, PROFILE, ES, 0 },
+}
 local PIXEL_FORMAT = { 0x10028, 0x25, 0x2000, 0, 0, 0, 0, 0, 0, 0 } -- 32 bits, for OpenGL in a window
 
 return function(caller, tools)

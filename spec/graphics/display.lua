@@ -25,9 +25,24 @@ display.HELPERS = [[
     return shell("xdotool search --onlyvisible --name '" .. title .. "'"):match("%d+")
   end
 
+  -- Calls `done` until it is true, for up to four minutes.
+  local function wait_for(done)
+    local first = os.time()
+    while not done() do
+      assert(os.time() - first < 240, "it never happened")
+      shell("sleep 0.02")
+    end
+  end
+
   -- `color(x, y)`, as "red,green,blue", of what the X server shows in a window.
   local function screenshot(title)
-    local dump = shell("xwd -silent -id " .. window_id(title))
+    local dump
+    -- SDL and Wine may replace a window as a program starts.
+    wait_for(function()
+      local id = window_id(title)
+      dump = id and shell("xwd -silent -id " .. id .. " 2>/dev/null") or ""
+      return #dump > 0
+    end)
     local function field(index)
       local a, b, c, d = dump:byte(4 * index + 1, 4 * index + 4)
       return ((a * 256 + b) * 256 + c) * 256 + d
@@ -39,23 +54,17 @@ display.HELPERS = [[
     end
   end
 
-  -- Calls `done` until it is true, for up to a minute.
-  local function wait_for(done)
-    local first = os.time()
-    while not done() do
-      assert(os.time() - first < 60, "it never happened")
-      shell("sleep 0.02")
-    end
-  end
-
   -- Starts a program and waits for its window. The result presses Escape, and gives the output and status.
   local function start(command, title)
     local pipe = io.popen("(" .. command .. ') 2>&1; echo "status $?"')
-    if not pcall(wait_for, function() return window_id(title) end) then
+    -- An earlier spec may have left the button down.
+    local function point_at_window()
+      local id = window_id(title)
+      return id and shell("xdotool mouseup 1 mousemove --window " .. id .. " 300 200 2>/dev/null && echo") ~= ""
+    end
+    if not pcall(wait_for, point_at_window) then
       error("no window opened: " .. pipe:read("*a"))
     end
-    -- An earlier spec may have left the button down.
-    shell("xdotool mouseup 1 mousemove --window " .. window_id(title) .. " 300 200")
     return function()
       shell("xdotool key Escape")
       return pipe:read("*a")
@@ -73,7 +82,9 @@ end
 -- Runs Lua code beside a program with a window of that title, and returns what both print.
 function display.beside(command, title, code)
   local prologue = ("local title = %q; local dismiss = start(%q, title)\n"):format(title, command)
-  local output = display.run_lua(prologue .. code .. "\nio.write(dismiss())")
+  local checked = "local ok, problem = xpcall(function()\n%s\nend, debug.traceback)\n"
+  local output =
+    display.run_lua(prologue .. checked:format(code) .. "io.write(dismiss()) assert(ok, problem)")
   return (assert(output:match("^(.*)status 0\n$"), output))
 end
 

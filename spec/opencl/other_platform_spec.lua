@@ -57,9 +57,12 @@ end)
 
 describe("the OpenCL module #cpu", function()
   it("links against nothing newer than OpenCL 1.2", function()
-    local symbols = support.shell(
-      "nm -D --undefined-only " .. support.quote(package.searchpath("computeshader.cl", package.cpath))
-    )
+    local module = package.searchpath("computeshader.cl", package.cpath):gsub("\\", "/")
+    -- A DLL's imports have no versions, so those are looked up in Linux's loader.
+    local command = support.is_windows
+        and [[nm -D /usr/lib/*/libOpenCL.so.1 | tr -s @ | grep -w "$(objdump -p %s | grep -ow 'cl[A-Z]\w*')"]]
+      or "nm -D --undefined-only %s"
+    local symbols = support.shell(command:format(support.quote(module)))
     assert.matches("clLinkProgram@OPENCL_1.2", symbols, 1, true)
     assert.does_not_match("@OPENCL_[23]", symbols)
   end)

@@ -104,8 +104,7 @@ function WORK.callbacks()
   assert(ran)
 end
 
--- Wine's OpenCL has no clCompileProgram.
-if gpu.features.opencl and not require("spec.support").is_windows then
+if gpu.features.opencl then
   local unit = gpu:compile(kernels.saxpy.cl)
 
   function WORK.linking()

@@ -17,7 +17,7 @@ end
 
 -- Wine ignores these signals and blocks others, and a child would inherit that.
 local function execute(command)
-  return run("exec env --default-signal sh -c " .. quote(command))
+  return run("exec env --default-signal -u LD_PRELOAD sh -c " .. quote(command))
 end
 
 function os.execute(command) -- luacheck: ignore 122
@@ -40,7 +40,7 @@ function io.popen(command, mode) -- luacheck: ignore 122
   count = count + 1
   local path = ("%s/%s-%d"):format(os.getenv("SPEC_SCRATCH"), PROCESS, count)
   run(
-    ("exec >%s 9<%s; flock 9; { env --default-signal sh -c %s 9<&-; flock -u 9; } &"):format(
+    ("exec >%s 9<%s; flock 9; { env --default-signal -u LD_PRELOAD sh -c %s 9<&-; flock -u 9; } &"):format(
       quote(path),
       quote(path),
       quote(command)
