@@ -47,6 +47,7 @@ local plan = {}
 ---@field run function `Kernel:run`, for the owner. Given the plan instead, it only puts the arguments into `values`.
 ---@field can_repeat boolean
 ---@field make_run function what made `run`, which is kept for as long as some plan holds it
+---@field extras cs.Extra[]
 ---@field offer function hands a run's values to the core, as a repeat
 ---@field repeater? userdata
 ---@field repeats_with? cs.Formulas those that the repeater was made for
