@@ -7,7 +7,7 @@ local measure = require "bench.measure"
 local gpu = cs.open(arg[1])
 local ffi = jit and require "ffi"
 local LARGE, LONGEST_LIST, LONGEST_LIST_OF_LISTS = 2 ^ 24, 2 ^ 20, 2 ^ 16
-measure.budget_seconds = 0.02
+measure.budget_seconds = 0.01
 
 local function is_chosen(job)
   for words in (arg[2] or job):gmatch("[^|]+") do

@@ -12,7 +12,7 @@ import numpy as np
 LARGE, LONGEST_LIST, LONGEST_LIST_OF_LISTS = 2**24, 2**20, 2**16
 peer = getattr(memory_peers, sys.argv[1])()
 pattern = sys.argv[2] if len(sys.argv) > 2 else ""
-measure.budget_seconds = 0.02
+measure.budget_seconds = 0.01
 
 
 def time(jobs, work, prepare=lambda: None):

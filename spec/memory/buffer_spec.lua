@@ -77,6 +77,13 @@ support.on_each_backend("a buffer", function(gpu)
     end
   end)
 
+  it("fills tens of megabytes between any two elements", function()
+    local count = 2 ^ 24 + 11
+    local buffer = gpu:buffer("uint16", count)
+    buffer:fill(258, { offset = 3, count = count - 5 })
+    assert.is_true(buffer:read() == ("\0"):rep(6) .. ("\2\1"):rep(count - 5) .. ("\0"):rep(4))
+  end)
+
   it("takes a write straight after a fill", function()
     for _, length in ipairs({ 1, 2, 7, 64, 1001, 100000 }) do
       local buffer = gpu:buffer("uint8", ("a"):rep(length))

@@ -79,16 +79,32 @@ bool cl_copy(cs_queue *queue, const cs_region *target, const cs_region *source, 
   return cl_check(status, "copy", error);
 }
 
+enum { WIDE = 16 };
+
+// Drivers store one pattern at a time, so a long one is faster. On PoCL a single byte is faster still.
+static bool fill_span(cs_queue *queue, cl_mem buffer, uint64_t start, uint64_t end,
+                      const unsigned char wide[WIDE], size_t size, cs_error *error) {
+  if ((start | end) % WIDE == 0) size = WIDE;
+  if (cs_is_cpu(queue->object.device) && memcmp(wide, wide + 1, WIDE - 1) == 0) size = 1;
+  return start == end || cl_check(clEnqueueFillBuffer(queue->object.state, buffer, wide, size, start,
+                                                      end - start, 0, NULL, cl_next_event(queue)),
+                                  "fill a buffer", error);
+}
+
+// A large range is worth a command of its own for each ragged end.
 bool cl_fill(cs_queue *queue, const cs_region *target, const void *pattern, size_t size, cs_error *error) {
-  // Drivers store one pattern at a time, so a long one is faster. On PoCL a single byte is faster still.
-  unsigned char wide[16];
-  for (size_t at = 0; at < sizeof wide; at += size)
+  enum { SPLIT_SIZE = 32 << 20 };
+  unsigned char wide[WIDE];
+  for (size_t at = 0; at < WIDE; at += size)
     memcpy(wide + at, pattern, size);
-  if ((target->origin[0] | target->size[0]) % sizeof wide == 0) size = sizeof wide;
-  if (cs_is_cpu(queue->object.device) && memcmp(wide, wide + 1, sizeof wide - 1) == 0) size = 1;
-  cl_int status = clEnqueueFillBuffer(queue->object.state, handle_of(target), wide, size, target->origin[0],
-                                      target->size[0], 0, NULL, cl_next_event(queue));
-  return cl_check(status, "fill a buffer", error);
+  uint64_t start = target->origin[0];
+  uint64_t end = start + target->size[0];
+  bool splits = end - start >= SPLIT_SIZE;
+  uint64_t inner_start = splits ? (start + WIDE - 1) / WIDE * WIDE : start;
+  uint64_t inner_end = splits ? end / WIDE * WIDE : end;
+  return fill_span(queue, handle_of(target), inner_start, inner_end, wide, size, error) &&
+         fill_span(queue, handle_of(target), start, inner_start, wide, size, error) &&
+         fill_span(queue, handle_of(target), inner_end, end, wide, size, error);
 }
 
 // OpenCL takes a colour and not a pixel. A normalised value is moved a quarter step from zero, so that it

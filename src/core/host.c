@@ -2,7 +2,7 @@
 // work.
 #include "core.h"
 
-enum { MAX_THREADS = 8, MIN_CHUNK_SIZE = 2 << 20 };
+enum { MAX_THREADS = 8, MIN_CHUNK_SIZE = 768 << 10 };
 
 typedef struct {
   char *target;
@@ -18,7 +18,7 @@ static void work(void *argument) {
 }
 
 static void work_in_parallel(chunk rest) {
-  size_t count = rest.size < CS_LARGE_SIZE ? 1 : os_core_count();
+  size_t count = rest.size < CS_PARALLEL_SIZE ? 1 : os_core_count();
   if (count > 1 && count > rest.size / MIN_CHUNK_SIZE) count = rest.size / MIN_CHUNK_SIZE;
   if (count > MAX_THREADS) count = MAX_THREADS;
   size_t each = rest.size / count / OS_PAGE_SIZE * OS_PAGE_SIZE;

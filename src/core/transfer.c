@@ -16,7 +16,7 @@ static bool pipeline_open(pipeline *line, const cs_queue *queue, const cs_region
   if (!device->staged || !size || region->memory->host || queue->blocked) return false;
   cs_error ignored; // without pinned memory the plain path still works
   // A transfer too small for several threads to copy still gains from being in pieces.
-  bool is_middling = size >= 1 << 20 && size < CS_LARGE_SIZE;
+  bool is_middling = size >= 1 << 20 && size < CS_PARALLEL_SIZE;
   line->piece_size = is_middling ? 512 << 10 : CS_PIECE_SIZE;
   bool single = size <= line->piece_size;
   line->stages[0] = cs_readback_take(device, single ? size : line->piece_size, &ignored);

@@ -86,6 +86,10 @@ function host_data.check_contents(cells, data, extent)
   end
 end
 
+---What each FFI type that has been met is, by its number, since finding out from its name is slow.
+---@type table<number, { is_array: boolean, is_pointer: boolean, is_constant: boolean }>
+local ffi_kinds = {}
+
 ---@param value any
 ---@param written boolean
 ---@return number? address
@@ -97,13 +101,21 @@ local function locate(value, written)
     return core.address(value)
   end
   local ffi = require "ffi"
-  local ctype = tostring(ffi.typeof(value))
-  local is_pointer, is_array = ctype:find("%*>$"), ctype:find("%]>$")
-  if tostring(value):find("^ctype<") or not (is_pointer or is_array) or written and ctype:find("const") then
+  local id = tonumber(ffi.typeof(value)) --[[@as number]]
+  if not ffi_kinds[id] then
+    local name = tostring(ffi.typeof(value))
+    ffi_kinds[id] = {
+      is_array = name:find("%]>$") ~= nil,
+      is_pointer = name:find("%*>$") ~= nil,
+      is_constant = name:find("const") ~= nil,
+    }
+  end
+  local kind, is_type = ffi_kinds[id], tonumber(value) ~= nil -- a ctype itself has a number, and a pointer none
+  if is_type or not (kind.is_pointer or kind.is_array) or written and kind.is_constant then
     return nil
   end
   return tonumber(ffi.cast("uintptr_t", ffi.cast("const void *", value))),
-    is_array and ffi.sizeof(value) or nil
+    kind.is_array and ffi.sizeof(value) or nil
 end
 
 ---@param value any

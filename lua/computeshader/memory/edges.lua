@@ -49,17 +49,16 @@ local function moved(type_name, move)
   end
 end
 
----@param from number|number[]
+---@param from number|number[] a list is changed in place
 ---@return number|number[]
 local function mix(from, to, weight)
   if type(from) == "number" then
     return from + (to - from) * weight
   end
-  local parts = {}
   for i = 1, #from do
-    parts[i] = mix(from[i], to[i], weight)
+    from[i] = from[i] + (to[i] - from[i]) * weight
   end
-  return parts
+  return from
 end
 
 -- The most bytes of a grid that are read at once for the sake of the cells at their two ends.
