@@ -71,75 +71,120 @@ end
 -- In these kernels a total is an array of one, since a local could not be given another struct's arrays, and `int`
 -- keeps the arithmetic of a checked kernel to 32 bits.
 
----@param QUADS integer how many fours of numbers are loaded at once; 0 for other elements
----@return function add_range which combines the elements from `first`, a multiple of 4, up to `stop` into a total
-local function new_range_adder(fn, element, QUADS)
-  local combine, kind = new_combiner(fn, element), elements[element] or {}
-  local VECTOR, to_bits = kind.vector, kind.to_bits
-
-  ---Checking each number would take longer than loading it, so that is done only if the identity changes some bit.
-  local function total_of_quads(values, quad, identity)
-    local held, part, changes = lang.array(VECTOR, QUADS), identity, lang.uint(0)
-    for i = 0, unroll(QUADS - 1) do
-      held[i] = lang.load4(values, int(quad + i))
-    end
-    for i = 0, unroll(4 * QUADS - 1) do
-      local value = held[idiv(i, 4)][i % 4]
-      part, changes =
-        fn(part, value), lang.bor(changes, lang.bxor(to_bits(fn(identity, value)), to_bits(value)))
-    end
-    if changes ~= 0 then
-      for i = 0, 4 * QUADS - 1 do
-        combine(identity, values[int(4 * quad + i)], identity)
-      end
-    end
-    return part
-  end
-
+---@return function add_elements which combines those from `first` up to `stop` into a total
+local function new_element_adder(combine)
   return function(total, values, first, stop, identity)
-    local rest = first
-    if QUADS > 0 then
-      rest = int(stop - int(stop - first) % (4 * QUADS))
-      for quad = idiv(first, 4), idiv(rest, 4) - 1, QUADS do
-        total[0] = combine(total[0], total_of_quads(values, quad, identity), identity)
-      end
-    end
-    for i = rest, int(stop - 1) do
+    for i = first, int(stop - 1) do
       total[0] = combine(total[0], values[i], identity)
     end
   end
 end
 
+---Checking a number takes longer than loading it, so this only tells whether `fn(identity, a)` changed a bit of any.
+---@return fun(four: any, identity: number): number, integer total_of_four which also gives those bits
+local function new_quad_adder(fn, element)
+  local to_bits = elements[element] and elements[element].to_bits
+  return function(four, identity)
+    local total, changes = identity, lang.uint(0)
+    for i = 0, unroll(3) do
+      total = fn(total, four[i])
+      changes = lang.bor(changes, lang.bxor(to_bits(fn(identity, four[i])), to_bits(four[i])))
+    end
+    return total, changes
+  end
+end
+
 ---Each item reduces a span.
 local function by_items(shape, fn, element)
-  local list = cs.array(element)
-  local add_range = new_range_adder(fn, element, elements[element] and 1 or 0)
+  local list, combine, IS_NUMBER = cs.array(element), new_combiner(fn, element), elements[element] ~= nil
+  local add_elements, total_of_four = new_element_adder(combine), new_quad_adder(fn, element)
   local function reduce(totals, values, count, span, identity)
     local first, total = int(lang.global_id(0) * span), lang.array(element, 1)
+    local stop = int(first + math.min(span, int(count - first)))
     total[0] = identity
-    add_range(total, values, first, int(first + math.min(span, int(count - first))), identity)
+    if IS_NUMBER then
+      for quad = idiv(first, 4), idiv(stop, 4) - 1 do
+        local part, changes = total_of_four(lang.load4(values, quad), identity)
+        if changes == 0 then
+          total[0] = combine(total[0], part, identity)
+        else
+          add_elements(total, values, int(4 * quad), int(4 * quad + 4), identity)
+        end
+      end
+      first = int(stop - stop % 4)
+    end
+    add_elements(total, values, first, stop, identity)
     totals[lang.global_id(0)] = total[0]
   end
   return { list, list, "int", "int", element }, reduce, { group_size = shape.items, live = true }
 end
 
----Each group reduces a span, a tile at a time. In a tile each item takes a `run` of elements, which is short so that
----neighbouring items read from the same lines of memory. The last group to finish numbers then reduces their totals.
-local function by_groups(shape, fn, element)
-  local ITEMS, LEVELS, list = shape.items, lang.trailing_zeros(shape.items), cs.array(element)
-  local combine, IS_NUMBER = new_combiner(fn, element), elements[element] ~= nil
-  local add_range = new_range_adder(fn, element, IS_NUMBER and idiv(shape.fold.bytes, 16) or 0)
-  local FINISHES = IS_NUMBER and shape.looks_back or false
+---A group keeps an element for each item in shared memory, or several, if they are no larger than this in all.
+local MOST_SHARED_BYTES = 64
+---Parts that an item combines at each level of a group's tree.
+local FAN, FAN_BITS = 8, 3
 
-  ---Combines the parts of the first `holders` items into the first item's total.
-  local function add_parts(total, parts, part, holders, identity)
-    local own = lang.local_id(0)
-    parts[own] = part[0]
+---Skips a place in every 32, so that items which read far apart use different banks.
+local function padded(index)
+  return int(index + idiv(index, 32))
+end
+
+---Each group reduces a span, a tile at a time. The items put the tile's parts in shared memory, and a tree combines
+---those. Where groups see each other's totals, the last to finish a list of numbers then reduces them.
+local function by_groups(shape, fn, element, ROWS)
+  local list, combine, IS_NUMBER = cs.array(element), new_combiner(fn, element), elements[element] ~= nil
+  local add_elements, total_of_four = new_element_adder(combine), new_quad_adder(fn, element)
+  local ITEMS, WIDTH, FINISHES = shape.items, IS_NUMBER and 4 or 1, IS_NUMBER and shape.looks_back or false
+  local VECTOR, PARTS = IS_NUMBER and elements[element].vector, ROWS * ITEMS
+  local LEVELS = math.ceil((32 - lang.leading_zeros(PARTS - 1)) / FAN_BITS)
+
+  ---@return integer part the first of this item's that is still to be loaded
+  local function load_quads(parts, values, start, quads, identity)
+    local own, held, changes = lang.local_id(0), lang.array(VECTOR, ROWS), lang.uint(0)
+    for row = 0, unroll(ROWS - 1) do
+      held[row] = lang.load4(values, int(idiv(start, 4) + math.min(row * ITEMS + own, int(quads - 1))))
+    end
+    for row = 0, unroll(ROWS - 1) do
+      local part, changed = total_of_four(held[row], identity)
+      parts[padded(row * ITEMS + own)], changes = part, lang.bor(changes, changed)
+    end
+    return changes ~= 0 and own or int(quads + int(own - quads) % ITEMS)
+  end
+
+  local function load_parts(parts, values, start, length, identity)
+    local first, part = lang.local_id(0), lang.array(element, 1)
+    if IS_NUMBER and length >= 4 then
+      first = load_quads(parts, values, start, idiv(length, 4), identity)
+    end
+    for i = first, idiv(int(length - 1), WIDTH), ITEMS do
+      part[0] = identity
+      add_elements(
+        part,
+        values,
+        int(start + i * WIDTH),
+        int(start + math.min(int(i * WIDTH + WIDTH), length)),
+        identity
+      )
+      parts[padded(i)] = part[0]
+    end
+  end
+
+  ---Combines the first `count` parts into the first item's total.
+  local function add_parts(total, parts, count, identity)
+    local own, part = lang.local_id(0), lang.array(element, 1)
     lang.barrier()
     for level = 0, LEVELS - 1 do
-      local distance = int(lang.lshift(1, level))
-      if lang.band(own, int(2 * distance - 1)) == 0 and distance < int(holders - own) then
-        parts[own] = combine(parts[own], parts[int(own + distance)], identity)
+      local distance = int(lang.lshift(1, FAN_BITS * level))
+      local first = int(own * FAN * distance)
+      if first < count then
+        part[0] = parts[padded(first)]
+        for other = 1, FAN - 1 do
+          local at = int(first + other * distance)
+          if at < count then
+            part[0] = combine(part[0], parts[padded(at)], identity)
+          end
+        end
+        parts[padded(first)] = part[0]
       end
       lang.barrier()
     end
@@ -148,24 +193,15 @@ local function by_groups(shape, fn, element)
     end
   end
 
-  local function reduce(totals, values, count, span, identity, run, arrivals)
-    local parts, total, part = lang.shared(element, ITEMS), lang.array(element, 1), lang.array(element, 1)
-    local own, first, tile = lang.local_id(0), int(lang.group_id(0) * span), int(ITEMS * run)
+  local function reduce(totals, values, count, span, identity, arrivals)
+    local parts, total = lang.shared(element, PARTS + idiv(PARTS, 32)), lang.array(element, 1)
+    local own, first = lang.local_id(0), int(lang.group_id(0) * span)
     local stop = int(first + math.min(span, int(count - first)))
     total[0] = identity
-    for start = first, int(stop - 1), tile do
-      local length, skipped = math.min(tile, int(stop - start)), int(own * run)
-      part[0] = identity
-      if skipped < length then
-        add_range(
-          part,
-          values,
-          int(start + skipped),
-          int(start + math.min(int(skipped + run), length)),
-          identity
-        )
-      end
-      add_parts(total, parts, part, idiv(int(length + run - 1), run), identity)
+    for start = first, int(stop - 1), PARTS * WIDTH do
+      local length = math.min(PARTS * WIDTH, int(stop - start))
+      load_parts(parts, values, start, length, identity)
+      add_parts(total, parts, idiv(int(length + WIDTH - 1), WIDTH), identity)
     end
     if not FINISHES then
       if own == 0 then
@@ -179,19 +215,18 @@ local function by_groups(shape, fn, element)
     end
     if spans > 1 then
       if is_last(arrivals) then
-        local each = idiv(int(spans + ITEMS - 1), ITEMS)
-        total[0], part[0] = identity, identity
-        for i = int(own * each), int(math.min(int(own * each + each), spans) - 1) do
-          part[0] = combine(part[0], lang.atomic_load(totals, i), identity)
+        for i = own, spans - 1, ITEMS do
+          parts[padded(i)] = lang.atomic_load(totals, i)
         end
-        add_parts(total, parts, part, idiv(int(spans + each - 1), each), identity)
+        total[0] = identity
+        add_parts(total, parts, spans, identity)
         if own == 0 then
           lang.atomic_store(totals, 0, total[0])
         end
       end
     end
   end
-  return { list, list, "int", "int", element, "int", "uint[]" }, reduce, { group_size = ITEMS, live = true }
+  return { list, list, "int", "int", element, "uint[]" }, reduce, { group_size = ITEMS, live = true }
 end
 
 local function probes(fn)
@@ -205,35 +240,43 @@ local function probes(fn)
 end
 
 ---@return cs.Callback
-local function new_callback(make)
-  return { make = make, requirement = "the function must return one %s, as the buffer holds", probes = probes }
+local function new_callback(make, rows)
+  local function make_with_rows(shape, fn, element)
+    return make(shape, fn, element, rows)
+  end
+  return {
+    make = make_with_rows,
+    requirement = "the function must return one %s, as the buffer holds",
+    probes = probes,
+  }
 end
 
-local IN_GROUPS, ALONE = new_callback(by_groups), new_callback(by_items)
----A group keeps an element for each item in shared memory, if they are no larger than this.
-local MOST_SHARED_BYTES = 64
+---By the rows of parts that a group holds.
+local CALLBACKS = { [0] = new_callback(by_items) }
+for rows = 1, FAN do
+  CALLBACKS[rows] = new_callback(by_groups, rows)
+end
 
 ---@param job cs.Job
 ---@param element cs.TypeSpec
 ---@param count integer
----@return { count: integer, span: integer, spans: integer, size: integer, run: integer? }[] levels
+---@return { count: integer, span: integer, spans: integer, size: integer }[] levels
 local function plan_for(job, element, count)
-  local shape, bytes, levels = job.shape, job.gpu:sizeof(element), {}
-  local run = shape.cooperates and bytes <= MOST_SHARED_BYTES and math.max(idiv(shape.fold.bytes, bytes), 1)
-    or nil
+  local shape, is_number = job.shape, elements[element] ~= nil
+  local rows = shape.cooperates
+      and math.min(shape.fold.rows, idiv(MOST_SHARED_BYTES, job.gpu:sizeof(element)))
+    or 0
+  local levels, tile =
+    { callback = CALLBACKS[rows], cooperates = rows > 0 }, rows * shape.items * (is_number and 4 or 1)
   repeat
-    local span = shape.run
-    if run then
-      local tile = run * shape.items
-      span = tile * math.max(1, math.ceil(count / tile / shape.fold.groups))
-    end
+    local span = rows > 0 and tile * math.max(1, math.ceil(count / tile / shape.fold.groups)) or shape.run
     local spans = math.ceil(count / span)
     table.insert(
       levels,
-      { count = count, span = span, spans = spans, size = spans * (run and shape.items or 1), run = run }
+      { count = count, span = span, spans = spans, size = spans * (rows > 0 and shape.items or 1) }
     )
     count = spans
-  until count <= 1 or run and elements[element] and shape.looks_back
+  until count <= 1 or is_number and shape.looks_back
   return levels
 end
 
@@ -248,8 +291,9 @@ return function(job, values, fn, identity)
   for i = 1, #levels do
     local level = levels[i]
     local totals = job:totals(i - 1, element, level.spans)
-    local arguments = { totals, values, level.count, level.span, identity, level.run, level.run and arrivals }
-    job:run_calling(level.run and IN_GROUPS or ALONE, fn, element, level.size, arguments)
+    local arguments =
+      { totals, values, level.count, level.span, identity, levels.cooperates and arrivals or nil }
+    job:run_calling(levels.callback, fn, element, level.size, arguments)
     values = totals
   end
   local total = levels[1].count == 0 and identity or job:fetch(values, 0)

@@ -102,6 +102,10 @@ local function plan_for(job, m, n, k)
     return plan_items(job, shape.flat_matmul, m, n, k)
   elseif not shape.cooperates then
     return plan_items(job, shape.matmul, m, n, k)
+  elseif n <= shape.tall_matmul.up_to and m > 64 then
+    return plan_tiles(job, shape.tall_matmul, m, n, k)
+  elseif m <= shape.wide_matmul.up_to and n > 64 then
+    return plan_tiles(job, shape.wide_matmul, m, n, k)
   elseif m * n < shape.tiny_matmul.below or min(m, n) <= 64 then
     return plan_tiles(job, shape.tiny_matmul, m, n, k)
   end

@@ -1,5 +1,4 @@
 -- The radix sort for GPUs, where each group takes a tile. No group waits for another.
--- It goes through the tile in `rounds` of `rows`, which keeps the kernel small and its keys in few registers.
 --
 -- With many tiles, a scan turns their counts into places. With few, that run would cost more than its work, so each
 -- tile also adds its counts to a row of sums that FAN tiles share, and finds its places by adding up a few rows.
@@ -11,8 +10,6 @@ local scan = require "computeshader.algorithms.scan"
 local radix = require "computeshader.algorithms.radix"
 
 local DIGIT_BITS, DIGITS, LANES, FAN = radix.BITS, radix.DIGITS, groups.LANES, 16
----A group has an item for each digit.
-local ITEMS, SUBGROUPS = DIGITS, 8
 
 ---Rows of sums that a pass has, which is enough for 1,024 tiles.
 local SUM_ROWS = 64
@@ -24,11 +21,12 @@ local array, shared, barrier, unroll, idiv = lang.array, lang.shared, lang.barri
 local group_id, local_id = lang.group_id, lang.local_id
 local int, atomic_add, band, popcount = lang.int, lang.atomic_add, lang.band, lang.popcount
 
+---A group has an item for each digit.
 ---@type cs.KernelMaker
 local function counter(_, tiling, key)
-  local digit_of, to_bits, ROWS =
-    radix.digit_reader(key), elements[key].to_bits, idiv(tiling.rows * tiling.rounds, 4)
-  local TILE, SCANS = 4 * ITEMS * ROWS, not tiling.below
+  local digit_of, to_bits = radix.digit_reader(key), elements[key].to_bits
+  local ITEMS, TILE, SCANS = DIGITS, tiling.items * tiling.rows, not tiling.below
+  local ROWS = idiv(TILE, 4 * ITEMS)
   local function count_tiles(counts, keys, count, shift, mask, sums, half)
     local item, tile, tiles, tally = local_id(0), group_id(0), lang.group_count(0), shared("int", DIGITS)
     tally[item] = 0
@@ -77,14 +75,17 @@ end
 
 local function sum_of_lower_digits(count)
   local within, sum = scan_lanes(count)
-  return within + scan_subgroups(shared("int", SUBGROUPS), sum)
+  return within + scan_subgroups(shared("int", idiv(lang.local_size(0), LANES)), sum)
 end
 
 ---@return integer place of this tile's first key with the digit that has this item's number
 local function target_from_sums(counts, sums, half)
   local tile, rows = group_id(0), idiv(lang.group_count(0) + FAN - 1, FAN)
-  local far, total = sum_rows(sums, half * SUM_ROWS, rows, idiv(tile, FAN))
-  local near = sum_rows(counts, tile - tile % FAN, tile % FAN, tile % FAN)
+  local far, near, total = 0, 0, 0
+  if local_id(0) < DIGITS then
+    far, total = sum_rows(sums, half * SUM_ROWS, rows, idiv(tile, FAN))
+    near = sum_rows(counts, tile - tile % FAN, tile % FAN, tile % FAN)
+  end
   return sum_of_lower_digits(total) + far + near
 end
 
@@ -110,24 +111,28 @@ local function rank_in_subgroup(tallies, digit, uses_barriers)
 end
 
 ---Turns each sub-group's tally of each digit into where those keys start in the sorted tile.
----@return integer start of the digit that has this item's number
----@return integer total of that digit
-local function scan_tallies(tallies)
-  local digit, total, before = local_id(0), 0, array("int", SUBGROUPS)
-  for subgroup = 0, unroll(SUBGROUPS - 1) do
-    before[subgroup], total = total, total + tallies[subgroup * DIGITS + digit] % INDEX
+---@param offsets cs.Memory gets how far each digit's keys move from there
+---@param target integer place of the tile's first key with the digit that has this item's number
+local function scan_tallies(tallies, offsets, target)
+  local digit, total, before = local_id(0), 0, array("int", idiv(lang.local_size(0), LANES))
+  if digit < DIGITS then
+    for subgroup = 0, unroll(#before - 1) do
+      before[subgroup], total = total, total + tallies[subgroup * DIGITS + digit] % INDEX
+    end
   end
   local start = sum_of_lower_digits(total)
-  for subgroup = 0, unroll(SUBGROUPS - 1) do
-    tallies[subgroup * DIGITS + digit] = start + before[subgroup]
+  if digit < DIGITS then
+    for subgroup = 0, unroll(#before - 1) do
+      tallies[subgroup * DIGITS + digit] = start + before[subgroup]
+    end
+    offsets[digit] = target - start
   end
-  return start, total
 end
 
 ---Each sub-group loads one contiguous part of the tile, in rows of 32.
 local function load_rows(held, source, start, length, to_bits, padding)
   local own = lang.subgroup_id() * #held * LANES + lang.subgroup_lane()
-  if length >= #held * ITEMS then
+  if length >= #held * lang.local_size(0) then
     for row = 0, unroll(#held - 1) do
       held[row] = to_bits(source[start + own + row * LANES])
     end
@@ -146,32 +151,38 @@ local function stage(staged, places, held)
   barrier()
 end
 
----The keys of a round are sorted in shared memory first, so that neighbouring items write to neighbouring places.
+---A tile is sorted in shared memory first, so that neighbouring items write to neighbouring places.
+---A group has at least an item for each digit.
 ---@type cs.KernelMaker
 local function mover(_, tiling, key, value)
-  local ROUND, ROWS, ROUNDS, digit_of =
-    ITEMS * tiling.rows, tiling.rows, tiling.rounds, radix.digit_reader(key)
+  local ITEMS, ROWS, digit_of = tiling.items, tiling.rows, radix.digit_reader(key)
+  local TILE, TALLIES = ITEMS * ROWS, idiv(ITEMS, LANES) * DIGITS
   local has_values, key_kind, value_kind = value ~= false, elements[key], elements[value or key]
   local key_bits, key_of, last_key = key_kind.to_bits, key_kind.from_bits, key_kind.last
   local value_bits, value_of = value_kind.to_bits, value_kind.from_bits
   local SCANS, USES_BARRIERS = not tiling.below, tiling.uses_barriers or false
-  ---@return integer target for the next round
-  local function move_round(new_keys, keys, new_values, values, start, length, shift, mask, target)
+  local function move_tiles(new_keys, keys, new_values, values, counts, count, shift, mask, sums, half)
     -- `staged` holds each sub-group's tallies until the keys know their places.
-    local staged, offsets = shared("int", math.max(ROUND, SUBGROUPS * DIGITS)), shared("int", DIGITS)
+    local staged, offsets = shared("int", math.max(TILE, TALLIES)), shared("int", DIGITS)
     local held, places, targets = array("uint", ROWS), array("int", ROWS), array("int", ROWS)
-    local item = local_id(0)
+    local item, start = local_id(0), group_id(0) * TILE
+    local length = count - start
     load_rows(held, keys, start, length, key_bits, last_key)
-    for subgroup = 0, unroll(SUBGROUPS - 1) do
-      staged[subgroup * DIGITS + item] = (subgroup * DIGITS + item) * INDEX
+    local target = 0
+    if not SCANS then
+      target = target_from_sums(counts, sums, half)
+    elseif item < DIGITS then
+      target = int(counts[item * lang.group_count(0) + group_id(0)])
+    end
+    for top = 0, unroll(idiv(TALLIES, ITEMS) - 1) do
+      staged[top * ITEMS + item] = (top * ITEMS + item) * INDEX
     end
     barrier()
     for row = 0, unroll(ROWS - 1) do
       places[row] = rank_in_subgroup(staged, digit_of(held[row], shift, mask), USES_BARRIERS)
     end
     barrier()
-    local first, total = scan_tallies(staged)
-    offsets[item] = target - first
+    scan_tallies(staged, offsets, target)
     barrier()
     for row = 0, unroll(ROWS - 1) do
       places[row] = places[row] % INDEX + staged[idiv(places[row], INDEX)]
@@ -196,17 +207,6 @@ local function mover(_, tiling, key, value)
         end
       end
     end
-    return target + total
-  end
-  local function move_tiles(new_keys, keys, new_values, values, counts, count, shift, mask, sums, half)
-    local first = group_id(0) * ROUNDS * ROUND
-    local target = SCANS and int(counts[local_id(0) * lang.group_count(0) + group_id(0)])
-      or target_from_sums(counts, sums, half)
-    for round = 0, math.min(ROUNDS - 1, idiv(count - first - 1, ROUND)) do
-      local start = first + round * ROUND
-      target = move_round(new_keys, keys, new_values, values, start, count - start, shift, mask, target)
-      barrier()
-    end
   end
   local keys, values = key .. "[]", (value or key) .. "[]"
   local types = { keys, keys, values, values, "uint[]", "int", "int", "int", "uint[]", "int" }
@@ -218,7 +218,7 @@ end
 return function(job, sort)
   local shape, from, to, count = job.shape, sort.own, sort.spare, sort.count
   local tiling = count < shape.small_sort.below and shape.small_sort or shape.sort
-  local tiles, scans = math.ceil(count / (ITEMS * tiling.rows * tiling.rounds)), not tiling.below
+  local tiles, scans = math.ceil(count / (tiling.items * tiling.rows)), not tiling.below
   local count_tiles, move_tiles =
     job:kernel(counter, tiling, sort.key), job:kernel(mover, tiling, sort.key, sort.value)
   local counts = job:scratch("counts", "uint", tiles * DIGITS)
@@ -226,13 +226,13 @@ return function(job, sort)
   local half = 0
   for shift = 0, sort.bits - 1, DIGIT_BITS do
     local mask = radix.mask(sort.bits, shift)
-    job:run(count_tiles, tiles * ITEMS, { counts, from.keys, count, shift, mask, sums, half })
+    job:run(count_tiles, tiles * DIGITS, { counts, from.keys, count, shift, mask, sums, half })
     if scans then
       scan(job, counts, counts, tiles * DIGITS, true)
     end
     job:run(
       move_tiles,
-      tiles * ITEMS,
+      tiles * tiling.items,
       { to.keys, from.keys, to.values, from.values, counts, count, shift, mask, sums, half }
     )
     from, to, half = to, from, scans and 0 or 1 - half

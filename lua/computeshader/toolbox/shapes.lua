@@ -22,12 +22,12 @@ local function for_gpu(overrides)
     reduce = { items = 256, rows = 8, groups = 1024 },
     scan = { items = 256, rows = 4 },
     small_scan = { below = 0 },
-    fold = { bytes = 64, groups = 2048 },
+    fold = { rows = 8, groups = 2048 }, -- no more groups than one holds parts
     compact = { rows = 2, copied_rows = 8, groups = 1024, scans_from = 2 ^ 21 },
     merge = { items = 256, fan = 8, up_to = 2 ^ 17 },
-    sort = { rows = 16, rounds = 2 },
+    sort = { items = 256, rows = 24 },
     -- The radix sort takes up to 1,024 of these tiles without a scan.
-    small_sort = { rows = 8, rounds = 1, below = 2 ^ 21 },
+    small_sort = { items = 256, rows = 8, below = 2 ^ 21 },
     random = { items = 256, groups = 1024 },
     histogram = { items = 256, rows = 2, span = 8192, groups = 1024 },
     -- A whole row of up to 2^12 points takes one pass. Other passes keep at least 64 bytes together.
@@ -52,6 +52,26 @@ local function for_gpu(overrides)
       groups = 264,
       least_terms = 256,
       below = 2 ^ 19,
+    },
+    tall_matmul = {
+      up_to = 32,
+      down = 16,
+      across = 8,
+      rows = 8,
+      columns = 4,
+      depth = 16,
+      groups = 528,
+      least_terms = 128,
+    },
+    wide_matmul = {
+      up_to = 32,
+      down = 8,
+      across = 16,
+      rows = 4,
+      columns = 8,
+      depth = 16,
+      groups = 528,
+      least_terms = 128,
     },
     matmul_rows = { columns = 8, terms = 64, items = 128, groups = 1024, least_terms = 2048 },
     narrow_matmul = { up_to = 8, down = 128, across = 1, rows = 1, columns = 4, groups = 1, least_terms = 64 },
@@ -80,6 +100,7 @@ shapes.gpu_with_subgroups = for_gpu({
   scan = { items = 512, rows = 16 },
   small_scan = { items = 256, rows = 4, below = 2 ^ 23 },
   merge = { items = 1024, fan = 8, up_to = 2 ^ 17 },
+  sort = { items = 512, rows = 16 },
   matmul = {
     down = 8,
     across = 16,
@@ -95,8 +116,8 @@ shapes.gpu_with_subgroups = for_gpu({
 ---Its OpenCL has quick sub-group barriers, and starts groups quickly. Its OpenGL has neither.
 shapes.opencl_with_subgroups = setmetatable({
   compact = { rows = 2, copied_rows = 32, groups = 8192, scans_from = 2 ^ 21 },
-  sort = { rows = 32, rounds = 1, uses_barriers = true },
-  small_sort = { rows = 4, rounds = 2, below = 2 ^ 21 }, -- more rows take too long to build
+  sort = { items = 256, rows = 32, uses_barriers = true },
+  small_sort = { items = 512, rows = 4, below = 2 ^ 21 }, -- more rows take too long to build
 }, { __index = shapes.gpu_with_subgroups })
 
 shapes.cpu = {
