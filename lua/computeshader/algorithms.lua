@@ -25,9 +25,8 @@ local MATMUL_KEYS = expect.set("queue", "after", "profile", "m", "n", "k", "out"
 
 local check_buffer, check_numbers, check_length = checks.buffer, checks.numbers, checks.length
 
--- Each algorithm, made to take any slice.
-local sum, extreme_of, place_of =
-  slices.allow(reduce.sum, "read"), slices.allow(reduce.extreme, "read"), slices.allow(reduce.place, "read")
+local sum, extreme_of, place_of = reduce.sum, reduce.extreme, reduce.place
+-- Each other algorithm, made to take any slice.
 local compact = slices.allow(require "computeshader.algorithms.compact", "read")
 local fft = slices.allow(require "computeshader.algorithms.fft", "write", "read")
 local fold = slices.allow(require "computeshader.algorithms.fold", "read")

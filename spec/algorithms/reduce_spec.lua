@@ -23,6 +23,28 @@ helpers.in_each_shape("Reductions", function(gpu, it, shape)
     end)
   end
 
+  it("read a slice where it lies, and nothing beside it", function()
+    for _, length in ipairs({ 1, 3, 4, 7, tile + 2, 17 * tile + 3 }) do
+      local list = helpers.numbers(length + 8, -100, 100)
+      for first = 1, 4 do
+        local sum, whole = 0, gpu:buffer("int", list)
+        local slice = whole:slice(first, length)
+        whole:set(first - 1, 999)
+        whole:set(first + length, 999)
+        for i = first + 1, first + length do
+          sum = sum + list[i]
+        end
+        assert.equal(sum, algorithms.sum(slice))
+        for _, place in ipairs({ length - 1, math.floor(length / 2), 0 }) do
+          slice:set(place, 500)
+          assert.same({ place, 500 }, { algorithms.argmax(slice) })
+        end
+        whole:release()
+        assert.equal(500, algorithms.max(slice))
+      end
+    end
+  end)
+
   it("pass on infinities and NaN", function()
     local buffer = gpu:buffer("float", helpers.numbers(tile + 5, -9, 9))
     buffer:write({ -math.huge }, { offset = 7 })

@@ -1,7 +1,9 @@
--- Sums, minima and maxima, and their places. Each level turns spans of elements into totals, in an order that only the length decides.
+-- Sums, minima and maxima, and their places. Each level turns spans of elements into totals, in an order that only the length and the start decide.
+-- The spans begin at `start`, a multiple of 4. The first also takes the `head` of up to three elements before that.
 local elements = require "computeshader.toolbox.elements"
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
+local slices = require "computeshader.algorithms.slices"
 
 local reduce = {}
 
@@ -121,7 +123,7 @@ for element in pairs(elements) do
 end
 
 local function types_of(reduction)
-  return { reduction.total .. "[]", reduction.element .. "[]", "int", "int" }
+  return { reduction.total .. "[]", reduction.element .. "[]", "int", "int", "int", "int" }
 end
 
 local function total_of_four(values, quad, lift, combine)
@@ -137,9 +139,12 @@ end
 local function by_items(shape, reduction)
   local lift, combine, loads_fours = reduction.lift, reduction.combine, reduction.element ~= "uvec2"
   local as_total, IDENTITY = lang[reduction.total], reduction.identity
-  local function reduce_runs(totals, values, count, span)
-    local at, total = global_id(0) * span, as_total(IDENTITY)
-    local stop = at + math.min(span, count - at)
+  local function reduce_runs(totals, values, count, span, start, head)
+    local at, total = start + global_id(0) * span, as_total(IDENTITY)
+    local stop = at + math.min(span, start + count - at)
+    for i = at - (global_id(0) == 0 and head or 0), at - 1 do
+      total = combine(total, lift(values[i], i))
+    end
     if loads_fours then
       for quad = idiv(at, 4), idiv(stop, 4) - 4, 4 do
         local a, b =
@@ -148,7 +153,7 @@ local function by_items(shape, reduction)
           total_of_four(values, quad + 2, lift, combine), total_of_four(values, quad + 3, lift, combine)
         total = combine(total, combine(combine(a, b), combine(c, d)))
       end
-      at = stop - stop % 16
+      at = stop - (stop - at) % 16
     end
     for i = at, stop - 1 do
       total = combine(total, lift(values[i], i))
@@ -185,10 +190,13 @@ local function by_groups(shape, reduction, finishes)
   local lift, combine, loads_fours = reduction.lift, reduction.combine, reduction.element ~= "uvec2"
   local TOTAL, ITEMS, ROWS = reduction.total, shape.reduce.items, shape.reduce.rows
   local TILE, as_total, IDENTITY = 4 * ITEMS * ROWS, lang[TOTAL], reduction.identity
-  local function reduce_tiles(totals, values, count, span, arrivals)
+  local function reduce_tiles(totals, values, count, span, start, head, arrivals)
     local identity = as_total(IDENTITY)
-    local item, first, total = local_id(0), group_id(0) * span, identity
-    local length, done = math.min(span, count - first), 0
+    local item, first, total = local_id(0), start + group_id(0) * span, identity
+    local length, done = math.min(span, start + count - first), 0
+    if global_id(0) < head then
+      total = lift(values[start - head + item], start - head + item)
+    end
     if loads_fours then
       for tile = 0, idiv(length, TILE) - 1 do
         local quad = idiv(first, 4) + tile * ITEMS * ROWS + item
@@ -201,12 +209,12 @@ local function by_groups(shape, reduction, finishes)
       done = length - length % TILE
     end
     -- The rest is less than a tile. Its loads are unrolled so that they overlap.
-    for start = done + item, length - 1, 4 * ITEMS do
-      local part = lift(values[first + start], first + start)
+    for top = done + item, length - 1, 4 * ITEMS do
+      local part = lift(values[first + top], first + top)
       for row = 1, unroll(3) do
-        local at = math.min(start + row * ITEMS, length - 1)
+        local at = math.min(top + row * ITEMS, length - 1)
         local value = lift(values[first + at], first + at)
-        part = combine(part, start + row * ITEMS < length and value or identity)
+        part = combine(part, top + row * ITEMS < length and value or identity)
       end
       total = combine(total, part)
     end
@@ -259,9 +267,11 @@ end
 ---@param level cs.ReductionLevel
 ---@param totals cs.Buffer
 ---@param values cs.Buffer
-local function run_level(job, level, totals, values)
+---@param start integer
+---@param head integer
+local function run_level(job, level, totals, values, start, head)
   local arrivals = job.shape.cooperates and job:counter() or nil
-  job:run(level.kernel, level.size, { totals, values, level.count, level.span, arrivals })
+  job:run(level.kernel, level.size, { totals, values, level.count, level.span, start, head, arrivals })
 end
 
 ---@param shape cs.AlgorithmShape
@@ -291,15 +301,17 @@ end
 ---@param job cs.Job
 ---@param reduction cs.Reduction
 ---@param values cs.Buffer
----@param count integer at least 1
+---@param first integer
+---@param count integer at least 1, and at least 4 unless `first` is a multiple of 4
 ---@return any total
-local function run_levels(job, reduction, values, count)
-  local levels = job:plan(plan_levels, reduction, count)
+local function run_levels(job, reduction, values, first, count)
+  local head = -first % 4
+  local levels, start = job:plan(plan_levels, reduction, count - head), first + head
   for i = 1, #levels do
     local level = levels[i]
     local totals = job:totals(i - 1, level.total, level.spans)
-    run_level(job, level, totals, values)
-    values = totals
+    run_level(job, level, totals, values, start, head)
+    values, start, head = totals, 0, 0
   end
   return job:fetch(values, 0)
 end
@@ -312,18 +324,18 @@ end
 ---@param count integer
 ---@param span integer
 function reduce.spans(job, element, totals, values, count, span)
-  run_level(job, job:plan(plan_level, WRAPPING_SUMS[element], count, span, false), totals, values)
+  run_level(job, job:plan(plan_level, WRAPPING_SUMS[element], count, span, false), totals, values, 0, 0)
 end
 
 ---@param job cs.Job
 ---@param buffer cs.Buffer
 ---@return number
 function reduce.sum(job, buffer)
-  local element, count = buffer.type, #buffer
+  local values, first, count, element = slices.locate(job, buffer)
   if count == 0 then
     return element == "float" and 0.0 or 0
   end
-  local total = run_levels(job, SUMS[element], buffer, count)
+  local total = run_levels(job, SUMS[element], values, first, count)
   return element == "float" and total or int(total[2]) * 4294967296 + total[1]
 end
 
@@ -332,8 +344,8 @@ end
 ---@param name "min"|"max"
 ---@return number
 function reduce.extreme(job, buffer, name)
-  local element = buffer.type
-  local total = run_levels(job, EXTREMES[name][element], buffer, #buffer)
+  local values, first, count, element = slices.locate(job, buffer)
+  local total = run_levels(job, EXTREMES[name][element], values, first, count)
   return element == "float" and elements.float.from_rank(total - MIN_INT, false) or total
 end
 
@@ -342,17 +354,18 @@ end
 ---@param name "min"|"max"
 ---@return number[] found the first index of that extreme, and its value
 function reduce.place(job, buffer, name)
-  local element, count, run, first = buffer.type, #buffer, job.shape.run, 0
-  local reductions = PLACES[name][element]
+  local values, first, count, element = slices.locate(job, buffer)
+  local reductions, run, from = PLACES[name][element], job.shape.run, first
   if not job.shape.cooperates and count > 16 * run then -- a CPU driver vectorises only the search with no indices
-    first = run * run_levels(job, reductions.spans, buffer, count)[1]
-    count = math.min(run, count - first)
-    buffer = buffer:slice(first, count)
+    local span = run_levels(job, reductions.spans, values, first, count)[1]
+    local start = first + -first % 4 + span * run
+    from = span > 0 and start or first
+    count = math.min(start + run, first + count) - from
   end
-  local found = run_levels(job, reductions.elements, buffer, count)
+  local found = run_levels(job, reductions.elements, values, from, count)
   local place, rank = found[1], found[2]
   rank = name == "max" and ALL - rank or element == "float" and (rank - 1) % (ALL + 1) or rank
-  return { first + math.floor(place / 2), elements[element].from_rank(rank, place % 2 == 1) }
+  return { math.floor(place / 2) - first, elements[element].from_rank(rank, place % 2 == 1) }
 end
 
 return reduce

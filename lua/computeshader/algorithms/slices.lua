@@ -1,4 +1,7 @@
 -- A kernel cannot take a slice that starts off the device's alignment, so an algorithm works on a copy of one.
+local checks = require "computeshader.toolbox.checks"
+local inspect = require("computeshader.core").inspect
+
 local slices = {}
 
 ---@param job cs.Job
@@ -23,6 +26,30 @@ function slices.take(job, buffer, position, is_read)
     copy:copy(buffer, job.options)
   end
   return copy
+end
+
+---Spares the copy, for a kernel that reads numbers from an offset. A slice of under four is still copied.
+---@param job cs.Job
+---@param buffer cs.Buffer of int, uint or float
+---@return cs.Buffer values that a kernel can take
+---@return integer first of the buffer's elements in it
+---@return integer count
+---@return cs.TypeSpec element
+function slices.locate(job, buffer)
+  local fields = inspect(buffer)
+  if is_misaligned(job, fields) then
+    local whole, _, is_alive = inspect(fields.whole)
+    if
+      is_alive
+      and fields.length >= 4
+      and whole.length <= checks.MAX_ELEMENTS
+      and whole.type == fields.type
+    then
+      return fields.whole, math.floor(fields.start / 4), fields.length, fields.type
+    end
+    buffer = slices.take(job, buffer, 1, true)
+  end
+  return buffer, 0, fields.length, fields.type
 end
 
 ---@param job cs.Job
