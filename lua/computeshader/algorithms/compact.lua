@@ -28,12 +28,13 @@ local function bit_for(predicate, value)
   return uint(0)
 end
 
-local function mark_types(element, ...)
-  return { "uint[]", "uint[]", cs.array(element), ... }
+---The last two, and the copier's last, are for a GPU.
+local function mark_types(element)
+  return { "uint[]", "uint[]", cs.array(element), "uint[]", "int" }
 end
 
-local function copy_types(element, ...)
-  return { cs.array(element), cs.array(element), "uint[]", "uint[]", ... }
+local function copy_types(element)
+  return { cs.array(element), cs.array(element), "uint[]", "uint[]", "bool" }
 end
 
 local function words_in(shape)
@@ -42,7 +43,7 @@ end
 
 local function mark_by_items(shape, predicate, element)
   local WORDS = words_in(shape)
-  local function compact(marks, counts, values)
+  local function compact(marks, counts, values, _tally, _tallied_spans)
     local first, count = lang.int(lang.global_id(0) * WORDS), uint(0)
     for at = first, math.min(first + WORDS - 1, idiv(#values - 1, WORD_BITS)) do
       local word = uint(0)
@@ -58,7 +59,7 @@ end
 
 local function copy_by_items(shape, element)
   local WORDS = words_in(shape)
-  local function copy_runs(kept, values, marks, ends)
+  local function copy_runs(kept, values, marks, ends, _is_scanned)
     local span = lang.global_id(0)
     local place = span > 0 and lang.int(ends[span - 1]) or 0
     for at = span * WORDS, math.min((span + 1) * WORDS - 1, idiv(#values - 1, WORD_BITS)) do
@@ -127,7 +128,7 @@ local function mark_by_groups(shape, predicate, element)
       end
     end
   end
-  return mark_types(element, "uint[]", "int"), compact, { group_size = shape.items, live = true }
+  return mark_types(element), compact, { group_size = shape.items, live = true }
 end
 
 ---@return integer sum of the first `spans` counts, in every lane
@@ -177,7 +178,7 @@ local function copy_by_groups(shape, element)
       end
     end
   end
-  return copy_types(element, "bool"), copy_tiles, { group_size = shape.items, unchecked = true }
+  return copy_types(element), copy_tiles, { group_size = shape.items, unchecked = true }
 end
 
 ---@type cs.Callback
@@ -205,12 +206,12 @@ local function plan_for(job, count)
   local shape = job.shape
   local span = shape.cooperates and GPU_SPAN or words_in(shape) * WORD_BITS
   local spans = math.ceil(count / span)
-  local plan = { spans = spans, size = spans, room = spans, is_scanned = true }
+  local plan = { spans = spans, size = spans, room = spans, is_scanned = true, copier = copy_by_items }
   if shape.cooperates then
     local tiles = math.ceil(spans * LANES / shape.items)
     plan.size, plan.room =
       math.min(tiles, shape.compact.groups) * shape.items, tiles * idiv(shape.items, LANES)
-    plan.is_scanned = count >= shape.compact.scans_from
+    plan.is_scanned, plan.copier = count >= shape.compact.scans_from, copy_by_groups
   end
   plan.words = plan.room * idiv(span, WORD_BITS)
   return plan
@@ -221,24 +222,27 @@ end
 ---@param predicate function
 ---@return cs.Buffer kept
 return function(job, values, predicate)
-  local element, cooperates = values.type, job.shape.cooperates
-  local plan = job:plan(plan_for, #values)
+  local element = values.type
+  local plan, tally = job:plan(plan_for, #values), job:zeros("tally", 1)
   local marks, counts = job:scratch("marks", "uint", plan.words), job:scratch("counts", "uint", plan.room + 1)
-  local tally, marking, copying =
-    job:zeros("tally", 1), { marks, counts, values }, { false, values, marks, counts }
-  if cooperates then
-    marking[4], marking[5], copying[5] = tally, plan.is_scanned and 0 or plan.room, plan.is_scanned
-  end
-  job:run_calling(CALLBACK, predicate, element, plan.size, marking)
+  local size, is_scanned = plan.size, plan.is_scanned
+  job:run_calling(
+    CALLBACK,
+    predicate,
+    element,
+    size,
+    { marks, counts, values, tally, is_scanned and 0 or plan.room }
+  )
   if plan.spans == 0 then
     return job.gpu:buffer(element, 0)
-  elseif plan.is_scanned and plan.spans > 1 then
+  elseif is_scanned and plan.spans > 1 then
     scan(job, counts, counts, plan.spans, false)
   end
-  local copier = job:kernel(cooperates and copy_by_groups or copy_by_items, element)
-  local count = job:fetch(counts, plan.is_scanned and plan.spans - 1 or plan.room)
+  -- What comes before the wait overlaps the marker's run.
+  local copier, options = job:kernel(plan.copier, element), jobs.unfilled(element)
+  local count = job:fetch(counts, is_scanned and plan.spans - 1 or plan.room)
   jobs.trust(tally)
-  copying[1] = job.gpu:buffer(element, count, jobs.unfilled(element))
-  job:run(copier, plan.size, copying)
-  return copying[1]
+  local kept = job.gpu:buffer(element, count, options)
+  job:run(copier, size, { kept, values, marks, counts, is_scanned })
+  return kept
 end

@@ -10,6 +10,8 @@ local scan = require "computeshader.algorithms.scan"
 local radix = require "computeshader.algorithms.radix"
 
 local DIGIT_BITS, DIGITS, LANES, FAN = radix.BITS, radix.DIGITS, groups.LANES, 16
+---A group has an item for each digit.
+local ITEMS, SUBGROUPS = DIGITS, 8
 
 ---Rows of sums that a pass has, which is enough for 1,024 tiles.
 local SUM_ROWS = 64
@@ -21,12 +23,11 @@ local array, shared, barrier, unroll, idiv = lang.array, lang.shared, lang.barri
 local group_id, local_id = lang.group_id, lang.local_id
 local int, atomic_add, band, popcount = lang.int, lang.atomic_add, lang.band, lang.popcount
 
----A group has an item for each digit.
 ---@type cs.KernelMaker
 local function counter(_, tiling, key)
-  local digit_of, to_bits = radix.digit_reader(key), elements[key].to_bits
-  local ITEMS, TILE, SCANS = DIGITS, tiling.items * tiling.rows, not tiling.below
-  local ROWS = idiv(TILE, 4 * ITEMS)
+  local digit_of, to_bits, ROWS = radix.digit_reader(key), elements[key].to_bits, math.ceil(tiling.rows / 4)
+  local TILE, SCANS = ITEMS * tiling.rows, not tiling.below
+  local QUADS = idiv(TILE, 4)
   local function count_tiles(counts, keys, count, shift, mask, sums, half)
     local item, tile, tiles, tally = local_id(0), group_id(0), lang.group_count(0), shared("int", DIGITS)
     tally[item] = 0
@@ -34,10 +35,12 @@ local function counter(_, tiling, key)
     if count - tile * TILE >= TILE then
       local held = array("uvec4", ROWS)
       for row = 0, unroll(ROWS - 1) do
-        held[row] = to_bits(lang.load4(keys, (tile * ROWS + row) * ITEMS + item))
+        held[row] = to_bits(lang.load4(keys, tile * QUADS + math.min(row * ITEMS + item, QUADS - 1)))
       end
       for i = 0, unroll(4 * ROWS - 1) do
-        atomic_add(tally, digit_of(held[idiv(i, 4)][i % 4], shift, mask), 1)
+        if idiv(i, 4) * ITEMS + item < QUADS then
+          atomic_add(tally, digit_of(held[idiv(i, 4)][i % 4], shift, mask), 1)
+        end
       end
     else
       for i = item, count - tile * TILE - 1, ITEMS do
@@ -75,17 +78,14 @@ end
 
 local function sum_of_lower_digits(count)
   local within, sum = scan_lanes(count)
-  return within + scan_subgroups(shared("int", idiv(lang.local_size(0), LANES)), sum)
+  return within + scan_subgroups(shared("int", SUBGROUPS), sum)
 end
 
 ---@return integer place of this tile's first key with the digit that has this item's number
 local function target_from_sums(counts, sums, half)
   local tile, rows = group_id(0), idiv(lang.group_count(0) + FAN - 1, FAN)
-  local far, near, total = 0, 0, 0
-  if local_id(0) < DIGITS then
-    far, total = sum_rows(sums, half * SUM_ROWS, rows, idiv(tile, FAN))
-    near = sum_rows(counts, tile - tile % FAN, tile % FAN, tile % FAN)
-  end
+  local far, total = sum_rows(sums, half * SUM_ROWS, rows, idiv(tile, FAN))
+  local near = sum_rows(counts, tile - tile % FAN, tile % FAN, tile % FAN)
   return sum_of_lower_digits(total) + far + near
 end
 
@@ -111,28 +111,23 @@ local function rank_in_subgroup(tallies, digit, uses_barriers)
 end
 
 ---Turns each sub-group's tally of each digit into where those keys start in the sorted tile.
----@param offsets cs.Memory gets how far each digit's keys move from there
----@param target integer place of the tile's first key with the digit that has this item's number
-local function scan_tallies(tallies, offsets, target)
-  local digit, total, before = local_id(0), 0, array("int", idiv(lang.local_size(0), LANES))
-  if digit < DIGITS then
-    for subgroup = 0, unroll(#before - 1) do
-      before[subgroup], total = total, total + tallies[subgroup * DIGITS + digit] % INDEX
-    end
+---@return integer start of the digit that has this item's number
+local function scan_tallies(tallies)
+  local digit, total, before = local_id(0), 0, array("int", SUBGROUPS)
+  for subgroup = 0, unroll(SUBGROUPS - 1) do
+    before[subgroup], total = total, total + tallies[subgroup * DIGITS + digit] % INDEX
   end
   local start = sum_of_lower_digits(total)
-  if digit < DIGITS then
-    for subgroup = 0, unroll(#before - 1) do
-      tallies[subgroup * DIGITS + digit] = start + before[subgroup]
-    end
-    offsets[digit] = target - start
+  for subgroup = 0, unroll(SUBGROUPS - 1) do
+    tallies[subgroup * DIGITS + digit] = start + before[subgroup]
   end
+  return start
 end
 
 ---Each sub-group loads one contiguous part of the tile, in rows of 32.
 local function load_rows(held, source, start, length, to_bits, padding)
   local own = lang.subgroup_id() * #held * LANES + lang.subgroup_lane()
-  if length >= #held * lang.local_size(0) then
+  if length >= #held * ITEMS then
     for row = 0, unroll(#held - 1) do
       held[row] = to_bits(source[start + own + row * LANES])
     end
@@ -152,37 +147,31 @@ local function stage(staged, places, held)
 end
 
 ---A tile is sorted in shared memory first, so that neighbouring items write to neighbouring places.
----A group has at least an item for each digit.
 ---@type cs.KernelMaker
 local function mover(_, tiling, key, value)
-  local ITEMS, ROWS, digit_of = tiling.items, tiling.rows, radix.digit_reader(key)
-  local TILE, TALLIES = ITEMS * ROWS, idiv(ITEMS, LANES) * DIGITS
+  local TILE, ROWS, digit_of = ITEMS * tiling.rows, tiling.rows, radix.digit_reader(key)
   local has_values, key_kind, value_kind = value ~= false, elements[key], elements[value or key]
   local key_bits, key_of, last_key = key_kind.to_bits, key_kind.from_bits, key_kind.last
   local value_bits, value_of = value_kind.to_bits, value_kind.from_bits
   local SCANS, USES_BARRIERS = not tiling.below, tiling.uses_barriers or false
   local function move_tiles(new_keys, keys, new_values, values, counts, count, shift, mask, sums, half)
     -- `staged` holds each sub-group's tallies until the keys know their places.
-    local staged, offsets = shared("int", math.max(TILE, TALLIES)), shared("int", DIGITS)
+    local staged, offsets = shared("int", math.max(TILE, SUBGROUPS * DIGITS)), shared("int", DIGITS)
     local held, places, targets = array("uint", ROWS), array("int", ROWS), array("int", ROWS)
     local item, start = local_id(0), group_id(0) * TILE
     local length = count - start
     load_rows(held, keys, start, length, key_bits, last_key)
-    local target = 0
-    if not SCANS then
-      target = target_from_sums(counts, sums, half)
-    elseif item < DIGITS then
-      target = int(counts[item * lang.group_count(0) + group_id(0)])
-    end
-    for top = 0, unroll(idiv(TALLIES, ITEMS) - 1) do
-      staged[top * ITEMS + item] = (top * ITEMS + item) * INDEX
+    local target = SCANS and int(counts[item * lang.group_count(0) + group_id(0)])
+      or target_from_sums(counts, sums, half)
+    for subgroup = 0, unroll(SUBGROUPS - 1) do
+      staged[subgroup * DIGITS + item] = (subgroup * DIGITS + item) * INDEX
     end
     barrier()
     for row = 0, unroll(ROWS - 1) do
       places[row] = rank_in_subgroup(staged, digit_of(held[row], shift, mask), USES_BARRIERS)
     end
     barrier()
-    scan_tallies(staged, offsets, target)
+    offsets[item] = target - scan_tallies(staged)
     barrier()
     for row = 0, unroll(ROWS - 1) do
       places[row] = places[row] % INDEX + staged[idiv(places[row], INDEX)]
@@ -218,7 +207,7 @@ end
 return function(job, sort)
   local shape, from, to, count = job.shape, sort.own, sort.spare, sort.count
   local tiling = count < shape.small_sort.below and shape.small_sort or shape.sort
-  local tiles, scans = math.ceil(count / (tiling.items * tiling.rows)), not tiling.below
+  local tiles, scans = math.ceil(count / (ITEMS * tiling.rows)), not tiling.below
   local count_tiles, move_tiles =
     job:kernel(counter, tiling, sort.key), job:kernel(mover, tiling, sort.key, sort.value)
   local counts = job:scratch("counts", "uint", tiles * DIGITS)
@@ -226,13 +215,13 @@ return function(job, sort)
   local half = 0
   for shift = 0, sort.bits - 1, DIGIT_BITS do
     local mask = radix.mask(sort.bits, shift)
-    job:run(count_tiles, tiles * DIGITS, { counts, from.keys, count, shift, mask, sums, half })
+    job:run(count_tiles, tiles * ITEMS, { counts, from.keys, count, shift, mask, sums, half })
     if scans then
       scan(job, counts, counts, tiles * DIGITS, true)
     end
     job:run(
       move_tiles,
-      tiles * tiling.items,
+      tiles * ITEMS,
       { to.keys, from.keys, to.values, from.values, counts, count, shift, mask, sums, half }
     )
     from, to, half = to, from, scans and 0 or 1 - half

@@ -25,9 +25,9 @@ local function for_gpu(overrides)
     fold = { rows = 8, groups = 2048 }, -- no more groups than one holds parts
     compact = { rows = 2, copied_rows = 8, groups = 1024, scans_from = 2 ^ 21 },
     merge = { items = 256, fan = 8, up_to = 2 ^ 17 },
-    sort = { items = 256, rows = 24 },
+    sort = { rows = 24 },
     -- The radix sort takes up to 1,024 of these tiles without a scan.
-    small_sort = { items = 256, rows = 8, below = 2 ^ 21 },
+    small_sort = { rows = 8, below = 2 ^ 21 },
     random = { items = 256, groups = 1024 },
     histogram = { items = 256, rows = 2, span = 8192, groups = 1024 },
     -- A whole row of up to 2^12 points takes one pass. Other passes keep at least 64 bytes together.
@@ -100,7 +100,7 @@ shapes.gpu_with_subgroups = for_gpu({
   scan = { items = 512, rows = 16 },
   small_scan = { items = 256, rows = 4, below = 2 ^ 23 },
   merge = { items = 1024, fan = 8, up_to = 2 ^ 17 },
-  sort = { items = 512, rows = 16 },
+  sort = { rows = 21 }, -- more rows take too many registers, and fewer too much scratch
   matmul = {
     down = 8,
     across = 16,
@@ -116,8 +116,7 @@ shapes.gpu_with_subgroups = for_gpu({
 ---Its OpenCL has quick sub-group barriers, and starts groups quickly. Its OpenGL has neither.
 shapes.opencl_with_subgroups = setmetatable({
   compact = { rows = 2, copied_rows = 32, groups = 8192, scans_from = 2 ^ 21 },
-  sort = { items = 256, rows = 32, uses_barriers = true },
-  small_sort = { items = 512, rows = 4, below = 2 ^ 21 }, -- more rows take too long to build
+  sort = { rows = 32, uses_barriers = true },
 }, { __index = shapes.gpu_with_subgroups })
 
 shapes.cpu = {
