@@ -158,7 +158,10 @@ forms.float_divisor = {
 forms.rounded = {
   "math.sin(<float>)", "math.cos(<float>)", "<float> / 7", "math.sqrt(math.abs(<float>))", "math.exp(<float> / 64)",
   "(math.abs(<float>) + 1) ^ 0.75", "math.atan(<float>)", "math.asin(<fract>)", "<int> / 3", "<int> * 0.1",
-  wild = { "<float> % 768", "math.log(<float>)", "<float> * <float>", "mix(<float>, <float>, 1)", "<float> ^ <-3..3>" },
+  wild = {
+    "M(A(<float>) % A(768))", "math.log(<float>)", "<float> * <float>", "mix(<float>, <float>, 1)", "<float> ^ <-3..3>",
+    native = { "<float> % 768" }, -- LuaJIT's own remainder of a huge float is wrong
+  },
 }
 
 forms.vector = {
