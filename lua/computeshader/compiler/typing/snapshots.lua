@@ -107,6 +107,11 @@ local function has_same_entries(copy)
   return count == 0
 end
 
+-- The LuaJIT of Debian 12 can lose half of a pointer in the machine code for `next`, and crash.
+if package.loaded.jit then
+  package.loaded.jit.off(has_same_entries)
+end
+
 local function has_same_field(copy)
   local key, records, values, is_raw = copy.key, copy.records, copy.values, copy.is_raw or copy.may_raise
   for i = 1, #records do
