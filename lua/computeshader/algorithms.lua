@@ -5,7 +5,6 @@ local checks = require "computeshader.toolbox.checks"
 local errors = require "computeshader.base.errors"
 local expect = require "computeshader.base.expect"
 local jobs = require "computeshader.toolbox.jobs"
-local lang = require "computeshader.lang"
 local map = require "computeshader.algorithms.map"
 local neighbours = require "computeshader.algorithms.neighbours"
 local reduce = require "computeshader.algorithms.reduce"
@@ -349,6 +348,11 @@ function algorithms.histogram(buffer, bins, options)
   return jobs.perform(gpu, options, histogram, out, buffer, range[1], range[2])
 end
 
+local POWERS_OF_TWO = {}
+for bits = 0, 30 do
+  POWERS_OF_TWO[2 ^ bits] = true
+end
+
 ---@param is_inverse boolean
 ---@return fun(values: cs.Buffer|cs.Grid, options?: cs.OutOptions): cs.Buffer, cs.ProfileEvent?
 local function fourier(is_inverse)
@@ -358,7 +362,7 @@ local function fourier(is_inverse)
     checks.element(fields, "the buffer", "vec2", "float")
     options = expect.options(options, OUT_KEYS)
     local out, length = options.out, fields.length
-    if fields.dimensions == 3 or length == 0 or lang.band(length, length - 1) ~= 0 then
+    if fields.dimensions == 3 or not POWERS_OF_TWO[length] then
       local format = "a Fourier transform takes one or two axes, each a power of two long, not %s"
       errors.raise(
         "argument",
@@ -372,7 +376,7 @@ local function fourier(is_inverse)
       checks.same_or_apart(out, values, "`out` and the buffer")
     end
     out = out or jobs.new_like(fields, "vec2")
-    return jobs.perform(gpu, options, fft, out, values, fields.width or length, is_inverse)
+    return jobs.perform(gpu, options, fft, out, values, length, fields.width or length, is_inverse)
   end
 end
 

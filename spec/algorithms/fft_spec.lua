@@ -40,7 +40,7 @@ helpers.in_each_shape("fft", function(gpu, it, shape)
 
   -- Each length of a pass is a kernel to build, so the sizes here share few.
   it("agrees with the definition, and is undone by its inverse in place", function()
-    local sizes = shape.cooperates and { { 512 }, { 4096 }, { 512, 64 } }
+    local sizes = shape.cooperates and { { 256 }, { 16, 16 }, { 512 }, { 4096 }, { 512, 64 } }
       or { { 1 }, { 8 }, { 128 }, { 4096 }, { 1, 8 }, { 8, 256 }, { 128, 1 } }
     for _, size in ipairs(sizes) do
       check(size[1], size[2])

@@ -5,6 +5,7 @@
 -- Lengths and distances are given as their binary logarithms, called bits.
 local lang = require "computeshader.lang"
 
+local unpack = table.unpack or unpack
 local vec2, uint, unroll, idiv = lang.vec2, lang.uint, lang.unroll, lang.idiv
 local band, bxor, lshift, rshift = lang.band, lang.bxor, lang.lshift, lang.rshift
 
@@ -94,15 +95,28 @@ local function start_of(number, bits, gap_bits)
   return lang.int(lshift(number - within, bits) + within)
 end
 
+---@class cs.FftTiling
+---@field items integer in a group, unless one transform needs more
+---@field item_bits integer of the points that an item holds, up to 4
+---@field row_bits integer of the longest row that takes one pass
+---@field bits integer of the longest transform in any other pass
+
+---@param tiling cs.FftTiling
+---@param bits integer of each transform
+---@return integer items in a group
+local function items_of(tiling, bits)
+  return math.max(tiling.items, two_to(math.max(bits - tiling.item_bits, 0)))
+end
+
 ---@param tiling cs.FftTiling
 ---@param bits integer of each transform
 ---@param element "float"|"vec2" of the input
 ---@param reads_rows boolean whether a transform's points are neighbours in the input
 ---@param writes_rows boolean the same in the output
-local function pass(_, tiling, bits, element, reads_rows, writes_rows, baked)
-  local ITEM_BITS = tiling.item_bits or 4
+local function pass(_, tiling, bits, element, reads_rows, writes_rows)
+  local ITEM_BITS = tiling.item_bits
   local HELD_BITS = math.min(bits, ITEM_BITS)
-  local ITEMS, HELD, SHARERS = tiling.items, two_to(HELD_BITS), two_to(bits - HELD_BITS)
+  local ITEMS, HELD, SHARERS = items_of(tiling, bits), two_to(HELD_BITS), two_to(bits - HELD_BITS)
   local TRANSFORMS, STEPS, LENGTH = idiv(ITEMS, SHARERS), math.ceil(bits / ITEM_BITS), two_to(bits)
 
   ---Which of the group's transforms the item works on, and its first point. Neighbours get neighbouring addresses.
@@ -114,11 +128,17 @@ local function pass(_, tiling, bits, element, reads_rows, writes_rows, baked)
     return item % TRANSFORMS, idiv(item, TRANSFORMS)
   end
 
-  local function fft(out, values, count, gaps, before, after)
-    local read_bits, write_bits, column_bits = gaps.x, gaps.y, gaps.z
-    if baked then
-      read_bits, write_bits, column_bits, count = baked[1], baked[2], baked[3], baked[4]
-    end
+  local function fft(
+    out,
+    values,
+    count,
+    read_bits,
+    write_bits,
+    column_bits,
+    sign,
+    real_scale,
+    imaginary_scale
+  )
     local v, first = lang.array("vec2", HELD), lang.group_id(0) * TRANSFORMS
     local own, point = role(reads_rows)
     if first + own < count then
@@ -126,7 +146,7 @@ local function pass(_, tiling, bits, element, reads_rows, writes_rows, baked)
       local from = start_of(first + own, bits, read_bits) + point * gap
       for i = 0, unroll(HELD - 1) do
         local value = values[from + i * SHARERS * gap]
-        v[i] = (element == "float" and vec2(value, 0) or value) * before
+        v[i] = (element == "float" and vec2(value, 0) or value) * vec2(1, sign)
       end
     end
     if write_bits > column_bits then -- it is not the first pass along this axis
@@ -163,11 +183,11 @@ local function pass(_, tiling, bits, element, reads_rows, writes_rows, baked)
       local gap = two_to(write_bits)
       local to = start_of(first + last_own, bits, write_bits) + last_point * gap
       for i = 0, unroll(HELD - 1) do
-        out[to + i * SHARERS * gap] = v[i] * after
+        out[to + i * SHARERS * gap] = v[i] * vec2(real_scale, imaginary_scale)
       end
     end
   end
-  local types = { "vec2[]", element .. "[]", "int", "ivec3", "vec2", "vec2" }
+  local types = { "vec2[]", element .. "[]", "int", "int", "int", "int", "float", "float", "float" }
   return types, fft, { group_size = ITEMS, unchecked = true }
 end
 
@@ -175,7 +195,7 @@ end
 ---@field bits integer
 ---@field gaps integer[] the bits between a transform's points in the input and in the output, and between an axis's
 ---@field uses_spare? boolean it writes to a spare buffer, not to the result
----@field [string] any what `plan` adds for its run
+---@field [string] any for its run: the `kernel`, its `size`, and the `numbers` among its arguments
 
 ---@param passes cs.FftPass[]
 ---@param tiling cs.FftTiling
@@ -211,7 +231,8 @@ end
 ---@param job cs.Job
 ---@return cs.FftPass[]
 local function plan(job, count, width, element, is_inverse, in_place)
-  local tiling, passes, sign = job.shape.fft, {}, is_inverse and -1 or 1
+  local small, passes, sign = job.shape.small_fft, {}, is_inverse and -1 or 1
+  local tiling = small and count < small.below and small or job.shape.fft
   add_axis(passes, tiling, bits_of(width), 0)
   add_axis(passes, tiling, bits_of(count / width), bits_of(width))
   passes[1] = passes[1] or { bits = 0, gaps = { 0, 0, 0 } }
@@ -220,22 +241,14 @@ local function plan(job, count, width, element, is_inverse, in_place)
     choose_buffers(passes, true)
   end
   for i, each in ipairs(passes) do
-    local bits, gaps, item_bits = each.bits, each.gaps, tiling.item_bits or 4
-    local shares, scale = bits > item_bits, is_inverse and i == #passes and 1 / count or 1
-    each.transforms = math.floor(count / 2 ^ bits)
-    local baked = tiling.bakes and { gaps[1], gaps[2], gaps[3], each.transforms } or false
-    each.kernel = job:kernel(
-      pass,
-      tiling,
-      bits,
-      i == 1 and element or "vec2",
-      shares and gaps[1] == 0,
-      shares and gaps[2] == 0,
-      baked
-    )
-    each.size = tiling.items * math.ceil(count / 2 ^ math.min(bits, item_bits) / tiling.items)
-    each.before, each.after = { 1, i == 1 and sign or 1 }, { scale, i == #passes and sign * scale or 1 }
-    passes.needs_spare = passes.needs_spare or each.uses_spare
+    local bits, gaps, is_last = each.bits, each.gaps, i == #passes
+    local shares, items = bits > tiling.item_bits, items_of(tiling, bits)
+    local reads_rows, writes_rows = shares and gaps[1] == 0, shares and gaps[2] == 0
+    each.kernel = job:kernel(pass, tiling, bits, i == 1 and element or "vec2", reads_rows, writes_rows)
+    each.size = items * math.ceil(count / 2 ^ math.min(bits, tiling.item_bits) / items)
+    local transforms, scale = math.floor(count / 2 ^ bits), is_inverse and is_last and 1 / count or 1
+    local first_sign, last_sign = i == 1 and sign or 1, is_last and sign or 1
+    each.numbers = { transforms, gaps[1], gaps[2], gaps[3], first_sign, scale, last_sign * scale }
   end
   return passes
 end
@@ -247,25 +260,28 @@ end
 ---@param job cs.Job
 ---@param out cs.Buffer
 ---@param values cs.Buffer which may be `out`
+---@param count integer
 ---@param width integer
 ---@param is_inverse boolean
 ---@return cs.Buffer out
-return function(job, out, values, width, is_inverse)
-  local count, element = #values, values.type
-  local in_place = (out.whole or out) == (values.whole or values)
-  local plans = job:plan(new_plans)
-  -- The two sizes are powers of two, which leaves the low bits free.
+return function(job, out, values, count, width, is_inverse)
+  local element, in_place = values.type, (out.whole or out) == (values.whole or values)
+  -- The sum of two powers of two tells which they are.
   local key = (count + width) * 8
     + (element == "float" and 4 or 0)
     + (is_inverse and 2 or 0)
     + (in_place and 1 or 0)
+  local plans = job:plan(new_plans)
   local passes = plans[key] or plan(job, count, width, element, is_inverse, in_place)
   plans[key] = passes
-  local spare = passes.needs_spare and job:scratch("values", "vec2", count)
+  local spare = nil
+  for i = 1, #passes do
+    spare = spare or passes[i].uses_spare and job:scratch("values", "vec2", count)
+  end
   for i = 1, #passes do
     local each = passes[i]
     local to = each.uses_spare and spare or out
-    job:run(each.kernel, each.size, { to, values, each.transforms, each.gaps, each.before, each.after })
+    job:run(each.kernel, each.size, { to, values, unpack(each.numbers) })
     values = to
   end
   return out

@@ -30,8 +30,8 @@ local function for_gpu(overrides)
     small_sort = { rows = 8, below = 2 ^ 21 },
     random = { items = 256, groups = 1024 },
     histogram = { items = 256, rows = 2, span = 8192, groups = 1024 },
-    -- A whole row of up to 2^12 points takes one pass. Other passes keep at least 64 bytes together.
-    fft = { items = 256, row_bits = 12, bits = 9 },
+    -- A whole row of up to 2^12 points takes one pass. Other passes keep at least 32 bytes together.
+    fft = { items = 256, item_bits = 4, row_bits = 12, bits = 10 },
     matmul = {
       down = 16,
       across = 16,
@@ -99,6 +99,9 @@ shapes.gpu_with_subgroups = for_gpu({
   reduce = { items = 1024, rows = 4, groups = 256 },
   scan = { items = 512, rows = 16 },
   small_scan = { items = 256, rows = 4, below = 2 ^ 23 },
+  histogram = { items = 1024, rows = 1, span = 4096, groups = 256 },
+  -- With more points for each item, a small transform would leave most of the device idle.
+  small_fft = { items = 256, item_bits = 3, row_bits = 12, bits = 9, below = 2 ^ 19 },
   merge = { items = 1024, fan = 8, up_to = 2 ^ 17 },
   sort = { rows = 21 }, -- more rows take too many registers, and fewer too much scratch
   matmul = {
@@ -126,7 +129,7 @@ shapes.cpu = {
   sort = { run = 65536, alone = 65536 },
   random = { items = 64, groups = 2 ^ 20 },
   histogram = { items = 1, rows = 0, span = 65536, groups = 1024 },
-  fft = { items = 16, row_bits = 4, bits = 4 },
+  fft = { items = 16, item_bits = 4, row_bits = 4, bits = 4 },
   matmul = { down = 8, across = 8, rows = 4, columns = 16, depth = 256, groups = 1, least_terms = 256 },
   matmul_rows = { columns = 4, terms = 16, items = 1, groups = 64, least_terms = 16384 },
   narrow_matmul = { up_to = 4, down = 64, across = 1, rows = 1, columns = 4, groups = 1, least_terms = 256 },
@@ -150,7 +153,7 @@ shapes.cpu_with_loop_limit = {
   sort = { run = 8192, alone = 4096 },
   random = { items = 64, groups = 2 ^ 20 },
   histogram = { items = 8, rows = 0, span = 16384, groups = 2 ^ 20 },
-  fft = { items = 64, row_bits = 4, bits = 4 },
+  fft = { items = 64, item_bits = 4, row_bits = 4, bits = 4 },
   matmul = { down = 1, across = 8, rows = 8, columns = 8, depth = 4096, groups = 1, least_terms = 256 },
   matmul_rows = { columns = 4, terms = 16, items = 8, groups = 64, least_terms = 16384, most_terms = 2 ^ 18 },
   narrow_matmul = { up_to = 4, down = 8, across = 1, rows = 8, columns = 4, groups = 1, least_terms = 256 },
