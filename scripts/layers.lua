@@ -5,6 +5,8 @@ local root = arg[1] or "lua/computeshader"
 local LAYERS = "base data lang compiler sources commands memory run programs devices graphics opencl "
   .. "init love toolbox algorithms grids noise repl"
 local PUBLIC = { init = true, lang = true, love = true, algorithms = true, grids = true, noise = true }
+-- Other folders reach these only through their public modules.
+local PRIVATE = { love = true, algorithms = true, grids = true, noise = true }
 local C_MODULES = { core = true, cl = true, gl = true, png = true, window = true, editline = true }
 
 local rank, count = {}, 0
@@ -87,6 +89,8 @@ for _, name in ipairs(names) do
         fail(name, line, "there is no module %s", target)
       elseif (rank[target:match("^[^.]*")] or 0) > (rank[layer] or count) then
         fail(name, line, "requires %s, which lies in a higher layer", target)
+      elseif PRIVATE[target:match("^([^.]*)%.")] and target:match("^[^.]*") ~= layer then
+        fail(name, line, "requires %s, which is private to its folder", target)
       else
         table.insert(edges[name], { target = target, line = line })
       end

@@ -44,6 +44,10 @@ describe("the check of layers", function()
     ["compiler/a.lua:1: the compiler knows no device"] = {
       ["compiler/a.lua"] = 'require "computeshader.core"',
     },
+    ["grids/a.lua:1: requires algorithms.scan, which is private"] = {
+      ["grids/a.lua"] = 'require "computeshader.algorithms.scan"',
+      ["algorithms/scan.lua"] = "",
+    },
     ["buffer.lua:1: only the modules that users require"] = { ["buffer.lua"] = "" },
     ["misc/a.lua:1: the folder misc is not among the layers"] = { ["misc/a.lua"] = "" },
   }) do
