@@ -18,13 +18,6 @@ local function time(name, work)
   local function release()
     return cs.type(result) and result:release()
   end
-  -- NVIDIA's OpenGL is slower after an idle spell, such as a build.
-  round()
-  local start = measure.now()
-  while on_gpu and measure.now() - start < 0.05 do
-    release()
-    round()
-  end
   measure.time(name, round, release)
   return result
 end
