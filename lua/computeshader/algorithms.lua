@@ -255,6 +255,7 @@ local function check_operands(operands, count, out)
     local form = type(operand)
     if i > count or form == "userdata" and cs.type(operand) then
       gpu, fields = check_buffer(operand, what, i > count and "write" or "read", gpu)
+      ---@cast fields cs.Buffer|cs.Grid
       if model then
         checks.shape(fields, what, model_fields, model_name)
       end

@@ -64,7 +64,7 @@ end
 ---@return cs.Grid out a new grid if none was given
 local function result_for(out, like, element)
   if out == nil then
-    return jobs.new_like(like, element)
+    return jobs.new_like(like, element) --[[@as cs.Grid]]
   end
   check_grid(out, "`out`", "readwrite", like)
   checks.element(out, "`out`", element)

@@ -39,7 +39,7 @@ local function is_flag(value)
 end
 
 ---@param names string separated by spaces
----@return { [1]: fun(value: any): boolean, [2]: string }
+---@return table rule a test, and what it asks for
 local function one_of(names)
   local known = {}
   for name in names:gmatch("%S+") do

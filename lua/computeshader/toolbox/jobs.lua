@@ -18,13 +18,20 @@ local MAX_FUNCTIONS = 64
 ---Returns the arguments of `gpu:kernel`.
 ---@alias cs.KernelMaker fun(shape: cs.AlgorithmShape, ...: any): table, function, table
 
+---@class cs.HeldScratch
+---@field buffer cs.Buffer
+---@field element cs.TypeSpec
+---@field length integer
+---@field part? cs.Buffer the slice of it that was last asked for
+---@field part_length? integer
+
 ---@class cs.Job
 ---@field gpu cs.Device
 ---@field shape cs.AlgorithmShape
 ---@field queue cs.Queue
 ---@field options? table for each command; nil on the main queue, where a run is quicker without
 ---@field package made table a tree with a level for each key
----@field package held table<string, { buffer: cs.Buffer, element: cs.TypeSpec, length: integer }> by name
+---@field package held table<string, cs.HeldScratch> by name
 ---@field package plans table<function, table> the last that each planner made, after its arguments
 ---@field package keys table of the user's functions
 local Job = {}
@@ -208,7 +215,7 @@ function Job:exact_scratch(name, element, count)
     held.part, held.part_length = whole:slice(0, count), count
     core.hide(held.part)
   end
-  return held.part
+  return held.part --[[@as cs.Buffer]]
 end
 
 local TOTALS = {}
@@ -219,7 +226,7 @@ local TOTALS = {}
 ---@param count integer
 ---@return cs.Buffer
 function Job:totals(level, element, count)
-  TOTALS[level] = TOTALS[level] or "totals" .. level
+  TOTALS[level] = TOTALS[level] or ("totals" .. level)
   return self:scratch(TOTALS[level], element, count)
 end
 
