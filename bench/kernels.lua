@@ -7,7 +7,7 @@ local translate = require "computeshader.compiler.translate"
 local median, report, global_id = measure.median, measure.report, lang.global_id
 local gpu = cs.open(arg[1])
 local on_gpu = gpu.type == "gpu"
-local SIDE, HOST_SIDE = on_gpu and 8192 or 2048, 512
+local SIDE, HOST_SIDE = on_gpu and 8192 or 2048, 256
 
 -- Each job is one item's work, which the kernel and the plain loop both call.
 

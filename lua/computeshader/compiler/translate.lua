@@ -135,6 +135,7 @@ local BACK = {
   { name = "tiles", run = require "computeshader.compiler.optimise.tiles" },
   { name = "look_ahead", run = streams.look_ahead },
   { name = "narrow", run = require "computeshader.compiler.passes.narrow" },
+  { name = "nvidia_tests", run = require "computeshader.compiler.passes.nvidia_tests" },
   { name = "precise", run = require "computeshader.compiler.passes.precise" },
   { name = "exits", run = require "computeshader.compiler.passes.exits" },
   { name = "alpha", run = require "computeshader.compiler.passes.alpha" },

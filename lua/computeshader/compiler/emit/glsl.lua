@@ -25,7 +25,7 @@ local glsl = {
   words = {
     float_bits = "floatBitsToUint($1)",
     bits_float = "uintBitsToFloat($1)",
-    outcome = "(uint($1) != 0u)", -- these three are for passes/precise.lua
+    outcome = "(uint($1) != 0u)", -- these three are for passes/nvidia_tests.lua
     both = "all(bvec2($1, $2))",
     either = "any(bvec2($1, $2))",
     rsqrt = "inversesqrt($1)",

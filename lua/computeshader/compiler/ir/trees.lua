@@ -151,6 +151,16 @@ function trees.declare(name, value)
   return { op = "declare", variable = variable, value }, use
 end
 
+---@param block cs.Node gains the declaration
+---@param name string
+---@param value cs.Node
+---@return cs.Node variable which never changes
+function trees.pin(block, name, value)
+  local declaration, use = trees.declare(name, value)
+  block[#block + 1] = declaration
+  return use
+end
+
 ---Copies a tree, with variables and labels of its own.
 ---@param node cs.Node
 ---@param map table the node to put for a resource or a variable; it gains the new variables and labels

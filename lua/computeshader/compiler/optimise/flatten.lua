@@ -45,9 +45,7 @@ local function pin(s, node)
   if node.op == "literal" or node.op == "variable" and node.variable.fixed then
     return node
   end
-  local declaration, use = trees.declare("part", node)
-  add(s, declaration)
-  return use
+  return trees.pin(s.block, "part", node)
 end
 
 local function map_leaves(parts, change, ...)

@@ -100,10 +100,10 @@ end
 ---@param unwritten? table<cs.Resource, true> buffers whose loads may be made ahead of any branch or write
 ---@return cs.Node block
 function jam.run(block, body, maps, exists, unwritten)
-  local writes, late = nil, { op = "block" }
+  local writes, late = { op = "block" }, { op = "block" }
   for _, statement in ipairs(trees.statements(body)) do
-    if not writes and trees.has_effect(statement) then
-      writes = { op = "block" }
+    local is_late = writes[1] ~= nil or trees.has_effect(statement)
+    if is_late and not writes[1] then
       local first = FIRST_READ[statement.op]
       if first and not ir.is_stable(statement[first]) then
         local declaration, result = trees.declare("result", statement[first])
@@ -112,13 +112,13 @@ function jam.run(block, body, maps, exists, unwritten)
         statement[first] = result
       end
     end
-    if writes then
+    if is_late then
       writes[#writes + 1] = statement
     else
       add(block, statement, maps)
     end
   end
-  for i, map in ipairs(writes and maps or {}) do
+  for i, map in ipairs(maps) do
     late[i] = ir.when(exists[i], trees.clone(writes, map))
   end
   return without_dead_code(with_shared_loads(block, late, unwritten or {}))

@@ -77,12 +77,6 @@ local function row_of(s, buffer, index)
   return s.rows[key]
 end
 
-local function declare(s, name, value)
-  local declaration, variable = trees.declare(name, value)
-  s.block[#s.block + 1] = declaration
-  return variable
-end
-
 ---@return cs.Node? word that has the polynomial's value, if all its variables are known before any load
 local function rebuilt(s, polynomial)
   local sum
@@ -108,8 +102,8 @@ local function eager_load(s, node, element, polynomial)
   local index = s.unwritten[buffer] and s.is_loaded[buffer] and rebuilt(s, polynomial)
   if index then
     local last = ir.binary("-", uint, ir.bits(ir.resource(buffer.length)), ir.literal(1, uint))
-    return declare(
-      s,
+    return trees.pin(
+      s.block,
       "cell",
       ir.convert(ir.element(element[1], ir.intrinsic("min", uint, index, last)), node.type)
     )
@@ -133,11 +127,11 @@ local function shared_load(s, node, is_sure)
   end
   s.is_loaded[buffer] = true
   if not row.start or math.abs(constant - row.constant) > LARGEST_OFFSET then
-    row.start, row.constant = declare(s, "start", ir.convert(element[2], types.int)), constant
+    row.start, row.constant = trees.pin(s.block, "start", ir.convert(element[2], types.int)), constant
   end
   local place = nodes.copy(element)
   place[2], place.has_offset = ir.binary("+", types.int, row.start, ir.literal(constant - row.constant)), true
-  row.loads[constant] = declare(s, "cell", ir.convert(place, node.type))
+  row.loads[constant] = trees.pin(s.block, "cell", ir.convert(place, node.type))
   return row.loads[constant]
 end
 

@@ -104,12 +104,6 @@ local function change_loops(unit, change)
   }, nodes.STATEMENTS)
 end
 
-local function declare(block, name, value)
-  local declaration, use = trees.declare(name, value)
-  block[#block + 1] = declaration
-  return use
-end
-
 ---@return cs.Node loop a copy that takes other turns
 local function between(loop, first, last, unroll)
   local copy = trees.clone(loop, {})
@@ -124,25 +118,24 @@ end
 ---The turns before an index that is a multiple of four, and those after the last whole four, go one by one.
 local function in_fours(loop, list)
   local block, turn, quads = { op = "block" }, { op = "block" }, {}
-  local base, last = declare(block, "base", list[1].base), loop[2]
-  local start = declare(
-    block,
-    "start",
-    apply("+", loop[1], apply("&", apply("-", apply("-", literal(0), base), loop[1]), 3))
-  )
+  local base, last = trees.pin(block, "base", list[1].base), loop[2]
+  local lead = apply("&", apply("-", literal(0), apply("+", base, loop[1])), 3)
+  local start = trees.pin(block, "start", apply("+", loop[1], lead))
   local whole = ir.intrinsic("max", int, apply(">>", apply("+", apply("-", last, start), 1), 2), literal(0))
-  local count, quad = declare(block, "quads", whole), ir.variable({ name = "quad", type = int, fixed = true })
+  local count, quad =
+    trees.pin(block, "quads", whole), ir.variable({ name = "quad", type = int, fixed = true })
   local index = apply("+", apply(">>", apply("+", base, start), 2), quad)
   for i, stream in ipairs(list) do
     local element = stream.element
-    quads[i] = declare(turn, "four", { op = "wide", type = types.vector(element.type, 4), element[1], index })
+    quads[i] =
+      trees.pin(turn, "four", { op = "wide", type = types.vector(element.type, 4), element[1], index })
   end
   for k = 1, 4 do
     local parts, counter = {}, apply("+", apply("+", start, apply("*", quad, 4)), k - 1)
     for i, stream in ipairs(list) do
       parts[stream.element] = ir.swizzle(quads[i], { k })
     end
-    local map = { [loop.variable] = declare(turn, loop.variable.name, counter) }
+    local map = { [loop.variable] = trees.pin(turn, loop.variable.name, counter) }
     turn[#turn + 1] = trees.clone(replaced(loop[4], parts), map)
   end
   local last_quad = ir.bounded(apply("-", count, 1), -1, LAST_LIMIT)
@@ -214,18 +207,18 @@ end
 ---Before each stretch of turns, each lane loads one sector of the next, which then waits in the cache. Drivers would
 ---drop a load that nothing needs, so the next stretch starts later by a zero that is made from it.
 local function with_look_ahead(unit, loop, stream)
-  local spacing = math.floor(SECTOR_WORDS / types.words(stream.element.type))
+  local spacing = math.max(1, math.floor(SECTOR_WORDS / types.words(stream.element.type)))
   local turns, last, block, body = spacing * work_item.LANES, loop[2], { op = "block" }, { op = "block" }
   local from, delay =
     ir.variable({ name = "from", type = int, fixed = true }), ir.variable({ name = "delay", type = int })
   local lane = apply("&", work_item.local_id(unit.geometry, 1), work_item.LANES - 1)
   local ahead = up_to(apply("+", apply("+", from, turns), apply("*", lane, spacing)), last)
   local word = first_word(ir.element(stream.element[1], apply("+", stream.base, ahead)))
-  if spacing == 0 or not word then
+  if not word then
     return nil
   end
   local zero =
-    ir.binary("&", uint, ir.bits(declare(body, "ahead", word)), work_item.opaque_zero(unit.geometry))
+    ir.binary("&", uint, ir.bits(trees.pin(body, "ahead", word)), work_item.opaque_zero(unit.geometry))
   body[2] = between(loop, apply("+", from, delay), up_to(apply("+", from, turns - 1), last), loop.unroll)
   body[3] = ir.assign(delay, ir.convert(zero, int))
   block[1] = { op = "declare", variable = delay.variable }

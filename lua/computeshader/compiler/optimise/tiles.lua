@@ -200,6 +200,10 @@ end
 local function gpu_tile(unit, inner)
   local axes, group, terms = unit.geometry.axes or 1, unit.group_size, unit.terms
   local has_loops = trees.find(inner, is_loop)
+  -- Along one axis, items with loops are often too few to share work items and still fill the device.
+  if unit.options.group_size or has_loops and axes == 1 then
+    return nil
+  end
   local is_plain = not trees.find(inner, function(node)
     -- Outside a loop, one item with a large element has enough to wait for.
     local is_large = not has_loops and trees.is_element(node) and types.words(node.type) > 2
@@ -209,13 +213,13 @@ local function gpu_tile(unit, inner)
       or is_large
       or trees.is_large_array(node)
   end)
-  -- Along one axis, items with loops are often too few to share work items and still fill the device.
-  if unit.options.group_size or not is_plain or has_loops and axes == 1 then
-    return nil
-  end
   local is_stencil = not has_loops and axes > 1 and count(inner, trees.is_element) > 3
   local largest = is_stencil and LARGEST_STENCIL or has_loops and LARGEST_WITH_LOOPS or LIGHT_BODY
-  if trees.size(inner) > largest or has_loops and not jam.takes_loops(inner, unit.geometry.ids, 2) then
+  if
+    not is_plain
+    or trees.size(inner) > largest
+    or has_loops and not jam.takes_loops(inner, unit.geometry.ids, 2)
+  then
     return nil
   end
   local items = trees.find(inner, is_long_call) and FEWER_ITEMS or GPU_ITEMS

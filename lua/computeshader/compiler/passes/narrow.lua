@@ -5,6 +5,7 @@ local ir = require "computeshader.compiler.ir.build"
 local layouts = require "computeshader.data.layouts"
 local nodes = require "computeshader.compiler.ir.nodes"
 local problem = require "computeshader.compiler.problem"
+local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 
 local int, uint, bool = types.int, types.uint, types.bool
@@ -162,19 +163,12 @@ local function load(place, address)
   return read(address.layout, address.positions, address.offset, place)
 end
 
----@return cs.Node variable declared at the end of the block
-local function declare(block, name, value)
-  local variable = { name = name, type = value.type, value = value, fixed = true }
-  block[#block + 1] = { op = "declare", variable = variable, value }
-  return ir.variable(variable)
-end
-
 ---Other items may be writing the rest of the word, so the bits are cleared and set by atomics. If two write the
 ---same bits at once, the later one sees a mixture of their values, and writes again.
 local function store_part_of_word(words, index, mask, bits)
   local block, label = { op = "block" }, {}
   index, mask, bits =
-    declare(block, "word", index), declare(block, "mask", mask), declare(block, "bits", bits)
+    trees.pin(block, "word", index), trees.pin(block, "mask", mask), trees.pin(block, "bits", bits)
   local old = ir.variable({ name = "old", type = uint })
   local kept = apply("|", { op = "unary", symbol = "~", type = uint, mask }, bits)
   local is_written = ir.binary("==", bool, apply("&", apply("|", old, bits), mask), bits)
@@ -192,7 +186,7 @@ end
 local function store(place, address, value)
   local block, words, unit, pieces = { op = "block" }, words_of(ir.root(place).resource), unit_of(address), {}
   for _, term in ipairs(address.terms) do
-    term.index = declare(block, "index", term.index)
+    term.index = trees.pin(block, "index", term.index)
   end
   -- The numbers that share a word whatever the indices are go into it together.
   local function gather(layout, offset, part, positions)
@@ -210,7 +204,7 @@ local function store(place, address, value)
     piece.mask = piece.mask + (2 ^ (8 * layout.size) - 1) * 2 ^ shift
     piece.bits = apply("|", piece.bits, apply("<<", pack_number(part), word(shift)))
   end
-  gather(address.layout, address.offset, declare(block, "value", value), address.positions)
+  gather(address.layout, address.offset, trees.pin(block, "value", value), address.positions)
   -- Nobody else owns the padding of a whole element.
   local size = address.positions and 0 or place.op == "index" and address.layout.stride or address.layout.size
   for _, piece in ipairs(pieces) do

@@ -3,26 +3,18 @@
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
 local set_of = require "computeshader.base.word_set"
-local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 local work_item = require "computeshader.compiler.ir.work_item"
 
-local float, bool = types.float, types.bool
+local float = types.float
 local OPERATORS = set_of "+ - * / < <= > >= == !="
-local EAGER, MOST_EAGER = { ["&&"] = "both", ["||"] = "either" }, 24
-local HARMLESS = set_of "literal variable resource binary unary swizzle convert fma fabs outcome both either"
-local ORDERS = set_of "< <= > >="
----NVIDIA makes a float of a precise comparison, and then converts it, which is as slow as eight additions.
+---NVIDIA makes a float of a precise comparison, and then converts it slowly. It keeps NaN in a plain order.
 local ON_NVIDIA = set_of "+ - * / == !="
 ---What lies below these in a precise variable's value is precise too.
 local TRANSPARENT = set_of "binary unary construct swizzle"
 
 local function is_float(node)
   return node.type ~= nil and types.scalar(node.type) == float
-end
-
-local function may_trap(node)
-  return not (HARMLESS[node.op] or HARMLESS[node.name]) or node.symbol == "/" or node.symbol == "%"
 end
 
 local function negative(node)
@@ -74,24 +66,14 @@ local function rules_for(unit)
 
   function rules.binary(node)
     local a, symbol = node[1], node.symbol
-    if EAGER[symbol] and target.is_nvidia_glsl then
-      -- NVIDIA keeps the branch of `&&` if its second operand calls a function, as precise arithmetic does.
-      return not trees.find(node[2], may_trap)
-          and trees.size(node[2]) <= MOST_EAGER
-          and trees.find(node[2], is_float)
-          and ir.intrinsic(EAGER[symbol], bool, a, node[2])
-        or nil
-    elseif not (is_float(a) and OPERATORS[symbol]) then
+    if not is_float(a) then
       return nil
     elseif symbol == "*" then
       return nodes.map(node, hide_zero)
     elseif symbol == "-" and a.variable and a.variable == node[2].variable then
       return ir.binary("*", node.type, a, zero)
-    elseif symbol == "+" or symbol == "-" then
-      return fused_sum(node)
     end
-    -- NVIDIA takes the opposite of `a >= b` for `a < b`, which differs at NaN. So it is not shown the outcome.
-    return ORDERS[symbol] and target.is_nvidia_glsl and ir.intrinsic("outcome", bool, node) or nil
+    return (symbol == "+" or symbol == "-") and fused_sum(node) or nil
   end
 
   function rules.intrinsic(node)

@@ -25,11 +25,11 @@ int cs_low_word(float x) {
   return fabs(x) < 9e18f ? (int)(uint)(long)x : 0;
 }]]
 
--- Its OpenGL converts NaN to 0, and would make a branch of each choice.
-local LOW_WORD_BY_MIX = [[
+-- Its OpenGL drops NaN in `max`, and would make a branch of each choice.
+local LOW_WORD_BY_SIGN = [[
 int cs_low_word(float x) {
   precise float rest = fma(roundEven(x * 2.3283064365386963e-10f), -4294967296.0f, x);
-  return int(mix(rest, -2147483648.0f, rest == 2147483648.0f));
+  return int(uint(max(rest, 0.0f)) - uint(max(-rest, 0.0f)));
 }]]
 
 function runtime.low_word(target, language)
@@ -37,7 +37,7 @@ function runtime.low_word(target, language)
   local shortcut = (target.is_cpu or target.is_llvmpipe) and ""
     or "if ($fabs(x) < 2147483648.0f) return $int(x);\n  "
   return target.ptx and LOW_WORD_BY_LONG
-    or target.is_nvidia_glsl and LOW_WORD_BY_MIX
+    or target.is_nvidia_glsl and LOW_WORD_BY_SIGN
     or LOW_WORD:format(shortcut, language.round_to_even)
 end
 
