@@ -95,7 +95,11 @@ end
 ---@param is_stored? boolean
 ---@return string
 function Writer:declarator(data_type, name, is_stored)
-  local base, lengths = self:type(data_type, is_stored):match("^([^%[]*)(.*)$")
+  local spelled = self:type(data_type, is_stored)
+  if data_type.kind ~= "array" then
+    return spelled .. " " .. name
+  end
+  local base, lengths = spelled:match("^([^%[]*)(.*)$")
   return base .. " " .. name .. lengths
 end
 

@@ -240,7 +240,8 @@ end
 ---@param node cs.Node
 ---@return cs.Node copy with the same operands
 function nodes.copy(node)
-  local copy = {}
+  -- With room for a usual node, since growing a table costs more than filling it.
+  local copy = { node[1], node[2], op = nil, type = nil, low = nil, high = nil, variable = nil }
   for key, value in next, node do
     copy[key] = value
   end

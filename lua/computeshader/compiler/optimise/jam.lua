@@ -48,14 +48,10 @@ end
 
 ---@param body cs.Node of one item
 ---@param ids cs.Resource[]
----@param axis integer along which the items lie
----@return boolean can whether its loops can serve several items at once
-function jam.takes_loops(body, ids, axis)
-  local given, has_written = {}, false
-  for i, id in ipairs(ids) do
-    given[id] = i == axis and nodes.ITEM or nodes.GROUP
-  end
-  local found = levels.find(body, given)
+---@return boolean can whether its loops can serve several neighbours along the second axis at once
+function jam.takes_loops(body, ids)
+  local given = { [ids[1]] = nodes.GROUP, [ids[2]] = nodes.ITEM, [ids[3]] = nodes.GROUP }
+  local found, has_written = levels.find(body, given), false
   for _, statement in ipairs(trees.statements(body)) do
     has_written = has_written or trees.has_effect(statement)
     if has_loop(statement) and (has_written or not keeps_in_step(found, statement)) then
@@ -96,7 +92,7 @@ end
 ---@param block cs.Node that declares the items' ids
 ---@param body cs.Node of one item
 ---@param maps table[] by item, the node to put for each id
----@param exists table<integer, cs.Node> for each item that may lie outside the run, whether it lies inside
+---@param exists table<integer, cs.Node> by item, a condition for its writes, such as that it lies inside the run
 ---@param unwritten? table<cs.Resource, true> buffers whose loads may be made ahead of any branch or write
 ---@return cs.Node block
 function jam.run(block, body, maps, exists, unwritten)

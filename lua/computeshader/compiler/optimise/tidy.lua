@@ -1,4 +1,4 @@
--- Small rewrites that drivers do not make by themselves, or not surely: reciprocal square roots, loads that a loop
+-- Small rewrites that drivers do not make by themselves, or not surely: reciprocals and their roots, loads that a loop
 -- repeats, and the removal of variables that nothing reads.
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
@@ -8,8 +8,8 @@ local without_dead_code = require "computeshader.compiler.optimise.dead_code"
 local words = require "computeshader.lang.words"
 
 local float = types.float
----A GPU's loop of up to this many nodes runs several turns at a time.
-local SMALL_LOOP, TURNS_AT_A_TIME = 120, 8
+---A GPU's loop of up to this many nodes runs several turns at a time. Fewer do in GLSL, which is slow to build them.
+local SMALL_LOOP, TURNS_AT_A_TIME = 120, { cl = 8, glsl = 4 }
 ---A driver knows best how to unroll a constant loop that is shorter.
 local LONG_LOOP = 64
 
@@ -118,7 +118,7 @@ return function(unit)
         return nil
       elseif is_gpu and (trees.turns(node) or math.huge) >= LONG_LOOP and trees.size(node) <= SMALL_LOOP then
         node = nodes.copy(node)
-        node.unroll, node.is_plain = TURNS_AT_A_TIME, true
+        node.unroll, node.is_plain = TURNS_AT_A_TIME[unit.target.language], true
       end
       return ir.is_stable(node[1]) and ir.is_stable(node[2]) and hoisted(node) or node
     end,

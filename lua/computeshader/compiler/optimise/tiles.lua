@@ -127,7 +127,8 @@ local function for_gpu(unit, tile, inner)
     start = plus(times(work_item.group_id(tile.geometry, 1), tile.size[1]), offset)
   end
   local declaration, first = trees.declare("first", start)
-  local size, has_edge = size_along(unit, tile.axis), unit.interior or tile.is_stencil
+  local is_stencil = tile.kind == "stencil"
+  local size, has_edge = size_along(unit, tile.axis), unit.interior or is_stencil
   local block, maps, exists = { op = "block" }, {}, {}
   for k = 1, tile.items do
     local id = plus(has_edge and start or first, (k - 1) * tile.stride)
@@ -135,7 +136,11 @@ local function for_gpu(unit, tile, inner)
     block[k], id = trees.declare("item", exists[k] and ir.select(exists[k], id, first) or id)
     maps[k] = ids_at(tile, id)
   end
-  local together = jam.run(block, inner, maps, exists, tile.is_stencil and unwritten(unit, inner) or nil)
+  if is_stencil and unit.target.is_nvidia_glsl then
+    -- It would put off the other items' sums until after the first write, and keep all their terms in registers.
+    exists[1] = binary("==", bool, work_item.opaque_zero(tile.geometry), literal(0, types.uint))
+  end
+  local together = jam.run(block, inner, maps, exists, is_stencil and unwritten(unit, inner) or nil)
   if not has_edge then
     return { op = "block", declaration, ir.when(binary("<", bool, first, size), together) }
   end
@@ -196,52 +201,49 @@ local function is_long_call(node)
   return node.op == "intrinsic" and wide_calls[node.name] ~= nil
 end
 
----@return table? tile
-local function gpu_tile(unit, inner)
-  local axes, group, terms = unit.geometry.axes or 1, unit.group_size, unit.terms
-  local has_loops = trees.find(inner, is_loop)
-  -- Along one axis, items with loops are often too few to share work items and still fill the device.
-  if unit.options.group_size or has_loops and axes == 1 then
-    return nil
-  end
-  local is_plain = not trees.find(inner, function(node)
+---@return "light"|"stencil"|"loops"|nil kind of a body that gains by several items to a work item on a GPU
+local function kind_of(unit, inner)
+  local size, has_axes = trees.size(inner), (unit.geometry.axes or 1) > 1
+  local has_loops = size <= LARGEST_STENCIL and trees.find(inner, is_loop)
+  local function is_obstacle(node)
     -- Outside a loop, one item with a large element has enough to wait for.
     local is_large = not has_loops and trees.is_element(node) and types.words(node.type) > 2
-    return is_check(node)
+    return is_large
+      or is_check(node)
       or node.op == "atomic"
       or node.op == "texel"
-      or is_large
       or trees.is_large_array(node)
-  end)
-  local is_stencil = not has_loops and axes > 1 and count(inner, trees.is_element) > 3
-  local largest = is_stencil and LARGEST_STENCIL or has_loops and LARGEST_WITH_LOOPS or LIGHT_BODY
-  if
-    not is_plain
-    or trees.size(inner) > largest
-    or has_loops and not jam.takes_loops(inner, unit.geometry.ids, 2)
-  then
+  end
+  if size > (has_loops and LARGEST_WITH_LOOPS or LARGEST_STENCIL) or trees.find(inner, is_obstacle) then
+    return nil
+  elseif has_loops then
+    -- Along one axis, items with loops are often too few to share work items and still fill the device.
+    return has_axes and jam.takes_loops(inner, unit.geometry.ids) and "loops" or nil
+  end
+  return has_axes and count(inner, trees.is_element) > 3 and "stencil"
+    or size <= LIGHT_BODY and "light"
+    or nil
+end
+
+---@return table? tile
+local function gpu_tile(unit, inner)
+  local kind, group, terms = not unit.options.group_size and kind_of(unit, inner), unit.group_size, unit.terms
+  if not kind then
     return nil
   end
   local items = trees.find(inner, is_long_call) and FEWER_ITEMS or GPU_ITEMS
-  if axes == 1 then
+  if (unit.geometry.axes or 1) == 1 then
     return { axis = 1, items = items, stride = group[1], group = group, size = { group[1] * items, 1, 1 } }
   end
-  local rows = math.min(has_loops and 4 or 8, math.floor(group[1] * group[2] * group[3] / 32))
+  local rows = math.min(kind == "loops" and 4 or 8, math.floor(group[1] * group[2] * group[3] / 32))
   local is_guess, area = unit.sample.is_guess, terms:multiply(unit.sizes[1], unit.sizes[2])
   if
     rows > 0
     and terms:wish(rows * items, unit.sizes[2], is_guess)
-    and (not has_loops or terms:wish(LEAST_WITH_LOOPS, area, is_guess))
+    and (kind ~= "loops" or terms:wish(LEAST_WITH_LOOPS, area, is_guess))
   then
     local size = { 32, rows * items, 1 }
-    return {
-      axis = 2,
-      items = items,
-      stride = 1,
-      group = { 32, rows, 1 },
-      size = size,
-      is_stencil = is_stencil,
-    }
+    return { axis = 2, kind = kind, items = items, stride = 1, group = { 32, rows, 1 }, size = size }
   end
 end
 

@@ -19,17 +19,17 @@ int cs_low_word(float x) {
   return rest < 2147483648.0f ? $int(rest) : rest == 2147483648.0f ? -2147483647 - 1 : 0;
 }]]
 
--- NVIDIA converts to 64 bits in one instruction, but a CPU's vectors cannot.
+-- NVIDIA converts to 64 bits in one instruction, but a CPU's vectors cannot. Both limits end in 32 zeros.
 local LOW_WORD_BY_LONG = [[
 int cs_low_word(float x) {
-  return fabs(x) < 9e18f ? (int)(uint)(long)x : 0;
+  return (int)(uint)convert_long_sat(fmin(x, 9e18f));
 }]]
 
--- Its OpenGL drops NaN in `max`, and would make a branch of each choice.
-local LOW_WORD_BY_SIGN = [[
+-- Its OpenGL converts NaN to 0, and would make a loop of an early return.
+local LOW_WORD_BY_MIX = [[
 int cs_low_word(float x) {
   precise float rest = fma(roundEven(x * 2.3283064365386963e-10f), -4294967296.0f, x);
-  return int(uint(max(rest, 0.0f)) - uint(max(-rest, 0.0f)));
+  return int(mix(rest, -2147483648.0f, rest == 2147483648.0f));
 }]]
 
 function runtime.low_word(target, language)
@@ -37,7 +37,7 @@ function runtime.low_word(target, language)
   local shortcut = (target.is_cpu or target.is_llvmpipe) and ""
     or "if ($fabs(x) < 2147483648.0f) return $int(x);\n  "
   return target.ptx and LOW_WORD_BY_LONG
-    or target.is_nvidia_glsl and LOW_WORD_BY_SIGN
+    or target.is_nvidia_glsl and LOW_WORD_BY_MIX
     or LOW_WORD:format(shortcut, language.round_to_even)
 end
 
