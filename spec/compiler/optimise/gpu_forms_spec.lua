@@ -102,3 +102,25 @@ support.on_each_backend("A GPU's form of a kernel", function(gpu)
     end
   end)
 end)
+
+support.on_backend("gl", "NVIDIA's form of a condition", function(gpu)
+  it("gives Lua's numbers", function()
+    local was_nvidia = gpu.target.is_nvidia_glsl
+    finally(function()
+      gpu.target.is_nvidia_glsl = was_nvidia
+    end)
+    gpu.target.is_nvidia_glsl = true
+    local body = [[
+      local bits, u = hash(x), a[x] + 1.0
+      sum = (bits % 2 < 1 and u or -u) + 100 * (a[x] % 16 < 8 and u or -u) + 10000 * (bits % 8 < 2 and u or -u)
+      if x > 3 and u * u - 5 < 900 or u + x > 300 then sum = sum + hash(math.floor(u * 2 ^ 31)) % 9 end]]
+    local text, data = HEAD:format("0", body), {}
+    for i = 1, 300 do
+      data[i] = i * 7 % 61 - 30
+    end
+    local kernel, out = gpu:kernel(TYPES, text), gpu:buffer("int", data)
+    assert.matches("<< 28u.*all%(bvec2", kernel.source)
+    kernel:run(300, { out, gpu:buffer("int", data), 300, 0 })
+    assert.same(interpret(text, 300, 1, 0, data), out:totable())
+  end)
+end)
