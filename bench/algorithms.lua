@@ -50,6 +50,12 @@ local function reductions(values)
   time("reduce of %.0f floats by a function", length, function()
     folded = algorithms.reduce(values, math.max, 0)
   end)
+  local slice, rest = values:slice(1), 0
+  time("sum of all but the first of %.0f floats", length, function()
+    rest = algorithms.sum(slice)
+  end)
+  slice:release()
+  assert(math.abs(rest + values:get(0) - sum) < 1e-5 * sum)
   assert(math.abs(sum / length - 0.5) < 2 / math.sqrt(length) and most > 0.9 and most < 1 and most == folded)
 end
 

@@ -155,6 +155,8 @@ for length in (1000, 1000003, 2**power) if hasattr(peer, "sum") else ():
         timed(f"{length} random floats", lambda: peer.random(values))
     total = timed(f"sum of {length} floats", lambda: peer.sum(values), waits=True)
     assert abs(total / length - 0.5) < 0.1
+    rest = values[1:]
+    timed(f"sum of all but the first of {length} floats", lambda: peer.sum(rest), waits=True)
     for job in "max of {} floats", "reduce of {} floats by a function":
         assert 0.9 < timed(job.format(length), lambda: peer.max(values), waits=True) <= 1
     if hasattr(peer, "scan"):

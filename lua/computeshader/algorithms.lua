@@ -204,12 +204,13 @@ end
 ---@return cs.Buffer out
 ---@return cs.ProfileEvent? profile
 function algorithms.matmul(a, b, options)
-  local gpu = check_numbers(a, "`a`", "read")
+  local gpu, a_fields = check_numbers(a, "`a`", "read")
   options = expect.options(options, MATMUL_KEYS)
   local m = expect.whole(options.m, "`m`", 0, MAX_ELEMENTS)
   local n = expect.whole(options.n, "`n`", 0, MAX_ELEMENTS)
   local k = expect.whole(options.k, "`k`", 0, MAX_ELEMENTS)
-  check_matrix(gpu, a, "`a`", "read", m * k, "m * k")
+  checks.element(a_fields, "`a`", "float")
+  check_length(a_fields, "`a`", m * k, "m * k")
   check_matrix(gpu, b, "`b`", "read", k * n, "k * n")
   local out = options.out
   if out ~= nil then

@@ -135,7 +135,7 @@ local function by_groups(shape, fn, element, ROWS)
   local list, combine, IS_NUMBER = cs.array(element), new_combiner(fn, element), elements[element] ~= nil
   local add_elements, total_of_four = new_element_adder(combine), new_quad_adder(fn, element)
   local ITEMS, WIDTH, FINISHES = shape.items, IS_NUMBER and 4 or 1, IS_NUMBER and shape.looks_back or false
-  local VECTOR, PARTS = IS_NUMBER and elements[element].vector, ROWS * ITEMS
+  local VECTOR, PARTS = (elements[element] or {}).vector, ROWS * ITEMS
   local LEVELS = math.ceil((32 - lang.leading_zeros(PARTS - 1)) / FAN_BITS)
 
   ---@return integer part the first of this item's that is still to be loaded
@@ -260,7 +260,7 @@ end
 ---@param job cs.Job
 ---@param element cs.TypeSpec
 ---@param count integer
----@return { count: integer, span: integer, spans: integer, size: integer }[] levels
+---@return table levels a list of runs, with the `callback` that they share
 local function plan_for(job, element, count)
   local shape, is_number = job.shape, elements[element] ~= nil
   local rows = shape.cooperates

@@ -67,11 +67,9 @@ end
 ---@return integer total
 local function sum_rows(counts, first, rows, earlier)
   local before, total = 0, 0
-  for top = 0, rows - 1, 8 do
-    for row = 0, unroll(7) do
-      local count = int(counts[(first + math.min(top + row, rows - 1)) * DIGITS + local_id(0)])
-      before, total = before + (top + row < earlier and count or 0), total + (top + row < rows and count or 0)
-    end
+  for row = 0, rows - 1 do
+    local count = int(counts[(first + row) * DIGITS + local_id(0)])
+    before, total = before + (row < earlier and count or 0), total + count
   end
   return before, total
 end
