@@ -1,7 +1,7 @@
 -- Chooses among the builds of a Lua kernel. Each assumes what was true of one run, and serves every run that
 -- passes its guards. The first is made for a guess at a usual run, and the last resort assumes nothing.
 local Formulas = require "computeshader.run.formulas"
-local operate = require("computeshader.core").operate
+local operate = require "computeshader.base.operate"
 
 ---@class cs.Variant
 ---@field family cs.Variants

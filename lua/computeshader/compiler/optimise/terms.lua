@@ -1,7 +1,7 @@
 -- Whole numbers that the host can work out before a run: expressions of its size, scalars and lengths.
 -- Each term has a value for one sample run. What is true of the sample may be assumed; the assumption is then
 -- a guard, which every run of that build must pass.
-local operate = require("computeshader.core").operate
+local operate = require "computeshader.base.operate"
 
 ---@alias cs.Quantity number|cs.Term
 
