@@ -4,8 +4,9 @@ local global_id = require("computeshader.lang").global_id
 local measure = require "bench.measure"
 
 local gpu = cs.open(arg[1])
-local RUNS = (gpu.type == "gpu" or gpu.backend == "cl") and 2000 or 300
+local RUNS = (gpu.type == "gpu" or gpu.backend == "cl") and 1000 or 300
 local ITEMS, SIZES = 256, 64
+measure.budget_seconds = 0.05
 
 local function saxpy(y, x, a)
   local i = global_id(0)

@@ -73,7 +73,7 @@ def time_saxpy(runs, count, axes=1, sizes=1, buffers_swap=False, kernels=1, wait
 
 def report_dispatches(forms, lua_forms, **how):
     """One figure stands for all the jobs that differ only in how Lua gives their arguments."""
-    seconds = time_saxpy(2000 if peer.on_gpu or sys.argv[1] == "cl" else 300, 256, **how)
+    seconds = time_saxpy(1000 if peer.on_gpu or sys.argv[1] == "cl" else 300, 256, **how)
     for job in ["dispatch" + form for form in forms] + ["dispatch of a Lua kernel" + form for form in forms + lua_forms]:
         report(job, seconds * 1e6, "us")
 

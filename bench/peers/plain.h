@@ -85,7 +85,7 @@ static void time_dispatches(int runs) {
 int main(int argument_count, char **arguments) {
   bool on_gpu = open_device();
   if (argument_count > 1) {
-    time_dispatches(on_gpu || strstr(arguments[0], "_cl") ? 2000 : 300);
+    time_dispatches(on_gpu || strstr(arguments[0], "_cl") ? 1000 : 300);
     return 0;
   }
   size_t count = (size_t)1 << (on_gpu ? 27 : 23);
