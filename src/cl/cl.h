@@ -121,6 +121,7 @@ extern const struct cs_opencl cl_opencl;
 
 // kernel.c
 bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error);
+void cl_kernel_destroy(cs_kernel *kernel);
 bool cl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_error *error);
 
 // Sets `text` to the answer of a clGet…Info call, from malloc, or to null. Give all but its last three

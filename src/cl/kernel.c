@@ -19,6 +19,19 @@ typedef struct {
   unsigned char bytes[16];
 } set_value;
 
+// Setting another image costs NVIDIA's driver half a run. So a kernel whose images change gets a twin, and
+// two sets of images that take turns each stay with one of them.
+typedef struct {
+  cl_kernel twin;
+  bool is_second; // the values of the kernel in use are the second half of those below
+  set_value values[];
+} set_values;
+
+static set_value *values_of(const cs_kernel *kernel) {
+  set_values *last = kernel->last_run;
+  return last->values + (last->is_second ? kernel->slot_count : 0);
+}
+
 // Drivers say nothing of a built-in kernel's parameters, which are mostly buffers.
 static bool assume_buffer(cl_uint index, cs_slot *slot, cs_error *error) {
   char name[16];
@@ -87,7 +100,7 @@ bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
   kernel->group_limit =
       cl_state_of(&kernel->object)->is_nvidia ? kernel->object.device->limits.group_size : limit;
   kernel->local_memory = local_memory;
-  kernel->last_run = calloc(count + 1, sizeof(set_value));
+  kernel->last_run = calloc(1, sizeof(set_values) + sizeof(set_value) * 2 * count);
   if (!kernel->last_run) return cs_out_of_memory(error);
   if (kernel->slots) {
     return count == kernel->slot_count ||
@@ -100,6 +113,40 @@ bool cl_kernel_create(cs_kernel *kernel, const char *name, cs_error *error) {
   for (cl_uint i = 0; i < count; i++) {
     if (!reflect(handle, i, &kernel->slots[i], error)) return false;
   }
+  return true;
+}
+
+void cl_kernel_destroy(cs_kernel *kernel) {
+  const set_values *last = kernel->last_run;
+  if (last && last->twin) clReleaseKernel(last->twin);
+  if (kernel->object.state) clReleaseKernel(kernel->object.state);
+}
+
+static bool has_other_images(const cs_kernel *kernel) {
+  const set_value *last = values_of(kernel);
+  for (size_t i = 0; i < kernel->slot_count; i++) {
+    if (kernel->slots[i].kind == CS_SLOT_IMAGE && last[i].size &&
+        !cs_same_bytes(last[i].bytes, &kernel->arguments[i].memory->object.state, sizeof(cl_mem)))
+      return true;
+  }
+  return false;
+}
+
+static bool switch_to_twin(cs_kernel *kernel, cs_error *error) {
+  set_values *last = kernel->last_run;
+  cl_kernel in_use = kernel->object.state;
+  if (!last->twin) {
+    char *name;
+    cl_int status;
+    CL_GET_TEXT(name, clGetKernelInfo, in_use, CL_KERNEL_FUNCTION_NAME);
+    if (!name) return cs_out_of_memory(error);
+    last->twin = clCreateKernel(kernel->object.parent->state, name, &status);
+    free(name);
+    if (!cl_check(status, "make the kernel", error)) return false;
+  }
+  kernel->object.state = last->twin;
+  last->twin = in_use;
+  last->is_second = !last->is_second;
   return true;
 }
 
@@ -124,7 +171,7 @@ static bool set_argument(cs_kernel *kernel, cl_uint index, cs_error *error) {
     value = &argument->sampler->object.state;
     size = sizeof(cl_sampler);
   }
-  set_value *last = (set_value *)kernel->last_run + index;
+  set_value *last = values_of(kernel) + index;
   uint64_t released = cl_state_of(&kernel->object)->released;
   bool is_small = value && size <= sizeof last->bytes;
   if (is_small && last->size == size && last->released == released && cs_same_bytes(last->bytes, value, size))
@@ -161,6 +208,7 @@ bool cl_run(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, cs_erro
     offset[axis] = launch->offset[axis];
     if (!items[axis]) return true;
   }
+  if (has_other_images(kernel) && !switch_to_twin(kernel, error)) return false;
   for (cl_uint i = 0; i < kernel->slot_count; i++) {
     if (!set_argument(kernel, i, error)) return false;
   }

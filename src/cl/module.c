@@ -15,7 +15,7 @@ static void destroy(cs_object *object) {
   case CS_PROGRAM:
     break;
   case CS_KERNEL:
-    if (object->state) clReleaseKernel(object->state);
+    cl_kernel_destroy((cs_kernel *)object);
     break;
   case CS_SAMPLER:
     if (object->state) clReleaseSampler(object->state);
