@@ -12,7 +12,7 @@ local streams = require "computeshader.compiler.optimise.streams"
 ---@field float_atomics? boolean GL_NV_shader_atomic_float
 ---@field narrow_storage? boolean its GLSL buffers hold 8-bit and 16-bit integers, by GL_NV_gpu_shader5
 ---@field is_cpu? boolean it is OpenCL on a CPU, which divides exactly
----@field makes_own_lanes? boolean on a CPU, running items as the lanes of a vector is left to the driver
+---@field is_pocl? boolean
 ---@field reports_to_host? boolean the report buffer lies in the host's memory
 ---@field most_local_elements? integer in the arrays that have run-time indices
 ---@field is_nvidia_glsl? boolean
@@ -137,6 +137,7 @@ local BACK = {
   { name = "narrow", run = require "computeshader.compiler.passes.narrow" },
   { name = "nvidia_tests", run = require "computeshader.compiler.passes.nvidia_tests" },
   { name = "precise", run = require "computeshader.compiler.passes.precise" },
+  { name = "barrier_regions", run = require "computeshader.compiler.passes.barrier_regions" },
   { name = "exits", run = require "computeshader.compiler.passes.exits" },
   { name = "alpha", run = require "computeshader.compiler.passes.alpha" },
   -- Render.

@@ -42,8 +42,7 @@ local opencl = {
     return {
       ptx = gpu.features.subgroups,
       is_cpu = gpu.type == "cpu",
-      -- Intel's runtime makes vectors of items by itself, and its vectoriser crashes on ours.
-      makes_own_lanes = not gpu.version:lower():find("pocl", 1, true),
+      is_pocl = gpu.version:lower():find("pocl", 1, true) ~= nil,
       may_lose_alpha = not gpu.features.subgroups, -- NVIDIA has every format
       writes_3d_images = gpu.extensions.cl_khr_3d_image_writes,
     }

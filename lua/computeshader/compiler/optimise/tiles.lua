@@ -278,7 +278,8 @@ return function(unit)
     or unit.whole_groups
     or unit.is_out_of_line
     or target.is_llvmpipe
-    or target.is_cpu and target.makes_own_lanes
+    -- Intel's runtime makes vectors of items by itself, and its vectoriser crashes on ours.
+    or target.is_cpu and not target.is_pocl
   then
     return
   end
