@@ -78,7 +78,7 @@ function glsl.explain(log, unit)
   end
   for at, line in ipairs(unit.lines) do
     local name, behaviour = line:match("^%s*#%s*extension%s+GL_([%w_]+)%s*:%s*(%a+)")
-    if name and (behaviour == "require" or uses_extended) and log:find(name .. "%f[^%w_]") then
+    if name and (behaviour:find("^req") or uses_extended) and log:find(name .. "%f[^%w_]") then
       local origin = unit.origins[at]
       return ("line %d of %s asks for GL_%s, which this OpenGL driver lacks"):format(
         origin.number,
