@@ -23,7 +23,8 @@ static bool get_pixels(gl_device_state *state, const cs_region *source, GLuint b
   GLenum kind = gl_target_of(image);
   gl_format format = gl_format_of(image->format);
   GLuint part = 0;
-  if (state->version >= 45 && !image->share) {
+  // Where Mesa reads a part with a shader, it takes the wrong layer of a 3D texture.
+  if (state->version >= 45 && !image->share && !state->is_mesa) {
     gl_prepare_pixels(state, GL_PIXEL_PACK_BUFFER, buffer);
     if (!gl_check("read an image", error)) return false;
     glGetTextureSubImage(name_of(source), 0, GL_XYZ(source->origin), GL_XYZ(source->size), format.layout,
