@@ -56,7 +56,11 @@ for _, backend in ipairs(support.BACKENDS) do
         local gpu = cs.open(backend)
         local y, saxpy = gpu:buffer("float", { 1 }), gpu:program(kernels.saxpy)
         saxpy:run(1, { y, y, 1 })
-        local _, _, first = faults.run(2, faults.DEVICE_LOST[backend], function() y:read() end)
+        local first
+        for call = 2, 9 do -- until the call that fails is no allocation
+          first = select(3, faults.run(call, faults.DEVICE_LOST[backend], function() y:read() end))
+          if not first:find("memory error") then break end
+        end
         print(first:match("device error: .*(cs.open again)"))
         for _, call in ipairs({
           function() y:read() end,
