@@ -5,6 +5,7 @@ static const char block_tag;
 
 char *cs_push_block(lua_State *L, uint64_t size) {
   cs_tagged *block = lua_newuserdata(L, sizeof *block + size);
+  if (size >= CS_FRESH_SIZE) cs_host_prepare(block, sizeof *block + size);
   *block = (cs_tagged){.tag = &block_tag};
   return (char *)(block + 1);
 }
@@ -60,7 +61,7 @@ bool cs_push_string(lua_State *L, const void *bytes, size_t size, cs_error *erro
   lua_rawget(L, LUA_REGISTRYINDEX);
   lua_pushlightuserdata(L, &string);
   string.allocate = lua_getallocf(L, &string.state);
-  if (size >= CS_LARGE_SIZE) lua_setallocf(L, allocate_prepared, &string);
+  if (size >= CS_FRESH_SIZE) lua_setallocf(L, allocate_prepared, &string);
   int status = lua_pcall(L, 1, 1, 0);
   lua_setallocf(L, string.allocate, string.state);
   if (status == 0) return true;
@@ -82,7 +83,6 @@ cs_format cs_check_format(lua_State *L, int index) {
 static int block(lua_State *L) {
   uint64_t size = cs_check_size(L, 1);
   char *start = cs_push_block(L, size);
-  cs_host_prepare(start, size);
   lua_pushlightuserdata(L, start);
   return 2;
 }
@@ -103,7 +103,6 @@ static int convert_pixels(lua_State *L) {
   double range[2] = {lua_tonumber(L, 6), lua_tonumber(L, 7)};
   size_t count = source.size / cs_pixel_size(from);
   char *target = cs_push_block(L, count * cs_pixel_size(to));
-  cs_host_prepare(target, count * cs_pixel_size(to));
   cs_convert_pixels(target, to, source.start, from, count, scales ? range : NULL);
   lua_pushlightuserdata(L, target);
   return 2;

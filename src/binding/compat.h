@@ -10,6 +10,8 @@
 #if LUA_VERSION_NUM >= 504
 
 #define CS_LARGEST_EXACT_INTEGER INT64_MAX
+// From this size on, an allocation is likely to be fresh from the system. malloc uses smaller ones again.
+#define CS_FRESH_SIZE (4 << 20)
 
 // Pushes t[index] and returns its type.
 static inline int cs_push_entry(lua_State *L, int table, size_t index) {
@@ -23,6 +25,7 @@ static inline void cs_set_entry(lua_State *L, int table, size_t index) {
 #else
 
 #define CS_LARGEST_EXACT_INTEGER ((int64_t)1 << 53)
+#define CS_FRESH_SIZE (128 << 10)
 #define lua_rawlen lua_objlen
 #define lua_getuservalue lua_getfenv // _G until it is set
 #define lua_setuservalue lua_setfenv

@@ -274,8 +274,7 @@ bool cs_run_again(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, c
 void cs_host_prepare(void *memory, size_t size);
 void cs_host_copy(void *target, const void *source, size_t size);
 
-// From the first size on, several threads share a copy. From the second on, fresh memory is prepared.
-enum { CS_PARALLEL_SIZE = 2 << 20, CS_LARGE_SIZE = 4 << 20 };
+enum { CS_PARALLEL_SIZE = 2 << 20 }; // from which several threads share the work
 
 // pixels.c
 

@@ -41,7 +41,7 @@ void cs_host_copy(void *target, const void *source, size_t size) {
 }
 
 void cs_host_prepare(void *memory, size_t size) {
-  if (size < CS_LARGE_SIZE) return;
+  if (size < CS_PARALLEL_SIZE) return;
   os_prefer_huge_pages(memory, size);
   work_in_parallel((chunk){memory, NULL, size});
 }

@@ -22,6 +22,11 @@ static uint64_t budget_of(const cs_device *device, cs_kind kind) {
   return share < MAX_GPU_BUDGET ? share : MAX_GPU_BUDGET;
 }
 
+// A readback of the greatest size must not be pushed out by the small ones that every wait uses.
+static uint64_t limit_of(const cs_device *device, cs_kind kind) {
+  return budget_of(device, kind) + (kind == CS_READBACK ? HOST_BUDGET / 16 : 0);
+}
+
 static uint64_t cost_of(const cs_memory *memory) {
   return memory->capacity > MIN_COST ? memory->capacity : MIN_COST;
 }
@@ -97,7 +102,7 @@ bool cs_pool_keep(cs_memory *memory) {
   *(list->newest ? &list->newest->newer : &list->oldest) = memory;
   list->newest = memory;
   pool->cost += cost_of(memory);
-  shrink(pool, budget_of(device, kind), 0);
+  shrink(pool, limit_of(device, kind), 0);
   return true;
 }
 
@@ -144,7 +149,7 @@ cs_memory *cs_pool_take_like(cs_memory *wanted, const cs_queue *queue) {
     return memory;
   }
   // Readbacks that were released while still in flight hold the host back, or they would pile up without end.
-  shrink(pool, budget_of(device, kind), MAX_WAIT);
+  shrink(pool, limit_of(device, kind), MAX_WAIT);
   return NULL;
 }
 

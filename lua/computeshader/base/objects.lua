@@ -200,7 +200,8 @@ function objects.pace_collector(gpu, bytes)
   local fields = inspect(gpu)
   local held = errors.check(core.held_bytes(gpu))
   local low_water = math.min(fields.low_water or 0, held)
-  fields.low_water = low_water
+  local has_grown = held > (fields.last_held or 0)
+  fields.low_water, fields.last_held = low_water, held
   if held - low_water > LEAST_GROWTH / 2 then
     local least = fields.type == "gpu" and LEAST_GPU_GROWTH or LEAST_GROWTH
     local heap = collectgarbage("count") * 1024
@@ -209,12 +210,13 @@ function objects.pace_collector(gpu, bytes)
       collectgarbage()
       fields.low_water = errors.check(core.held_bytes(gpu))
     elseif
-      held - low_water > allowed / 2
+      has_grown
+      and held - low_water > allowed / 2
       and heap > SMALL_HEAP
       and bytes >= 1024
       and collectgarbage("isrunning")
     then
-      -- Steps begin only halfway, so a program that releases its buffers pays for none.
+      -- Steps begin only halfway, and only while memory grows, so a program that releases its buffers pays for none.
       collectgarbage("step", math.floor(math.min(2 * bytes, LEAST_GROWTH) / 1024))
     end
   end
