@@ -115,6 +115,10 @@ local function compare(title, columns)
   return ok
 end
 
+-- NVIDIA slows an idle card to a sixth of its clock, unless a CUDA or OpenCL context is open, as it is for most
+-- peers. Holding one open gives every column the same clock.
+local clock_holder = cs.devices("cl")[1] and cs.open("cl")
+
 local BACKENDS = { "cl", "gl" }
 local only, ratios, ok = os.getenv("COMPUTESHADER_DEVICE"), { cl = {}, gl = {} }, true
 for _, suite in ipairs(arg) do
@@ -131,5 +135,8 @@ for _, backend in ipairs(BACKENDS) do
   if #ratios[backend] > 0 then
     print_worst(backend, ratios[backend])
   end
+end
+if clock_holder then
+  clock_holder:release()
 end
 os.exit(ok and 0 or 1)
