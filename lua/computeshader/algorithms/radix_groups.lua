@@ -58,7 +58,6 @@ local function counter(_, tiling, key)
     end
   end
   local types = { "uint[]", key .. "[]", "int", "int", "int", "uint[]", "int" }
-  -- The driver builds this while the mover is being translated.
   return types, count_tiles, { group_size = ITEMS, unchecked = true, async = true }
 end
 
@@ -197,7 +196,7 @@ local function mover(_, tiling, key, value)
   end
   local keys, values = key .. "[]", (value or key) .. "[]"
   local types = { keys, keys, values, values, "uint[]", "int", "int", "int", "uint[]", "int" }
-  return types, move_tiles, { group_size = ITEMS, unchecked = true }
+  return types, move_tiles, { group_size = ITEMS, unchecked = true, async = true }
 end
 
 ---@param job cs.Job
@@ -206,8 +205,9 @@ return function(job, sort)
   local shape, from, to, count = job.shape, sort.own, sort.spare, sort.count
   local tiling = count < shape.small_sort.below and shape.small_sort or shape.sort
   local tiles, scans = math.ceil(count / (ITEMS * tiling.rows)), not tiling.below
-  local count_tiles, move_tiles =
-    job:kernel(counter, tiling, sort.key), job:kernel(mover, tiling, sort.key, sort.value)
+  -- The mover takes longest to build, so it starts first. It is the first run that writes to the keys.
+  local move_tiles = job:kernel(mover, tiling, sort.key, sort.value)
+  local count_tiles = job:kernel(counter, tiling, sort.key)
   local counts = job:scratch("counts", "uint", tiles * DIGITS)
   local sums = job:zeros("digit sums", scans and 1 or 2 * SUM_ROWS * DIGITS) -- only the first half stays so
   local half = 0

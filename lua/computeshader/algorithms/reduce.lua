@@ -14,6 +14,7 @@ local int, uint, uvec2, arshift, band, bxor =
 local is_last = groups.is_last
 
 local MAX_INT, MIN_INT, INFINITY_BITS, ALL = 0x7FFFFFFF, -0x80000000, 0x7F800000, 0xFFFFFFFF
+local NEGATIVE_ZERO = 0x80000000
 
 ---@class cs.Reduction
 ---@field element string
@@ -110,7 +111,7 @@ local function placing(element, is_max)
   end
   -- The rank gives the element back, but for the sign of a zero. That goes below the index.
   local function with_index(value, index)
-    return uvec2(2 * uint(index) + lang.rshift(to_bits(value), 31), rank_of(value))
+    return uvec2(2 * uint(index) + uint(to_bits(value) == NEGATIVE_ZERO), rank_of(value))
   end
   local spans = lifted(element, rank_of, EXTREMES.min.uint)
   spans.upper = FIRST_RANK
