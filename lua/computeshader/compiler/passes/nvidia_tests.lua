@@ -35,18 +35,13 @@ end
 ---`bits % 4 < 2 and x or -x`, by which noise picks a gradient, moves one bit to the sign.
 function RULES.select(node)
   local test, x, other = node[1], node[2], node[3]
-  local bit = test.symbol == "<"
-    and types.is_integer(test[1].type)
-    and intervals.exponent_of(test[2].constant)
-  local masked = bit and (test[1].op == "convert" and test[1][1] or test[1])
-  local is_one_bit = bit and bit < 31 and masked.symbol == "&" and masked[2].constant == 2 ^ (bit + 1) - 1
-  if
-    is_one_bit
-    and is_float(x)
-    and x.variable
-    and other.op == "unary"
-    and other[1].variable == x.variable
-  then
+  local is_negated = is_float(x) and x.variable and other.op == "unary" and other[1].variable == x.variable
+  if not (is_negated and test.symbol == "<" and types.is_integer(test[1].type)) then
+    return nil
+  end
+  local bit, masked =
+    intervals.exponent_of(test[2].constant), test[1].op == "convert" and test[1][1] or test[1]
+  if bit and bit < 31 and masked.symbol == "&" and masked[2].constant == 2 ^ (bit + 1) - 1 then
     local moved = ir.binary("<<", uint, ir.bits(masked[1]), ir.literal(31 - bit, uint))
     local sign = ir.binary("&", uint, moved, ir.literal(2 ^ 31, uint))
     return ir.from_bits(ir.binary("^", uint, ir.bits(x), sign), float)
