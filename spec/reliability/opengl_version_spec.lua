@@ -4,6 +4,7 @@ local support = require "spec.support"
 local CHECKED = {
   "^glBufferStorage$",
   "^glClearTexSubImage$",
+  "^glGetTextureSubImage$",
   "^glMaxShaderCompilerThreadsKHR$",
   "^glGetGraphicsResetStatusARB$",
   "i64vARB$",
