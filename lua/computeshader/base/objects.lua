@@ -217,7 +217,10 @@ function objects.pace_collector(gpu, bytes)
       and collectgarbage("isrunning")
     then
       -- Steps begin only halfway, and only while memory grows, so a program that releases its buffers pays for none.
-      collectgarbage("step", math.floor(math.min(2 * bytes, LEAST_GROWTH) / 1024))
+      local has_ended = collectgarbage("step", math.floor(math.min(2 * bytes, LEAST_GROWTH) / 1024))
+      if has_ended and newproxy then -- LuaJIT has no generational mode, so that cycle saw every object
+        fields.low_water = errors.check(core.held_bytes(gpu))
+      end
     end
   end
   if not fields.expires_spares then
