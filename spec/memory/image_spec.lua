@@ -188,6 +188,7 @@ support.on_each_backend("an image", function(gpu)
   for format, sides in pairs({
     r8 = { 1031, 1027 },
     r8i = { 128, 95, 93 },
+    rgba8_snorm = table.concat(formats, " "):find("rgba8_snorm") and { 519, 513 } or nil,
     r16_snorm = { 730, 729 },
     r16f = { 731, 729 },
     rgba8 = { 517, 515 },

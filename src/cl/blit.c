@@ -27,7 +27,7 @@ static const char *const text =
 // and only NVIDIA is known to pass every float through.
 static bool copies_exactly(const cs_memory *image) {
   cs_scalar scalar = image->format.scalar;
-  return scalar != CS_HALF && scalar != CS_SNORM16 &&
+  return scalar != CS_HALF && scalar != CS_SNORM8 && scalar != CS_SNORM16 &&
          (scalar != CS_FLOAT || cl_state_of(&image->object)->is_nvidia);
 }
 

@@ -116,6 +116,7 @@ bool cl_clear_image(cs_queue *queue, const cs_region *target, const cs_pixel *pi
   cs_scalar scalar = target->memory->format.scalar;
   double step = scalar == CS_UNORM8    ? 0x1p-8
                 : scalar == CS_UNORM16 ? 0x1p-16
+                : scalar == CS_SNORM8  ? 0x1p-7
                 : scalar == CS_SNORM16 ? 0x1p-15
                                        : 0;
   union {
