@@ -174,6 +174,15 @@ support.on_backend("cl", "a user event", function(gpu)
     end)
   end
 
+  it("leaves a later histogram right when it drops one with the same bins", function()
+    local histogram, gate = require("computeshader.algorithms").histogram, gpu:user_event()
+    local values = gpu:buffer("float", { 0, 10, 20, 30 })
+    histogram(values, 4, { range = { 0, 400 } })
+    histogram(values, 4, { range = { 0, 40 }, after = { gate } })
+    gate:fail()
+    assert.same({ 1, 1, 1, 1 }, histogram(values, 4, { range = { 0, 40 } }):totable())
+  end)
+
   it("tells a callback of its failure", function()
     local gate, heard = gpu:user_event(), nil
     gate:on_complete(function(_, failure)

@@ -86,7 +86,16 @@ static int was_dropped(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg cs_event_functions[] = {
-    {"sync_event", sync_event},         {"event_wait", event_wait},     {"profile_begin", profile_begin},
-    {"profile_end", profile_end},       {"profile_time", profile_time}, {"user_event", user_event},
-    {"user_event_end", user_event_end}, {"was_dropped", was_dropped},   {NULL, NULL}};
+// (queue) -> whether a user event holds its commands back, so that they may yet be dropped
+static int is_held_back(lua_State *L) {
+  cs_error ignored;
+  const cs_queue *queue = cs_to_object(L, 1, CS_ONLY(CS_QUEUE), &ignored);
+  lua_pushboolean(L, queue && queue->blocked);
+  return 1;
+}
+
+const luaL_Reg cs_event_functions[] = {{"sync_event", sync_event},         {"event_wait", event_wait},
+                                       {"profile_begin", profile_begin},   {"profile_end", profile_end},
+                                       {"profile_time", profile_time},     {"user_event", user_event},
+                                       {"user_event_end", user_event_end}, {"was_dropped", was_dropped},
+                                       {"is_held_back", is_held_back},     {NULL, NULL}};

@@ -1,5 +1,6 @@
 -- Histograms. A multiplication finds an element's bin to within a known margin. Only where that leaves a doubt is the
 -- element compared with the bins' edges, so the counts are the same on every device.
+local core = require "computeshader.core"
 local elements = require "computeshader.toolbox.elements"
 local groups = require "computeshader.algorithms.groups"
 local lang = require "computeshader.lang"
@@ -158,7 +159,9 @@ return function(job, counts, values, low, high)
   local totals, arrivals = job:scratch("tallies", "int", MANY_BINS), job:counter()
   if bins.edges then
     edges:write(bins.edges, job.options)
-    bins.edges = nil
+    if not core.is_held_back(job.queue) then -- if the user event failed, the write would be dropped
+      bins.edges = nil
+    end
   end
   local counts_any = length > 0 and bins.least <= bins.most
   if bins.room == 0 or not counts_any then
