@@ -206,6 +206,10 @@ support.on_each_backend("an image", function(gpu)
         return string.char(random(0, 255))
       end))
       local bytes = ("\0\128\128\255" .. noise):rep(math.ceil(image.size / #noise)):sub(1, image.size)
+      -- Zink moves these as floats, as OpenGL allows. That keeps their values, but not a NaN's bits or -32768.
+      if os.getenv("GALLIUM_DRIVER") == "zink" and (format:find("16f") or format:find("snorm")) then
+        bytes = bytes:gsub("[\124-\128\252-\255]", "\1")
+      end
       local pixel_size = math.floor(image.size / (sides[1] * sides[2] * depth))
       local buffer = gpu:buffer("uint8", ("x"):rep(3 * pixel_size) .. bytes)
       image:copy(buffer, { source_offset = 3 * pixel_size })

@@ -1,13 +1,12 @@
 local support = require "spec.support"
 
-local function assert_pass(backend, variables, options)
-  local command = "%s timeout 600 %s spec/support/busted.lua --filter='on %s' %s %s"
+local function assert_pass(backend, variables)
+  local command = "%s timeout 600 %s spec/support/busted.lua --filter='on %s' %s"
   local output, status = support.shell(
     command:format(
       variables,
       support.interpreter,
       backend,
-      options or "",
       "spec/memory/buffer_spec.lua spec/memory/image_spec.lua spec/memory/pool_spec.lua"
     )
   )
@@ -17,14 +16,9 @@ end
 
 describe("the transfers that only a GPU takes, on gl", function()
   it("pass the specs of buffers and images, with Mesa under NVIDIA's name #cpu", function()
-    local disguise = "force_gl_renderer=disguised SPEC_GL_DEVICE=disguised "
-    if support.device("gl").name:find("^zink") then
-      -- It may reorder copies, so it must not pass for NVIDIA's. It reads pixels back as floats, as OpenGL allows, and
-      -- that keeps their values but not a NaN's bits or -32768.
-      assert_pass("gl", disguise, "--filter-out='16f keeps every bit' --filter-out='snorm keeps every bit'")
-    else
-      assert_pass("gl", disguise .. "force_gl_vendor=NVIDIA")
-    end
+    -- Zink may reorder copies, so it must not pass for NVIDIA's driver.
+    local vendor = support.device("gl").name:find("^zink") and "" or " force_gl_vendor=NVIDIA"
+    assert_pass("gl", "force_gl_renderer=disguised SPEC_GL_DEVICE=disguised" .. vendor)
   end)
 end)
 
