@@ -34,7 +34,7 @@ end
 ---@param path string
 ---@return string? path as love.filesystem takes it, if the game has such a file
 ---@return integer? size
-function files.in_game(path)
+local function in_game(path)
   local inner = game_path(path)
   local info = inner and filesystem.getInfo(inner)
   if info and info.type ~= "directory" then
@@ -61,7 +61,7 @@ function files.read(path, most)
   if remembered[path] then
     return remembered[path]:sub(1, most)
   end
-  local inner, size = files.in_game(path)
+  local inner, size = in_game(path)
   if inner then
     local contents, reason = filesystem.read(inner, most and math.min(most, size or most))
     return contents, not contents and reason or nil

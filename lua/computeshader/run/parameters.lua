@@ -147,7 +147,7 @@ end
 ---Raises for a slice that no kernel can take.
 ---@param fields cs.Buffer
 ---@param what string
-function parameters.check_alignment(fields, what)
+local function check_alignment(fields, what)
   local alignment = fields.device.limits.slice_alignment
   if (fields.start or 0) % alignment ~= 0 then
     local format =
@@ -168,7 +168,7 @@ function parameters.buffer(gpu, slot, wanted, reads, writes, matching)
   local parameter = object_parameter("buffer", wanted and types.spec(wanted), slot, function(value, what)
     local fields = objects.fields_on(gpu, value, "Buffer", what)
     check_access(fields, reads, writes, what)
-    parameters.check_alignment(fields, what)
+    check_alignment(fields, what)
     if not wanted then
       return
     end

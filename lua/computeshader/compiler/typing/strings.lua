@@ -15,7 +15,7 @@ local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 ---@param node cs.Node
 ---@return boolean is_known, any value as Lua has it, if it is a string or a constant
-function strings.host_value(node)
+local function host_value(node)
   local number = types.is_numeric(node.type) and ir.number(node)
   if number then
     return true, (node.type == types.float or node.is_float) and number + 0.0 or math.floor(number)
@@ -33,7 +33,7 @@ end
 function strings.fold(c, fn, arguments)
   local given = {}
   for i, argument in ipairs(arguments) do
-    local is_known, value = strings.host_value(argument)
+    local is_known, value = host_value(argument)
     if not is_known then
       return nil
     end
