@@ -30,9 +30,9 @@ local function random_body(seed)
   local function work()
     return (pick(WORK):gsub("TEST", { TEST = pick(ITEM_TESTS) }))
   end
-  local function block(depth, in_loop)
-    local lines = {}
-    for at = 1, random(1, 3) do
+  local function block(depth, in_loop, is_last)
+    local lines, count = {}, random(1, 3)
+    for at = 1, count do
       local kind = random(1, depth > 0 and 8 or 4)
       local test = "if " .. (in_loop and random(1, 3) == 1 and "r % 2 == 0" or pick(GROUP_TESTS)) .. " then "
       if kind <= 3 then
@@ -40,8 +40,9 @@ local function random_body(seed)
       elseif kind == 4 then
         lines[at] = test .. work() .. (in_loop and random(1, 3) > 1 and " break end" or " return end")
       elseif kind <= 6 then
-        local otherwise = random(1, 3) == 1 and "\nelse " .. block(depth - 1, in_loop) or ""
-        lines[at] = test .. block(depth - 1, in_loop) .. otherwise .. "\nend"
+        local ends = is_last and at == count
+        local otherwise = random(1, 3) == 1 and "\nelse " .. block(depth - 1, in_loop, ends) or ""
+        lines[at] = test .. block(depth - 1, in_loop, ends and otherwise == "") .. otherwise .. "\nend"
       else
         lines[at] = ("for r = 0, %s do %s\nend"):format(
           pick { "0", "2", "m", "g - 1" },
@@ -49,11 +50,16 @@ local function random_body(seed)
         )
       end
     end
+    -- After the last barrier, items may leave one by one.
+    lines[count + 1] = is_last
+        and random(1, 2) == 1
+        and ("if %s then return end %s"):format(pick(ITEM_TESTS), work())
+      or nil
     return table.concat(lines, "\n")
   end
   local start = pick { "", EXCHANGE }
   return start
-    .. block(random(1, 2))
+    .. block(random(1, 2), false, true)
     .. "\n"
     .. pick { "out[i] = out[i] + v + w", "if l > 4 then out[i] = v end" }
 end
@@ -111,6 +117,35 @@ support.on_each_backend("Barriers under conditions", function(gpu)
       if v % 3 == 0 then w = v else v = w + 1 end
       if l < 5 then out[i] = v end]]
     check(body, { group_size = GROUP })
+  end)
+
+  it("let items leave one by one after the last of them", function()
+    local body = [[
+      if m ~= 1 then
+        barrier() t[l] = v barrier() v = t[(l + 1) % 16]
+        barrier() if l > 2 then w = v else v = w + 1 end
+      else
+        barrier() t[l] = v barrier() v = t[(l + 1) % 16]
+        if l > 2 then return end
+        if l >= m then out[i] = v end
+      end
+      if l == 0 then return end
+      for k = 1, l % 3 do v = v + k end
+      if l > 4 then out[i] = v end]]
+    check(body, { group_size = GROUP })
+  end)
+
+  it("let one item raise after the last of them", function()
+    for _, body in ipairs({ "%s", "if m == 1 then barrier() %s end out[i] = v" }) do
+      local text = KERNEL:format(EXCHANGE .. body:format('if i == n then error("stop") end'))
+      local kernel = gpu:kernel({ "int[]", "int", "int" }, text, { group_size = GROUP })
+      for _, item in ipairs({ 0, 1, 15, 37 }) do
+        support.raises("kernel", "stop, in item " .. item .. " of", function()
+          kernel:run(ITEMS, { gpu:buffer("int", ITEMS), item, 1 })
+          gpu:finish()
+        end)
+      end
+    end
   end)
 
   it("give Lua's answer in random kernels", function()

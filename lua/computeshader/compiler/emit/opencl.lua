@@ -187,6 +187,10 @@ function forms.guarded_assign(w, node)
   w:line(forms.guarded(w, node) .. ";")
 end
 
+function forms.landmark(w)
+  w:line('__asm__ volatile("" :: "i"(__LINE__));')
+end
+
 function forms.extent(w, node)
   return ("get_image_%s(%s)"):format(({ "width", "height", "depth" })[node.axis], text(w, node[1]))
 end

@@ -173,6 +173,8 @@ nodes.STATEMENTS = {
   -- Ends the item. Only passes/exits.lua makes it.
   ["return"] = { operands = "" },
   barrier = { operands = "" },
+  -- Does nothing, but the driver's compiler merges no code past it. Only passes/barrier_regions.lua makes it.
+  landmark = { operands = "" },
   atomic = { operands = "array index values...", fields = "action" },
   -- Lua's `error`. Its check always fails.
   error = { operands = "check" },
