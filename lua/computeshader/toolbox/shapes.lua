@@ -99,6 +99,7 @@ shapes.gpu_with_subgroups = for_gpu({
   reduce = { items = 1024, rows = 4, groups = 256 },
   scan = { items = 512, rows = 16 },
   small_scan = { items = 256, rows = 4, below = 2 ^ 23 },
+  fold = { rows = 4, groups = 1024 },
   histogram = { items = 1024, rows = 1, span = 4096, groups = 256 },
   -- With more points for each item, a small transform would leave most of the device idle.
   small_fft = { items = 256, item_bits = 3, row_bits = 12, bits = 9, below = 2 ^ 19 },
@@ -118,6 +119,7 @@ shapes.gpu_with_subgroups = for_gpu({
 
 ---Its OpenCL has quick sub-group barriers, and starts groups quickly. Its OpenGL has neither.
 shapes.opencl_with_subgroups = setmetatable({
+  fold = shapes.gpu.fold,
   compact = { rows = 2, copied_rows = 32, groups = 8192, scans_from = 2 ^ 21 },
   sort = { rows = 32, uses_barriers = true },
 }, { __index = shapes.gpu_with_subgroups })
