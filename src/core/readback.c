@@ -21,11 +21,13 @@ static bool can_watch(const cs_queue *queue, cs_region source) {
   return is_words && cs_region_bytes(&source) <= MAX_SIZE;
 }
 
-// It starts from the last word, so as not to take the memory from the device while that writes it.
+// It starts from the last word, so as not to take the memory from the device while that writes it. Ctrl-C
+// stops no kernel meanwhile, so the later steps of a long wait only look.
 static bool watch(const cs_memory *readback, uint64_t nanoseconds) {
   enum { MAX_NANOSECONDS = 200000 };
   const volatile uint32_t *words = readback->host;
   uint64_t deadline = 0;
+  if (readback->object.device->wait_timed_out) nanoseconds = 0;
   for (uint64_t left = readback->watched_words; left > 0; left--) {
     while (words[left - 1] == unwritten) {
       uint64_t now = os_nanoseconds();
