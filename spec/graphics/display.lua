@@ -4,7 +4,9 @@ local support = require "spec.support"
 local display = {}
 
 -- A server that resets after its last client refuses the next one for a moment.
-display.XVFB = "env -u WAYLAND_DISPLAY xvfb-run -a -s '-noreset -screen 0 1024x768x24'"
+-- Xvfb loads the system's Mesa, which would shrink the cache of scripts/with-mesa under the other specs.
+display.XVFB = "env -u WAYLAND_DISPLAY ${MESA_SHADER_CACHE_DIR:+MESA_SHADER_CACHE_DISABLE=true} "
+  .. "xvfb-run -a -s '-noreset -screen 0 1024x768x24'"
 if os.getenv("SPEC_DISPLAY") then
   local lock = support.quote(support.root .. "/spec/graphics/display.lua")
   display.XVFB = 'env -u WAYLAND_DISPLAY DISPLAY="$SPEC_DISPLAY" flock -o ' .. lock

@@ -35,8 +35,10 @@ support.on_each_backend("memory", function(gpu)
   end
 
   it("stays flat over dispatches that are never waited for #memory", function()
+    -- The host may get 32,768 commands ahead of a GPU, which must happen in the first tenth.
+    local turns = gpu.type == "gpu" and 8e6 or 1e6
     local host, device, output =
-      growth(1e6, "if i % 2 == 0 then churn:run(256, { state, 50 }) else checked:run(4096, { y }) end")
+      growth(turns, "if i % 2 == 0 then churn:run(256, { state, 50 }) else checked:run(4096, { y }) end")
     assert.is_true(host < 16 and device < 4, output)
   end)
 

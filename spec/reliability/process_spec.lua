@@ -59,7 +59,7 @@ for _, backend in ipairs(support.BACKENDS) do
         local first
         for call = 2, 9 do -- until the call that fails is no allocation
           first = select(3, faults.run(call, faults.DEVICE_LOST[backend], function() y:read() end))
-          if not first:find("memory error") then break end
+          if first and not first:find("memory error") then break end
         end
         print(first:match("device error: .*(cs.open again)"))
         for _, call in ipairs({
