@@ -219,6 +219,22 @@ support.on_each_backend("A grid in a kernel", function(gpu)
     end)
   end)
 
+  it("gives a helper as many ids as the grid has axes", function()
+    local function number(offset, x, y, scale)
+      return (offset + 10 * y + x) * (scale or 1)
+    end
+    local function count(...)
+      return select("#", ...)
+    end
+    local grid = numbered()
+    local kernel = gpu:kernel({ "int[,]" }, function(g)
+      local x, y = global_id()
+      g:set(x, y, number(100, global_id()) + 1000 * count(global_id()))
+    end)
+    kernel:run(grid, { grid })
+    assert.same({ 2100, 2101, 2102, 2110, 2111, 2112 }, grid:totable())
+  end)
+
   it("leaves one axis to a kernel that takes one id", function()
     local out = gpu:buffer("vec2", 3)
     local kernel = gpu:kernel({ "vec2[]" }, function(to)

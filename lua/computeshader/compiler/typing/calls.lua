@@ -4,6 +4,7 @@ local advice = require "computeshader.compiler.typing.advice"
 local assignments = require "computeshader.compiler.typing.assignments"
 local expressions = require "computeshader.compiler.typing.expressions"
 local flow = require "computeshader.compiler.typing.flow"
+local groups = require "computeshader.compiler.typing.builtins.groups"
 local images = require "computeshader.compiler.typing.builtins.images"
 local ir = require "computeshader.compiler.ir.build"
 local lang = require "computeshader.lang"
@@ -15,7 +16,6 @@ local strings = require "computeshader.compiler.typing.strings"
 local values = require "computeshader.compiler.typing.values"
 
 require "computeshader.compiler.typing.builtins.geometry"
-require "computeshader.compiler.typing.builtins.groups"
 require "computeshader.compiler.typing.builtins.integers"
 require "computeshader.compiler.typing.builtins.lists"
 require "computeshader.compiler.typing.builtins.memory"
@@ -106,6 +106,11 @@ local function call_helper(c, callee, arguments)
   elseif not closure then
     definitions[fn] = definitions[fn] or source.find(fn, c:place(), c.program.sources)
     closure = { definition = definitions[fn], owner = callee, bindings = {} }
+  end
+  if c.last_position and arguments[#arguments] == c.last_position.first then
+    local syntax = closure.definition.syntax
+    local room = syntax.is_vararg and math.huge or #syntax.parameters
+    arguments = groups.spread_ids(c, arguments, math.min(room, #arguments - 1 + groups.cell_axes(c)))
   end
   check_recursion(c, callee, closure.definition, arguments)
   return calls.inline(c, closure, arguments, c:place())

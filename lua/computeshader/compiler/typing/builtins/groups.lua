@@ -31,8 +31,8 @@ define("global_id global_size local_id local_size group_id group_count", 0, 1, f
   if not arguments[1] then
     local wanted = c.wanted or 1
     local z, y = wanted > 2 and position(c, name, 3) or nil, wanted > 1 and position(c, name, 2) or nil
-    c.last_position = { call = c.call, name = name }
-    return position(c, name, 1), y, z
+    c.last_position = { call = c.call, name = name, first = position(c, name, 1) }
+    return c.last_position.first, y, z
   end
   local axis = c:whole_constant(arguments[1], "the axis")
   if axis < 0 or axis > 2 then
@@ -40,6 +40,16 @@ define("global_id global_size local_id local_size group_id group_count", 0, 1, f
   end
   return position(c, name, axis + 1)
 end)
+
+---@param c cs.Context
+---@return integer axes the most that any of the kernel's grids and images has; 0 if it takes none
+function groups.cell_axes(c)
+  local most = 0
+  for _, parameter in ipairs(c.program.parameters) do
+    most = math.max(most, parameter.kind == "image" and parameter.axes or #(parameter.extents or {}))
+  end
+  return most
+end
 
 ---Lets a last argument such as `global_id()` give all the coordinates that a call lacks.
 ---@param c cs.Context

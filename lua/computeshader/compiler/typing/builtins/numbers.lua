@@ -50,19 +50,10 @@ local function parts_of(c, arguments, scalar, name)
   return parts, width
 end
 
----In a kernel with a grid or an image, `ivec2(global_id())` is the item's cell. Elsewhere it repeats one id.
-local function takes_cells(c)
-  for _, parameter in ipairs(c.program.parameters) do
-    if parameter.extents or parameter.kind == "image" then
-      return true
-    end
-  end
-  return false
-end
-
+-- In a kernel with a grid or an image, `ivec2(global_id())` is the item's cell. Elsewhere it repeats one id.
 define("vec2 vec3 vec4 ivec2 ivec3 ivec4 uvec2 uvec3 uvec4", 0, 4, function(c, arguments, name)
   local data_type = data_types.find(name) --[[@as cs.KernelType]]
-  if #arguments == 1 and data_type.count < 4 and takes_cells(c) then
+  if #arguments == 1 and data_type.count < 4 and groups.cell_axes(c) > 0 then
     arguments = groups.spread_ids(c, arguments, data_type.count)
   end
   local parts, width = parts_of(c, arguments, data_type.element, name)
