@@ -7,7 +7,7 @@ INSTALLED_MODULES = $(MODULES)
 SYSTEM_FLAGS := -Wno-attributes
 LUA_LIBRARY = $(shell pkg-config --libs $(LUA_PACKAGE))
 SYSTEM_LIBRARIES = $(LUA_LIBRARY) -static-libgcc -Wl,--exclude-libs,ALL
-gl_LIBRARIES += -lopengl32 -lgdi32
+gl_LIBRARIES += -lopengl32 -lgdi32 -Wl,--wrap=epoxy_gles2_dlsym,--wrap=epoxy_gles3_dlsym
 window_LIBRARIES := -lglfw3 -lgdi32
 # The others are layers for Linux's OpenCL loader, which lies beneath Wine's.
 DOUBLES := faults gl_caller process wine wine_opencl

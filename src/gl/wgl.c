@@ -2,6 +2,7 @@
 #ifdef _WIN32
 #include "platform.h"
 
+#include <epoxy/gl.h>
 #include <windows.h>
 
 #define NO_DRIVER "the graphics driver does not offer OpenGL 4.3"
@@ -93,9 +94,23 @@ void gl_context_destroy(gl_context *context) {
   wglDeleteContext(context->handle);
 }
 
+// libepoxy looks for the functions of OpenGL ES in libGLESv2.dll, and ends the process without it, though a
+// context of WGL's has them itself. Where libepoxy is linked in, the linker sends those look-ups here.
+void *__wrap_epoxy_gles2_dlsym(const char *name) {
+  void *function = os_find_symbol(os_find_loaded_library("opengl32.dll"), name);
+  return function ? function : (void *)wglGetProcAddress(name);
+}
+
+void *__wrap_epoxy_gles3_dlsym(const char *name) {
+  return __wrap_epoxy_gles2_dlsym(name);
+}
+
 bool gl_context_callable(const gl_context *context, cs_error *error) {
-  (void)context, (void)error;
-  return true;
+  (void)context;
+  return epoxy_is_desktop_gl() || !os_find_loaded_library("libepoxy-0.dll") ||
+         cs_fail(
+             error, CS_ERROR_DEVICE,
+             "the context is OpenGL ES, which libepoxy's DLL cannot call; use the modules of `make windows`");
 }
 
 bool gl_platform_ready(cs_error *error) {
