@@ -37,7 +37,7 @@ include make/systems/$(SYSTEM).mk
 C_FILES := $(wildcard src/*/*.[ch] bench/*.[ch] bench/*/*.[ch] spec/*/*.[ch])
 C_FLAGS = -std=c11 -D_DEFAULT_SOURCE -Wall -Wextra $(LUA_FLAGS) $(CPPFLAGS)
 
-.PHONY: all modules doubles demo test check repl install bench lint format clean
+.PHONY: all modules doubles demo test test-long check repl install bench lint format clean
 
 all:
 	@scripts/packages build
@@ -64,10 +64,12 @@ demo: all
 	$(WITH_LUA) examples/matrix-multiply.lua
 	$(WITH_LUA) examples/generate-cave.lua
 
-# Every spec, on both interpreters.
-test:
+# These two run every spec between them, on both interpreters.
+test: SELECTION := --exclude-tags=long
+test-long: SELECTION := --tags=long
+test test-long:
 	@scripts/packages build drivers test
-	@set -e; for lua in $(INTERPRETERS); do $(MAKE) --no-print-directory check LUA=$$lua; done
+	@set -e; for lua in $(INTERPRETERS); do $(MAKE) --no-print-directory check LUA=$$lua ARGUMENTS=$(SELECTION); done
 
 # The specs on one interpreter, a file on each core: make check LUA=luajit ARGUMENTS=spec/memory/buffer_spec.lua
 check: all

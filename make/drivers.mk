@@ -3,13 +3,13 @@
 
 INTEL_PREFIX := scripts/conda-tool intel intel-opencl-rt=2026.2
 
-# The whole suite on Intel's CPU runtime, which has SPIR-V and pipes.
+# The suite, without its OpenGL specs, on Intel's CPU runtime, which has SPIR-V and pipes.
 # It needs a newer libstdc++ than the one that Mesa would load first.
 test-intel:
 	@scripts/packages build drivers test
 	prefix=$$($(INTEL_PREFIX)) && \
 	  OCL_ICD_VENDORS="$$prefix/etc/OpenCL/vendors" LD_LIBRARY_PATH="$$prefix/lib" SPEC_REQUIRED="spirv pipes" \
-	  $(MAKE) --no-print-directory check LUA=lua5.4 ARGUMENTS="--exclude-tags=pocl $(ARGUMENTS)"
+	  $(MAKE) --no-print-directory check LUA=lua5.4 ARGUMENTS="--filter-out='on gl' --exclude-tags=pocl $(ARGUMENTS)"
 
 # The OpenGL specs on a current Mesa, which shares its optimiser with AMD's and Intel's drivers.
 test-mesa:

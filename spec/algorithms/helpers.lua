@@ -58,7 +58,7 @@ function helpers.in_each_shape(title, body, tiled_backend)
   support.on_each_backend(title, function(gpu)
     local has_tiles = gpu.backend == (tiled_backend or gpu.backend)
     for _, shape in ipairs({ shapes.of(gpu), has_tiles and helpers.SMALL_TILES or nil }) do
-      local suffix = shape == helpers.SMALL_TILES and ", in small tiles" or ""
+      local suffix = shape == helpers.SMALL_TILES and ", in small tiles #long" or ""
       body(gpu, function(name, spec)
         busted.it(name .. suffix, function()
           helpers.with_shape(shape, spec)

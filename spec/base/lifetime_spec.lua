@@ -126,7 +126,7 @@ support.on_each_backend("lifetimes", function(gpu)
     end
   end)
 
-  it("keep memory flat over 10,000 dropped buffers of 4 MB #memory", function()
+  it("keep memory flat over 10,000 dropped buffers of 4 MB #memory #long", function()
     local output = in_process([[
       local gpu, kept, most = cs.open(backend), {}, 0
       local start = resident()
@@ -138,7 +138,7 @@ support.on_each_backend("lifetimes", function(gpu)
     assert.is_true((tonumber(output) or math.huge) < 300, output)
   end)
 
-  it("keep memory flat over 300 dropped devices #memory", function()
+  it("keep memory flat over 300 dropped devices #memory #long", function()
     local output = in_process([[
       local start
       for i = 1, tonumber(os.getenv("SPEC_DROPPED_DEVICES") or 300) do

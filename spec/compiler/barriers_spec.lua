@@ -148,7 +148,7 @@ support.on_each_backend("Barriers under conditions", function(gpu)
     end
   end)
 
-  it("give Lua's answer in random kernels", function()
+  it("give Lua's answer in random kernels #long", function()
     for seed = FIRST, FIRST + COUNT - 1 do
       check(random_body(seed), { group_size = GROUP, unchecked = seed % 2 == 0 })
     end

@@ -145,7 +145,7 @@ describe("A mistake in a kernel", function()
     end
   end)
 
-  it("is found in mutated source", function()
+  it("is found in mutated source #long", function()
     local random, survivors = support.random(SEED + 4), 0
     for seed = 1, MUTANTS do
       local tokens = {}
@@ -177,7 +177,7 @@ describe("A mistake in a kernel", function()
   end)
 end)
 
-support.on_each_backend("Any operation on any values", function(gpu)
+support.on_each_backend("Any operation on any values #long", function(gpu)
   local types = {
     "float[]",
     "int",

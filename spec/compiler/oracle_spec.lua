@@ -41,7 +41,7 @@ local function conclude(gpu, tally, outcomes)
   assert(#texts == 0, ("%d programs differ\n%s"):format(#tally.differences, table.concat(texts, "\n\n")))
 end
 
-support.on_each_backend("Random programs", function(gpu)
+support.on_each_backend("Random programs #long", function(gpu)
   it("give the interpreter's answers, or raise", function()
     local tally, cases = Tally.new(), {}
     for seed = FIRST, LAST do

@@ -155,7 +155,7 @@ describe("a window #display", function()
     assert.equal("255,0,0\ttrue\ntrue\t16\n", output)
   end)
 
-  it("stays flat in memory over 10,000 frames #memory", function()
+  it("stays flat in memory over 10,000 frames #memory #long", function()
     local output = run(support.RESIDENT .. CORNERS .. [[
       local window = cs.window { width = 16, height = 16 }
       local pictures, before = { corners(cs.open("cl")), corners(cs.open { window = window }) }, nil

@@ -120,7 +120,7 @@ describe("LÖVE #display", function()
       )
     end)
 
-    it("stays flat in memory over 10,000 frames on " .. backend .. " #memory", function()
+    it("stays flat in memory over 10,000 frames on " .. backend .. " #memory #long", function()
       assert.matches("ok: memory is flat", games.check("frames", "COMPUTESHADER_DEVICE=" .. backend))
     end)
   end

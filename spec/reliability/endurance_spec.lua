@@ -3,7 +3,7 @@ local support = require "spec.support"
 
 local SCALE = tonumber(os.getenv("SPEC_SCALE") or 0.05)
 
-support.on_each_backend("memory", function(gpu)
+support.on_each_backend("memory #long", function(gpu)
   -- Runs `turn` so often, and returns by how many MiB the host's and the device's memory rose after a tenth of that.
   local function growth(turns, turn)
     local output = support.run_lua(

@@ -16,7 +16,7 @@ local function assert_survived(backend, what)
 end
 
 for _, backend in ipairs(support.BACKENDS) do
-  describe("a failure on " .. backend, function()
+  describe("a failure on " .. backend .. " #long", function()
     it(
       "of each driver call and allocation in turn gives an error or the right result, and no leak",
       function()

@@ -72,7 +72,7 @@ local TYPE_PIECES = {
   "[", "]", "[]", "[0]", "[-1]", "[4294967296]", "[99999999999999999999]", "x", "3", "16", "u", "d", " ", "%", "\0",
 }
 
-support.on_each_backend("fuzzing", function(gpu)
+support.on_each_backend("fuzzing #long", function(gpu)
   it("the interface gives only the library's errors, and leaves no object", function()
     support.in_folder({}, function(folder)
       local command = "timeout 3000 %s spec/reliability/fuzz.lua %s %d %d %s"

@@ -14,7 +14,7 @@ local function assert_pass(backend, variables)
   assert.matches("%d%d successes / 0 failures / 0 errors", output)
 end
 
-describe("the transfers that only a GPU takes, on gl", function()
+describe("the transfers that only a GPU takes, on gl #long", function()
   it("pass the specs of buffers and images, with Mesa under NVIDIA's name #cpu", function()
     -- Zink may reorder copies, so it must not pass for NVIDIA's driver.
     local vendor = support.device("gl").name:find("^zink") and "" or " force_gl_vendor=NVIDIA"
@@ -22,7 +22,7 @@ describe("the transfers that only a GPU takes, on gl", function()
   end)
 end)
 
-describe("the transfers that only a GPU takes, on cl", function()
+describe("the transfers that only a GPU takes, on cl #long", function()
   it("pass the specs of buffers and images, with a layer that calls the device a GPU #cpu #pocl", function()
     assert_pass("cl", "OPENCL_LAYERS=" .. support.quote(support.double("cl_gpu")))
   end)

@@ -95,7 +95,7 @@ local function compare(gpu, seed)
   end
 end
 
-support.on_each_backend("Optimised kernels", function(gpu)
+support.on_each_backend("Optimised kernels #long", function(gpu)
   it("give the same cells and faults as plain ones", function()
     for seed = FIRST, FIRST + COUNT - 1 do
       compare(gpu, seed)
