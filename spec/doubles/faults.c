@@ -2,6 +2,7 @@
 // hand out. It rewrites the modules' tables of imports, so the drivers' own calls are left alone.
 #define _GNU_SOURCE
 #include <lauxlib.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -32,6 +33,7 @@ typedef struct {
 
 enum { NEVER, WITH_NULL, WITH_STATUS, WITH_GL_ERROR, REPORTS_GL_ERROR, WORKS_WITH_GL_ERROR };
 enum { RESULT = -1 };
+enum { INTERRUPT = 1 }; // as the status: the call works, but Ctrl-C is pressed during it
 
 static hook hooks[MOST_HOOKS];
 static int hook_count;
@@ -72,7 +74,10 @@ static intptr_t intercept(const hook *h, const intptr_t *values) {
     gl_error = 0;
     return code;
   }
-  if (h->fails != NEVER && h->fails != REPORTS_GL_ERROR && --countdown == 0) {
+  bool is_chosen = h->fails != NEVER && h->fails != REPORTS_GL_ERROR && --countdown == 0;
+  if (is_chosen && status == INTERRUPT) {
+    (void)raise(SIGINT);
+  } else if (is_chosen) {
     intptr_t failure = fail(h, values);
     if (h->fails != WORKS_WITH_GL_ERROR) return failure;
   }

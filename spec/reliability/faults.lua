@@ -80,6 +80,7 @@ end
 faults.run, faults.live = entry("run"), entry("live")
 faults.OUT_OF_MEMORY = { cl = -6, gl = 0x0505 }
 faults.DEVICE_LOST = { cl = -36, gl = 0x0507 }
+faults.INTERRUPT = 1
 
 -- `only` is a set of the calls that may fail, if not all may.
 function faults.hook(backend, only)

@@ -25,7 +25,7 @@ local OPENING = [=[
   start(1)
   gpu:finish()
   function interrupt_soon()
-    pipe = io.popen("sleep 0.2; kill -INT " .. io.open("/proc/self/stat"):read("*n"))
+    pipe = io.popen("sleep 0.5; kill -INT " .. io.open("/proc/self/stat"):read("*n"))
   end
 ]=]
 
@@ -63,6 +63,32 @@ for _, backend in ipairs(support.BACKENDS) do
   local runs_on = backend == "cl" or support.device(backend).type == "gpu"
   local it = require("spec.support.feature")(runs_on, "kernels that outlast their call")
   describe("a kernel that is still running on " .. backend, function()
+    it("is stopped by Ctrl-C during any driver call with which a wait begins", function()
+      local preparation = [[
+        local faults = require "spec.reliability.faults"
+        faults.hook(%q)
+        require("computeshader.core").rearm_interrupt() -- before PoCL's compiler sets a handler of its own
+      ]]
+      local code = (preparation .. OPENING):format(backend, backend)
+        .. [[
+        for call = 1, 5 do
+          core.rearm_interrupt()
+          start(LONG)
+          local _, _, message = faults.run(call, faults.INTERRUPT, function() done:get(0) end)
+          print(message:match("interrupted!"), done:get(0) < LONG)
+        end]]
+      assert.same({ ("interrupted!\ttrue\n"):rep(5), 0 }, { support.run_lua(code, "timeout 60") })
+    end)
+
+    it("is not stopped by a debugger that follows every instruction", function()
+      local code = OPENING:format(backend)
+        .. [[
+        debug.sethook(function() end, "crl", 1)
+        start(2 ^ 22)
+        print(done:get(0))]]
+      assert.same({ "4194304\n", 0 }, { support.run_lua(code, "timeout 60") })
+    end)
+
     for _, ending in ipairs({ "return", "os.exit(0)", "gpu:release()", "queue:release()" }) do
       it("does not hold up a script that ends with " .. ending, function()
         local code = OPENING:format(backend) .. "queue = gpu:queue() start(LONG, queue) " .. ending

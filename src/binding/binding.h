@@ -88,14 +88,18 @@ bool cs_pack_argument(lua_State *L, const cs_codec *codec, void *target, cs_erro
 
 // interrupt.c
 
-void cs_report_interrupt(lua_State *L);
+void cs_report_interrupt(lua_State *L, cs_device *device);
+
+// The core listens for Ctrl-C only where it expects to wait long. Elsewhere the sign is the hook that the
+// interpreter's handler sets.
+static inline bool cs_may_be_interrupted(lua_State *L, const cs_device *device) {
+  return device->interrupted || lua_gethookcount(L) == 1;
+}
 
 // Comes last in a function that may have waited for that object's device, since it may raise.
 static inline void cs_check_interrupt(lua_State *L, void *object) {
   cs_device *device = object ? ((cs_object *)object)->device : NULL;
-  if (!device || !device->interrupted) return;
-  device->interrupted = false;
-  cs_report_interrupt(L);
+  if (device && cs_may_be_interrupted(L, device)) cs_report_interrupt(L, device);
 }
 
 // The functions of each file.

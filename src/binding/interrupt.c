@@ -12,12 +12,22 @@ static int do_nothing(lua_State *L) {
 
 // The interpreter's own handler has set a hook, which raises "interrupted!" at the next call. That call is
 // made here, so that the Lua layer can raise the kernel's fuller message in its place.
-void cs_report_interrupt(lua_State *L) {
+// A debugger's hook looks the same but raises nothing, and must stop no kernel.
+void cs_report_interrupt(lua_State *L, cs_device *device) {
+  bool has_stopped = device->interrupted;
+  device->interrupted = false;
   lua_pushlightuserdata(L, (void *)&handler_key);
   lua_rawget(L, LUA_REGISTRYINDEX);
   lua_pushcfunction(L, do_nothing);
-  if (lua_pcall(L, 0, 0, 0) == 0) lua_pushnil(L);
-  lua_call(L, 1, 0);
+  device->pins++; // a finalizer may release it meanwhile
+  bool has_raised = lua_pcall(L, 0, 0, 0) != 0;
+  if (has_raised && !has_stopped && !device->closing && cs_can_stop(device)) cs_stop_kernels(device);
+  cs_device_unpin(device);
+  if (has_raised || has_stopped) {
+    lua_call(L, has_raised, 0);
+  } else {
+    lua_pop(L, 1);
+  }
 }
 
 // (handler): it is called with what the interpreter raised, if anything.

@@ -89,7 +89,7 @@ static int settle(lua_State *L) {
   luaL_argcheck(L, !target.start || (target.writable && target.size >= t.size), 4, "too small");
   cs_settled result;
   bool ok = cs_settle(t.queue, t.region, timeout, &result, &t.error);
-  if (!ok || t.queue->object.device->interrupted) {
+  if (!ok || cs_may_be_interrupted(L, t.queue->object.device)) {
     cs_release(result.stage);
     cs_check_interrupt(L, t.queue);
     return cs_push_done(L, ok, false, &t.error);

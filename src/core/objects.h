@@ -303,7 +303,7 @@ struct cs_device {
   uint64_t bytes, bytes_freed;
   int depth;          // of cs_enter calls
   bool enters_to_run; // the outermost of those is for one run, and for nothing else
-  int pins;           // uses of its memory by Lua's allocator; closing is put off until there are none
+  int pins;           // uses during which Lua may run a finalizer; closing is put off until there are none
   bool closing;       // closing has been asked for
   bool unreachable;   // its context is gone: free host memory and call no driver
   bool lost;
