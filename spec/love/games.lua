@@ -6,11 +6,6 @@ local quote = support.quote
 
 local games = {}
 
--- For Windows it is the folder from `make dist`, which `make test-windows` has built.
-local LIBRARY = (os.getenv("BUILD_ROOT") or "build")
-  .. (support.is_windows and "/dist" or "/love")
-  .. "/computeshader"
-
 local function must(command)
   local output, status = support.shell(command)
   assert(status == 0, output)
@@ -21,17 +16,29 @@ local SANITIZER = support.read_file("/proc/self/maps"):match("/[^\n]*/libasan%.s
 local LOVE = SANITIZER and ("env ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD=%s love"):format(quote(SANITIZER))
   or "love"
 
-local is_built = support.is_windows
+local BUILD_ROOT = quote(os.getenv("BUILD_ROOT") or "build")
+
+-- For Windows it is the folder from `make dist`, which `make test-windows` has built. Spec files run side by
+-- side, so they take turns at building.
+local function add_library(game)
+  if support.is_windows then
+    must(("cp -R %s/dist/computeshader %s"):format(BUILD_ROOT, game))
+  else
+    must(
+      ("flock Makefile make -s love-folder BUILD_ROOT=%s LOVE_FOLDER=%s/computeshader"):format(
+        BUILD_ROOT,
+        game
+      )
+    )
+  end
+end
 
 -- Calls `body(command, game)`, where the command starts a game made of `sources`, in a folder or packed.
 function games.with(sources, is_packed, body)
-  if not is_built then
-    must("make -s love-folder BUILD_ROOT=" .. quote(os.getenv("BUILD_ROOT") or "build"))
-    is_built = true
-  end
   support.in_folder({}, function(folder)
     local game = quote(folder .. "/game")
-    must(("mkdir %s && cp -R %s %s %s"):format(game, sources, quote(LIBRARY), game))
+    must(("mkdir %s && cp -R %s %s"):format(game, sources, game))
+    add_library(game)
     if is_packed then
       must(("cd %s && zip -0qr ../game.love . && rm -r %s"):format(game, game))
     end
