@@ -98,7 +98,10 @@ describe("readbacks that are released behind a slow kernel, on cl", function()
       local churn = gpu:program(dofile("spec/support/kernels.lua").churn)
       local state, large = gpu:buffer("uint", 1), gpu:buffer("uint8", 2 ^ 20)
       local function mebibytes()
-        return io.open("/proc/self/status"):read("*a"):match("VmSize:%s*(%d+)") / 1024
+        local file = assert(io.open("/proc/self/status"))
+        local status = file:read("*a")
+        file:close()
+        return status:match("VmSize:%s*(%d+)") / 1024
       end
       churn:run(1, { state, 1 })
       large:read_async():read()
