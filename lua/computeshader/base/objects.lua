@@ -174,6 +174,25 @@ function objects.finalizer(action)
   return proxy
 end
 
+local reachable = setmetatable({}, { __mode = "kv" })
+
+---Lets `is_dropped` answer for a userdata, ours or another library's.
+---@generic T
+---@param object T
+---@return T
+function objects.track(object)
+  reachable[object] = object
+  return object
+end
+
+---Whether a tracked object only waits for its finalizer, which may release it at any allocation. A loop over weak
+---keys must ask, since Lua keeps such an object as a weak key, although not as a weak value.
+---@param object any
+---@return boolean
+function objects.is_dropped(object)
+  return not reachable[object]
+end
+
 -- The device memory that may be allocated between two collections. On a GPU one costs as much as many runs.
 local LEAST_GROWTH, LEAST_GPU_GROWTH = 64 * 2 ^ 20, 192 * 2 ^ 20
 -- A heap under this size is collected in milliseconds, so it is not worth doing in steps.

@@ -28,7 +28,7 @@ end)
 function queue.new(gpu)
   local queues = objects.fields(gpu, "Device").queues
   local object = objects.adopt(errors.check(core.queue(gpu)), { device = gpu })
-  queues[object] = true
+  queues[objects.track(object)] = true
   interrupt.watch(gpu)
   return object
 end
@@ -60,7 +60,9 @@ function queue.finish_all(gpu)
   local fields = objects.fields(gpu, "Device")
   for each in next, fields.queues do
     local _, _, is_alive = core.inspect(each)
-    if is_alive then
+    if objects.is_dropped(each) then
+      core.queue_wait(each, math.huge) -- it has no reports, or they would have kept it
+    elseif is_alive then
       queue.settle(each)
     end
   end

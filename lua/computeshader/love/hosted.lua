@@ -3,6 +3,7 @@ local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local formats = require "computeshader.data.formats"
 local instance = require "computeshader.devices.instance"
+local objects = require "computeshader.base.objects"
 
 local hosted = {}
 
@@ -43,7 +44,7 @@ end
 ---@param method function one of its own that takes no argument
 ---@return fun()
 function hosted.guard(object, method)
-  local kind = object:type()
+  local kind = objects.track(object):type()
   return function()
     if not pcall(method, object) then
       errors.raise(
@@ -53,6 +54,14 @@ function hosted.guard(object, method)
       )
     end
   end
+end
+
+---Whether a wrapped object can be used, and will stay so while the caller holds it.
+---@param object any
+---@param method function one of its own that takes no argument
+---@return boolean
+function hosted.is_usable(object, method)
+  return not objects.is_dropped(object) and (pcall(method, object))
 end
 
 ---@param object any a Texture or an ImageData

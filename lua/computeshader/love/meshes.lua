@@ -23,7 +23,7 @@ local wrapped = hosted.weak_table()
 ---@param mesh any
 ---@param entry cs.WrappedMesh
 local function update_copy(mesh, entry)
-  if entry.is_stale and entry.window == sdl.window_id() and pcall(mesh.flush, mesh) then
+  if entry.is_stale and entry.window == sdl.window_id() and hosted.is_usable(mesh, mesh.flush) then
     local data = require("love.data").newByteData(entry.size)
     errors.check(core.download(hosted.opengl(), "buffer", entry.name, data:getPointer(), entry.size))
     entry.is_stale = false
@@ -123,7 +123,7 @@ end
 ---In the new context.
 function meshes.restore()
   for mesh, entry in pairs(wrapped) do
-    if pcall(mesh.flush, mesh) then
+    if hosted.is_usable(mesh, mesh.flush) then
       find_name(mesh, entry)
       hosted.rewrap(entry.wrappers, entry.name)
     end

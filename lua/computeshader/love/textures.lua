@@ -35,7 +35,7 @@ function textures.wrap(gpu, texture)
   hosted.format_of(texture)
   local picture = gpu:wrap_texture(name_of(texture))
   wrapped[texture] = wrapped[texture] or { size = picture.size, wrappers = hosted.weak_table() }
-  wrapped[texture].wrappers[picture] = true
+  wrapped[texture].wrappers[objects.track(picture)] = true
   return objects.adopt(picture, {
     before_use = function()
       check()
@@ -45,10 +45,10 @@ function textures.wrap(gpu, texture)
 end
 
 ---@param picture cs.Image
----@return fun()? put_back nil if its device works on copies
+---@return fun()? put_back nil if its device works on copies, or if it may not last until then
 local function keep_on_device(picture)
   local fields = objects.fields(picture, "Image")
-  if not fields.device.features.zero_copy then
+  if objects.is_dropped(picture) or not fields.device.features.zero_copy then
     return nil
   end
   local size = { fields.width, fields.height, fields.dimensions == 3 and fields.depth or nil }
@@ -86,7 +86,7 @@ end
 ---Before LÖVE replaces its context, which clears a Canvas and reloads an Image.
 function textures.save()
   for texture, entry in pairs(wrapped) do
-    entry.put_back = pcall(texture.getWidth, texture) and keep(texture, entry) or nil
+    entry.put_back = hosted.is_usable(texture, texture.getWidth) and keep(texture, entry) or nil
   end
 end
 
@@ -95,7 +95,7 @@ function textures.restore()
   for texture, entry in pairs(wrapped) do
     local put_back = entry.put_back
     entry.put_back = nil
-    if put_back and pcall(texture.getWidth, texture) then
+    if put_back and hosted.is_usable(texture, texture.getWidth) then
       local name = name_of(texture)
       hosted.rewrap(entry.wrappers, name)
       put_back(name)

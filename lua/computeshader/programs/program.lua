@@ -108,7 +108,7 @@ function Program:kernel(name)
     expect.choice(name, known, "kernel")
   end
   local object = kernel.new(self, name or names[1])
-  fields.kernels[object] = true
+  fields.kernels[objects.track(object)] = true
   return object
 end
 
@@ -140,7 +140,7 @@ local function rebuild(self, fields, made)
   built_fields(fresh)
   local replacements = {}
   for old in pairs(fields.kernels) do
-    if select(3, core.inspect(old)) then
+    if select(3, core.inspect(old)) and not objects.is_dropped(old) then
       replacements[old] = fresh:kernel(old ~= fields.only_kernel and old.name or nil)
       made[#made + 1] = replacements[old]
     end

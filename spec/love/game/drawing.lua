@@ -384,6 +384,40 @@ return {
     end,
   },
   {
+    "setMode is unharmed by finalizers that run in its midst",
+    function(gpu)
+      local kept, flush = graphics.newCanvas(2, 2), graphics.flushBatch
+      for chosen = 1, 4 do
+        local dropped = setmetatable({}, { __mode = "v" })
+        local function drop()
+          collectgarbage()
+          dropped.wrapper, dropped.canvas = compute.wrap(gpu, kept), graphics.newCanvas(2, 2)
+          paint(gpu, dropped.wrapper, chosen)
+          compute.wrap(gpu, dropped.canvas):release()
+        end
+        drop()
+        -- The collector finds them, and stops short of their finalizers.
+        while dropped.wrapper or dropped.canvas do
+          collectgarbage("step")
+        end
+        collectgarbage("stop")
+        local calls = 0
+        rawset(graphics, "flushBatch", function()
+          calls = calls + 1
+          if calls == chosen then
+            collectgarbage()
+          end
+          flush()
+        end)
+        local ok, problem = pcall(love.window.setMode, 64, 64, { vsync = 0 })
+        rawset(graphics, "flushBatch", flush)
+        collectgarbage("restart")
+        assert(ok, problem)
+        equal(kernels.painted(2, 2, chosen), drawn(2, 2, graphics.draw, kept))
+      end
+    end,
+  },
+  {
     "after setMode everything is as it was",
     function(gpu)
       local canvas, image, mesh =
