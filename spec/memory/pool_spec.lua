@@ -93,7 +93,7 @@ end)
 
 describe("readbacks that are released behind a slow kernel, on cl", function()
   it("hold the host back, and do not pile up #memory", function()
-    local output = support.run_lua([[
+    local code = [[
       local gpu = require("computeshader").open("cl")
       local churn = gpu:program(dofile("spec/support/kernels.lua").churn)
       local state, large = gpu:buffer("uint", 1), gpu:buffer("uint8", 2 ^ 20)
@@ -111,7 +111,9 @@ describe("readbacks that are released behind a slow kernel, on cl", function()
         large:read_async():release()
         most = math.max(most, mebibytes() - start)
       end
-      print(most)]])
+      print(most)]]
+    -- Otherwise glibc keeps freed blocks of this size, and the holes between them would count.
+    local output = support.run_lua(code, "MALLOC_MMAP_THRESHOLD_=524288")
     assert.is_true((tonumber(output) or math.huge) < 400, output)
   end)
 end)
