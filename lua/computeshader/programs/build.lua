@@ -60,7 +60,8 @@ end
 ---@return cs.Program
 local function ask_driver(gpu, input)
   objects.pace_collector(gpu, PROGRAM_BYTES)
-  return (check_build(gpu, input, core.program(gpu, input.code, input.flags, input.kind, input.is_async)))
+  local is_async = input.is_async and not gpu.name:find("^Oclgrind") -- which is not safe for threads
+  return (check_build(gpu, input, core.program(gpu, input.code, input.flags, input.kind, is_async)))
 end
 
 ---@param gpu cs.Device
