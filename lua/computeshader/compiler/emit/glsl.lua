@@ -149,8 +149,13 @@ function forms.texel(w, node)
   return ("textureLod(%s, %s / %s, 0.0f)"):format(texture, text(w, node[2], expressions.PREFIX), scale)
 end
 
+---An array of floats can be declared as their bits, but a float in a vector or a struct cannot.
+function glsl.can_exchange(target, data_type, is_part)
+  return types.is_integer(data_type) or data_type == types.float and (not is_part or target.float_atomics)
+end
+
 function forms.atomic(w, node)
-  local resource, data_type, place = node[1].resource, node[1].type.element, statements.atomic_place(node)
+  local resource, data_type, place = node[1].resource, node[1].type.element, ir.atomic_place(node)
   if node.action == "store" then
     return statements.list(w, { ir.assign(place, node[3]) })
   elseif place[1] ~= node[1] then

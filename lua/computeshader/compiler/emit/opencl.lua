@@ -12,7 +12,6 @@ local text, PREFIX = expressions.text, expressions.PREFIX
 local opencl = {
   title = "OpenCL C",
   has_narrow_types = true,
-  exchanges_any_word = true,
   can_view_shared = true,
   has_relative_shuffles = true,
   overflow_is_undefined = true,
@@ -167,18 +166,20 @@ function forms.wide(w, node)
   return ("((%s%s*)%s)[%s]"):format(space(resource), w:type(node.type), w.name_of[resource], text(w, node[2]))
 end
 
+---@return string name of a helper for one type in one kind of memory
+local function typed_helper(w, template, verb, kind, data_type)
+  local name = ("cs_%s_%s_%s"):format(verb, kind, w:type(data_type))
+  w:helper(name, (template:gsub("%$(%u)", { T = w:type(data_type), N = name, S = SPACES[kind] })))
+  return name
+end
+
 local GUARDED_READ = "$T $N(bool ok, $Sconst $T* place) {\n  return ok ? *place : 0;\n}"
 local GUARDED_WRITE = "void $N(bool ok, $S$T* place, $T value) {\n  if (ok) *place = value;\n}"
 
 function forms.guarded(w, node)
-  local operands, data_type = expressions.operands(w, node), w:type(node[2].type)
-  local kind = node[2][1].resource.kind
-  local name = ("cs_%s_%s_%s"):format(node[3] and "write" or "read", kind, data_type)
-  local template = node[3] and GUARDED_WRITE or GUARDED_READ
-  w:helper(
-    name,
-    opencl.never_inlined .. template:gsub("%$(%u)", { T = data_type, N = name, S = SPACES[kind] })
-  )
+  local operands, kind = expressions.operands(w, node), node[2][1].resource.kind
+  local template = opencl.never_inlined .. (node[3] and GUARDED_WRITE or GUARDED_READ)
+  local name = typed_helper(w, template, node[3] and "write" or "read", kind, node[2].type)
   operands[2] = "&" .. operands[2]
   return name .. "(" .. table.concat(operands, ", ") .. ")"
 end
@@ -232,11 +233,31 @@ local function load_or_store(w, node, element)
   end
 end
 
+local EXCHANGE_IN_WORD = [[
+// Atomics work on whole words, and a buffer is padded to one.
+$T $N(volatile $S$T* place, $T value) {
+  uint offset = (uint)((size_t)place & 3);
+  volatile $Suint* word = (volatile $Suint*)((volatile $Suchar*)place - offset);
+  uint mask = ((1u << (8 * sizeof value)) - 1u) << (8 * offset), expected, seen = atomic_or(word, 0u);
+  do {
+    expected = seen;
+    seen = atomic_cmpxchg(word, expected, (expected & ~mask) | (((uint)value << (8 * offset)) & mask));
+  } while (seen != expected);
+  return ($T)(seen >> (8 * offset));
+}]]
+
+function opencl.can_exchange()
+  return true
+end
+
 function forms.atomic(w, node)
-  local resource, action, place = node[1].resource, node.action, statements.atomic_place(node)
+  local resource, action, place = node[1].resource, node.action, ir.atomic_place(node)
   local element = (place.op == "index" and expressions.element or expressions.place)(w, place)
   if action == "load" or action == "store" then
     return load_or_store(w, node, element)
+  elseif SCALARS[place.type.name] then
+    local name = typed_helper(w, EXCHANGE_IN_WORD, "exchange", resource.kind, place.type)
+    return w:line(("%s = %s(&%s, %s);"):format(text(w, node.result), name, element, text(w, node[3])))
   elseif place.type ~= types.float then
     return statements.atomic(w, node, element, false)
   elseif action == "add" and w.target.ptx and resource.kind == "buffer" then

@@ -229,16 +229,6 @@ local function retry(w, node, word)
   w:close(mark)
 end
 
----@param node cs.Node an atomic
----@return cs.Node place of the number that it works on
-function emit.atomic_place(node)
-  local place = ir.element(node[1], node[2])
-  for _, step in ipairs(node.path or {}) do
-    place = { op = step.op, type = step.type, name = step.name, place, step[2] }
-  end
-  return place
-end
-
 ---Writes an atomic that reads, changes and writes an element.
 ---@param w cs.Writer
 ---@param node cs.Node

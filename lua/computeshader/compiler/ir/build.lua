@@ -273,6 +273,16 @@ function ir.element(node, index)
   return { op = "index", type = node.type.element, guard = node.guard, node, index }
 end
 
+---@param node cs.Node an atomic
+---@return cs.Node place of the number that it works on
+function ir.atomic_place(node)
+  local place = ir.element(node[1], node[2])
+  for _, step in ipairs(node.path or {}) do
+    place = { op = step.op, type = step.type, name = step.name, place, step[2] }
+  end
+  return place
+end
+
 ---@param condition cs.Node
 ---@param a cs.Node
 ---@param b cs.Node

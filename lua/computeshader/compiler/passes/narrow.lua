@@ -1,5 +1,6 @@
 -- GLSL has no 8-bit or 16-bit numbers. There a variable of such a type is an int or a float that is kept in the
 -- type's range, and a buffer that holds any is an array of words, which are taken apart and put together here.
+-- So is a buffer in which an atomic must reach some other number that GLSL's atomics do not take.
 local data_types = require "computeshader.data.types"
 local ir = require "computeshader.compiler.ir.build"
 local layouts = require "computeshader.data.layouts"
@@ -222,6 +223,29 @@ local function store(place, address, value)
   return block
 end
 
+---Only the watch for races exchanges a number of such a buffer.
+local function exchange(node, lower)
+  local place, block, label = ir.atomic_place(node), { op = "block" }, {}
+  local address, words = address_of(place, lower), words_of(node[1].resource)
+  local index, shift = locate(address, address.offset)
+  index, shift = trees.pin(block, "word", index), trees.pin(block, "shift", shift)
+  local bits = trees.pin(block, "bits", apply("<<", pack_number(lower(node[3])), shift))
+  local old = ir.variable({ name = "old", type = uint })
+  block[#block + 1] = { op = "declare", variable = old.variable }
+  if address.layout.size == 4 then
+    block[#block + 1] = { op = "atomic", action = "exchange", result = old, words, index, bits }
+  else
+    local body, mask = { op = "block" }, apply("<<", word(2 ^ (8 * address.layout.size) - 1), shift)
+    local expected = trees.pin(body, "expected", old)
+    local wanted = apply("|", apply("&", expected, { op = "unary", symbol = "~", type = uint, mask }), bits)
+    body[#body + 1] =
+      { op = "atomic", action = "compare_exchange", result = old, words, index, expected, wanted }
+    body[#body + 1] = ir.when(ir.binary("==", bool, old, expected), { op = "exit", label = label })
+    nodes.append(block, { ir.assign(old, ir.element(words, index)), { op = "loop", label = label, body } })
+  end
+  return nodes.append(block, { ir.assign(node.result, unpack_number(old, shift, place.type)) })
+end
+
 local function load_natively(place, index)
   local element = ir.element(words_of(place[1].resource), index)
   return place.type.name == "half" and intrinsic("unpack_half", place.type, cast(element, uint))
@@ -243,6 +267,12 @@ local function choose_storage(unit)
         unit.target.narrow_storage and NATIVE[resource.type.element.name] or uint, true
     end
   end
+  nodes.each_statement(unit.body, function(node)
+    local number = node.path and ir.atomic_place(node).type
+    if number and not unit.language.can_exchange(unit.target, number, node.path[1] ~= nil) then
+      node[1].resource.stored_as, has_narrow = uint, true
+    end
+  end)
   if has_narrow then
     nodes.each(unit.body, function(node)
       if node.op == "wide" and node[1].resource.stored_as then
@@ -259,6 +289,9 @@ return function(unit)
     return
   end
   local function lower(node)
+    if node.op == "atomic" and node[1].resource.stored_as then
+      return exchange(node, lower)
+    end
     local place = node.op == "assign" and node[1] or node
     local resource = place[1] and ir.root(place).resource
     local stored_as = resource and resource.stored_as

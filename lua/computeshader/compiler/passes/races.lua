@@ -1,9 +1,10 @@
 -- Prepares the search for races that programs/lua_races.lua makes before a run. Where data decides which
--- items update one place, that search cannot tell, so the update itself looks whether another came between.
+-- items meet at one place, that search cannot tell, so this chooses the stores for the device to watch.
+local add_watches = require "computeshader.compiler.races.watches"
 local effects = require "computeshader.compiler.races.effects"
+local find_decisions = require "computeshader.compiler.races.decisions"
 local find_updates = require "computeshader.compiler.races.updates"
 local ir = require "computeshader.compiler.ir.build"
-local nodes = require "computeshader.compiler.ir.nodes"
 local types = require "computeshader.compiler.ir.types"
 local variation = require "computeshader.compiler.races.variation"
 local work_item = require "computeshader.compiler.ir.work_item"
@@ -20,9 +21,6 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---@field updates_image? boolean it reads an image that it writes
 ---@field may_race_alone? boolean even if no two of its buffers overlap, and the run has one axis
 
-local LOST_UPDATE = "several items update index %%s of '%s' at once, so updates are lost; "
-  .. "use atomic_add, or another atomic"
-
 local function is_memory(resource)
   return resource and not resource.is_ours and (resource.kind == "buffer" or resource.kind == "shared")
 end
@@ -30,8 +28,15 @@ end
 ---@return cs.RaceFacts facts
 ---@return table<cs.Resource, true> updated those that are both read and written
 local function survey(unit)
-  local facts =
-    { body = unit.body, geometry = unit.geometry, read = {}, written = {}, inputs = {}, marked = {} }
+  local facts = {
+    body = unit.body,
+    geometry = unit.geometry,
+    read = {},
+    written = {},
+    inputs = {},
+    marked = {},
+    updates = {},
+  }
   local has_other_index, marks, images = {}, {}, {}
   local function note(list, resource)
     list[#list + 1], list[resource] = not list[resource] and resource or nil, true
@@ -57,7 +62,7 @@ local function survey(unit)
     end
     local target = node.op == "assign" and ir.root(node[1]).resource
     if target then
-      local mark = node[2].constant
+      local mark = effects.constant_stored(node)
       facts.marked[target] = mark ~= nil
         and (facts.marked[target] == nil or facts.marked[target] and marks[target] == mark)
       marks[target] = mark
@@ -76,115 +81,22 @@ local function survey(unit)
   return facts, updated
 end
 
----@return table[]? path the fields that lead from an element to the place; nil if an atomic cannot reach its numbers
-local function path_to(unit, place)
-  local element, path = effects.element(place), {}
-  local inner = place.op == "swizzle" and place[1] or place
-  while inner.op == "field" do
-    table.insert(path, 1, { op = "field", type = inner.type, name = inner.name })
-    inner = inner[1]
-  end
-  local is_reached = inner == element and element.op == "index" and types.is_numeric(place.type)
-  if not is_reached or place == element and not place.type.count then
-    return is_reached and path or nil
-  end
-  local can_exchange = types.scalar(place.type) ~= types.float
-    or unit.language.exchanges_any_word
-    or unit.target.float_atomics
-  return can_exchange and types.widened_throughout(element.type) == element.type and path or nil
-end
-
 ---@param unit cs.Translation
----@param store cs.Node
----@param update cs.Update
-local function needs_watching(unit, store, update)
-  return update.load.statement
-    and not update.is_harmless
-    and (update.index == variation.SCATTERED or update.index < variation.SCATTERED and update.is_scattered)
-    and path_to(unit, store[1])
-end
-
----The store becomes an exchange for each of its numbers, which shows what the place held at that moment.
-local function watched_store(unit, store, update, seen)
-  local place, value = store[1], ir.variable({ name = "updated", type = store[1].type })
-  local element, guard = effects.element(place), update.load.value[1]
-  local site = {
-    place = element.place or guard.site and guard.site.place or unit.place,
-    format = LOST_UPDATE:format(element[1].resource.name),
-    types = { types.int },
-  }
-  local block, is_safe = { op = "block", { op = "declare", variable = value.variable, store[2] } }, nil
-  for i = 1, types.width(place.type) do
-    local new, path = ir.component(value, i), path_to(unit, place) --[[@as table]]
-    local found = ir.variable({ name = "found", type = new.type })
-    local function is(other)
-      return ir.binary("==", types.bool, ir.bits(found), ir.bits(other))
-    end
-    if place.positions or place.type.count then
-      path[#path + 1] =
-        { op = "index", type = new.type, [2] = ir.literal((place.positions and place.positions[i] or i) - 1) }
-    end
-    block[#block + 1] = { op = "declare", variable = found.variable }
-    block[#block + 1] = {
-      op = "atomic",
-      action = "exchange",
-      result = found,
-      path = path,
-      place = site.place,
-      element[1],
-      element[2],
-      new,
-    }
-    local is_unchanged = is(ir.component(seen, i))
-    is_safe = ir.both(
-      is_safe,
-      update.is_monotone and ir.binary("||", types.bool, is_unchanged, is(new)) or is_unchanged
-    )
-  end
-  block[#block + 1] =
-    { op = "evaluate", { op = "check", type = types.bool, site = site, is_safe, ir.bits(element[2]) } }
-  return block
-end
-
-local function replaced(node, old, new)
-  return node == old and new or nodes.map(node, replaced, old, new)
-end
-
 ---@param updates table<cs.Node, cs.Update>
-local function with_watches(unit, updates)
-  local body, seen, loads_in = { op = "block" }, {}, {}
-  nodes.each(unit.body, function(node)
-    local load = updates[node] and needs_watching(unit, node, updates[node]) and updates[node].load
-    if load and not seen[load.value] then
-      seen[load.value] = ir.variable({ name = "seen", type = load.value.type })
-      body[#body + 1] = { op = "declare", variable = seen[load.value].variable }
-      loads_in[load.statement] = loads_in[load.statement] or {}
-      table.insert(loads_in[load.statement], load.value)
-    end
-  end)
-  local function lower_block(block)
-    local result = { op = "block" }
-    for _, statement in ipairs(block) do
-      local update, lowered = updates[statement], statement
-      for _, value in ipairs(loads_in[statement] or {}) do
-        result[#result + 1], lowered = ir.assign(seen[value], value), nodes.copy(lowered)
-        local operand = statement.op == "assign" and 2 or 1
-        lowered[operand] = replaced(lowered[operand], value, seen[value])
-      end
-      if update and needs_watching(unit, statement, update) then
-        lowered = watched_store(unit, lowered, update, seen[update.load.value])
-      elseif lowered.op == "block" then
-        lowered = lower_block(lowered)
-      else
-        lowered = nodes.map(lowered, function(operand)
-          return operand.op == "block" and lower_block(operand) or operand
-        end)
-      end
-      result[#result + 1] = lowered
-    end
-    return result
+---@return cs.Node body
+local function with_watches(unit, updates, updated)
+  local watches, varies = {}, variation.find(unit.body, "trust no data")
+  for store, kind in pairs(find_decisions(unit.body, updated, varies)) do
+    watches[store] = not updates[store] and { kind = kind } or nil
   end
-  return body[1] and nodes.append(body, lower_block(unit.body)) or unit.body
+  for store, update in pairs(updates) do
+    local is_scattered = variation.of(varies, effects.element(store[1])[2]) == variation.SCATTERED
+      or update.index < variation.SCATTERED and update.is_scattered
+    if is_scattered and not update.is_harmless then
+      watches[store] = { kind = "update", load = update.load, may_repeat = update.is_monotone }
+    end
+  end
+  return next(watches) and add_watches(unit, watches, varies) or unit.body
 end
 
 ---@param unit cs.Translation
@@ -195,5 +107,5 @@ return function(unit)
   local facts, updated = survey(unit)
   facts.updates = (facts.works_in_place or facts.updates_image) and find_updates(unit.body, updated) or {}
   unit.races = facts.read[1] and facts.written[1] and facts or nil
-  unit.body = next(facts.updates) and with_watches(unit, facts.updates) or unit.body
+  unit.body = facts.may_race_alone and with_watches(unit, facts.updates, updated) or unit.body
 end

@@ -52,4 +52,11 @@ function effects.element(place)
   return place
 end
 
+---@param store cs.Node
+---@return any constant that it stores, if it stores one
+function effects.constant_stored(store)
+  local value = store[2]
+  return (value.op == "convert" and value[1] or value).constant
+end
+
 return effects

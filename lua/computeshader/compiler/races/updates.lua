@@ -8,15 +8,11 @@ local types = require "computeshader.compiler.ir.types"
 local variation = require "computeshader.compiler.races.variation"
 
 ---@class cs.Update
----@field load cs.Load
+---@field load cs.Node the place as it is read
 ---@field is_monotone boolean it only moves the place one way, as `max` does, so repeating it changes nothing
 ---@field is_harmless boolean it is monotone, and all items do the same
 ---@field index integer how its index varies
 ---@field is_scattered boolean data decides which items reach it
-
----@class cs.Load
----@field value cs.Node the read, with its bounds check
----@field statement? cs.Node that always evaluates it
 
 local ACCUMULATES = set_of "+ - * / ^ divide fma"
 local MONOTONE = set_of "| & min max lesser greater"
@@ -80,28 +76,26 @@ local function changed(flows, how)
   return list
 end
 
----@param statement? cs.Node that always evaluates the node
----@return { place: integer, load: cs.Load, how?: string }[] flows the reads that the value comes from
-local function flows_of(state, node, statement)
+---@return { place: integer, load: cs.Node, how?: string }[] flows the reads that the value comes from
+local function flows_of(state, node)
   local place = node.op == "select" and node[1].op == "check" and node[2] or node
   local resource = place[1] and ir.root(place).resource
   if node.variable then
     return state.flows[node.variable] or NONE
   elseif resource and state.stored[resource] then
-    return { { place = number(state, place), load = { value = node, statement = statement } } }
+    return { { place = number(state, place), load = place } }
   elseif node.op == "texel" then
-    return { { place = pixel_number(state, node), load = { value = node } } }
+    return { { place = pixel_number(state, node), load = node } }
   elseif node.op == "swizzle" then
     -- Pixels, and vectors of integers, are worked on by their components.
-    local flows = flows_of(state, node[1], statement)
-    return flows[1] and (types.is_integer(node.type) or flows[1].load.value.op == "texel") and flows or NONE
+    local flows = flows_of(state, node[1])
+    return flows[1] and (types.is_integer(node.type) or flows[1].load.op == "texel") and flows or NONE
   elseif node.op == "check" or node.op == "field" or node.op == "index" then
     return NONE
   end
   local flows, operation = NONE, node.symbol or node.name
-  local is_lazy = node.op == "select" or operation == "&&" or operation == "||"
   for i = #node, 1, -1 do
-    flows = joined(flows, flows_of(state, node[i], (i == 1 or not is_lazy) and statement or nil))
+    flows = joined(flows, flows_of(state, node[i]))
   end
   return ACCUMULATES[operation] and changed(flows, "accumulated")
     or (MONOTONE[operation] or ORDERS[operation]) and changed(flows, "ordered")
@@ -120,7 +114,7 @@ end
 
 local function note_store(state, node, tested)
   local place = number(state, node[1])
-  for _, flows in ipairs({ flows_of(state, node[2], node), tested }) do
+  for _, flows in ipairs({ flows_of(state, node[2]), tested }) do
     for _, flow in ipairs(flows) do
       if flow.place == place and flow.how and (flows ~= tested or flow.how == "ordered") then
         local is_monotone = flow.how == "ordered"
@@ -142,7 +136,7 @@ local function refuse_pixel_update(state, texel)
   local place = pixel_number(state, texel)
   for _, flow in ipairs(flows_of(state, texel[3])) do
     if flow.place == place and flow.how then
-      state.by_data = state.by_data or variation.find(state.body, true)
+      state.by_data = state.by_data or variation.find(state.body, "trust floats")
       if variation.of(state.by_data, texel[2]) == variation.SCATTERED then
         problem.throw(texel.place, PIXEL_UPDATE, texel[1].resource.name)
       end
@@ -171,11 +165,11 @@ local function walk(state, node, tested)
     end
   elseif op == "declare" and node[1] and not node.needs or root.variable and root == node[1] then
     local variable, value = node.variable or root.variable, node[#node]
-    state.numbers[variable], state.flows[variable] = number(state, value), flows_of(state, value, node)
+    state.numbers[variable], state.flows[variable] = number(state, value), flows_of(state, value)
   elseif op == "if" then
     local was_scattered = state.is_scattered
     state.is_scattered = was_scattered or variation.is_scattered(state.variation, node[1])
-    tested = joined(flows_of(state, node[1], node), tested)
+    tested = joined(flows_of(state, node[1]), tested)
     for branch = 2, 3 do
       walk(state, node[branch], tested)
       forget(state, node[branch])

@@ -25,13 +25,13 @@ function variation.of(found, node)
   if node.variable then
     return found[node.variable] or SAME
   elseif node.resource then
-    return node.resource.id_axis and BY_ID or node.resource.level == nodes.ITEM and SCATTERED or SAME
+    return node.resource.id_axis and found.by_id or node.resource.level == nodes.ITEM and SCATTERED or SAME
   elseif node.op == "id" then
-    return node.name == "local_id" and BY_ID or node.name == "group_id" and BY_GROUP or SAME
+    return node.name == "local_id" and found.by_id or node.name == "group_id" and BY_GROUP or SAME
   elseif node.op == "select" and node[1].op == "check" then
     return variation.of(found, node[2])
   end
-  local kind = node.op == "intrinsic" and #node == 0 and BY_ID or SAME
+  local kind = node.op == "intrinsic" and #node == 0 and found.by_id or SAME
   for i = 1, #node do
     kind = max(kind, variation.of(found, node[i]))
   end
@@ -56,10 +56,12 @@ function variation.is_scattered(found, condition)
 end
 
 ---@param body cs.Node
----@param trusts_floats? boolean floats that come from the id alone are as good as the id
+---@param view? "trust floats"|"trust no data" with the first, floats that come from the id alone are as good as the
+---id. With the second, an id counts only as BY_GROUP, so that a value which data has any part in is SCATTERED.
 ---@return table<any, any> found the variation of each variable
-function variation.find(body, trusts_floats)
-  local found, has_changed = { trusts_floats = trusts_floats }, true
+function variation.find(body, view)
+  local by_id = view == "trust no data" and BY_GROUP or BY_ID
+  local found, has_changed = { trusts_floats = view == "trust floats", by_id = by_id }, true
   local function raise(variable, kind)
     if variable and kind > (found[variable] or SAME) then
       found[variable], has_changed = kind, true
@@ -72,11 +74,11 @@ function variation.find(body, trusts_floats)
       raise(ir.root(node[1]).variable, max(control, variation.of(found, node[2])))
     elseif node.result then
       -- An atomic usually hands each item a place of its own.
-      raise(node.result.variable, node.action == "add" and BY_ID or SCATTERED)
+      raise(node.result.variable, node.action == "add" and by_id or SCATTERED)
     elseif node.op == "for" then
       -- So does a loop that starts where the item's data says, as over a row of a sparse matrix.
       local first = variation.of(found, node[1])
-      raise(node.variable, first == SCATTERED and BY_ID or first)
+      raise(node.variable, first == SCATTERED and max(by_id, SCATTERED) or first)
       walk(node[4], control)
     elseif node.op == "if" then
       control = max(control, node[1].op == "check" and SAME or variation.of(found, node[1]))
