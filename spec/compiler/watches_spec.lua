@@ -171,6 +171,19 @@ support.on_each_backend("Races that the data brings about", function(gpu)
     end)
   end)
 
+  it("name the line at which an item takes a grid's cell", function()
+    local take = gpu:kernel(
+      { "uint8[,]", "int[]", "int[]" },
+      [[function(cells, places, won) local i = global_id(0) local x, y = places[i] % 64, places[i] // 64
+      if (cells:get(x, y) or 1) == 0 then cells:set(x, y, 1) won[i] = 1 end end]]
+    )
+    raises_or_gives("read index", SIZE / 32, function()
+      local won = gpu:buffer("int", SIZE)
+      take:run(SIZE, { gpu:grid("uint8", { 64, 32 }), places(32), won })
+      return count(won)
+    end)
+  end)
+
   it("are not found where either item may win, or where an item meets only its own writes", function()
     local own_cell = "p = won[i] if cells[p] == 0 then cells[p] = 5 cells[p] = 6 end "
       .. "for k = 1, 3 do if cells[p] > 0 then cells[p] = cells[p] % 7 + k end end won[i] = 1"

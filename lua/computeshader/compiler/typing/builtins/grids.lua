@@ -47,7 +47,7 @@ function methods.set(c, surface, arguments, name)
     c:fail("%s has %d axes, and set takes one value after them", surface.node, #location.at)
   end
   local place = element_at(surface, location.at)
-  place.guard = location.guard
+  place.guard, place.place = location.guard, c:place()
   assignments.store_in_memory(c, place, arguments[#arguments])
 end
 
