@@ -143,7 +143,7 @@ local function survey(state, statement, turns)
   end
 end
 
-local function add_note(state, array, load)
+local function add_note(state, load)
   local function variable(name, value)
     local node = ir.variable({ name = name, type = uint })
     state.body[#state.body + 1] = { op = "declare", variable = node.variable, value }
@@ -155,25 +155,27 @@ local function add_note(state, array, load)
   do
     note.seen[number.key] = note.seen[number.key] or variable("seen", ir.literal(0, uint))
   end
-  array.notes[#array.notes + 1], state.notes[load] = note, nodes.append(state.notes[load] or {}, { note })
+  state.notes[load] = nodes.append(state.notes[load] or {}, { note })
+  return note
 end
 
+---An update's own read needs no place in `array.notes`, since no store or barrier comes between the two.
 local function add_notes(state, array)
-  local is_scattered, noted, noted_in_turns = {}, 0, 0
+  local scattered, noted, noted_in_turns = {}, 0, 0
   for _, load in ipairs(array.wants_all and array.store_count <= MOST_STORES and array.loads or {}) do
     if variation.of(state.variation, effects.element(load)[2]) == variation.SCATTERED then
-      is_scattered[load] = true
-      noted, noted_in_turns =
-        noted + array.sizes[load], noted_in_turns + array.sizes[load] * array.turns[load]
+      scattered[#scattered + 1], noted = load, noted + array.sizes[load]
+      noted_in_turns = noted_in_turns + array.sizes[load] * array.turns[load]
     end
   end
-  array.keeps_all = next(is_scattered) and noted <= MOST_NOTED
+  for _, load in ipairs(noted <= MOST_NOTED and scattered or {}) do
+    for _ = 1, noted_in_turns <= MOST_NOTED and array.turns[load] or 1 do
+      array.notes[#array.notes + 1] = add_note(state, load)
+    end
+  end
   for _, load in ipairs(array.loads) do
-    local count = is_scattered[load]
-      and array.keeps_all
-      and (noted_in_turns <= MOST_NOTED and array.turns[load] or 1)
-    for _ = 1, count or array.wanted[load] and 1 or 0 do
-      add_note(state, array, load)
+    if array.wanted[load] and not state.notes[load] then
+      add_note(state, load)
     end
   end
 end
@@ -219,7 +221,7 @@ local function exchanges(state, watch, element, numbers, index)
     format = MESSAGES[watch.kind]:format(element[1].resource.name),
     types = { types.int },
   }
-  local notes, found = watch.load and state.notes[watch.load] or array.keeps_all and array.notes or {}, {}
+  local notes, found = watch.load and state.notes[watch.load] or array.notes, {}
   -- Atomics are slow, and most of a struct is usually stored as it was read, so those numbers are left out.
   local may_skip = numbers[2] and not has_twin(state.unit, element[1].resource)
   for i, number in ipairs(numbers) do
@@ -291,7 +293,7 @@ end
 local function lower(state, node)
   if node.op ~= "block" then
     local array = node.op == "assign" and state.arrays[ir.root(node[1]).resource]
-    return array and array.notes[1] and lower_store(state, node, array)
+    return array and (array.notes[1] or state.watches[node]) and lower_store(state, node, array)
       or nodes.map(node, function(operand)
         return operand.op == "block" and lower(state, operand) or operand
       end)
