@@ -100,11 +100,15 @@ function noise.curl(...)
   local function slope(potential)
     return scale * fields.sample(fields.simplex, point, options, potential, true).gradient
   end
-  local a = slope(key)
   if #point == 2 then
+    local a = slope(key)
     return lang.vec2(a.y, -a.x)
   end
-  local b, c = slope(hash(key, -1)), slope(hash(key, -2))
+  -- A loop keeps one copy of the noise in a kernel. Three would be too long for a CPU to run as vectors.
+  local a, b, c = lang.vec3(0), lang.vec3(0), lang.vec3(0)
+  for axis = 0, 2 do
+    a, b, c = b, c, slope(axis == 0 and key or hash(key, -axis))
+  end
   return lang.vec3(c.y - b.z, a.z - c.x, b.x - a.y)
 end
 
