@@ -26,7 +26,7 @@ end
 
 ---@param name string with %.0f for the length
 local function time(name, length, work, prepare)
-  measure.time(name:format(length), work, finishing(prepare))
+  return measure.time(name:format(length), work, finishing(prepare))
 end
 
 ---Asserts `holds(i, ...)` for every `i` below `count`, on the device.
@@ -130,7 +130,7 @@ local function sorts(length)
       algorithms.sort(sorted)
     end)
   end
-  time(
+  local spread = time(
     "sort of %.0f uint keys",
     length,
     finishing(function()
@@ -140,6 +140,7 @@ local function sorts(length)
       sorted:copy(original)
     end
   )
+  measure.report(("slowest sort of %.0f uint keys, over the median"):format(length), spread, "x")
   time(
     "sort of %.0f uint keys with values",
     length,

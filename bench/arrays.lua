@@ -1,4 +1,4 @@
--- map, histograms, Fourier transforms and neighbour search, each timed from the call until its result is there.
+-- map, histograms, appends, Fourier transforms and neighbour search, each timed until its result is there.
 -- Usage: arrays.lua cl|gl
 local algorithms = require "computeshader.algorithms"
 local cs = require "computeshader"
@@ -51,6 +51,23 @@ local function histograms(length)
   assert(values:get(index) == algorithms.max(values))
 end
 
+local function append_low(list, count, values)
+  local value = values[lang.global_id(0)]
+  if value < 0.5 then
+    lang.append(list, count, value)
+  end
+end
+
+local function appends(length)
+  local values, list, count = floats(length, 4), gpu:buffer("float", length), gpu:buffer("int", 1)
+  local kernel = gpu:kernel({ "float[]", "int[]", "float[]" }, append_low)
+  time(("append of half of %.0f floats"):format(length), function()
+    count:fill(0)
+    kernel:run(length, { list, count, values })
+  end)
+  assert(count:get(0) == #algorithms.compact(values, "function(x) return x < 0.5 end"))
+end
+
 local function random_point()
   return lang.vec2(math.random(), math.random())
 end
@@ -90,6 +107,7 @@ for _, length in ipairs({ 1000, 1000003, on_gpu and 2 ^ 26 or 2 ^ 22 }) do
 end
 for _, length in ipairs({ 1000, 1000003, on_gpu and 2 ^ 24 or 2 ^ 22 }) do
   histograms(length)
+  appends(length)
 end
 transforms(1024)
 transforms(2 ^ 20)

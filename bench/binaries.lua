@@ -1,7 +1,9 @@
--- A cold build against loading a binary. Usage: binaries.lua cl|gl
+-- A cold build against loading a binary, and against a build in the background. Usage: binaries.lua cl|gl
 -- Each round is a process of its own with empty driver caches, which is what a user's first start is like.
 local cs = require "computeshader"
+local lang = require "computeshader.lang"
 local measure = require "bench.measure"
+local noise = require "computeshader.noise"
 
 local backend, way, path = arg[1], arg[2], arg[3]
 local ROUNDS = 3
@@ -33,7 +35,31 @@ local SOURCE = {
     .. "void main() { map[gl_GlobalInvocationID.x] = height(int(gl_GlobalInvocationID.x)); }",
 }
 
-if way then
+local function terrain(heights)
+  local x, y = lang.global_id()
+  heights:set(x, y, noise.simplex(x, y, { frequency = 1 / 64, octaves = 8 }))
+end
+
+if way == "background" then
+  -- What a game feels is the longest that any one call takes.
+  local gpu = cs.open(backend)
+  local heights, longest = gpu:grid("float", { 64, 64 }), 0
+  local function timed(call, ...)
+    local start = measure.now()
+    local result = call(...)
+    longest = math.max(longest, measure.now() - start)
+    return result
+  end
+  local start = measure.now()
+  local kernel = timed(gpu.kernel, gpu, { "float[,]" }, terrain, { async = true })
+  repeat
+    timed(gpu.poll, gpu)
+  until timed(kernel.ready, kernel, heights, { heights })
+  timed(kernel.run, kernel, heights, { heights })
+  gpu:finish()
+  print(longest, measure.now() - start)
+  return
+elseif way then
   local gpu = cs.open(backend)
   local map = gpu:buffer("float", 64)
   local start = measure.now()
@@ -57,7 +83,7 @@ local COMMAND = 'cache=$(mktemp -d); XDG_CACHE_HOME="$cache" POCL_CACHE_DIR="$ca
 
 local medians = {}
 path = os.tmpname()
-for _, each in ipairs({ "build", "load" }) do
+for _, each in ipairs({ "build", "load", "background" }) do
   local times = { {}, {} }
   for round = 1, ROUNDS do
     local pipe = assert(io.popen(COMMAND:format(arg[-1], arg[0], backend, each, path)))
@@ -75,3 +101,5 @@ for i, goal in ipairs({ "to a Kernel", "to the first result" }) do
   measure.report("binary, " .. goal, medians.load[i] * 1e3, "ms")
   measure.report("speed-up, " .. goal, medians.build[i] / medians.load[i], "x")
 end
+measure.report("Lua kernel with async, the longest call", medians.background[1] * 1e3, "ms")
+measure.report("Lua kernel with async, to the first result", medians.background[2] * 1e3, "ms")

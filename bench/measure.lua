@@ -17,6 +17,7 @@ local MIN_ROUNDS, MAX_ROUNDS = 3, 101
 ---@param work function
 ---@param prepare? function runs before each round, untimed
 ---@return number seconds
+---@return number slowest of the rounds
 function measure.median(work, prepare)
   local function round()
     if prepare then
@@ -32,7 +33,8 @@ function measure.median(work, prepare)
   while #times < MIN_ROUNDS or #times < MAX_ROUNDS and now() < deadline do
     times[#times + 1] = round()
   end
-  return measure.middle(times)
+  local middle = measure.middle(times)
+  return middle, times[#times]
 end
 
 ---@param job string
@@ -47,8 +49,11 @@ end
 ---@param job string
 ---@param work function
 ---@param prepare? function
+---@return number spread the slowest round's time as a multiple of the median
 function measure.time(job, work, prepare)
-  measure.report(job, measure.median(work, prepare) * 1e3, "ms")
+  local middle, slowest = measure.median(work, prepare)
+  measure.report(job, middle * 1e3, "ms")
+  return slowest / middle
 end
 
 ---@param field "VmRSS"|"VmHWM" the process's memory now, or at its peak

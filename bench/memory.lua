@@ -58,6 +58,16 @@ local function between_kernels()
     count:run(16384, arguments)
     cells:read_async({ count = 1 }):totable()
   end)
+  time("a run, then on_complete of a readback of one int", function()
+    local result
+    count:run(16384, arguments)
+    cells:read_async({ count = 1 }):on_complete(function(readback)
+      result = readback:totable()
+    end)
+    repeat
+      gpu:poll()
+    until result
+  end)
   time_finished("set(0) of 64 MiB, then a run", function()
     cells:set(0, 1)
     count:run(16384, arguments)

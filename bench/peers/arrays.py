@@ -43,6 +43,7 @@ if peer != "torch.compile":
         values = floats(length)
         timed(f"histogram of {length} floats in 256 bins", lambda: histogram(values))
         timed(f"argmax of {length} floats", lambda: values.argmax().item())
+        timed(f"append of half of {length} floats", lambda: values[values < 0.5])
     side = 4096 if on_gpu else 1024
     for shape in (1024,), (2**20,), (512, 512), (side, side):
         points = floats(*shape) + 1j * floats(*shape)

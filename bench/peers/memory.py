@@ -29,7 +29,8 @@ def time_finished(jobs, work):
 
 def between_kernels():
     cells = peer.zeros(LARGE, np.int32)
-    time(["a run, then get(0) of 64 MiB", "a run, then read_async of one int"], lambda: (peer.count(cells), peer.get(cells, 0)))
+    reads = "get(0) of 64 MiB", "read_async of one int", "on_complete of a readback of one int"
+    time([f"a run, then {read}" for read in reads], lambda: (peer.count(cells), peer.get(cells, 0)))
     time_finished("a run, then finish", lambda: peer.count(cells))
     time("a run, then a wait for an event", lambda: (peer.count(cells), peer.wait()))
     time_finished("set(0) of 64 MiB, then a run", lambda: (peer.fill(cells[:1], 1), peer.count(cells)))
