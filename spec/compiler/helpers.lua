@@ -1,4 +1,7 @@
 -- What the specs of Lua kernels share.
+local assert = require "luassert"
+local lang = require "computeshader.lang"
+local support = require "spec.support"
 local words = require "computeshader.lang.words"
 
 local helpers = {}
@@ -10,6 +13,16 @@ function helpers.run(gpu, element, count, body, options, size)
     :kernel({ element .. "[]", "int" }, "function(out, n)\n" .. body .. "\nend", options)
     :run(size or 1, { out, 1 })
   return out:totable()
+end
+
+-- Asserts that a function of one whole number gives the same in a kernel as on the host, for 0 to 5.
+function helpers.check_as_on_host(gpu, fn)
+  local out = gpu:buffer("float", 6)
+  local kernel = gpu:kernel({ "float[]" }, function(results)
+    results[lang.global_id(0)] = fn(lang.global_id(0))
+  end)
+  kernel:run(out, { out })
+  assert.same(support.list(6, fn), out:totable())
 end
 
 -- The values of expressions, worked out on the device.

@@ -272,12 +272,7 @@ local HABITS = {
 support.on_each_backend("Ordinary Lua", function(gpu)
   for name, habit in pairs(HABITS) do
     it("can " .. name, function()
-      local out = gpu:buffer("float", 6)
-      local kernel = gpu:kernel({ "float[]" }, function(results)
-        results[lang.global_id(0)] = habit(lang.global_id(0))
-      end)
-      kernel:run(out, { out })
-      assert.same(support.list(6, habit), out:totable())
+      helpers.check_as_on_host(gpu, habit)
     end)
   end
 

@@ -193,6 +193,7 @@ support.on_each_backend("Races that the data brings about", function(gpu)
       ["for d = 0, 1 do if cells[p + d] ~= 0 then goto next end cells[p + d] = 7 ::next:: end"] = SIZE / 32
         + 1,
       [own_cell] = SIZE,
+      ["p = won[i] for k = 0, 2 do cells[p] = k == 0 and cells[p] + 5 or k end"] = SIZE,
     }) do
       local cells = gpu:buffer("int", SIZE)
       kernel("int", body):run(SIZE, { cells, places(32), places(1) })

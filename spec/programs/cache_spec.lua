@@ -3,15 +3,7 @@ local support = require "spec.support"
 
 support.on_each_backend("The cache of built kernels", function(gpu)
   local function count_builds(action)
-    local program, count = core.program, 0
-    core.program = function(...)
-      count = count + 1
-      return program(...)
-    end
-    local ok, problem = pcall(action)
-    core.program = program
-    assert(ok, problem)
-    return count
+    return support.count_calls(core, "program", action)
   end
 
   it("builds one source once, and each kernel keeps its own lines and lifetime", function()

@@ -9,15 +9,7 @@ local global_id, raises = lang.global_id, support.raises
 
 -- How many of the runs in `action` were done in full.
 local function count_full_runs(action)
-  local learn, count = repeater.learn, 0
-  function repeater.learn(...)
-    count = count + 1
-    return learn(...)
-  end
-  local ok, message = pcall(action)
-  repeater.learn = learn
-  assert(ok, message)
-  return count
+  return support.count_calls(repeater, "learn", action)
 end
 
 local function counting(count)

@@ -105,6 +105,19 @@ function support.random(seed)
   end
 end
 
+--- How often `action` calls a module's function.
+function support.count_calls(module, name, action)
+  local original, count = module[name], 0
+  module[name] = function(...)
+    count = count + 1
+    return original(...)
+  end
+  local ok, failure = pcall(action)
+  module[name] = original
+  assert(ok, failure)
+  return count
+end
+
 function support.quote(word)
   return "'" .. word:gsub("'", [['\'']]) .. "'"
 end

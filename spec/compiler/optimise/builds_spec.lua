@@ -14,15 +14,7 @@ end
 
 support.on_each_backend("The builds of a Lua kernel", function(gpu)
   local function builds_during(action)
-    local original, count = core.program, 0
-    function core.program(...)
-      count = count + 1
-      return original(...)
-    end
-    local ok, failure = pcall(action)
-    core.program = original
-    assert(ok, failure)
-    return count
+    return support.count_calls(core, "program", action)
   end
 
   local function fault_of(kernel, size, arguments)

@@ -19,6 +19,7 @@ local variation = require "computeshader.compiler.races.variation"
 ---@field load cs.Node
 ---@field at cs.Node the variable that has its index
 ---@field seen table<string, cs.Node> the variables that have the bits of its numbers, by their keys
+---@field is_kept_up? boolean it follows the item's own stores
 
 local uint, bool = types.uint, types.bool
 local MESSAGES = {
@@ -143,16 +144,14 @@ local function survey(state, statement, turns)
   end
 end
 
-local function add_note(state, load)
+local function add_note(state, load, is_kept_up)
   local function variable(name, value)
     local node = ir.variable({ name = name, type = uint })
     state.body[#state.body + 1] = { op = "declare", variable = node.variable, value }
     return node
   end
-  local note = { load = load, at = variable("read_at", NOWHERE), seen = {} }
-  for _, number in
-    ipairs(numbers_of(load, load) --[[@as table]])
-  do
+  local note = { load = load, at = variable("read_at", NOWHERE), seen = {}, is_kept_up = is_kept_up }
+  for _, number in ipairs(numbers_of(load, load) or {}) do
     note.seen[number.key] = note.seen[number.key] or variable("seen", ir.literal(0, uint))
   end
   state.notes[load] = nodes.append(state.notes[load] or {}, { note })
@@ -170,7 +169,7 @@ local function add_notes(state, array)
   end
   for _, load in ipairs(noted <= MOST_NOTED and scattered or {}) do
     for _ = 1, noted_in_turns <= MOST_NOTED and array.turns[load] or 1 do
-      array.notes[#array.notes + 1] = add_note(state, load)
+      array.notes[#array.notes + 1] = add_note(state, load, true)
     end
   end
   for _, load in ipairs(array.loads) do
@@ -301,7 +300,11 @@ local function lower(state, node)
   local block = { op = "block" }
   for _, statement in ipairs(node) do
     each_own_load(statement, function(load, guard)
-      block[#block + 1] = state.notes[load] and ir.when(guard, noting(state.notes[load]))
+      local notes = state.notes[load]
+      if notes and guard and not notes[1].is_kept_up then
+        block[#block + 1] = ir.assign(notes[1].at, NOWHERE) -- it may be left from a loop's last turn
+      end
+      block[#block + 1] = notes and ir.when(guard, noting(notes))
     end)
     block[#block + 1] = lower(state, statement)
     local atomic = statement.op == "atomic" and statement[1].resource
