@@ -55,6 +55,22 @@ support.on_backend("cl", "sub-devices", function(gpu)
     assert.same({ "", 0 }, { output, status })
   end)
 
+  it_splits("may be released as soon as their work is done #long #pocl", function()
+    -- The driver's threads must lose the race for a core, and freed memory must show.
+    local script = [[
+      local gpu = require("computeshader").open("cl")
+      for round = 1, 400 do
+        local parts = gpu:partition({ counts = { 1, 1 } })
+        local data = parts[round % 2 + 1]:buffer("int", 64)
+        data:fill(round)
+        assert(data:get(63) == round)
+        parts[1]:release()
+        parts[2]:release()
+      end]]
+    local prefix = "MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0 taskset -c 0"
+    assert.same({ "", 0 }, { support.run_lua(script, prefix) })
+  end)
+
   it("refuse what cannot be", function()
     for fragment, how in pairs({
       ["takes one of"] = { equally = 1, counts = { 1 } },

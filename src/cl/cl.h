@@ -21,7 +21,7 @@ typedef struct {
   cl_platform_id platform;
   cl_device_id id;
   cl_context context;
-  bool has_images, is_nvidia;
+  bool has_images, is_nvidia, is_part;
   bool has_padding, is_padded[2][CS_SCALAR_COUNT][4]; // for 2D and 3D, by scalar and channels
   cl_ulong constant_size;
   uint64_t released;                   // how many objects a kernel could hold the stale handle of

@@ -174,6 +174,9 @@ static bool inspect(cs_device *device, bool shares, cs_error *error) {
   find_newer_calls(query, device, read_driver_version(query, device, platform));
   read_limits(query, &device->limits);
   state->is_nvidia = get_number(query, CL_DEVICE_VENDOR_ID) == 0x10DE;
+  cl_device_id parent = NULL;
+  get(query, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id), &parent);
+  state->is_part = parent;
   state->has_images = get_number(query, CL_DEVICE_IMAGE_SUPPORT);
   state->constant_size = get_number(query, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   device->staged = !cs_is_cpu(device) && device->info.has_own_memory;
@@ -215,10 +218,27 @@ bool cl_open(cs_device *device, const cs_choice *choice, cs_error *error) {
   return cl_open_id(device, found[choice->index], NULL, error);
 }
 
+// PoCL's threads free a finished command after clFinish has returned, and read its sub-device as they do,
+// which they have not retained. Until then the command holds the context. Returns false if that goes on for a
+// second.
+static bool wait_until_unused(cl_context context) {
+  enum { PAUSE = 200000, MAX_PAUSES = 5000 };
+  for (int pauses = 0; pauses < MAX_PAUSES; pauses++) {
+    cl_uint holders = 0;
+    clGetContextInfo(context, CL_CONTEXT_REFERENCE_COUNT, sizeof holders, &holders, NULL);
+    if (holders <= 1) return true;
+    os_sleep(PAUSE);
+  }
+  return false;
+}
+
 void cl_close(cs_device *device) {
   cl_device_state *state = device->object.state;
-  if (state && !device->unreachable) cl_blits_destroy(state);
-  if (state && state->context && !device->unreachable) clReleaseContext(state->context);
-  if (state && !device->unreachable) clReleaseDevice(state->id);
+  if (state && !device->unreachable) {
+    cl_blits_destroy(state);
+    bool is_unused = !(state->is_part && state->context) || wait_until_unused(state->context);
+    if (state->context) clReleaseContext(state->context);
+    if (is_unused) clReleaseDevice(state->id);
+  }
   free(state);
 }
