@@ -174,9 +174,6 @@ static bool inspect(cs_device *device, bool shares, cs_error *error) {
   find_newer_calls(query, device, read_driver_version(query, device, platform));
   read_limits(query, &device->limits);
   state->is_nvidia = get_number(query, CL_DEVICE_VENDOR_ID) == 0x10DE;
-  cl_device_id parent = NULL;
-  get(query, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id), &parent);
-  state->is_part = parent;
   state->has_images = get_number(query, CL_DEVICE_IMAGE_SUPPORT);
   state->constant_size = get_number(query, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   device->staged = !cs_is_cpu(device) && device->info.has_own_memory;
@@ -211,7 +208,12 @@ bool cl_open_id(cs_device *device, cl_device_id id, const cl_context_properties 
 }
 
 bool cl_open(cs_device *device, const cs_choice *choice, cs_error *error) {
-  if (choice->part) return cl_open_id(device, choice->part, NULL, error);
+  if (choice->part) {
+    if (!cl_open_id(device, choice->part, NULL, error)) return false;
+    cl_device_state *state = device->object.state;
+    state->is_part = true;
+    return true;
+  }
   if (!any_found(error)) return false;
   if (choice->drives_context) return cl_open_in_context(device, found, found_count, error);
   if (choice->index >= found_count) return cs_fail(error, CS_ERROR_DEVICE, "there is no such OpenCL device");
@@ -236,7 +238,7 @@ void cl_close(cs_device *device) {
   cl_device_state *state = device->object.state;
   if (state && !device->unreachable) {
     cl_blits_destroy(state);
-    bool is_unused = !(state->is_part && state->context) || wait_until_unused(state->context);
+    bool is_unused = !state->is_part || wait_until_unused(state->context);
     if (state->context) clReleaseContext(state->context);
     if (is_unused) clReleaseDevice(state->id);
   }
