@@ -220,7 +220,7 @@ support.on_each_backend("Races that the data brings about", function(gpu)
     ):run(SIZE, { cells, places(1, 8), gpu:buffer("int", 1) })
     local expected = {}
     for first = 1, #values, 8 do
-      local part = { (table.unpack or unpack)(values, first, first + 7) }
+      local part = { support.unpack(values, first, first + 7) }
       table.sort(part)
       for k, value in ipairs(part) do
         expected[first + k - 1] = value
