@@ -322,6 +322,13 @@ function ir.both(a, b)
   return ir.binary("&&", bool, a, b)
 end
 
+---@param a cs.Node? nil stands for false
+---@param b cs.Node
+---@return cs.Node
+function ir.either(a, b)
+  return a and ir.binary("||", bool, a, b) or b
+end
+
 local PARTS = nodes.PARTS
 
 ---@param node cs.Node

@@ -167,7 +167,7 @@ function work_item.is_outside(geometry)
     if extent > 1 then
       local past =
         ir.binary(">=", types.bool, ir.bits(work_item.global_id(geometry, axis)), along(geometry.size, axis))
-      outside = outside and ir.binary("||", types.bool, outside, past) or past
+      outside = ir.either(outside, past)
     end
   end
   return outside
@@ -181,7 +181,7 @@ function work_item.is_edge(geometry)
     if extent > 1 then
       local whole = ir.binary("/", uint, along(geometry.size, axis), literal(extent, uint))
       local past = ir.binary(">=", types.bool, group(geometry, axis), whole)
-      edge = edge and ir.binary("||", types.bool, edge, past) or past
+      edge = ir.either(edge, past)
     end
   end
   return edge

@@ -28,15 +28,8 @@ end
 ---@return cs.RaceFacts facts
 ---@return table<cs.Resource, true> updated those that are both read and written
 local function survey(unit)
-  local facts = {
-    body = unit.body,
-    geometry = unit.geometry,
-    read = {},
-    written = {},
-    inputs = {},
-    marked = {},
-    updates = {},
-  }
+  local facts =
+    { body = unit.body, geometry = unit.geometry, read = {}, written = {}, inputs = {}, marked = {} }
   local has_other_index, marks, images = {}, {}, {}
   local function note(list, resource)
     list[#list + 1], list[resource] = not list[resource] and resource or nil, true

@@ -78,7 +78,7 @@ function variation.find(body, view)
     elseif node.op == "for" then
       -- So does a loop that starts where the item's data says, as over a row of a sparse matrix.
       local first = variation.of(found, node[1])
-      raise(node.variable, first == SCATTERED and max(by_id, SCATTERED) or first)
+      raise(node.variable, first == SCATTERED and max(first, by_id) or first)
       walk(node[4], control)
     elseif node.op == "if" then
       control = max(control, node[1].op == "check" and SAME or variation.of(found, node[1]))

@@ -14,9 +14,15 @@ local variation = require "computeshader.compiler.races.variation"
 ---@field load? cs.Node the read that it follows; nil if that may be any at a place that the data chooses
 ---@field may_repeat? boolean another item may have stored the same value first
 
+---A read of a watched array.
+---@class cs.WatchedRead
+---@field load cs.Node
+---@field numbers table[] as `numbers_of` gives them
+---@field turns integer of the short loops around it
+
 ---What an item remembers of one read.
 ---@class cs.ReadNote
----@field load cs.Node
+---@field read cs.WatchedRead
 ---@field at cs.Node the variable that has its index
 ---@field seen table<string, cs.Node> the variables that have the bits of its numbers, by their keys
 ---@field is_kept_up? boolean it follows the item's own stores
@@ -81,10 +87,6 @@ local function equal(a, b)
   return ir.binary("==", bool, a, b)
 end
 
-local function either(a, b)
-  return a and ir.binary("||", bool, a, b) or b
-end
-
 ---GLSL reaches any number of a buffer as a part of a word, but not those of a shared array.
 local function can_exchange(unit, store)
   local numbers = numbers_of(store[1], store[2])
@@ -127,9 +129,10 @@ end
 local function survey(state, statement, turns)
   each_own_load(statement, function(load)
     local array = state.arrays[ir.root(load).resource]
-    local numbers = array and not array.turns[load] and numbers_of(load, load)
+    local numbers = array and not array.reads[load] and numbers_of(load, load)
     if numbers then
-      array.loads[#array.loads + 1], array.turns[load], array.sizes[load] = load, turns, #numbers
+      array.reads[load], array.reads[#array.reads + 1] =
+        true, { load = load, numbers = numbers, turns = turns }
     end
   end)
   local array = statement.op == "assign" and state.arrays[ir.root(statement[1]).resource]
@@ -144,37 +147,38 @@ local function survey(state, statement, turns)
   end
 end
 
-local function add_note(state, load, is_kept_up)
+---@param read cs.WatchedRead
+local function add_note(state, read, is_kept_up)
   local function variable(name, value)
     local node = ir.variable({ name = name, type = uint })
     state.body[#state.body + 1] = { op = "declare", variable = node.variable, value }
     return node
   end
-  local note = { load = load, at = variable("read_at", NOWHERE), seen = {}, is_kept_up = is_kept_up }
-  for _, number in ipairs(numbers_of(load, load) or {}) do
+  local note = { read = read, at = variable("read_at", NOWHERE), seen = {}, is_kept_up = is_kept_up }
+  for _, number in ipairs(read.numbers) do
     note.seen[number.key] = note.seen[number.key] or variable("seen", ir.literal(0, uint))
   end
-  state.notes[load] = nodes.append(state.notes[load] or {}, { note })
+  state.notes[read.load] = nodes.append(state.notes[read.load] or {}, { note })
   return note
 end
 
 ---An update's own read needs no place in `array.notes`, since no store or barrier comes between the two.
 local function add_notes(state, array)
   local scattered, noted, noted_in_turns = {}, 0, 0
-  for _, load in ipairs(array.wants_all and array.store_count <= MOST_STORES and array.loads or {}) do
-    if variation.of(state.variation, effects.element(load)[2]) == variation.SCATTERED then
-      scattered[#scattered + 1], noted = load, noted + array.sizes[load]
-      noted_in_turns = noted_in_turns + array.sizes[load] * array.turns[load]
+  for _, read in ipairs(array.wants_all and array.store_count <= MOST_STORES and array.reads or {}) do
+    if variation.of(state.variation, effects.element(read.load)[2]) == variation.SCATTERED then
+      scattered[#scattered + 1] = read
+      noted, noted_in_turns = noted + #read.numbers, noted_in_turns + #read.numbers * read.turns
     end
   end
-  for _, load in ipairs(noted <= MOST_NOTED and scattered or {}) do
-    for _ = 1, noted_in_turns <= MOST_NOTED and array.turns[load] or 1 do
-      array.notes[#array.notes + 1] = add_note(state, load, true)
+  for _, read in ipairs(noted <= MOST_NOTED and scattered or {}) do
+    for _ = 1, noted_in_turns <= MOST_NOTED and read.turns or 1 do
+      array.notes[#array.notes + 1] = add_note(state, read, true)
     end
   end
-  for _, load in ipairs(array.loads) do
-    if array.wanted[load] and not state.notes[load] then
-      add_note(state, load)
+  for _, read in ipairs(array.reads) do
+    if array.wanted[read.load] and not state.notes[read.load] then
+      add_note(state, read)
     end
   end
 end
@@ -182,8 +186,7 @@ end
 ---The place is read a second time, just before the statement, which drivers merge with the statement's own read.
 ---@param notes cs.ReadNote[] the newest first
 local function noting(notes)
-  local load, block = notes[1].load, { op = "block" }
-  local numbers = numbers_of(load, load) --[[@as table]]
+  local load, numbers, block = notes[1].read.load, notes[1].read.numbers, { op = "block" }
   for i = #notes, 1, -1 do
     local newer = notes[i - 1]
     block[#block + 1] = ir.assign(notes[i].at, newer and newer.at or ir.bits(effects.element(load)[2]))
@@ -248,13 +251,13 @@ local function exchanges(state, watch, element, numbers, index)
     for i, number in ipairs(numbers) do
       local is_same = note.seen[number.key] and equal(bits_of(found[i]), note.seen[number.key])
       if is_same and watch.may_repeat then
-        is_same = either(is_same, equal(bits_of(found[i]), bits_of(number.value)))
+        is_same = ir.either(is_same, equal(bits_of(found[i]), bits_of(number.value)))
       end
       is_unchanged = ir.both(is_unchanged, is_same)
     end
     if is_unchanged then
-      is_read = either(is_read, equal(note.at, index))
-      is_safe = ir.both(is_safe, either(ir.negate(equal(note.at, index)), is_unchanged))
+      is_read = ir.either(is_read, equal(note.at, index))
+      is_safe = ir.both(is_safe, ir.either(ir.negate(equal(note.at, index)), is_unchanged))
     end
   end
   block[#block + 1] = { op = "evaluate", { op = "check", type = bool, site = site, is_safe, index } }
@@ -330,11 +333,15 @@ return function(unit, watches, varies)
       local resource = ir.root(store[1]).resource
       local array = state.arrays[resource]
       if not array then
-        array = { loads = {}, turns = {}, sizes = {}, wanted = {}, notes = {}, store_count = 0 }
+        array = { reads = {}, wanted = {}, notes = {}, store_count = 0 }
         state.arrays[resource], state.arrays[#state.arrays + 1] = array, array
       end
-      state.watches[store], array.wants_all, array.wanted[watch.load or store] =
-        watch, array.wants_all or not watch.load, true
+      state.watches[store] = watch
+      if watch.load then
+        array.wanted[watch.load] = true
+      else
+        array.wants_all = true
+      end
     end
   end)
   survey(state, unit.body, 1)

@@ -103,8 +103,7 @@ local function find(c, node, index, keys)
     )
   else
     for _, key in ipairs(reachable) do
-      has_key =
-        c:pin(has_key and ir.binary("||", bool, has_key, is_key(index, key)) or is_key(index, key), "has_key")
+      has_key = c:pin(ir.either(has_key, is_key(index, key)), "has_key")
     end
   end
   local name = (node.name or "table"):gsub("%%", "%%%%")
