@@ -1,4 +1,4 @@
--- map, histograms, appends, Fourier transforms and neighbour search, each timed until its result is there.
+-- map, histograms, appends, scattered updates, FFTs and neighbour search, each timed until its result is there.
 -- Usage: arrays.lua cl|gl
 local algorithms = require "computeshader.algorithms"
 local cs = require "computeshader"
@@ -68,6 +68,26 @@ local function appends(length)
   assert(count:get(0) == #algorithms.compact(values, "function(x) return x < 0.5 end"))
 end
 
+local function add_one(values, order)
+  local j = order[lang.global_id(0)]
+  values[j] = values[j] + 1
+end
+
+---The places all differ, so this shows what the device's watch for races costs.
+local function scattered_updates(length)
+  local order = algorithms.map(function(count)
+    return lang.global_id(0) * 7919 % count
+  end, length, { out = gpu:buffer("int", length) })
+  for _, unchecked in ipairs({ false, true }) do
+    local values = gpu:buffer("float", length)
+    local kernel = gpu:kernel({ "float[]", "int[]" }, add_one, { unchecked = unchecked })
+    time(("scattered update of %.0f floats%s"):format(length, unchecked and ", unchecked" or ""), function()
+      kernel:run(length, { values, order })
+    end)
+    assert(algorithms.min(values) > 0 and algorithms.min(values) == algorithms.max(values))
+  end
+end
+
 local function random_point()
   return lang.vec2(math.random(), math.random())
 end
@@ -108,6 +128,7 @@ end
 for _, length in ipairs({ 1000, 1000003, on_gpu and 2 ^ 24 or 2 ^ 22 }) do
   histograms(length)
   appends(length)
+  scattered_updates(length)
 end
 transforms(1024)
 transforms(2 ^ 20)

@@ -38,6 +38,17 @@ local function host_memory(size)
   return { pointer = ffi and ffi.cast("char *", pointer) or pointer, size = size }, owner
 end
 
+local function poll_for(readback, callback)
+  local is_done = false
+  readback:on_complete(function()
+    callback(readback)
+    is_done = true
+  end)
+  repeat
+    gpu:poll()
+  until is_done
+end
+
 local function between_kernels()
   local count = gpu:kernel({ "int[]" }, "function(cells) local i = global_id(0); cells[i] = cells[i] + 1 end")
   local cells, runs = gpu:buffer("int", LARGE), 0
@@ -59,14 +70,10 @@ local function between_kernels()
     cells:read_async({ count = 1 }):totable()
   end)
   time("a run, then on_complete of a readback of one int", function()
-    local result
     count:run(16384, arguments)
-    cells:read_async({ count = 1 }):on_complete(function(readback)
-      result = readback:totable()
+    poll_for(cells:read_async({ count = 1 }), function(readback)
+      readback:totable()
     end)
-    repeat
-      gpu:poll()
-    until result
   end)
   time_finished("set(0) of 64 MiB, then a run", function()
     cells:set(0, 1)
@@ -99,6 +106,9 @@ local function transfers(name, object, other, bytes, has_lists)
   time(("read_async of %s, to bytes"):format(name), function() object:read_async():read() end, change)
   object:write(bytes:sub(1, 4), first)
   time(("read_async of %s, into memory"):format(name), function() object:read_async():read_into(pointer, #bytes) end)
+  time(("on_complete of %s, into memory"):format(name), function()
+    poll_for(object:read_async(), function(readback) readback:read_into(pointer, #bytes) end)
+  end)
   time_finished(("write of %s, from bytes"):format(name), function() other:write(bytes) end)
   time_finished(("write of %s, from memory"):format(name), function() other:write(memory) end)
   if has_lists then

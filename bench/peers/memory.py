@@ -41,7 +41,7 @@ def between_kernels():
 def transfers(name, library, read, source, target, values, touch=lambda: None):
     room = np.ones_like(values)
     time([f"{job} of {name}, to bytes" for job in ("read", "read_async")], read, touch)
-    time([f"{job} of {name}, into memory" for job in ("read", "read_async")], lambda: library.read_into(source, room), touch)
+    time([f"{job} of {name}, into memory" for job in ("read", "read_async", "on_complete")], lambda: library.read_into(source, room), touch)
     time_finished([f"write of {name}, from {form}" for form in ("bytes", "memory")], lambda: library.write(target, values))
 
 
