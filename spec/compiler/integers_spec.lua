@@ -195,6 +195,16 @@ support.on_each_backend("Integers", function(gpu)
     })
   end)
 
+  it("divide exactly when they were rounded from floats", function()
+    -- stylua: ignore
+    helpers.check(gpu, "int", {
+      "math.floor(math.floor(1e8 * n) / 3)", 33333333, "math.floor(math.ceil(2^30 * n) / (5 * n))", 214748364,
+      "math.floor(round(2^30 * n) / 16777217)", 63, "math.floor(round(-2^31 * n) / 16777217)", -128,
+      "math.floor(math.floor(-7.5 * n) / 16)", -1,
+    })
+    assert.matches("does not fit in 32 bits", fault("int", "out[0] = math.floor(math.ceil(2^31 * n) / 5)"))
+  end)
+
   it("come from math.floor, which stays a float where that will do", function()
     -- stylua: ignore
     helpers.check(gpu, "float", {

@@ -172,7 +172,7 @@ local function note_quotient(quotient, a, b)
   ---@return cs.Node? rounded_down, cs.Node? remainder
   function quotient.as_integers(c, wants_remainder)
     local x, y = a, scalars.narrow(c, divisor, a.type == uint)
-    if y.type == float or x.is_rounded or y.constant == 0 or not c.program.checked and x.type ~= y.type then
+    if y.type == float or y.constant == 0 or not c.program.checked and (x.is_rounded or x.type ~= y.type) then
       return nil
     elseif c.program.checked then
       x, y = scalars.value_of(x), scalars.value_of(y)
