@@ -65,6 +65,9 @@ support.on_each_backend("Races that the data brings about", function(gpu)
     { Cell, "cells[p].kind = cells[p].kind + 2", "kind" },
     { Cell, "cells[p].heat = cells[p].heat + 2", "heat" },
     { Cell, "cells[p].history[1] = cells[p].history[1] + 2", "history", 2 },
+    { Cell, "local k = #won cells[p].history[k] = cells[p].history[k] + 2", "history", 2 },
+    { "ivec2", "local k = #won cells[p][k] = cells[p][k] + 2", 2 },
+    { "mat2", "local k = #won cells[p][k][k - 1] = cells[p][k][k - 1] + 2", 2, 1 },
     { Cell, "local c = cells[p] c.flow.y, c.is_wet = c.flow.y + 2, true cells[p] = c", "flow", 2 },
     { Cell, "local c = cells[p] cells[p].count = c.count + 1 cells[p].count = c.count + 2", "count" },
   }) do
@@ -112,6 +115,7 @@ support.on_each_backend("Races that the data brings about", function(gpu)
     { "int", "if cells[p] == 0 then cells[p] = 1 won[atomic_add(cells, #cells - 1, 1)] = 1 end" },
     { "int", "local n = 0 if cells[p] == 0 then cells[p] = 1 n = n + 1 end won[i] = n" },
     { "int", "if cells[p] == 0 then cells[p] = 1 won[i + places[i] // 10000] = 1 end" },
+    { Cell, "local k = p % 2 if cells[p].history[k] == 0 then cells[p].history[k] = 1 won[i] = 1 end" },
     { Cell, "if not cells[p].is_wet then cells[p].is_wet = true won[i] = 1 end" },
     {
       "int",
@@ -236,7 +240,8 @@ support.on_each_backend("Races that the data brings about", function(gpu)
       local element = ({ "int", "uint8", "int16", Cell })[seed % 4 + 1]
       local function place()
         local index = random(1, 2) == 1 and random(0, OWN - 1) or "n % " .. OWN
-        local part = element == Cell and ({ ".count", ".kind", ".span.y" })[random(1, 3)] or ""
+        local part = element == Cell and ({ ".count", ".kind", ".span.y", ".span[n % 2]" })[random(1, 4)]
+          or ""
         return ("cells[p + %s]%s"):format(index, part)
       end
       local function test()
@@ -274,7 +279,8 @@ support.on_each_backend("Races that the data brings about", function(gpu)
       cells:write(start)
       kernel(element, body):run(ITEMS, { cells, places(1, OWN), won })
 
-      local text = "local cells, won, i, p, copy = ... " .. body:gsub("span%.y", "span[2]")
+      local text = "local cells, won, i, p, copy = ... "
+        .. body:gsub("span%[", "span[1 + "):gsub("span%.y", "span[2]")
       local on_host, results = assert(load(text)), {}
       for i = 0, ITEMS - 1 do
         on_host(start, results, i, i * OWN + 1, lang.copy)

@@ -60,8 +60,34 @@ local function add_numbers(list, value, path, key, positions)
 end
 
 ---@param place cs.Node in a buffer or a shared array
+---@return cs.Node? step the first from the element to the place that has a run-time index
+local function open_step(place)
+  if place[1].resource then
+    return nil
+  end
+  return open_step(place[1]) or place.op == "index" and not place[2].constant and place or nil
+end
+
+---@return cs.Node whole the least part of its element that is sure to hold the place
+local function enclosing(place)
+  local step = open_step(place)
+  return step and step[1] or place
+end
+
+---@return cs.Node place with a constant for the step's index
+local function with_index(place, step, at)
+  local copy = nodes.copy(place)
+  if place == step then
+    copy[2] = ir.literal(at)
+  else
+    copy[1] = with_index(place[1], step, at)
+  end
+  return copy
+end
+
+---@param place cs.Node in a buffer or a shared array, with no open step
 ---@param value cs.Node of its type
----@return { value: cs.Node, path: cs.Node[], key: string }[]? numbers nil if the place is too large, or is not fixed
+---@return { value: cs.Node, path: cs.Node[], key: string }[]? numbers nil if the place is too large, or cannot be followed
 local function numbers_of(place, value)
   local element, path, key = effects.element(place), {}, ""
   local positions = place.positions and place.positions[2] and place.positions
@@ -89,7 +115,8 @@ end
 
 ---GLSL reaches any number of a buffer as a part of a word, but not those of a shared array.
 local function can_exchange(unit, store)
-  local numbers = numbers_of(store[1], store[2])
+  local whole = enclosing(store[1])
+  local numbers = numbers_of(whole, whole)
   for _, number in ipairs(ir.root(store[1]).resource.kind == "shared" and numbers or {}) do
     if not unit.language.can_exchange(unit.target, number.value.type, number.path[1] ~= nil) then
       return false
@@ -129,7 +156,7 @@ end
 local function survey(state, statement, turns)
   each_own_load(statement, function(load)
     local array = state.arrays[ir.root(load).resource]
-    local numbers = array and not array.reads[load] and numbers_of(load, load)
+    local numbers = array and not array.reads[load] and numbers_of(enclosing(load), enclosing(load))
     if numbers then
       array.reads[load], array.reads[#array.reads + 1] =
         true, { load = load, numbers = numbers, turns = turns }
@@ -265,21 +292,31 @@ local function exchanges(state, watch, element, numbers, index)
 end
 
 ---@return cs.Node block that stores, watched or not, and keeps the item's notes up with its own write
-local function lower_store(state, store, array)
+local function lower_store(state, store, array, watch)
   local block, place = { op = "block" }, store[1]
   local value = ir.variable({ name = "stored", type = place.type })
-  local numbers, element = numbers_of(place, value), effects.element(place)
+  local whole, step, element = enclosing(place), open_step(place), effects.element(place)
+  local numbers = numbers_of(whole, step and whole or value)
   if not numbers then
     block[1] = store
     forget(block, array)
     return block
   end
   block[1] = { op = "declare", variable = value.variable, store[2] }
+  if step then
+    -- An atomic's path into its element is fixed, so there is a store for each value of the index.
+    local chosen = trees.pin(block, "part", ir.bits(step[2]))
+    for at = 0, whole.type.count - 1 do
+      local fixed = lower_store(state, ir.assign(with_index(place, step, at), value), array, watch)
+      block[#block + 1] = ir.when(equal(chosen, ir.literal(at, uint)), fixed)
+    end
+    return block
+  end
   local index, plain = trees.pin(block, "index", ir.bits(element[2])), nodes.copy(store)
   local is_read, watched
   plain[2] = value
-  if state.watches[store] then
-    is_read, watched = exchanges(state, state.watches[store], element, numbers, index)
+  if watch then
+    is_read, watched = exchanges(state, watch, element, numbers, index)
   end
   block[#block + 1] = is_read and { op = "if", is_read, watched, { op = "block", plain } } or plain
   for _, note in ipairs(array.notes) do
@@ -295,7 +332,9 @@ end
 local function lower(state, node)
   if node.op ~= "block" then
     local array = node.op == "assign" and state.arrays[ir.root(node[1]).resource]
-    return array and (array.notes[1] or state.watches[node]) and lower_store(state, node, array)
+    return array
+        and (array.notes[1] or state.watches[node])
+        and lower_store(state, node, array, state.watches[node])
       or nodes.map(node, function(operand)
         return operand.op == "block" and lower(state, operand) or operand
       end)
