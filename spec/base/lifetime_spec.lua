@@ -97,20 +97,30 @@ support.on_each_backend("lifetimes", function(gpu)
     b:release()
   end)
 
+  local DROP_A_DEVICE = [[
+    local function work()
+      local gpu = cs.open(backend)
+      local y = gpu:buffer("float", 4):slice(0, 2)
+      gpu:program(kernels.saxpy):run(y, { y, y, 1 }, { profile = true, queue = gpu:queue() })
+      y:read_async()
+    end
+    work()
+    for _ = 1, 4 do collectgarbage() end
+    print(require("computeshader.core").live_objects())]]
+
   it("leave no object behind, in any order of collection", function()
-    assert.same({ "0\n", 0 }, {
-      in_process([[
-      local function work()
-        local gpu = cs.open(backend)
-        local y = gpu:buffer("float", 4):slice(0, 2)
-        gpu:program(kernels.saxpy):run(y, { y, y, 1 }, { profile = true, queue = gpu:queue() })
-        y:read_async()
-      end
-      work()
-      for _ = 1, 4 do collectgarbage() end
-      print(require("computeshader.core").live_objects())]]),
-    })
+    assert.same({ "0\n", 0 }, { in_process(DROP_A_DEVICE) })
   end)
+
+  if support.is_luajit then
+    it("leave no object behind in LuaJIT's traces #long", function()
+      -- What gets traced depends on addresses, which differ in each process.
+      for round = 1, 12 do
+        local eager = ("jit.opt.start('hotloop=%d') "):format(round % 2 + 1)
+        assert.same({ "0\n", 0 }, { in_process(eager .. DROP_A_DEVICE) })
+      end
+    end)
+  end
 
   it("end cleanly at exit, with a kernel still being compiled or run", function()
     for _, ending in ipairs({ "", "os.exit(0)", "os.exit(0, true)", "gpu:release() os.exit(0)" }) do

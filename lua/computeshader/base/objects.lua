@@ -174,6 +174,15 @@ function objects.finalizer(action)
   return proxy
 end
 
+---Keeps LuaJIT from compiling a function and its closures. It is for those that hold one of a device's objects: a
+---trace that calls such a closure keeps it alive for good, and so the device is never collected.
+---@param fn? function by default the calling file
+function objects.keep_untraced(fn)
+  if rawget(_G, "jit") then
+    jit.off(fn or debug.getinfo(2, "f").func, true)
+  end
+end
+
 local reachable = setmetatable({}, { __mode = "kv" })
 
 ---Lets `is_dropped` answer for a userdata, ours or another library's.

@@ -3,10 +3,7 @@ local core = require "computeshader.core"
 local errors = require "computeshader.base.errors"
 local objects = require "computeshader.base.objects"
 
--- A trace would keep the closures below alive for good, and through them the device.
-if rawget(_G, "jit") then
-  jit.off(true, true)
-end
+objects.keep_untraced()
 
 ---@class cs.BuildInput
 ---@field kind "text"|"unit"|"objects"|"binary"|"spirv"|"builtin"

@@ -9,6 +9,8 @@ local preprocessor = require "computeshader.sources.preprocessor"
 local program = require "computeshader.programs.program"
 local source_text = require "computeshader.programs.text"
 
+objects.keep_untraced()
+
 local loader = {}
 
 local SOURCE_KEYS = expect.set("cl", "glsl", "binary", "spirv", "builtin")

@@ -26,6 +26,7 @@ local function give_own_methods(object)
   })
   debug.setmetatable(object, metatable)
 end
+objects.keep_untraced(give_own_methods)
 
 ---Leaves the kernel's next run to `Kernel.run`.
 ---@param object cs.Kernel

@@ -8,6 +8,8 @@ local layouts = require "computeshader.data.layouts"
 local objects = require "computeshader.base.objects"
 local types = require "computeshader.data.types"
 
+objects.keep_untraced()
+
 local parameters = {}
 
 ---Returns true if the same value need not be bound again, and false for an object that is shared with a host.
