@@ -2,6 +2,7 @@
 local algorithms = require "computeshader.algorithms"
 local core = require "computeshader.core"
 local cs = require "computeshader"
+local helpers = require "spec.compiler.helpers"
 local support = require "spec.support"
 
 local raises = support.raises
@@ -22,6 +23,55 @@ support.on_each_backend("A Lua kernel's fault", function(gpu)
   local function finish()
     gpu:finish()
   end
+
+  it("comes once, as does a printed line, whatever waits and runs are around it", function()
+    local random, own = support.random(7), cs.open(gpu.backend)
+    local text = "function(out) if global_id(0) == 3 then print(1) end out[global_id(0)] = 1 end"
+    local kernels = { own:kernel({ "int[]" }, text), own:kernel({ "int[]" }, text) }
+    local out, places = own:buffer("int", 3), { {}, { queue = own:queue() } }
+    -- stylua: ignore
+    local steps = {
+      function() own.main_queue:sync_event() end,
+      function() own.main_queue:sync_event():wait() end,
+      function() out:read_async() end,
+      function() kernels[random(1, 2)]:run(3, { out }) end,
+      function() kernels[random(1, 2)]:run(3, { out }, places[random(1, 2)]) end,
+    }
+    local function drop_a_run()
+      local gate = own:user_event()
+      own.main_queue:sync_event()
+      out:fill(0, { after = { gate } })
+      if random(1, 2) == 1 then
+        out:read_async()
+      end
+      local ok, message = pcall(kernels[1].run, kernels[1], 3, { out })
+      gate:fail()
+      return ok or error(message, 0)
+    end
+    local function play(round)
+      local faults, faulty = 0, random(1, 6)
+      local function attempt(...)
+        local ok, message = pcall(...)
+        faults = faults + (ok and 0 or assert(message:find("index 3"), message) and 1)
+      end
+      steps[6] = round > 200 and own.features.opencl and drop_a_run or nil
+      for step = 1, 6 do
+        if step == faulty then
+          attempt(kernels[1].run, kernels[1], 4, { out })
+        end
+        attempt(steps[random(1, #steps)])
+      end
+      attempt(own.finish, own)
+      assert.equal(1, faults)
+    end
+    for round = 1, 400 do
+      local lines = helpers.printed(function()
+        play(round)
+      end)
+      assert.equal(1, #lines)
+    end
+    own:release()
+  end)
 
   it("outlives its queue, whether released or dropped", function()
     local queue = gpu:queue()

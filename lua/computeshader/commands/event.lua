@@ -147,6 +147,7 @@ end
 ---@return cs.SyncEvent
 function event.user(gpu)
   objects.opencl_fields(gpu, "a user event")
+  reports.reset_at_once(gpu)
   return objects.adopt(errors.check(core.user_event(gpu)), { device = gpu, is_user = true })
 end
 

@@ -19,6 +19,7 @@ local reports = {}
 ---@field buffer cs.Buffer
 ---@field reporters table<integer, cs.Reporter> by origin, of the kernels that have run since the last fetch
 ---@field inbox cs.Inbox
+---@field unreset? table the last fetch, while the counters may still hold what it found
 
 ---A device's reports that have not been delivered yet.
 ---@class cs.Inbox
@@ -30,6 +31,7 @@ local reports = {}
 ---@field last_look number at the clock
 ---@field runs_to_skip integer before the next look
 ---@field open_batches integer while there is one, runs do not poll
+---@field resets_at_once? boolean the counters, after each fetch
 
 local RECORD_WORDS, RECORDS = hidden.RECORD_WORDS, hidden.RECORDS
 local RECORD_BYTES = 4 * RECORD_WORDS
@@ -107,6 +109,26 @@ function reports.forget(queue)
   end
 end
 
+---Zeroes the counters if they may hold records that were fetched. Most fetches find none, and a write to the device
+---delays the next kernel, so the main queue does this only if a kernel runs before its last fetch has been read.
+---@param channel cs.Channel
+local function reset(channel)
+  if channel.unreset and select(3, core.inspect(channel.queue)) then
+    errors.check(core.fill(channel.queue, { channel.buffer, 0, 0, 0, COUNTER_BYTES, 1, 1 }, "\0\0\0\0"))
+  end
+  channel.unreset = nil
+end
+
+---For a device with user events. One that fails must drop a fetch and its reset together, or neither.
+---@param gpu cs.Device
+function reports.reset_at_once(gpu)
+  local channel = core.inspect(gpu.main_queue).channel
+  if channel then
+    reset(channel)
+  end
+  reports.inbox(gpu).resets_at_once = true
+end
+
 ---Starts to bring the queue's reports to the host, if a kernel that makes any has run. It does not wait.
 ---@param queue cs.Queue
 ---@param extra? cs.Region to bring in the same readback, which saves the driver an event
@@ -123,13 +145,13 @@ function reports.fetch(queue, extra)
     size = reporter.print and RECORD_BYTES * RECORDS or size
   end
   local readback = errors.check(core.read_async(queue, { channel.buffer, 0, 0, 0, size, 1, 1 }, extra))
-  table.insert(
-    fetches,
-    { readback = readback, size = size, reporters = channel.reporters, channel = channel }
-  )
+  channel.unreset = { readback = readback, size = size, reporters = channel.reporters, channel = channel }
+  table.insert(fetches, channel.unreset)
   reports.forget(queue)
   renew_finalizer(channel.inbox)
-  errors.check(core.fill(queue, { channel.buffer, 0, 0, 0, COUNTER_BYTES, 1, 1 }, "\0\0\0\0"))
+  if channel.inbox.resets_at_once or queue ~= channel.inbox.device.main_queue then
+    reset(channel)
+  end
   return readback, size
 end
 
@@ -166,8 +188,12 @@ local function read_fetch(gpu, fetch)
   local bytes = errors.check(core.read(gpu.main_queue, { fetch.readback, 0, 0, 0, fetch.size, 1, 1 }))
   core.release(fetch.readback)
   if bytes:sub(1, COUNTER_BYTES) == NO_REPORTS then
+    if fetch.channel.unreset == fetch then
+      fetch.channel.unreset = nil
+    end
     return nil
   end
+  pcall(reset, fetch.channel) -- a failure must not hide the fault, and the next run tries again
   local words = core.unpack_elements(WORD, 4, bytes)
   local room, prints = #words / RECORD_WORDS - 1, words[1 + hidden.PRINTS]
   for record = 1, math.min(prints, room) do
@@ -243,6 +269,7 @@ function reports.channel_for(queue, reporter)
     fields.channel = channel
     renew_finalizer(channel.inbox)
   end
+  reset(channel)
   channel.reporters[reporter.origin] = reporter
   channel.inbox.unfetched[queue] = true
   reporter.channel = channel

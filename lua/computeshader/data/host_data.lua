@@ -135,14 +135,21 @@ function host_data.pointer(value, size, written)
   return { address, size, value }
 end
 
----Like `expect.list`, but walking every key would double the cost of an upload. A list has none after its last.
+---Walking every key would double the cost of an upload. A list has none after its last.
+---@param list table
+---@param length integer
+---@return boolean
+local function ends_at(list, length)
+  return next(list, length > 0 and rawget(list, length) ~= nil and length or nil) == nil
+    and rawget(list, 0) == nil
+end
+
 ---@param list any
 ---@param what string
 ---@return integer length
 local function length_of(list, what)
   local length = #expect.type(list, "table", what)
-  local key = next(list, length > 0 and rawget(list, length) ~= nil and length or nil)
-  return (key ~= nil or rawget(list, 0) ~= nil) and expect.list(list, what) or length
+  return ends_at(list, length) and length or expect.list(list, what)
 end
 
 ---@param cells cs.Cells
@@ -177,22 +184,29 @@ local PARTS = { "elements", "rows", "layers" }
 ---@param list any
 ---@param extent integer[]
 ---@param axis integer
----@param what string
-local function gather_rows(rows, list, extent, axis, what)
+---@param parent string
+---@param index? integer of `list` in its parent. A plain row is not given a name, which would cost more than its data.
+local function gather_rows(rows, list, extent, axis, parent, index)
+  local is_plain_row = axis == 1 and type(list) == "table" and not getmetatable(list)
+  if is_plain_row and #list == extent[1] and ends_at(list, extent[1]) then
+    rows[#rows + 1] = list
+    return
+  end
+  local what = index and parent .. "[" .. index .. "]" or parent
   local length = length_of(list, what)
   if length ~= extent[axis] then
     local format = "%s has %d %s, and a size of %s needs %d"
     errors.raise("argument", format, what, length, PARTS[axis], extents.text(extent), extent[axis])
   elseif axis == 1 then
-    local row = getmetatable(list) and {} or list -- the core does not see entries that come from a metatable
-    for i = 1, rawequal(row, list) and 0 or length do
+    local row = {} -- the core does not see entries that come from a metatable
+    for i = 1, length do
       row[i] = list[i]
     end
     rows[#rows + 1] = row
     return
   end
   for i = 1, length do
-    gather_rows(rows, list[i], extent, axis - 1, what .. "[" .. i .. "]")
+    gather_rows(rows, list[i], extent, axis - 1, what, i)
   end
 end
 
