@@ -67,6 +67,9 @@ support.on_each_backend("Races that the data brings about", function(gpu)
     { Cell, "cells[p].history[1] = cells[p].history[1] + 2", "history", 2 },
     { Cell, "local k = #won cells[p].history[k] = cells[p].history[k] + 2", "history", 2 },
     { "ivec2", "local k = #won cells[p][k] = cells[p][k] + 2", 2 },
+    { "mat3", "cells[p][2].y = cells[p][2].y + 2", 3, 2 },
+    { "mat4", "cells[p] = cells[p] + mat4(2)", 4, 4 },
+    { cs.struct({ { "turn", "mat2" } }), "cells[p].turn = cells[p].turn + mat2(2)", "turn", 1, 1 },
     { "mat2", "local k = #won cells[p][k][k - 1] = cells[p][k][k - 1] + 2", 2, 1 },
     { Cell, "local c = cells[p] c.flow.y, c.is_wet = c.flow.y + 2, true cells[p] = c", "flow", 2 },
     { Cell, "local c = cells[p] cells[p].count = c.count + 1 cells[p].count = c.count + 2", "count" },
@@ -288,6 +291,25 @@ support.on_each_backend("Races that the data brings about", function(gpu)
       assert.same({ body, start, results[ITEMS - 1] }, { body, cells:totable(), won:get(ITEMS - 1) })
     end
   end)
+
+  for _, case in ipairs({
+    { "float", "t[p]" },
+    { "uint8", "t[p]" },
+    { "half", "t[p]" },
+    { "vec3", "t[p].z" },
+    { "ivec2", "t[p].y" },
+    { "mat2", "t[p][1].x" },
+  }) do
+    it("are not seen where each item updates its own " .. case[1] .. " of a shared array", function()
+      local text = "function(places, out) local i, t = global_id(0), shared(%q, 64) local p = places[i] %% 64 "
+        .. "%s = %s + 2 out[i] = int(%s) end"
+      local out = gpu:buffer("int", SIZE)
+      gpu
+        :kernel({ "int[]", "int[]" }, text:format(case[1], case[2], case[2], case[2]), { group_size = 64 })
+        :run(SIZE, { places(1), out })
+      assert.equal(gpu:pack("int", 2):rep(SIZE), out:read())
+    end)
+  end
 
   it("are found in a shared array, where a barrier lets items take turns", function()
     local function winners(body)

@@ -149,9 +149,15 @@ function forms.texel(w, node)
   return ("textureLod(%s, %s / %s, 0.0f)"):format(texture, text(w, node[2], expressions.PREFIX), scale)
 end
 
----An array of floats can be declared as their bits, but a float in a vector or a struct cannot.
-function glsl.can_exchange(target, data_type, is_part)
-  return types.is_integer(data_type) or data_type == types.float and (not is_part or target.float_atomics)
+---An array of floats can be declared as their bits, but a float in a vector or a struct cannot. NVIDIA's float
+---atomics reach those, but its compiler fails on one in a matrix.
+function glsl.can_exchange(target, data_type, path)
+  for _, step in ipairs(path) do
+    if step[1].type.kind == "matrix" then
+      return false
+    end
+  end
+  return types.is_integer(data_type) or data_type == types.float and (not path[1] or target.float_atomics)
 end
 
 function forms.atomic(w, node)

@@ -10,7 +10,7 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---What the compiler must know of a C-like language. opencl.lua and glsl.lua each fill one in.
 ---@class cs.TargetLanguage
 ---@field title string its name in messages
----@field can_exchange fun(target: cs.Target, number: cs.KernelType, is_part: boolean): boolean? by an atomic, in an element or as one
+---@field can_exchange fun(target: cs.Target, number: cs.KernelType, path: cs.Node[]): boolean? by an atomic, at those steps into an element
 ---@field has_narrow_types? boolean it has 8-bit and 16-bit numbers
 ---@field can_view_shared? boolean a shared array of numbers can be read as one of vectors
 ---@field has_relative_shuffles? boolean its shuffles up and down give the lane's own value past the ends

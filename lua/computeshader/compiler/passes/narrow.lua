@@ -269,7 +269,7 @@ local function choose_storage(unit)
   end
   nodes.each_statement(unit.body, function(node)
     local number = node.path and ir.atomic_place(node).type
-    if number and not unit.language.can_exchange(unit.target, number, node.path[1] ~= nil) then
+    if number and not unit.language.can_exchange(unit.target, number, node.path) then
       node[1].resource.stored_as, has_narrow = uint, true
     end
   end)

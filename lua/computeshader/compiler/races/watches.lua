@@ -118,7 +118,7 @@ local function can_exchange(unit, store)
   local whole = enclosing(store[1])
   local numbers = numbers_of(whole, whole)
   for _, number in ipairs(ir.root(store[1]).resource.kind == "shared" and numbers or {}) do
-    if not unit.language.can_exchange(unit.target, number.value.type, number.path[1] ~= nil) then
+    if not unit.language.can_exchange(unit.target, number.value.type, number.path) then
       return false
     end
   end
