@@ -27,4 +27,14 @@ function columns.python(heading, script, arguments)
   return { heading, ("python3 bench/peers/%s.py %s"):format(script, arguments) }
 end
 
+---A job of microseconds differs by a third from one process to the next, so each of these columns runs three.
+---@param list bench.Column[]
+---@return bench.Column[] list
+function columns.thrice(list)
+  for _, column in ipairs(list) do
+    column[2] = ("(%s && %s && %s)"):format(column[2], column[2], column[2])
+  end
+  return list
+end
+
 return columns

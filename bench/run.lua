@@ -2,17 +2,31 @@
 -- Usage, from the project's root: run.lua suite.... COMPUTESHADER_DEVICE=cl or gl keeps to one backend.
 local cs = require "computeshader"
 
+---@param figures string[] with one unit
+---@return string median
+local function middle_of(figures)
+  table.sort(figures, function(a, b)
+    return tonumber(a:match("^%S+")) < tonumber(b:match("^%S+"))
+  end)
+  return figures[math.ceil(#figures / 2)]
+end
+
+---A job that the command reports several times gets the median.
 ---@param command string
 ---@return table<string, string>? figures by job, and the jobs in order; nil if the command gave none
 ---@return string? complaint
 local function collect(command)
-  local figures, last_line = {}, nil
+  local figures, reported, last_line = {}, {}, nil
   local pipe = assert(io.popen(command .. ' 2>&1 || echo "! failed"'))
   local complaint
   for line in pipe:lines() do
     local job, figure = line:match("^(.-): (%-?[%d.]+[e+%d-]* .*)$")
     if job then
-      figures[#figures + 1], figures[job] = job, figure
+      if not reported[job] then
+        figures[#figures + 1], reported[job] = job, {}
+      end
+      table.insert(reported[job], figure)
+      figures[job] = middle_of(reported[job])
     elseif line == "! failed" then
       complaint = last_line or "it failed"
     elseif not line:find("^%s") and line ~= "stack traceback:" then

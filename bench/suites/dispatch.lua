@@ -1,7 +1,7 @@
 local columns = require "bench.columns"
 
 return function(backend)
-  return {
+  return columns.thrice {
     columns.lua("lua5.4", "dispatch", backend),
     columns.lua("luajit", "dispatch", backend),
     columns.c("plain C", "plain_" .. backend .. " dispatch"),

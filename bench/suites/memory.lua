@@ -8,5 +8,5 @@ return function(backend)
   for _, peer in ipairs(peers) do
     list[#list + 1] = columns.python(peer, "memory", peer)
   end
-  return list
+  return columns.thrice(list)
 end
