@@ -229,7 +229,7 @@ bool cs_run_again(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, c
   if (!launch->groups[0] || !launch->groups[1] || !launch->groups[2]) return true;
   if (queue->blocked)
     return cs_defer((cs_command){CS_RUN, queue, .kernel = kernel, .launch = *launch}, error);
-  queue->busy = true;
+  queue->busy = queue->may_take_long = true;
   cs_queue_throttle(queue);
   // OpenCL reads the counts of an indirect run on the host.
   if (launch->indirect && !device->one_stream &&

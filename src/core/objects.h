@@ -103,6 +103,7 @@ struct cs_queue {
   cs_position followed[CS_FOLLOWED_COUNT]; // what it has waited for in other queues, hashed by their ids
 
   cs_memory *reports;      // counted: the buffer in which its kernels report faults
+  bool may_take_long;      // since it was last idle it has had a kernel, or has waited for other work
   bool may_have_reports;   // a kernel has had that buffer since it was last seen empty
   cs_memory *beacon;       // counted: a buffer to read from when a wait has nothing else to watch for
   cs_memory *upload_block; // counted: the readback that small writes go through

@@ -25,7 +25,7 @@ void cs_note_finished(cs_device *device, cs_position position) {
 
 bool cs_follow_now(cs_queue *queue, cs_event *event, cs_error *error) {
   cs_device *device = queue->object.device;
-  queue->busy = true;
+  queue->busy = queue->may_take_long = true;
   if (device->one_stream) return true;
   if (!CS_CALL(device, error, queue_follow, queue, event)) return false;
   cs_position *followed = &queue->followed[event->position.queue % CS_FOLLOWED_COUNT];

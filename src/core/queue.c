@@ -148,7 +148,7 @@ static void set_throttle_event(cs_queue *queue, cs_event *event) {
 void cs_queue_note_idle(cs_queue *queue) {
   cs_device *device = queue->object.device;
   if (device->interrupted) return; // stopping its kernels has added a command
-  queue->busy = false;
+  queue->busy = queue->may_take_long = false;
   queue->finished = device->clock;
   queue->uploaded = 0;
   cs_release(queue->checkpoint);
@@ -159,12 +159,23 @@ void cs_queue_note_idle(cs_queue *queue) {
   if (!cs_can_stop(device)) cs_free_postponed(device);
 }
 
+// The driver's own wait is quicker than an event, but Ctrl-C cannot end it. So it is for a GPU's transfers,
+// while no queue has a kernel that could hold them up.
+static bool ends_soon(const cs_device *device) {
+  const cs_queue *slow = device->queues;
+  while (slow && !slow->may_take_long)
+    slow = slow->next;
+  return !slow && device->staged && !device->one_stream;
+}
+
 bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *error) {
   cs_device *device = queue->object.device;
   if (!cs_can_wait(queue, error) || !cs_enter(device, error)) return false;
   bool ok = true;
   *done = true;
-  if (queue->busy) {
+  if (queue->busy && nanoseconds && ends_soon(device)) {
+    ok = device->backend->queue_finish(queue, error);
+  } else if (queue->busy) {
     cs_event *event = cs_marker_new(queue, error);
     ok = event && cs_event_wait(event, nanoseconds, done, error);
     cs_release(event);

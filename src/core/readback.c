@@ -173,8 +173,8 @@ static bool fetch(cs_queue *queue, cs_memory *stage, cs_region data, cs_region w
   return ok;
 }
 
-// A word to fetch where no other is wanted, since its arrival tells that the queue is done. Its memory is
-// null if there is none: an allocation could wait for a kernel that must be stopped.
+// A word to fetch where no other is wanted, since on OpenGL it tells sooner than an event that the queue is
+// done. Its memory is null if there is none: an allocation could wait for a kernel that must be stopped.
 static cs_region beacon(cs_queue *queue) {
   cs_device *device = queue->object.device;
   cs_error ignored;
@@ -192,7 +192,8 @@ bool cs_settle(cs_queue *queue, cs_region data, uint64_t nanoseconds, cs_settled
   if (data.memory && !is_worth_staging(queue, cs_region_bytes(&data))) data.memory = NULL;
   if (!cs_enter(device, error)) return false;
   cs_region words = cs_span(counters ? NULL : queue->reports, 0, sizeof zeros);
-  if (!words.memory && !data.memory && queue->busy && device->shows_copies) words = beacon(queue);
+  if (!words.memory && !data.memory && queue->busy && device->shows_copies && device->one_stream)
+    words = beacon(queue);
   cs_memory *stage = NULL;
   bool ok = true;
   bool done = false;

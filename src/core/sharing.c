@@ -195,7 +195,7 @@ bool cs_acquire_shared(cs_queue *queue, const cs_region *region, cs_use use, cs_
     share->written = false;
   }
   share->written = share->written || use != CS_READS;
-  queue->busy = true;
+  queue->busy = queue->may_take_long = true;
   return true;
 }
 
