@@ -123,6 +123,34 @@ helpers.in_each_shape("compact", function(gpu, it, shape)
       helpers.assert_list(expected, kept:totable())
     end
   end)
+
+  it("gives a buffer like any other, in at most three times its memory", function()
+    local values, below = gpu:buffer("int", support.list(3000, math.abs)), 0
+    local function is_kept(value)
+      if below < 0 and value % 500 == 7 then
+        error("unlucky")
+      end
+      return value < below
+    end
+    local measure =
+      gpu:kernel({ "int[]", "int[]" }, "function(list, out) out[global_id(0)] = list[#list - 1] end")
+    local last = gpu:buffer("int", 1)
+    for _, count in ipairs({ 3000, 1, 999, 1000, 2999 }) do
+      below = -1
+      support.raises("kernel", "unlucky", function()
+        algorithms.compact(values, is_kept)
+      end)
+      support.collect()
+      below = count
+      local kept = algorithms.compact(values, is_kept)
+      measure:run(1, { kept, last })
+      assert.same({ count, 4 * count, count - 1 }, { #kept, #kept:read(), last:get(0) })
+      assert.equal(count * (count - 1) / 2, algorithms.sum(kept))
+      local before = gpu:stats().bytes
+      kept:release()
+      assert.is_true(before - gpu:stats().bytes <= 12 * count)
+    end
+  end)
 end)
 
 support.on_each_backend("compact", function(gpu)

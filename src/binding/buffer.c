@@ -23,4 +23,14 @@ static int slice(lua_State *L) {
   return cs_box_fill(L, box, whole ? cs_slice_new(whole, offset, size, &error) : NULL, &error);
 }
 
-const luaL_Reg cs_buffer_functions[] = {{"buffer", buffer}, {"slice", slice}, {NULL, NULL}};
+// (buffer, size): its commands so far must not be deferred, and it must have no slices.
+static int shorten(lua_State *L) {
+  uint64_t size = cs_check_size(L, 2);
+  cs_error error;
+  cs_memory *memory = cs_to_object(L, 1, CS_ONLY(CS_BUFFER), &error);
+  if (memory && size < memory->extent[0]) memory->extent[0] = size;
+  return cs_push_status(L, memory, &error);
+}
+
+const luaL_Reg cs_buffer_functions[] = {
+    {"buffer", buffer}, {"slice", slice}, {"shorten", shorten}, {NULL, NULL}};

@@ -1,7 +1,8 @@
 -- Stream compaction. One run marks the elements to keep with a bit each, and counts them in each span. After a scan
 -- of the counts, another copies them. So the predicate sees each element once, and all predicates share the copier.
 -- For few spans on a GPU a scan would cost more than its work. The marker then finds the total, and the copier
--- adds up the counts before each span.
+-- adds up the counts before each span. It does not wait for the host to learn the total, and so gets room for all.
+local buffer = require "computeshader.memory.buffer"
 local cs = require "computeshader"
 local elements = require "computeshader.toolbox.elements"
 local groups = require "computeshader.algorithms.groups"
@@ -19,6 +20,8 @@ local LANES, WORD_BITS = groups.LANES, 32
 local GPU_SPAN = LANES * WORD_BITS
 ---With no scan, one word has the total below this, and how many spans have added to it above.
 local ARRIVAL = 0x200000
+---A result holds at most so many times the memory that its elements need.
+local MOST_ROOM = 3
 
 ---An `if` refuses a predicate that always returns a number, where `and` would take it for true.
 local function bit_for(predicate, value)
@@ -142,7 +145,8 @@ local function sum_counts(counts, spans)
   return lang.int(lang.subgroup_reduce(sums.x + sums.y + sums.z + sums.w))
 end
 
----Here a row is one element for each lane, so that the lanes write to neighbouring places.
+---Here a row is one element for each lane, so that the lanes write to neighbouring places. If the predicate raised,
+---the marks and counts may be left from other calls, so the indices are clamped.
 local function copy_by_groups(shape, element)
   local SUBGROUPS, ROWS = idiv(shape.items, LANES), shape.compact.copied_rows
   local HOLDS = elements[element] ~= nil -- larger elements would not fit in registers
@@ -160,17 +164,20 @@ local function copy_by_groups(shape, element)
       end
       for top = 0, WORD_BITS - 1, ROWS do
         local held = lang.array(HOLDS and element or "int", ROWS)
+        local function value_in(row)
+          return values[math.min(span * GPU_SPAN + (top + row) * LANES + lane, #values - 1)]
+        end
         for row = 0, unroll(ROWS - 1) do
           if HOLDS and band(words[row % 4], lshift(1, row - row % 4)) ~= 0 then
-            held[row] = values[span * GPU_SPAN + (top + row) * LANES + lane]
+            held[row] = value_in(row)
           end
         end
         for row = 0, unroll(ROWS - 1) do
           local keeps = band(words[row % 4], lshift(1, row - row % 4)) ~= 0
           local keepers = lang.subgroup_ballot(keeps)
           if keeps then
-            kept[place + popcount(band(keepers, lanes_below()))] = HOLDS and held[row]
-              or values[span * GPU_SPAN + (top + row) * LANES + lane]
+            local at = math.min(uint(place + popcount(band(keepers, lanes_below()))), uint(#kept - 1))
+            kept[at] = HOLDS and held[row] or value_in(row)
           end
           place = place + popcount(keepers)
         end
@@ -217,6 +224,21 @@ local function plan_for(job, count)
   return plan
 end
 
+---The first `count` elements of a new buffer. They stay where they are, unless that would waste too much memory.
+---@param job cs.Job
+---@param roomy cs.Buffer
+---@param count integer
+---@return cs.Buffer
+local function cut(job, roomy, count)
+  if count * MOST_ROOM >= #roomy then
+    return buffer.shorten(roomy, count)
+  end
+  local kept = job.gpu:buffer(roomy.type, count, jobs.unfilled(roomy.type))
+  kept:copy(roomy, { count = count, queue = job.queue })
+  roomy:release()
+  return kept
+end
+
 ---@param job cs.Job
 ---@param values cs.Buffer
 ---@param predicate function
@@ -238,11 +260,14 @@ return function(job, values, predicate)
   elseif is_scanned and plan.spans > 1 then
     scan(job, counts, counts, plan.spans, false)
   end
-  -- What comes before the wait overlaps the marker's run.
   local copier, options = job:kernel(plan.copier, element), jobs.unfilled(element)
+  local function copy(room)
+    local kept = job.gpu:buffer(element, room, options)
+    job:run(copier, size, { kept, values, marks, counts, is_scanned })
+    return kept
+  end
+  local roomy = options and not is_scanned and copy(#values)
   local count = job:fetch(counts, is_scanned and plan.spans - 1 or plan.room)
   jobs.trust(tally)
-  local kept = job.gpu:buffer(element, count, options)
-  job:run(copier, size, { kept, values, marks, counts, is_scanned })
-  return kept
+  return roomy and cut(job, roomy, count) or copy(count)
 end

@@ -169,6 +169,18 @@ function buffer.allocate(like, length, memory, access, zeroed)
   )
 end
 
+---Drops the end of a buffer of whole words that no user has seen yet. Its memory stays as large as it was.
+---Kernels remember the size of each userdata that they have met, so a new one takes its place.
+---@param object cs.Buffer
+---@param length integer
+---@return cs.Buffer shorter
+function buffer.shorten(object, length)
+  local fields, shorter = core.inspect(object), errors.check(core.alias(object))
+  core.release(object)
+  errors.check(core.shorten(shorter, length * fields.cells.stride))
+  return buffer.adopt(shorter, fields, length, fields.access)
+end
+
 ---@param gpu cs.Device
 ---@param spec cs.TypeSpec
 ---@param contents integer|cs.HostData a count gives zeros
