@@ -128,6 +128,21 @@ support.on_each_backend("a buffer", function(gpu)
     end
   end)
 
+  it("is whole at both ends and in the middle when it has over 64 MiB", function()
+    local count = 2 ^ 24 + 12345
+    local large, other = gpu:buffer("int", count), gpu:buffer("int", count)
+    local number = gpu:kernel({ "int[]" }, "function(y) y[global_id(0)] = y[global_id(0)] + global_id(0) end")
+    number:run(large, { large })
+    large:write({ -1, -2 }, { offset = count - 2 })
+    other:copy(large, { offset = 1, count = count - 1 })
+    other:slice(2 ^ 23, 3):fill(7)
+    assert.same({ 0, 0, 1 }, other:totable({ count = 3 }))
+    assert.same({ 2 ^ 23 - 2, 7, 7, 7, 2 ^ 23 + 2 }, other:totable({ offset = 2 ^ 23 - 1, count = 5 }))
+    assert.same({ count - 3, -1 }, other:totable({ offset = count - 2 }))
+    large:release()
+    other:release()
+  end)
+
   it("fills and copies megabytes of wide elements, up to their last", function()
     local count = 300001
     local source, target = gpu:buffer("ivec4", count), gpu:buffer("ivec4", count)

@@ -35,7 +35,7 @@ support.on_each_backend("memory #long", function(gpu)
   end
 
   it("stays flat over dispatches that are never waited for #memory", function()
-    -- The host may get 32,768 commands ahead of a GPU, which must happen in the first tenth.
+    -- The host may get 32,768 commands ahead of a GPU's OpenCL, which must happen in the first tenth.
     local turns = gpu.type == "gpu" and 8e6 or 1e6
     local host, device, output =
       growth(turns, "if i % 2 == 0 then churn:run(256, { state, 50 }) else checked:run(4096, { y }) end")

@@ -184,21 +184,23 @@ bool cs_queue_wait(cs_queue *queue, uint64_t nanoseconds, bool *done, cs_error *
   return cs_leave(device, ok, error);
 }
 
-// PoCL queues commands without end, and each keeps its memory alive. The wait is bounded, so that Ctrl-C is
-// heard, and a failure is left for the command itself to meet.
+// PoCL queues commands without end, and each keeps its memory alive. NVIDIA's OpenGL takes 4 KiB for each. On
+// a GPU's OpenCL the marks are further apart, since each slows a tight loop. The wait is bounded, so that
+// Ctrl-C is heard, and a failure is left for the command itself to meet.
 void cs_queue_throttle(cs_queue *queue) {
-  enum { CPU_COMMANDS = 1024, GPU_COMMANDS = 16384, MAX_BYTES = 64 << 20, MAX_WAIT = 1000000000 };
-  uint64_t freed = queue->object.device->bytes_freed;
-  if (queue->blocked || queue == queue->object.device->setup_queue) return;
-  unsigned most = cs_is_cpu(queue->object.device) ? CPU_COMMANDS : GPU_COMMANDS;
+  enum { COMMANDS = 1024, OPENCL_GPU_COMMANDS = 16384, MAX_BYTES = 64 << 20, MAX_WAIT = 1000000000 };
+  cs_device *device = queue->object.device;
+  uint64_t freed = device->bytes_freed;
+  if (queue->blocked || queue == device->setup_queue) return;
+  unsigned most = cs_is_cpu(device) || device->one_stream ? COMMANDS : OPENCL_GPU_COMMANDS;
   if (++queue->commands < most && freed - queue->bytes_freed < MAX_BYTES) return;
   cs_error ignored;
   bool done = true;
   if (queue->throttle_event && cs_event_wait(queue->throttle_event, MAX_WAIT, &done, &ignored) && !done)
     return;
   set_throttle_event(queue, cs_marker_new(queue, &ignored));
-  cs_pools_expire(queue->object.device);
-  cs_free_postponed(queue->object.device);
+  cs_pools_expire(device);
+  cs_free_postponed(device);
 }
 
 bool cs_queue_follow(cs_queue *queue, cs_event *event, cs_error *error) {

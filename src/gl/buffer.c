@@ -5,6 +5,8 @@ static void generate(cs_memory *buffer) {
   gl_bind_buffer(gl_state_of(&buffer->object), GL_COPY_WRITE_BUFFER, buffer->object.name);
 }
 
+// On NVIDIA a sparse buffer would keep its speed in kernels that use over 400 MiB, where these halve theirs.
+// But freeing one takes 23 ms for 64 MiB, and seconds for a GiB.
 bool gl_buffer_create(cs_memory *buffer, cs_error *error) {
   GLsizeiptr size = (GLsizeiptr)cs_allocation_size(buffer);
   generate(buffer);
