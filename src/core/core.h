@@ -274,7 +274,7 @@ bool cs_run_again(cs_queue *queue, cs_kernel *kernel, const cs_launch *launch, c
 void cs_host_prepare(void *memory, size_t size);
 void cs_host_copy(void *target, const void *source, size_t size);
 
-enum { CS_PARALLEL_SIZE = 2 << 20 }; // from which several threads share the work
+enum { CS_PARALLEL_SIZE = 6 << 20 }; // from which a copy is worth the time that idle cores take to wake
 
 // pixels.c
 

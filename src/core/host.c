@@ -2,7 +2,7 @@
 // work.
 #include "core.h"
 
-enum { MAX_THREADS = 8, MIN_CHUNK_SIZE = 768 << 10 };
+enum { MAX_THREADS = 8, MIN_CHUNK_SIZE = 768 << 10, HUGE_PAGE_SIZE = 2 << 20 };
 
 typedef struct {
   char *target;
@@ -18,8 +18,8 @@ static void work(void *argument) {
 }
 
 static void work_in_parallel(chunk rest) {
-  size_t count = rest.size < CS_PARALLEL_SIZE ? 1 : os_core_count();
-  if (count > 1 && count > rest.size / MIN_CHUNK_SIZE) count = rest.size / MIN_CHUNK_SIZE;
+  size_t count = os_core_count();
+  if (count > rest.size / MIN_CHUNK_SIZE) count = rest.size / MIN_CHUNK_SIZE;
   if (count > MAX_THREADS) count = MAX_THREADS;
   size_t each = rest.size / count / OS_PAGE_SIZE * OS_PAGE_SIZE;
   os_thread threads[MAX_THREADS];
@@ -37,11 +37,15 @@ static void work_in_parallel(chunk rest) {
 }
 
 void cs_host_copy(void *target, const void *source, size_t size) {
-  work_in_parallel((chunk){target, source, size});
+  if (size < CS_PARALLEL_SIZE) {
+    memcpy(target, source, size);
+  } else {
+    work_in_parallel((chunk){target, source, size});
+  }
 }
 
 void cs_host_prepare(void *memory, size_t size) {
-  if (size < CS_PARALLEL_SIZE) return;
+  if (size < HUGE_PAGE_SIZE) return;
   os_prefer_huge_pages(memory, size);
   work_in_parallel((chunk){memory, NULL, size});
 }

@@ -7,7 +7,7 @@ typedef struct {
   uint64_t piece_size;
 } pipeline;
 
-// On a GPU every transfer is staged. NVIDIA's glGetBufferSubData takes time in proportion to the whole
+// On a GPU transfers are staged. NVIDIA's glGetBufferSubData takes time in proportion to the whole
 // buffer.
 static bool pipeline_open(pipeline *line, const cs_queue *queue, const cs_region *region) {
   cs_device *device = region->memory->object.device;
@@ -17,6 +17,9 @@ static bool pipeline_open(pipeline *line, const cs_queue *queue, const cs_region
   cs_error ignored; // without pinned memory the plain path still works
   // A transfer too small for several threads to copy still gains from being in pieces.
   bool is_middling = size >= 1 << 20 && size < CS_PARALLEL_SIZE;
+  // OpenCL's own staging is quicker at that size, but waits for the commands before it.
+  if (is_middling && !device->one_stream && !queue->may_take_long && region->memory->dimensions == 1)
+    return false;
   line->piece_size = is_middling ? 512 << 10 : CS_PIECE_SIZE;
   bool single = size <= line->piece_size;
   line->stages[0] = cs_readback_take(device, single ? size : line->piece_size, &ignored);
