@@ -4,11 +4,13 @@ local now = require("computeshader.core").now
 -- A suite of very many jobs lowers the time that each may take for more rounds.
 local measure = { now = now, budget_seconds = 0.1 }
 
----@param numbers number[] it sorts them
----@return number median
-function measure.middle(numbers)
-  table.sort(numbers)
-  return numbers[math.ceil(#numbers / 2)]
+---@generic T
+---@param values T[] it sorts them
+---@param is_less? fun(a: T, b: T): boolean
+---@return T median
+function measure.middle(values, is_less)
+  table.sort(values, is_less)
+  return values[math.ceil(#values / 2)]
 end
 
 local MIN_ROUNDS, MAX_ROUNDS = 3, 101

@@ -1,14 +1,13 @@
 -- Runs benchmarks beside their peers, prints a table for each backend, and ends with the worst ratios.
 -- Usage, from the project's root: run.lua suite.... COMPUTESHADER_DEVICE=cl or gl keeps to one backend.
 local cs = require "computeshader"
+local measure = require "bench.measure"
 
----@param figures string[] with one unit
----@return string median
-local function middle_of(figures)
-  table.sort(figures, function(a, b)
-    return tonumber(a:match("^%S+")) < tonumber(b:match("^%S+"))
-  end)
-  return figures[math.ceil(#figures / 2)]
+---@param a string a figure
+---@param b string one with the same unit
+---@return boolean
+local function is_less(a, b)
+  return tonumber(a:match("^%S+")) < tonumber(b:match("^%S+"))
 end
 
 ---A job that the command reports several times gets the median.
@@ -26,7 +25,7 @@ local function collect(command)
         figures[#figures + 1], reported[job] = job, {}
       end
       table.insert(reported[job], figure)
-      figures[job] = middle_of(reported[job])
+      figures[job] = measure.middle(reported[job], is_less)
     elseif line == "! failed" then
       complaint = last_line or "it failed"
     elseif not line:find("^%s") and line ~= "stack traceback:" then
