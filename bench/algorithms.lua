@@ -106,6 +106,10 @@ local function compactions(values)
     calls = calls + 1
     keep_below(0.5 + calls / 1e6)
   end, release)
+  time("compact of %.0f floats to a tenth", #values, function()
+    keep_below(0.1)
+  end, release)
+  assert(math.abs(#kept / #values - 0.1) < 2 / math.sqrt(#values) and algorithms.max(kept) < 0.1)
   release()
 end
 

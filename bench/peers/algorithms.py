@@ -166,8 +166,9 @@ for length in (1000, 1000003, 2**power) if hasattr(peer, "sum") else ():
         out = ones * 0
         timed(f"scan of {length} ints", lambda: peer.scan(ones, out))
         assert peer.get(out[-1:])[0] == length
-    for job in "compact of {} floats to half", "compact of {} floats by a changing threshold":
-        assert abs(len(timed(job.format(length), lambda: peer.compact(values, 0.5))) / length - 0.5) < 0.1
+    for job, share in ("to half", 0.5), ("by a changing threshold", 0.5), ("to a tenth", 0.1):
+        kept = timed(f"compact of {length} floats {job}", lambda: peer.compact(values, share))
+        assert abs(len(kept) / length - share) < 0.1
 
 for length in (1000, 50021, 1000003, 2**key_power) if hasattr(peer, "sort") else ():
     host = generator.integers(0, 2**32, length, np.uint32)
