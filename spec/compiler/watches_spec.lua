@@ -299,15 +299,30 @@ support.on_each_backend("Races that the data brings about", function(gpu)
     { "vec3", "t[p].z" },
     { "ivec2", "t[p].y" },
     { "mat2", "t[p][1].x" },
+    { "mat3", "t[p][2].z" },
+    { Cell, "t[p].flow.y" },
+    { Cell, "t[p].heat" },
+    { Cell, "t[p].history[1]" },
   }) do
-    it("are not seen where each item updates its own " .. case[1] .. " of a shared array", function()
-      local text = "function(places, out) local i, t = global_id(0), shared(%q, 64) local p = places[i] %% 64 "
-        .. "%s = %s + 2 out[i] = int(%s) end"
-      local out = gpu:buffer("int", SIZE)
-      gpu
-        :kernel({ "int[]", "int[]" }, text:format(case[1], case[2], case[2], case[2]), { group_size = 64 })
-        :run(SIZE, { places(1), out })
-      assert.equal(gpu:pack("int", 2):rep(SIZE), out:read())
+    it(("lose no update of %s in a shared array of %s"):format(case[2], tostring(case[1])), function()
+      local text = "local Element = ... return function(places, out)\n"
+        .. "local i, t = global_id(0), shared(Element, 64) local p = places[i] % 64 "
+        .. "@ = @ + 2 barrier() out[i] = int(@) end"
+      local update = assert(load((text:gsub("@", case[2]))))(case[1])
+      local add = gpu:kernel({ "int[]", "int[]" }, update, { group_size = 64 })
+      local function sums(sharing)
+        local out = gpu:buffer("int", SIZE)
+        add:run(SIZE, { places(sharing), out })
+        return out:read()
+      end
+      assert.equal(gpu:pack("int", 2):rep(SIZE), sums(1))
+      local ok, result = pcall(sums, 32)
+      if ok then
+        assert.is_true(may_take_turns)
+        assert.equal(gpu:pack("int", 64):rep(SIZE), result)
+      else
+        assert.matches("kernel error: .*several items update index %d+ of 't'", result)
+      end
     end)
   end
 

@@ -106,8 +106,9 @@ end
 ---@param resource cs.Resource a shared or a private array
 ---@return string
 function Writer:array_declarator(resource)
-  local element = resource.as_bits and types.uint or resource.type.element
-  return self:declarator(element, ("%s[%d]"):format(self.name_of[resource], resource.type.count), true)
+  local element = resource.as_bits and types.uint or resource.stored_as or resource.type.element
+  local count = resource.stored_count or resource.type.count
+  return self:declarator(element, ("%s[%d]"):format(self.name_of[resource], count), true)
 end
 
 ---@param data_type cs.KernelType a struct

@@ -1,6 +1,6 @@
 -- GLSL has no 8-bit or 16-bit numbers. There a variable of such a type is an int or a float that is kept in the
 -- type's range, and a buffer that holds any is an array of words, which are taken apart and put together here.
--- So is a buffer in which an atomic must reach some other number that GLSL's atomics do not take.
+-- So is a buffer or a shared array in which an atomic must reach some other number that GLSL's atomics do not take.
 local data_types = require "computeshader.data.types"
 local ir = require "computeshader.compiler.ir.build"
 local layouts = require "computeshader.data.layouts"
@@ -70,12 +70,18 @@ end
 ---@field terms { index: cs.Node, step: integer }[]
 ---@field positions? integer[] of the components that it takes, if it is a swizzle of several
 
+---@param resource cs.Resource a buffer or a shared array
+---@return cs.Layout
+local function layout_of(resource)
+  return layouts.of(resource.declared or resource.type, "std430")
+end
+
 ---@param place cs.Node
 ---@param lower fun(node: cs.Node): cs.Node
 ---@return cs.Address
 local function address_of(place, lower)
   if place.op == "resource" then
-    return { layout = layouts.of(place.resource.declared, "std430"), offset = 0, terms = {} }
+    return { layout = layout_of(place.resource), offset = 0, terms = {} }
   end
   local address = address_of(place[1], lower)
   local outer = address.layout
@@ -270,7 +276,10 @@ local function choose_storage(unit)
   nodes.each_statement(unit.body, function(node)
     local number = node.path and ir.atomic_place(node).type
     if number and not unit.language.can_exchange(unit.target, number, node.path) then
-      node[1].resource.stored_as, has_narrow = uint, true
+      -- Builds share their resources, so a later one must use words too, even if it has lost this atomic.
+      local resource = node[1].resource
+      resource.stored_as, has_narrow, unit.census.has_narrow = uint, true, true
+      resource.stored_count = resource.type.count and math.ceil(layout_of(resource).size / 4)
     end
   end)
   if has_narrow then

@@ -113,16 +113,10 @@ local function equal(a, b)
   return ir.binary("==", bool, a, b)
 end
 
----GLSL reaches any number of a buffer as a part of a word, but not those of a shared array.
-local function can_exchange(unit, store)
-  local whole = enclosing(store[1])
-  local numbers = numbers_of(whole, whole)
-  for _, number in ipairs(ir.root(store[1]).resource.kind == "shared" and numbers or {}) do
-    if not unit.language.can_exchange(unit.target, number.value.type, number.path) then
-      return false
-    end
-  end
-  return numbers ~= nil
+---@return table[]? numbers of the least part of its element that is sure to hold the place
+local function numbers_around(place)
+  local whole = enclosing(place)
+  return numbers_of(whole, whole)
 end
 
 ---Visits the places in memory that an expression reads.
@@ -156,7 +150,7 @@ end
 local function survey(state, statement, turns)
   each_own_load(statement, function(load)
     local array = state.arrays[ir.root(load).resource]
-    local numbers = array and not array.reads[load] and numbers_of(enclosing(load), enclosing(load))
+    local numbers = array and not array.reads[load] and numbers_around(load)
     if numbers then
       array.reads[load], array.reads[#array.reads + 1] =
         true, { load = load, numbers = numbers, turns = turns }
@@ -368,7 +362,7 @@ return function(unit, watches, varies)
     { unit = unit, watches = {}, variation = varies, arrays = {}, notes = {}, body = { op = "block" } }
   nodes.each_statement(unit.body, function(store)
     local watch = watches[store]
-    if watch and can_exchange(unit, store) then
+    if watch and numbers_around(store[1]) then
       local resource = ir.root(store[1]).resource
       local array = state.arrays[resource]
       if not array then
