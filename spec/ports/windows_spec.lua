@@ -103,3 +103,16 @@ describe("the doctor on Windows", function()
     assert.matches("^1\t0\n.*does not offer OpenGL 4.3.*install the graphics driver", output)
   end)
 end)
+
+-- scripts/packages.txt says what goes wrong without it, about once in 2,000 starts.
+describe("Wine's preloader", function()
+  it("starts each program that a spec starts", function()
+    local code = [[os.execute("readlink /proc/$SPEC_PROCESS/exe")]]
+    assert.matches("preloader", (support.run_lua(code)))
+    support.in_folder({}, function(folder)
+      local path = folder .. "/loader"
+      os.execute(("%s -e %s >%s"):format(support.interpreter, support.quote(code), support.quote(path)))
+      assert.matches("preloader", support.read_file(path))
+    end)
+  end)
+end)

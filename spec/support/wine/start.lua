@@ -15,13 +15,14 @@ local function quote(word)
   return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
--- Wine ignores these signals and blocks others, and a child would inherit that.
-local function execute(command)
-  return run("exec env --default-signal -u LD_PRELOAD sh -c " .. quote(command))
+-- A child must not inherit the signals that Wine ignores or blocks. Nor must it see WINELOADERNOEXEC,
+-- which Wine sets in itself, and which would make the next Wine start without its preloader.
+local function in_clean_shell(command)
+  return "env --default-signal -u LD_PRELOAD -u WINELOADERNOEXEC sh -c " .. quote(command)
 end
 
 function os.execute(command) -- luacheck: ignore 122
-  local status = execute(command)
+  local status = run("exec " .. in_clean_shell(command))
   return status == 0 or nil, "exit", status
 end
 
@@ -39,13 +40,8 @@ function io.popen(command, mode) -- luacheck: ignore 122
   end
   count = count + 1
   local path = ("%s/%s-%d"):format(os.getenv("SPEC_SCRATCH"), PROCESS, count)
-  run(
-    ("exec >%s 9<%s; flock 9; { env --default-signal -u LD_PRELOAD sh -c %s 9<&-; flock -u 9; } &"):format(
-      quote(path),
-      quote(path),
-      quote(command)
-    )
-  )
+  local background = "exec >%s 9<%s; flock 9; { %s 9<&-; flock -u 9; } &"
+  run(background:format(quote(path), quote(path), in_clean_shell(command)))
   local file
   local function call(name)
     return function(_, ...)
