@@ -1,4 +1,4 @@
--- Compute inside LÖVE. Usage, from the project's root: scripts/with love bench/love cl|gl dispatch|noise|frame
+-- Compute inside LÖVE. Usage, from the project's root: scripts/with love bench/love cl|gl dispatch|noise|frame|world
 local compute = require "computeshader.love"
 local cs = require "computeshader"
 local dispatch = require "dispatch"
@@ -144,7 +144,7 @@ local function frames(gpu)
   assert(math.abs(canvas:newImageData():getPixel(1919, 1079) - 0.5) < 0.01 and mesh:getVertex(100000) == 1009)
 end
 
-local JOBS = { dispatch = dispatches, noise = noise_textures, frame = frames }
+local JOBS = { dispatch = dispatches, noise = noise_textures, frame = frames, world = require "world" }
 
 function love.errorhandler(message)
   print(message)

@@ -53,7 +53,7 @@ local draft = gpu:image("rgba8", { SIDE, SIDE })
 
 -- The camera is the window's top left corner. On the host a float has 64 bits, which is plenty.
 local camera, heading = { x = 1e9, y = -1e9 }, { x = 0.2, y = 0 }
-local MOST_PENDING = gpu.type == "gpu" and 32 or 1
+local MOST_PENDING = gpu.type == "gpu" and 32 or 2
 local chunks, pending = {}, 0
 
 ---A readback holds the pixels as of its call, so the next chunk can use the same image at once.
