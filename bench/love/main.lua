@@ -1,4 +1,5 @@
--- Compute inside LÖVE. Usage, from the project's root: scripts/with love bench/love cl|gl dispatch|noise|frame|world
+-- Compute inside LÖVE. Usage, from the project's root: scripts/with love bench/love dispatch|noise|frame|world
+-- COMPUTESHADER_DEVICE=cl or gl chooses the backend, as it does for the example that `world` flies.
 local compute = require "computeshader.love"
 local cs = require "computeshader"
 local dispatch = require "dispatch"
@@ -11,7 +12,8 @@ local graphics, report = love.graphics, measure.report
 local SIDE, FREQUENCY, DISPATCH_ROUNDS = 1024, 1 / 64, 300
 
 -- A private context is timed on a thread, where it need not take turns with LÖVE's. The rounds alternate.
-local function dispatches(gpu)
+local function dispatches()
+  local gpu = compute.open()
   local requests, replies = love.thread.newChannel(), love.thread.newChannel()
   local thread = love.thread.newThread("private.lua")
   thread:start(gpu.backend, requests, replies)
@@ -70,7 +72,8 @@ local function four_octaves(x, y)
   return sum / 15, sum / 15, sum / 15, 1
 end
 
-local function noise_textures(gpu)
+local function noise_textures()
+  local gpu = compute.open()
   local data = love.image.newImageData(SIDE, SIDE)
   local image = graphics.newImage(data)
   for _, case in ipairs({ { "1024² noise", 1, one_octave }, { "four octaves", 4, four_octaves } }) do
@@ -108,11 +111,11 @@ local function in_a_row(gpu, work)
   for i = 1, 5 do
     times[i] = time(count)
   end
-  table.sort(times)
-  return times[3]
+  return measure.middle(times)
 end
 
-local function frames(gpu)
+local function frames()
+  local gpu = compute.open()
   local canvas, mesh = graphics.newCanvas(1920, 1080), graphics.newMesh(100000, "points")
   local picture, points = compute.wrap(gpu, canvas), compute.wrap(gpu, mesh)
   local fill = gpu:kernel({ "image", "float" }, function(out, grey)
@@ -152,7 +155,6 @@ function love.errorhandler(message)
 end
 
 function love.load(arguments)
-  local gpu = compute.open(arguments[1])
-  JOBS[arguments[2]](gpu)
+  JOBS[arguments[1]]()
   love.event.quit()
 end

@@ -5,7 +5,6 @@ local graphics, report = love.graphics, measure.report
 
 local FRAMES, FRAME_SECONDS = 600, 1 / 60
 
--- The example opens the device that COMPUTESHADER_DEVICE names.
 local function start()
   love.window.setMode(960, 600, { vsync = 0 })
   love.keyboard.isDown = function(...) -- luacheck: ignore 122
