@@ -73,18 +73,29 @@ local function add_one(values, order)
   values[j] = values[j] + 1
 end
 
----The places all differ, so this shows what the device's watch for races costs.
+local function add_next(values, order)
+  local j = order[lang.global_id(0)]
+  values[2 * j] = values[2 * j] + values[2 * j + 1] + 1
+end
+
+---The places all differ, so this shows what the device's checks for races cost: a watch, and then tracking.
 local function scattered_updates(length)
   local order = algorithms.map(function(count)
     return lang.global_id(0) * 7919 % count
   end, length, { out = gpu:buffer("int", length) })
-  for _, unchecked in ipairs({ false, true }) do
-    local values = gpu:buffer("float", length)
-    local kernel = gpu:kernel({ "float[]", "int[]" }, add_one, { unchecked = unchecked })
-    time(("scattered update of %.0f floats%s"):format(length, unchecked and ", unchecked" or ""), function()
-      kernel:run(length, { values, order })
-    end)
-    assert(algorithms.min(values) > 0 and algorithms.min(values) == algorithms.max(values))
+  for spacing, update in ipairs({ add_one, add_next }) do
+    for _, unchecked in ipairs({ false, true }) do
+      local values = gpu:buffer("float", spacing * length)
+      local kernel = gpu:kernel({ "float[]", "int[]" }, update, { unchecked = unchecked })
+      local name = ("scattered update of %.0f floats"):format(length)
+        .. (spacing > 1 and " from their neighbours" or "")
+      time(name .. (unchecked and ", unchecked" or ""), function()
+        kernel:run(length, { values, order })
+      end)
+      local rounds = values:get(0)
+      assert(rounds > 0 and algorithms.max(values) == rounds)
+      assert(math.abs(algorithms.sum(values) / rounds / length - 1) < 1e-4)
+    end
   end
 end
 

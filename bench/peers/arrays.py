@@ -46,6 +46,11 @@ if peer != "torch.compile":
         timed(f"append of half of {length} floats", lambda: values[values < 0.5])
         order = put(np.arange(length) * 7919 % length)
         timed(f"scattered update of {length} floats", lambda: values.__setitem__(order, values[order] + 1))
+        pairs, even = floats(2 * length), 2 * order
+        timed(
+            f"scattered update of {length} floats from their neighbours",
+            lambda: pairs.__setitem__(even, pairs[even] + pairs[even + 1] + 1),
+        )
     side = 4096 if on_gpu else 1024
     for shape in (1024,), (2**20,), (512, 512), (side, side):
         points = floats(*shape) + 1j * floats(*shape)

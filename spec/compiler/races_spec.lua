@@ -80,30 +80,26 @@ support.on_each_backend("Races in a Lua kernel", function(gpu)
     assert.is_true(errors >= 3 or gpu.backend == "cl" and gpu.type == "cpu")
   end)
 
-  it("give the right sum or an error where the data chooses a vector or a field to update", function()
-    local Cell, size = cs.struct({ { "count", "int" }, { "flow", "vec3" }, { "span", "ivec2" } }), 4096
-    local places = counting(size)
-    for part, sum_of in pairs({
-      [".count"] = "count",
-      [".span"] = "span",
-      [".span.y"] = "span",
-      [".flow"] = "flow",
-      [".flow.zx"] = "flow",
-    }) do
-      local text =
-        "function(cells, places, n) local j = places[global_id(0)] // n cells[j]@ = cells[j]@ + 2 end"
-      local add = gpu:kernel({ cs.array(Cell), "int[]", "int" }, (text:gsub("@", part)))
-      local function greatest(sharing)
-        local cells = gpu:buffer(Cell, size)
-        add:run(size, { cells, places, sharing })
-        local sum = cells:get(3)[sum_of]
-        return type(sum) == "table" and math.max(sum[1], sum[2]) or sum
-      end
-      assert.equal(2, greatest(1))
-      local ok, result = pcall(greatest, 64)
-      assert.matches(ok and "^128%f[%D]" or "several items update index %d+ of 'cells'", tostring(result))
-      assert.is_true(not ok or gpu.backend == "cl" and gpu.type == "cpu")
-    end
+  it("are refused where an item reads a total that others are still adding to", function()
+    support.raises("kernel", { "[text]:2: item", "index 0 of 'a'", "still adding", "next run" }, function()
+      run("atomic_add(a, 0, b[i]) barrier() b[i] = a[0]", 128)
+    end)
+    support.raises("kernel", { "still adding", "barrier()" }, function()
+      run("local t = shared('int', 1) atomic_add(t, 0, 1) a[i] = t[0]", 128)
+    end)
+    assert.equal(64, run("atomic_add(a, 0, 1) barrier() b[i] = a[0]", 64)[1])
+    assert.equal(128, run("if a[0] < 1000 then atomic_add(a, 0, 1) end", 128)[1])
+  end)
+
+  it("go by the integers in a struct or a vector", function()
+    local Shift = cs.struct({ { "gain", "float" }, { "by", "ivec2" } })
+    local text = "function(a, s) local i = global_id(0) a[i + s.by.y] = a[i] + 1 end"
+    local data = counting(128)
+    gpu:kernel({ "int[]", Shift }, text):run(64, { data, { gain = 1, by = { 7, 64 } } })
+    support.raises("kernel", "would read index", function()
+      gpu:kernel({ "int[]", Shift }, text):run(64, { data, { gain = 1, by = { 64, 7 } } })
+    end)
+    assert.same({ 7, 1 }, { data:get(7), data:get(64) })
   end)
 
   it("are refused where one buffer is both the source and the target of a stencil", function()

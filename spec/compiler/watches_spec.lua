@@ -36,6 +36,13 @@ support.on_each_backend("Races that the data brings about", function(gpu)
     end
   end
 
+  -- A tracked array gives the error whatever the timing.
+  local function raises(advice, measure, sharing)
+    support.raises("kernel", { "[text]:2: several items use index", advice }, function()
+      measure(sharing)
+    end)
+  end
+
   local function kernel(element, body)
     local text = "function(cells, places, won) local i = global_id(0) local p = places[i]\n" .. body .. " end"
     return gpu:kernel({ cs.array(element), "int[]", "int[]" }, text)
@@ -89,7 +96,7 @@ support.on_each_backend("Races that the data brings about", function(gpu)
         return sum
       end
       assert.equal(2 * SIZE, total(1))
-      raises_or_gives("update index %d+ of 'cells'", 2 * SIZE, function()
+      raises_or_gives("%a+ index %d+ of 'cells'.*atomic_add", 2 * SIZE, function()
         return total(32)
       end)
     end)
@@ -134,13 +141,7 @@ support.on_each_backend("Races that the data brings about", function(gpu)
         return count(won)
       end
       assert.equal(SIZE, winners(1))
-      raises_or_gives(
-        "read index %d+ of 'cells' and then write it.*atomic_compare_exchange",
-        SIZE / 32,
-        function()
-          return winners(32)
-        end
-      )
+      raises("atomic_compare_exchange", winners, 32)
     end)
   end
 
@@ -157,9 +158,7 @@ support.on_each_backend("Races that the data brings about", function(gpu)
         return count(cells)
       end
       assert.equal(SIZE, placed(1))
-      raises_or_gives("read index", SIZE, function()
-        return placed(32)
-      end)
+      raises("atomic_compare_exchange", placed, 32)
     end)
   end
 
@@ -173,9 +172,7 @@ support.on_each_backend("Races that the data brings about", function(gpu)
       return count(cells)
     end
     assert.equal(SIZE, pieces(1))
-    raises_or_gives("read index", SIZE, function()
-      return pieces(32)
-    end)
+    raises("atomic_compare_exchange", pieces, 32)
   end)
 
   it("name the line at which an item takes a grid's cell", function()
@@ -184,10 +181,10 @@ support.on_each_backend("Races that the data brings about", function(gpu)
       [[function(cells, places, won) local i = global_id(0) local x, y = places[i] % 64, places[i] // 64
       if (cells:get(x, y) or 1) == 0 then cells:set(x, y, 1) won[i] = 1 end end]]
     )
-    raises_or_gives("read index", SIZE / 32, function()
+    raises("atomic_compare_exchange", function()
       local won = gpu:buffer("int", SIZE)
       take:run(SIZE, { gpu:grid("uint8", { 64, 32 }), places(32), won })
-      return count(won)
+      gpu:finish()
     end)
   end)
 
@@ -321,7 +318,7 @@ support.on_each_backend("Races that the data brings about", function(gpu)
         assert.is_true(may_take_turns)
         assert.equal(gpu:pack("int", 64):rep(SIZE), result)
       else
-        assert.matches("kernel error: .*several items update index %d+ of 't'", result)
+        assert.matches("kernel error: .*several items %a+ index %d+ of 't'.*atomic_add", result)
       end
     end)
   end
@@ -336,9 +333,7 @@ support.on_each_backend("Races that the data brings about", function(gpu)
         :run(SIZE, { places(32), won })
       return count(won)
     end
-    raises_or_gives("read index %d+ of 't'", SIZE / 32, function()
-      return winners("if t[p] == 0 then t[p] = 1 won[i] = 1 end")
-    end)
+    raises("of 't' at once", winners, "if t[p] == 0 then t[p] = 1 won[i] = 1 end")
     local in_turns = "local was = t[p] barrier() if i % 32 == 0 then t[p] = 3 end barrier() "
       .. "if i % 32 == 1 and was == 0 then t[p] = 4 won[i] = 1 end"
     assert.equal(SIZE / 32, winners(in_turns))

@@ -172,8 +172,8 @@ local function by_groups(shape, fn, element, ROWS)
   ---Combines the first `count` parts into the first item's total.
   local function add_parts(total, parts, count, identity)
     local own, part = lang.local_id(0), lang.array(element, 1)
-    lang.barrier()
     for level = 0, LEVELS - 1 do
+      lang.barrier()
       local distance = int(lang.lshift(1, FAN_BITS * level))
       local first = int(own * FAN * distance)
       if first < count then
@@ -186,11 +186,11 @@ local function by_groups(shape, fn, element, ROWS)
         end
         parts[padded(first)] = part[0]
       end
-      lang.barrier()
     end
     if own == 0 then
       total[0] = combine(total[0], parts[0], identity)
     end
+    lang.barrier()
   end
 
   local function reduce(totals, values, count, span, identity, arrivals)

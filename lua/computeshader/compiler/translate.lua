@@ -55,6 +55,10 @@ local streams = require "computeshader.compiler.optimise.streams"
 ---@field synchronises? boolean its items meet at barriers, or in sub-groups
 --- From `races`:
 ---@field races? cs.RaceFacts
+---@field tracked? cs.Tracked
+---@field track fun(tracked: cs.Tracked): cs.Translation makes the first build that tracks those arrays instead
+--- From `race_checks`:
+---@field record? cs.Record
 --- From `census`:
 ---@field census cs.Census
 --- From here on, for one build:
@@ -110,6 +114,12 @@ local FRONT = {
   -- Analyse.
   { name = "uniformity", run = require "computeshader.compiler.passes.uniformity" },
   { name = "races", run = require "computeshader.compiler.passes.races" },
+}
+
+---Once for each set of arrays in which the device looks for races.
+---@type cs.Pass[]
+local MIDDLE = {
+  { name = "race_checks", run = require "computeshader.compiler.passes.race_checks" },
   { name = "early_ends", run = require "computeshader.compiler.passes.early_ends" },
   { name = "image_copies", run = require "computeshader.compiler.passes.image_copies" },
   { name = "census", run = require "computeshader.compiler.passes.census" },
@@ -170,13 +180,25 @@ local function specialise(typed, sample)
   return unit
 end
 
----@param unit cs.Translation
+---@param analysed cs.Translation
+---@param tracked? cs.Tracked
 ---@return cs.Translation
-local function first_build(unit)
+local function first_build(analysed, tracked)
+  local unit = nodes.copy(analysed --[[@as any]]) --[[@as cs.Translation]]
+  unit.tracked = tracked
   function unit.specialise(sample)
     return problem.guard(specialise, unit, sample)
   end
-  return run_passes(unit, FRONT) and specialise(unit, guess(unit)) or unit
+  return run_passes(unit, MIDDLE) and specialise(unit, guess(unit)) or unit
+end
+
+---@param unit cs.Translation
+---@return cs.Translation
+local function analyse_and_build(unit)
+  function unit.track(tracked)
+    return problem.guard(first_build, unit, tracked)
+  end
+  return run_passes(unit, FRONT) and first_build(unit, unit.tracked) or unit
 end
 
 ---@param fn function|string
@@ -188,5 +210,5 @@ return function(fn, specs, target, options)
   local language = LANGUAGES[target.language]
   local unit = { fn = fn, specs = specs, target = target, options = options or {} }
   unit.language = target.ptx and language.with_ptx or language
-  return problem.guard(first_build, unit)
+  return problem.guard(analyse_and_build, unit)
 end

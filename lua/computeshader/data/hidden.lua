@@ -24,4 +24,8 @@ hidden.PRINT = { origin = 0, site = 1, values = 2 }
 ---The last word, after the records. The host makes it nonzero to stop the runs that are under way.
 hidden.STOP = hidden.RECORD_WORDS * hidden.RECORDS
 
+---An entry in the record of races is a multiple of this, plus its flags. The tickets of a run start from 1, and
+---a word has room for twice as many as it may use.
+hidden.TICKET, hidden.MOST_TICKETS = 8, 2 ^ 28
+
 return hidden

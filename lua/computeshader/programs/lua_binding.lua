@@ -11,6 +11,7 @@ local layouts = require "computeshader.data.layouts"
 local messages = require "computeshader.programs.lua_messages"
 local objects = require "computeshader.base.objects"
 local race_check = require "computeshader.programs.lua_races"
+local records = require "computeshader.programs.lua_records"
 local parameters = require "computeshader.run.parameters"
 local seeds = require "computeshader.programs.lua_seeds"
 local serial = require("computeshader.compiler.ir.types").serial
@@ -267,6 +268,14 @@ local function live_extras(binding, translation, live)
   return extras
 end
 
+---@return function? both that calls whichever of the two there are
+local function both(first, second)
+  return first and second and function(...)
+    first(...)
+    second(...)
+  end or first or second
+end
+
 ---@param gpu cs.Device
 ---@param variant cs.Variant
 ---@param slots table[] as the driver reflects them
@@ -302,7 +311,9 @@ return function(gpu, variant, slots)
     elseif resource.words then
       table_slot, tables = slot, buffers.new(gpu, "uint", resource.words)
       core.hide(tables)
-    elseif resource.terms then
+    elseif resource.is_record then
+      binding.record_slot = slot
+    elseif resource.terms or resource.is_for_record then
       binding.convert(slot, resource.type)
     elseif resource.seed_word then
       binding.convert(slot, resource.type)
@@ -321,7 +332,14 @@ return function(gpu, variant, slots)
     if tables then
       values[table_slot] = tables
     end
-    checks.keeps = check_races and (check_races(values, items) and "numbers" or "shape") or "overlap"
+    checks.keeps = "overlap"
+    if check_races then
+      local is_searching, tracked = check_races(values, items)
+      if tracked ~= translation.tracked then
+        return variant.family:tracking(tracked)[1]
+      end
+      checks.keeps = is_searching and "numbers" or "shape"
+    end
     if check_images then
       check_images()
     end
@@ -333,7 +351,7 @@ return function(gpu, variant, slots)
     extras = extras,
     before_run = before_run,
     tile = translation.tile and { size = translation.tile, group_size = translation.geometry.group_size },
-    before_launch = image_copies(binding),
+    before_launch = both(image_copies(binding), records(translation, binding)),
     axes = translation.geometry.axes or 1,
     parameters = list,
     codecs = codecs,

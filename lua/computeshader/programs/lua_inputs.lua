@@ -68,6 +68,9 @@ end
 return function(binding, variant, list, checks)
   local overlap, places, wholes, parameters, buffers = { 0 }, {}, {}, {}, {}
   binding.integers = places
+  function binding.part_value(part, values)
+    return value_of(part, wholes, values)
+  end
   for i, resource in ipairs(binding.resources) do
     local name = resource.type.name
     local is_integer = name == "int" or name == "uint"

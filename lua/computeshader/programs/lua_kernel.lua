@@ -75,7 +75,7 @@ end
 ---@param is_async? boolean
 ---@return cs.Program
 local function build_variant(kernel, variant, is_cached, is_async)
-  local translation, first = variant.translation, variant.family[1]
+  local translation, first = variant.translation, variant.family.root[1]
   local text = translation.source
   local gpu, name, group = kernel.gpu, translation.name, translation.geometry.group_size
   local built = build(gpu, {

@@ -1,10 +1,12 @@
--- Refuses a run of a checked Lua kernel in which two items race.
+-- Refuses a run of a checked Lua kernel in which two items race, and finds the arrays that the device must track.
+local doubts = require "computeshader.compiler.races.doubts"
 local errors = require "computeshader.base.errors"
+local types = require "computeshader.compiler.ir.types"
 local problem = require "computeshader.compiler.problem"
 local search = require "computeshader.compiler.races.search"
 
 ---A kernel whose arguments keep changing is searched until this many nodes have been visited, which takes
----about 10 ms. Runs of one item, of several, and with buffers that overlap, each have so many.
+---about 20 ms. Runs of one item, of several, and with buffers that overlap, each have so many.
 local BUDGET = 30000
 ---An indirect run gives a size beyond any int.
 local MOST_ITEMS = 2 ^ 31 - 1
@@ -25,6 +27,12 @@ local function refuse(translation, race, items)
   if not other then
     text = ("several items would update one element of '%s' at once, and lose updates; "):format(name)
       .. "use atomic_add, or another atomic"
+  elseif race.is_total then
+    local advice = write.resource.kind == "shared" and "put barrier() before the read"
+      or "read it in the next run"
+    local format = "item %s would read index %.0f of '%s' while item %s is still adding to it; %s"
+    text =
+      format:format(item_name(other.item, items), other.index, name, item_name(write.item, items), advice)
   elseif race.is_update then
     local format = "items %s and %s would update index %.0f of '%s' at once, and lose updates; "
       .. "use atomic_add, or another atomic"
@@ -56,8 +64,32 @@ local function refuse(translation, race, items)
   errors.raise(kind, "%s: %s%s", problem.position(place), text, problem.quote(place))
 end
 
----@return { resource: cs.Resource, holder?: table, key: any }[] inputs each kept in a holder, or else in a slot
-local function find_inputs(facts, binding)
+---A whole number or a boolean that a run gives. It is kept in a holder or a slot, or is a part of an argument.
+---@class cs.RaceInput
+---@field into table where the search takes it from
+---@field at any
+---@field holder? table
+---@field key? any
+---@field part? table
+
+---Lists the integers in a struct or a vector.
+---@param inputs cs.RaceInput[]
+local function add_parts(inputs, into, at, part, data_type)
+  if types.is_integer(data_type) then
+    inputs[#inputs + 1] = { into = into, at = at, part = part }
+  elseif data_type.fields or data_type.kind == "vector" then
+    into[at] = { has_parts = true }
+    for i = 1, data_type.count or #data_type.fields do
+      local field = data_type.fields and data_type.fields[i] or { name = i, type = data_type.element }
+      into[at][i] = UNKNOWN
+      add_parts(inputs, into[at], i, { whole = part, key = field.name }, field.type)
+    end
+  end
+end
+
+---@param known table<cs.Resource, any> what the search is given
+---@return cs.RaceInput[]
+local function find_inputs(facts, binding, known)
   local inputs = {}
   for _, resource in ipairs(facts.inputs) do
     local extent, slot = binding.extents[resource], binding.slots_of[resource][1]
@@ -65,7 +97,11 @@ local function find_inputs(facts, binding)
       or resource.capture and not resource.of and { resource.capture, "current" }
       or resource.kind == "hidden" and extent and { extent, 1 }
       or slot and { nil, slot.index }
-    inputs[#inputs + 1] = place and { resource = resource, holder = place[1], key = place[2] } or nil
+    if resource.type.kind ~= "scalar" then
+      add_parts(inputs, known, resource, resource, resource.type)
+    elseif place and (types.is_integer(resource.type) or resource.type == types.bool) then
+      inputs[#inputs + 1] = { into = known, at = resource, holder = place[1], key = place[2] }
+    end
   end
   return inputs
 end
@@ -83,16 +119,34 @@ local function find_pairs(facts)
   return list
 end
 
-local function input_value(input, values)
-  local value = (input.holder or values)[input.key]
+---@param input cs.RaceInput
+local function input_value(input, binding, values)
+  local value = input.part and binding.part_value(input.part, values) or (input.holder or values)[input.key]
   if type(value) == "boolean" or type(value) == "number" and value % 1 == 0 then
     return value
   end
   return UNKNOWN -- the launch will refuse it
 end
 
----Raises for a race. Returns whether a run with other integers, lengths or another size would be searched too.
----@alias cs.RaceCheck fun(values: any[], items: integer[]): boolean
+---An array stays tracked once a run has needed that, so a kernel does not go back and forth between builds.
+---@param tracked cs.Tracked
+---@param found cs.Tracked
+---@return cs.Tracked all the first, unless the second adds to it
+local function with_doubts(tracked, found)
+  for array in pairs(found) do
+    if not tracked[array] then
+      for known, doubt in pairs(tracked) do
+        found[known] = doubt
+      end
+      return found
+    end
+  end
+  return tracked
+end
+
+---Raises for a race. Returns whether a run with other integers, lengths or another size would be searched too, and
+---the arrays to track.
+---@alias cs.RaceCheck fun(values: any[], items: integer[]): boolean, cs.Tracked
 
 ---@param translation cs.Translation
 ---@param binding table with the `spans`, `extents` and `integers` as last bound
@@ -103,14 +157,16 @@ return function(translation, binding)
     return nil
   end
   local buffers, spans = find_pairs(facts), binding.spans
+  local known = {}
   local inputs
-  local may_race_alone, works_in_place, effects, searched = facts.may_race_alone, facts.works_in_place, {}, {}
+  local may_race_alone, works_in_place = facts.may_race_alone or facts.reads_total, facts.works_in_place
+  local tracked, searched = facts.tracked, {}
 
   ---@return integer work
-  local function examine(values, items)
-    local known, geometry = {}, facts.geometry
+  local function examine(values, items, overlaps)
+    local geometry = facts.geometry
     for _, input in ipairs(inputs) do
-      known[input.resource] = input_value(input, values)
+      input.into[input.at] = input_value(input, binding, values)
     end
     if items[1] > MOST_ITEMS then
       items, known[geometry.size] = geometry.group_size, { has_parts = true, UNKNOWN, UNKNOWN, UNKNOWN, 0 }
@@ -118,19 +174,21 @@ return function(translation, binding)
       known[geometry.size] = { has_parts = true, items[1], items[2], items[3], 0 }
     end
     known[geometry.base] = { has_parts = true, 0, 0, 0 }
-    local race, work = search({
+    local run = {
       body = facts.body,
       updates = facts.updates,
       marked = facts.marked,
-      effects = effects,
+      effects = facts.effects,
       group_size = geometry.group_size,
       items = items,
       inputs = known,
       spans = spans,
-    })
+    }
+    local race, work = search(run)
     if race then
       refuse(translation, race, items)
     end
+    tracked[overlaps] = with_doubts(tracked[overlaps] or tracked[0], doubts.of_run(facts, run))
     return work
   end
 
@@ -143,19 +201,19 @@ return function(translation, binding)
   local function check_overlapping(values, items, overlaps, offsets)
     local class = below(below(searched, overlaps), items[1] + items[2] + items[3] > 3)
     if (class[SPENT] or 0) < BUDGET then
-      inputs = inputs or find_inputs(facts, binding)
+      inputs = inputs or find_inputs(facts, binding, known)
       local node = below(below(below(below(class, offsets), items[1]), items[2]), items[3])
       for i = 1, #inputs do
-        node = below(node, input_value(inputs[i], values))
+        node = below(node, input_value(inputs[i], binding, values))
       end
       if not node[SPENT] then
-        class[SPENT], node[SPENT] = examine(values, items) + 100 + (class[SPENT] or 0), true
+        class[SPENT], node[SPENT] = examine(values, items, overlaps) + 100 + (class[SPENT] or 0), true
       end
     end
-    return class[SPENT] < BUDGET
+    return class[SPENT] < BUDGET, tracked[overlaps]
   end
 
-  return (works_in_place or buffers[1])
+  return (works_in_place or may_race_alone or buffers[1])
     and function(values, items)
       local overlaps, offsets = 0, 0
       for i = 1, #buffers, 2 do
@@ -167,6 +225,6 @@ return function(translation, binding)
       if may_race_alone or overlaps ~= 0 or works_in_place and items[2] + items[3] > 2 then
         return check_overlapping(values, items, overlaps, offsets)
       end
-      return false
+      return false, tracked[0]
     end
 end

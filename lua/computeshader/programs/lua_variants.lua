@@ -11,6 +11,8 @@ local operate = require "computeshader.base.operate"
 
 ---@class cs.Variants
 ---@field [integer] cs.Variant
+---@field root cs.Variants the family that the kernel starts with
+---@field by_tracked table<cs.Tracked, cs.Variants> there is a family for each set of arrays that the device tracks
 local Variants = {}
 Variants.__index = Variants
 
@@ -29,11 +31,20 @@ local function add(self, translation, items)
 end
 
 ---@param translation cs.Translation
+---@param root? cs.Variants
 ---@return cs.Variants
-function Variants.new(translation)
+function Variants.new(translation, root)
   local self = setmetatable({}, Variants)
+  self.root, self.by_tracked = root or self, root and root.by_tracked or {}
+  self.by_tracked[translation.tracked or self] = self
   add(self, translation, 0)
   return self
+end
+
+---@param tracked cs.Tracked
+---@return cs.Variants family whose builds track those arrays
+function Variants:tracking(tracked)
+  return self.by_tracked[tracked] or Variants.new(self[1].translation.track(tracked), self.root)
 end
 
 ---@param apply fun(operation: string, a: any, b: any): any

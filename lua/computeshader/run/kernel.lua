@@ -219,7 +219,7 @@ end
 ---A launch with commands of its own before it, or in several parts.
 local function launch_in_full(on, object, plan, indirect)
   if plan.before_launch then
-    plan.before_launch(on, plan.values)
+    plan.before_launch(on, plan.values, plan.geometry.items)
   end
   if not plan.geometry.split then
     return launch(on, object, plan, indirect)

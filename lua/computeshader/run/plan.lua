@@ -27,7 +27,7 @@ local plan = {}
 ---@field draw? fun() draws the random numbers of a run
 ---@field take_draw? fun(values: any[]) puts them into their slots
 ---@field live? { slot: integer, capture: cs.Capture, of?: function }[] the captured values that are arguments
----@field before_launch? fun(on: cs.Queue, values: any[]) enqueues what must precede the kernel, in the same command
+---@field before_launch? fun(on: cs.Queue, values: any[], items: integer[]) enqueues what must precede the kernel, in the same command
 ---@field axes? integer the highest that it asks about, if that is known
 
 ---Called once the arguments are bound. It may raise, fill hidden slots, and name the variant that must take the run.

@@ -38,7 +38,7 @@ local function note_store(state, store, is_chosen)
   local is_placed, is_computed = depends(state, element[2]), depends(state, store[2])
   if is_chosen or is_placed or is_computed then
     state.is_exclusive = state.is_exclusive or is_placed or is_computed
-    state.stores[store] = (is_chosen or is_placed) and "claim" or "update"
+    state.stores[store] = (is_chosen or is_placed) and "claim" or "computed"
   end
 end
 
@@ -115,18 +115,21 @@ end
 ---@param body cs.Node
 ---@param updated table<cs.Resource, true> the buffers and shared arrays that it both reads and writes
 ---@param varies table from `variation.find`
----@return table<cs.Node, "claim"|"update"> stores a claim's place, or its being made, depends on what was read
+---@return table<cs.Node, "claim"|"mark"> stores a claim's place, or its being made, depends on what was read.
+---A mark is one that two items may both make.
 return function(body, updated, varies)
   local state = { updated = updated, variation = varies, dependent = {}, is_read = {}, effects = {} }
   repeat
     state.has_changed, state.depths, state.stores = false, {}, {}
     walk(state, body, 0)
   until not state.has_changed
-  local watched = {}
-  for store, kind in pairs((state.is_exclusive or not are_only_marks(state)) and state.stores or {}) do
+  local found, are_marks = {}, not state.is_exclusive and are_only_marks(state)
+  for store, kind in pairs(state.stores) do
     local element = effects.element(store[1])
-    local is_scattered = variation.of(varies, element[2]) == variation.SCATTERED
-    watched[store] = is_scattered and state.is_read[element[1].resource] and kind or nil
+    local is_claim = kind == "claim"
+      and variation.of(varies, element[2]) == variation.SCATTERED
+      and state.is_read[element[1].resource]
+    found[store] = are_marks and "mark" or is_claim and "claim" or nil
   end
-  return watched
+  return found
 end
