@@ -282,6 +282,11 @@ support.on_each_backend("Races in a Lua kernel", function(gpu)
       ["local j = i ~ 1 if j > i and a[i] < a[j] then a[i], a[j] = a[j], a[i] end"] = { 1, 0 },
       ["if i == 0 or i % 2 == 1 then return end a[i] = a[i - 1]"] = { 0, 1 },
       ["local via = a[0] + i a[i] = via < a[i] and via or a[i]"] = { 0, 1 },
+      ["local least = a[i] for k = 0, n do least = math.min(least, a[b[i] // (k + 1)]) end a[i] = least"] = {
+        0,
+        0,
+      },
+      ["local m = a[i] for k = 1, 9 do local v = a[b[i] % k] if v < m then m = v end end a[i] = m"] = { 0, 0 },
       ["a[i] = i == 0 and a[1] or a[i]"] = { 1, 1 },
       ["a[i] = math.min(a[i], a[0] + i)"] = { 0, 1 },
       ["local v = a[i ~ 1] barrier() a[i] = v"] = { 1, 0 },

@@ -66,6 +66,11 @@ support.on_each_backend("The record of who touches each element", function(gpu)
       end,
     },
     { "if p == 1 then a[i] = a[i - 1] + a[i + 1] end", even, constant(1), is_inner = true },
+    { "if p == 1 and a[i] > 0 then a[i] = a[i + 1] end", even, constant(1) },
+    { "a[i] = p == 1 and a[i] > 0 and a[i + 1] or a[i]", even, constant(1) },
+    { "if a[p] > 0 then a[p] = 0 out[i] = 1 end", itself, even },
+    { "out[i] = a[p] a[p] = 0", itself, even },
+    { "if a[2 * i] > 0 then a[2 * i] = a[p] + 1 end", constant(1), constant(2) },
     { "a[i] = p == 1 and a[i + 1] + 5 or a[i]", even, constant(1) },
     { "local next_one = a[i + 1] * 2 if p == 1 then a[i] = next_one end", even, constant(1) },
     { "local next_one = a[i + 1] a[i] = p == 1 and next_one * 2 or a[i]", even, constant(1) },
@@ -81,6 +86,7 @@ support.on_each_backend("The record of who touches each element", function(gpu)
     },
     { "if i % 97 == 50 then a[i] = a[p] + 1 end", constant(0), constant(50) },
     { "a[i] = a[math.floor(i + p * 0.5)] + 1", constant(1), constant(2) },
+    { "out[i] = a[p] if i == 900 then a[900] = 7 end", constant(901), constant(900) },
     { "out[i] = a[p] if i == 900 then a[900] = i + p end", constant(901), constant(900) },
   }) do
     it("gives Lua's answer or an error: " .. case[1], function()
@@ -119,6 +125,11 @@ support.on_each_backend("The record of who touches each element", function(gpu)
       "local at = 20 * i for _ = 1, 19 do at = at + 1 if a[at] > 0 then a[at] = a[at - 1] + p end end",
       "if a[i] == 3 and a[p] < 0 then a[p] = a[i] + 1 end",
       "a[i] = math.min(a[i], a[p])",
+      "local best = a[i] for k = 0, p % 3 do best = math.max(best, a[p + k] - 1) end a[i] = best",
+      "if a[i] < 0 then local v = a[p] if v == data[0] then a[i] = v + 1 end end",
+      "local t, k = shared('int', 64), 2 t[l] = p barrier() while k <= 64 do local j = k // 2 while j > 0 do "
+        .. "local m = bxor(l, j) if m > l and (t[l] > t[m]) == (l & k == 0) then t[l], t[m] = t[m], t[l] end "
+        .. "barrier() j = j // 2 end k = k * 2 end out[i] = t[l]",
       "local t = shared('int', 64) t[l] = p barrier() out[i] = t[p % 64]",
       "local t, s = shared('int', 64), 32 t[l] = p barrier() "
         .. "while s > 0 do if l < s then t[l] = t[l] + t[l + s] end barrier() s = s // 2 end out[i] = t[0]",
@@ -151,12 +162,42 @@ support.on_each_backend("The record of who touches each element", function(gpu)
     end
     assert.same({ 305, 1, 2 }, step("me.speed = other.at").speed)
     assert.same({ 5, 1, 305 }, step("me.at.z = other.at.x").at)
+    assert.same({ 300, 0, 0 }, step("local d = other.at - me.at me.speed.x, me.at.z = d.x, 9").speed)
+    assert.same(
+      { 1, 0, 0 },
+      step("if other.kind == 3 then me.speed.x = 1 else me.speed = other.speed end").speed
+    )
     assert.equal(4, step("if other.at.x > 0 then me.kind = 4 end").kind)
     for _, change in ipairs({ "me.at = me.at + other.at", "me.at.x = other.at.x", "me.kind = other.kind + 1" }) do
       raises("of 'a'", function()
         step(change)
       end)
     end
+  end)
+
+  it("lets the items of a frontier mark the same neighbours", function()
+    local visit, depths =
+      kernel("for n = p + 8, p + 10 do if a[n] < 0 then a[n] = a[p] + 1 end end"), ints(20, constant(-1))
+    depths:slice(0, 8):fill(4)
+    visit:run(8, { depths, ints(8, itself), gpu:buffer("int", 1) })
+    assert.same({ 4, 5, 5, -1 }, { depths:get(7), depths:get(8), depths:get(17), depths:get(18) })
+  end)
+
+  it("finds plain accesses among atomic additions", function()
+    local function run(body)
+      local a = gpu:buffer("int", SIZE)
+      kernel(body):run(SIZE, { a, ints(SIZE, itself), a:slice(0, 1) })
+      return a:get(1)
+    end
+    assert.equal(4, run("atomic_add(a, p, 5) a[i] = a[i] - 1"))
+    raises("of 'a'", function()
+      run("atomic_add(a, p // 2, 5) a[i] = a[i] - 1")
+    end)
+    local count = "local t = shared('int', 64) atomic_add(t, p %% 2, 1) %s a[i] = t[l]"
+    assert.equal(32, run(count:format("barrier()")))
+    raises("put barrier()", function()
+      run(count:format(""))
+    end)
   end)
 
   it("tells apart the entries of a long field", function()

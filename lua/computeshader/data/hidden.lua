@@ -26,6 +26,6 @@ hidden.STOP = hidden.RECORD_WORDS * hidden.RECORDS
 
 ---An entry in the record of races is a multiple of this, plus its flags. The tickets of a run start from 1, and
 ---a word has room for twice as many as it may use.
-hidden.TICKET, hidden.MOST_TICKETS = 8, 2 ^ 28
+hidden.TICKET, hidden.MOST_TICKETS = 16, 2 ^ 27
 
 return hidden

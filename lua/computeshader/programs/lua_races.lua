@@ -6,8 +6,8 @@ local problem = require "computeshader.compiler.problem"
 local search = require "computeshader.compiler.races.search"
 
 ---A kernel whose arguments keep changing is searched until this many nodes have been visited, which takes
----about 20 ms. Runs of one item, of several, and with buffers that overlap, each have so many.
-local BUDGET = 30000
+---about 50 ms in all. Runs of one item, of several, and with buffers that overlap, each have so many.
+local BUDGET = 60000
 ---An indirect run gives a size beyond any int.
 local MOST_ITEMS = 2 ^ 31 - 1
 local UNKNOWN, SPENT = {}, {}
@@ -159,7 +159,7 @@ return function(translation, binding)
   local buffers, spans = find_pairs(facts), binding.spans
   local known = {}
   local inputs
-  local may_race_alone, works_in_place = facts.may_race_alone or facts.reads_total, facts.works_in_place
+  local may_race_alone, works_in_place = facts.may_race_alone, facts.works_in_place
   local tracked, searched = facts.tracked, {}
 
   ---@return integer work
@@ -177,7 +177,7 @@ return function(translation, binding)
     local run = {
       body = facts.body,
       updates = facts.updates,
-      marked = facts.marked,
+      disturbing = facts.disturbing,
       effects = facts.effects,
       group_size = geometry.group_size,
       items = items,
@@ -188,8 +188,9 @@ return function(translation, binding)
     if race then
       refuse(translation, race, items)
     end
-    tracked[overlaps] = with_doubts(tracked[overlaps] or tracked[0], doubts.of_run(facts, run))
-    return work
+    local found, more_work = doubts.of_run(facts, run)
+    tracked[overlaps] = with_doubts(tracked[overlaps] or tracked[0], found)
+    return work + more_work
   end
 
   -- `searched` is a tree with a level for each thing that a search depends on. A run that it holds makes no garbage.

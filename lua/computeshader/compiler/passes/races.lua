@@ -15,10 +15,11 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---@field geometry cs.ItemLayout
 ---@field updates table<cs.Node, cs.Update>
 ---@field stores cs.Node[] to buffers and shared arrays
----@field marked table<cs.Resource, boolean> the arrays in which every store is of one and the same value
----@field decisions table<cs.Node, "claim"|"mark"> by store
+---@field added table<cs.Resource, true> those that it adds to by an atomic
+---@field decisions table<cs.Node, "claim"|"mark"|"computed mark"> by store
 ---@field watched table<cs.Node, cs.Update> by store
 ---@field watched_loads table<cs.Node, true>
+---@field harmless_loads table<cs.Node, true> the tests of whether a cell is marked yet
 ---@field disturbing table<cs.Node, true> the stores whose places others must not read
 ---@field variation table of its variables, where any part of data makes one scattered
 ---@field effects table<cs.Node, cs.Effects> a cache
@@ -27,7 +28,6 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---@field written cs.Resource[]
 ---@field inputs cs.Resource[] the values that a run gives it
 ---@field works_in_place? boolean it reads a buffer or a shared array that it writes
----@field reads_total? boolean it reads one that it adds to by an atomic
 ---@field updates_image? boolean it reads an image that it writes
 ---@field may_race_alone? boolean even if no two of its buffers overlap, and the run has one axis
 
@@ -45,9 +45,10 @@ local function survey(unit)
     written = {},
     inputs = {},
     stores = {},
+    added = {},
     effects = {},
   }
-  local has_other_index, images, added = {}, {}, {}
+  local has_other_index, images = {}, {}
   local function note(list, resource)
     list[#list + 1], list[resource] = not list[resource] and resource or nil, true
   end
@@ -73,7 +74,7 @@ local function survey(unit)
     if node.op == "assign" and is_memory(ir.root(node[1]).resource) then
       facts.stores[#facts.stores + 1] = node
     elseif node.op == "atomic" and node.action == "add" then
-      added[node[1].resource] = true
+      facts.added[node[1].resource] = true
     end
     for i = 1, #node do
       visit(node[i], i == 1 and (is_target or node.op == "assign"))
@@ -81,8 +82,8 @@ local function survey(unit)
   end
   visit(unit.body, false)
   local updated = {}
-  for _, resource in ipairs(facts.read) do
-    facts.reads_total = facts.reads_total or added[resource]
+  for resource in pairs(facts.added) do
+    facts.may_race_alone = facts.may_race_alone or facts.read[resource] or facts.written[resource]
   end
   for _, resource in ipairs(facts.written) do
     updated[resource] = facts.read[resource]
@@ -93,13 +94,16 @@ local function survey(unit)
 end
 
 ---@param facts cs.RaceFacts
-local function find_marked(facts)
+---@param found cs.StoreFacts
+---@return table<cs.Resource, boolean> marked the arrays in which the data has items store one and the same value
+local function find_marked(facts, found)
   local marked, marks = {}, {}
   for _, store in ipairs(facts.stores) do
     local array, mark = ir.root(store[1]).resource, tostring(effects.constant_stored(store))
     marked[array] = marked[array] ~= false
+      and not found.is_fixed[store]
       and (marks[array] or mark) == mark
-      and variation.of(facts.variation, store[2]) == variation.SAME
+      and (found.is_tested_same[store] or variation.of(facts.variation, store[2]) == variation.SAME)
     marks[array] = mark
   end
   return marked
@@ -117,23 +121,28 @@ local function is_left_to_data(facts, store, update)
 end
 
 ---@param facts cs.RaceFacts
-local function classify_stores(facts, updated)
-  facts.variation = variation.find(facts.body, "trust no data")
-  facts.marked, facts.watched, facts.watched_loads, facts.disturbing = find_marked(facts), {}, {}, {}
-  facts.decisions = facts.may_race_alone and find_decisions(facts.body, updated, facts.variation) or {}
+---@param found cs.StoreFacts
+local function classify_stores(facts, updated, found)
+  facts.updates, facts.watched, facts.watched_loads, facts.disturbing = found.updates, {}, {}, {}
+  facts.decisions = facts.may_race_alone and find_decisions(facts.body, updated, facts.variation, found) or {}
+  facts.harmless_loads = {}
+  local marked = find_marked(facts, found)
   for _, store in ipairs(facts.stores) do
-    local update, decision = facts.updates[store], facts.decisions[store]
+    local update, decision, array = facts.updates[store], facts.decisions[store], ir.root(store[1]).resource
     local needs_watch = is_left_to_data(facts, store, update)
     if needs_watch and watches.can_watch(store) then
       facts.watched[store], facts.watched_loads[update.load] = update, true
     end
-    if update then
-      facts.disturbing[store] = not update.is_monotone or needs_watch and not facts.watched[store] or nil
-    else
-      facts.disturbing[store] = decision == "claim"
-        or not (decision or facts.marked[ir.root(store[1]).resource])
-        or nil
+    if decision == "computed mark" and found.guards[store] then
+      facts.harmless_loads[found.guards[store]] = true
     end
+    -- Others may read a place that is only marked, or only moves one way, unless some item counts on having done that.
+    local is_gentle = decision ~= "claim"
+      and (update and update.is_monotone or not update and (decision == "mark" or marked[array]))
+    if needs_watch then
+      is_gentle = facts.watched[store] and update.is_monotone
+    end
+    facts.disturbing[store] = facts.added[array] or not is_gentle or nil
   end
 end
 
@@ -143,9 +152,14 @@ return function(unit)
     return
   end
   local facts, updated = survey(unit)
-  facts.updates = (facts.works_in_place or facts.updates_image) and find_updates(unit.body, updated) or {}
-  if facts.read[1] and facts.written[1] or facts.reads_total then
-    classify_stores(facts, updated)
+  local found = { updates = {}, follows_read = {}, guards = {}, is_fixed = {}, is_tested_same = {} }
+  local may_race = facts.read[1] and facts.written[1] or facts.may_race_alone
+  facts.variation = (may_race or facts.updates_image) and variation.find(unit.body, "trust no data") or {}
+  if facts.works_in_place or facts.updates_image then
+    find_updates(unit.body, updated, facts.variation, found)
+  end
+  if may_race then
+    classify_stores(facts, updated, found)
     unit.races, unit.tracked = facts, facts.may_race_alone and doubts.of_kernel(facts) or {}
     facts.tracked = { [0] = unit.tracked }
   end

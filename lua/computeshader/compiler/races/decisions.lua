@@ -36,9 +36,12 @@ end
 local function note_store(state, store, is_chosen)
   local element = effects.element(store[1])
   local is_placed, is_computed = depends(state, element[2]), depends(state, store[2])
+  is_chosen = is_chosen
+    or state.found.follows_read[store] and variation.of(state.variation, element[2]) == variation.SCATTERED
+  local is_guarded = state.found.guards[store] and not state.found.updates[store]
   if is_chosen or is_placed or is_computed then
-    state.is_exclusive = state.is_exclusive or is_placed or is_computed
-    state.stores[store] = (is_chosen or is_placed) and "claim" or "computed"
+    state.is_exclusive = state.is_exclusive or is_placed or is_computed and not is_guarded
+    state.stores[store] = is_computed and not is_placed and "computed" or "claim"
   end
 end
 
@@ -115,21 +118,32 @@ end
 ---@param body cs.Node
 ---@param updated table<cs.Resource, true> the buffers and shared arrays that it both reads and writes
 ---@param varies table from `variation.find`
----@return table<cs.Node, "claim"|"mark"> stores a claim's place, or its being made, depends on what was read.
----A mark is one that two items may both make.
-return function(body, updated, varies)
-  local state = { updated = updated, variation = varies, dependent = {}, is_read = {}, effects = {} }
+---@param found cs.StoreFacts
+---@return table<cs.Node, "claim"|"mark"|"computed mark"> stores a claim's place, or its being made, depends on what was read.
+---A mark is one that two items may both make. One that is computed, as a distance in a breadth-first search is, may
+---differ from item to item, so only its own test may read its place.
+return function(body, updated, varies, found)
+  local state = {
+    updated = updated,
+    variation = varies,
+    dependent = {},
+    is_read = {},
+    effects = {},
+    found = found,
+  }
   repeat
     state.has_changed, state.depths, state.stores = false, {}, {}
     walk(state, body, 0)
   until not state.has_changed
-  local found, are_marks = {}, not state.is_exclusive and are_only_marks(state)
+  local kinds, are_marks = {}, not state.is_exclusive and are_only_marks(state)
   for store, kind in pairs(state.stores) do
     local element = effects.element(store[1])
     local is_claim = kind == "claim"
       and variation.of(varies, element[2]) == variation.SCATTERED
       and state.is_read[element[1].resource]
-    found[store] = are_marks and "mark" or is_claim and "claim" or nil
+    kinds[store] = are_marks and (kind == "computed" and "computed mark" or "mark")
+      or is_claim and "claim"
+      or nil
   end
-  return found
+  return kinds
 end

@@ -3,7 +3,6 @@
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
 local places = require "computeshader.compiler.races.places"
-local types = require "computeshader.compiler.ir.types"
 
 ---The steps to a part of a value: the names of fields, and indices from 0.
 ---@alias cs.Path (string|integer)[]
@@ -17,7 +16,7 @@ end
 ---@param holder cs.Variable|cs.Node a variable, or a place in memory
 local function add(state, holder, path)
   local paths, key = state.paths[holder] or {}, table.concat(path, ".")
-  if not (paths[key] or paths[""]) then
+  if not paths[key] then
     state.paths[holder], paths[key], paths[#paths + 1] = paths, true, path
     for _, source in ipairs(state.sources[holder] or {}) do
       state.pending[#state.pending + 1] = { source.value, source.is_whole and path or WHOLE }
@@ -70,7 +69,7 @@ function need(state, node, path)
   else
     for i, operand in ipairs(node) do
       local keeps_parts = op == "select" and i > 1
-        or op == "convert" and types.width(operand.type) == types.width(node.type)
+        or places.is_by_component(node) and operand.type.kind == "vector"
       need(state, operand, keeps_parts and path or WHOLE)
     end
   end

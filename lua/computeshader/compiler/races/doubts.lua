@@ -1,5 +1,6 @@
 -- Finds the arrays in which the data decides whether two items race. The device has to track those.
 local effects = require "computeshader.compiler.races.effects"
+local nodes = require "computeshader.compiler.ir.nodes"
 local possible_run = require "computeshader.compiler.races.possible_run"
 local samples = require "computeshader.compiler.races.sample"
 local variation = require "computeshader.compiler.races.variation"
@@ -12,6 +13,7 @@ local doubts = {}
 ---@field written cs.Resource
 ---@field read cs.Resource another argument, where two share memory
 ---@field place? cs.Place of the store
+---@field has_atomic boolean one of the two is an atomic addition
 
 ---The arrays that a build tracks, each with a doubt that it has a part in.
 ---@alias cs.Tracked table<cs.Resource, cs.Doubt>
@@ -20,19 +22,48 @@ local function starts_with(part, start)
   return (part .. "."):sub(1, #start + 1) == start .. "."
 end
 
+local function is_addition(access)
+  return access.statement ~= nil and access.statement.op == "atomic"
+end
+
+---@return cs.DryAccess[] reads an atomic addition is one
+---@return cs.DryAccess[] writes that others must not read
+local function reads_and_writes(facts, items)
+  local reads, writes = {}, {}
+  for _, item in ipairs(items) do
+    for _, access in ipairs(item.accesses) do
+      local list = access.is_used and not facts.harmless_loads[access.node] and reads
+        or facts.disturbing[access.statement] and writes
+        or {}
+      list[#list + 1] = access
+    end
+    nodes.append(reads, item.adds)
+    for _, addition in ipairs(item.adds) do
+      writes[#writes + 1] = addition.resource.kind == "shared" and addition or nil
+    end
+  end
+  return reads, writes
+end
+
 ---@param facts cs.RaceFacts
 ---@param read cs.DryAccess
 ---@param write cs.DryAccess
 ---@return boolean would whether the two would race at one element, with no watch to notice
 local function would_race(facts, read, write)
   return (starts_with(read.part, write.part) or starts_with(write.part, read.part))
+    and not (is_addition(read) and is_addition(write))
     and not (facts.watched[write.statement] and facts.watched_loads[read.node])
 end
 
 ---@param found cs.Tracked
 local function add(found, read, write)
-  local doubt =
-    { store = write.statement, written = write.resource, read = read.resource, place = write.place }
+  local doubt = {
+    store = write.statement,
+    written = write.resource,
+    read = read.resource,
+    place = write.place,
+    has_atomic = is_addition(read) or is_addition(write),
+  }
   found[write.resource], found[read.resource] = found[write.resource] or doubt, found[read.resource] or doubt
 end
 
@@ -49,20 +80,26 @@ end
 ---@param items cs.DryItem[]
 ---@param rules table<string, function> `is_anywhere` and `is_copy` of one access, and `may_meet` of two
 local function add_unplaced(found, facts, items, rules)
-  local reads, writes, seen, is_anywhere = {}, {}, {}, {}
-  for _, item in ipairs(items) do
-    for _, access in ipairs(item.accesses) do
-      local list = access.is_used and reads
-        or facts.disturbing[access.statement] and not rules.is_copy(access) and writes
-      if list then
-        is_anywhere[access], seen[access.node] = rules.is_anywhere(access), seen[access.node] or {}
-        local key =
-          table.concat({ access.part, access.phase, access.step, list == reads and "r" or "w" }, " ")
-        key = is_anywhere[access] and key .. " anywhere" or key
-        list[#list + 1], seen[access.node][key] = not seen[access.node][key] and access or nil, true
+  local is_anywhere = {}
+  local function distinct(accesses)
+    local list, seen = {}, {}
+    for _, access in ipairs(accesses) do
+      local source = access.statement or access.node
+      is_anywhere[access], seen[source] = rules.is_anywhere(access), seen[source] or {}
+      local key = ("%s %d %d %s"):format(
+        access.part,
+        access.phase,
+        access.step,
+        tostring(is_anywhere[access])
+      )
+      if not (seen[source][key] or rules.is_copy(access)) then
+        list[#list + 1], seen[source][key] = access, true
       end
     end
+    return list
   end
+  local reads, writes = reads_and_writes(facts, items)
+  reads, writes = distinct(reads), distinct(writes)
   for _, write in ipairs(writes) do
     for _, read in ipairs(reads) do
       if
@@ -80,19 +117,11 @@ end
 ---@param found cs.Tracked
 ---@param sample cs.ItemSample
 local function add_placed(found, facts, sample)
-  local writes, reads = {}, {}
-  for _, item in ipairs(sample.items) do
-    for _, access in ipairs(item.accesses) do
-      if access.element and access.is_used then
-        reads[#reads + 1] = access
-      elseif
-        access.element
-        and facts.disturbing[access.statement]
-        and not samples.is_copy_of_itself(access)
-      then
-        writes[access.element] = writes[access.element] or {}
-        table.insert(writes[access.element], access)
-      end
+  local writes, reads, all_writes = {}, reads_and_writes(facts, sample.items)
+  for _, write in ipairs(all_writes) do
+    if write.element and not samples.is_copy_of_itself(write) then
+      writes[write.element] = writes[write.element] or {}
+      table.insert(writes[write.element], write)
     end
   end
   for _, read in ipairs(reads) do
@@ -142,6 +171,7 @@ end
 ---@param facts cs.RaceFacts
 ---@param run cs.DryRun
 ---@return cs.Tracked found in that run
+---@return integer work how many nodes were visited
 function doubts.of_run(facts, run)
   local found, sample, has_groups = {}, samples.take(run, possible_run), false
   for axis, extent in ipairs(run.group_size) do
@@ -163,7 +193,7 @@ function doubts.of_run(facts, run)
         and (a and has_groups or are_in_step(read, write))
     end,
   })
-  return found
+  return found, sample.work
 end
 
 return doubts

@@ -30,7 +30,7 @@ local types = require "computeshader.compiler.ir.types"
 ---@field ids integer[]
 ---@field accesses cs.DryAccess[]
 ---@field possible_writes cs.DryAccess[] that the data may have it make
----@field adds cs.DryAccess[] the atomic additions that it is certain to make
+---@field adds cs.DryAccess[] its atomic additions, apart from its other accesses
 ---@field takes_every_way? boolean it goes both ways where the data decides, so its accesses are only possible
 ---@field work integer nodes visited
 ---@field [string] any
@@ -172,12 +172,6 @@ local function position(item, name, axis)
     or math.ceil(item.run.items[axis] / extent)
 end
 
----Notes that the item goes both ways at a condition that is unknown.
-local function fork(item, condition)
-  use(item, condition)
-  item.has_forked_on_data = item.has_forked_on_data or is_data(condition)
-end
-
 ---@param is_by_data? boolean whether data chooses between them
 ---@return any value that stands for both, where two ways meet
 local function join(a, b, is_by_data)
@@ -205,7 +199,7 @@ local function choose(item, condition, if_true, if_false)
   if is_known(condition) then
     return (select(condition and 1 or 2, a, b))
   end
-  fork(item, condition)
+  use(item, condition)
   return join(a, b, is_data(condition))
 end
 
@@ -293,6 +287,7 @@ local function perform(item, node)
     item.values[node.result and node.result.variable or node] = nil
   end
   if op == "atomic" and node.action == "add" and not item.is_unsure then
+    item.place = node.place
     record(item.adds, accesses_to(item, ir.atomic_place(node)), node, false)
   elseif op == "barrier" then
     item.phase, item.step = item.phase + 1, 0
@@ -312,7 +307,6 @@ end
 
 return {
   evaluate = evaluate,
-  fork = fork,
   is_data = is_data,
   is_known = is_known,
   join = join,

@@ -1,5 +1,6 @@
 -- The operations on whole numbers and booleans that a dry run works out. Numbers are Lua's floats.
 local folds = require "computeshader.compiler.ir.folds"
+local places = require "computeshader.compiler.races.places"
 local types = require "computeshader.compiler.ir.types"
 local words = require "computeshader.lang.words"
 
@@ -46,6 +47,7 @@ local RULES = folds({
   ["&"] = bitwise(words.band), ["|"] = bitwise(words.bor), ["^"] = bitwise(words.bxor),
   floor_divide = quotient, int_divide = quotient, uint_divide = quotient,
   modulo = modulo, int_modulo = modulo, uint_modulo = modulo,
+  remainder = natural(modulo), unsigned_if_large = natural(same),
   shift_left = shift_left, shift_right = shift_right,
   min = math.min, max = math.max, abs = math.abs, convert = same, fit = same,
 })
@@ -92,6 +94,10 @@ local function construct(node, operands)
   return parts
 end
 
+local function component(value, position)
+  return type(value) == "table" and value.has_parts and value[position] or value
+end
+
 ---@param node cs.Node
 ---@param operands table the values of its operands; a table stands for one that is unknown
 ---@return any value nil if it is unknown
@@ -101,6 +107,12 @@ function operations.apply(node, operands)
     return construct(node, operands)
   elseif node.op == "field" or node.op == "swizzle" or node.op == "index" then
     return part_of(node, a, b)
+  elseif places.is_by_component(node) then
+    local parts = { has_parts = true }
+    for i = 1, data_type.count do
+      parts[i] = { component(a, i), component(b, i) }
+    end
+    return parts
   end
   local rule = RULES[node.symbol or node.name or node.op]
   if not rule or type(a) == "table" or type(b) == "table" then

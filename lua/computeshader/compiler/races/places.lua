@@ -53,10 +53,21 @@ function places.is_in_memory(node)
   return nodes.PARTS[node.op] and ir.root(node).resource ~= nil or false
 end
 
+---@param node cs.Node
+---@return boolean is_by_component whether each component of it comes from that of its vector operands alone
+function places.is_by_component(node)
+  return (node.op == "convert" or node.op == "binary")
+    and node.type.kind == "vector"
+    and types.scalar(node[1].type) ~= nil
+    and types.scalar(node[#node].type) ~= nil
+end
+
 ---@param guard? cs.Node under which it is evaluated
 ---@param is_part? boolean of a place that has been dealt with
 local function each_input(node, guard, visit, is_part)
-  local is_place = places.is_in_memory(node)
+  local is_place = node.op == "variable"
+    or nodes.PARTS[node.op] and ir.root(node).variable
+    or places.is_in_memory(node)
   for i = 1, #node do
     local inner = guard
     if i > 1 and trees.is_choice(node) then
@@ -64,12 +75,12 @@ local function each_input(node, guard, visit, is_part)
     end
     each_input(node[i], inner, visit, is_place and i == 1)
   end
-  if (is_place or node.op == "variable") and not is_part then
+  if is_place and not is_part then
     visit(node, guard)
   end
 end
 
----Visits the variables and the places in memory that a statement reads, leaving out the statements inside it.
+---Visits the places in variables and in memory that a statement reads, leaving out the statements inside it.
 ---@param statement cs.Node
 ---@param visit fun(input: cs.Node, guard?: cs.Node) the guard is the condition under which it is read
 function places.each_input(statement, visit)

@@ -10,6 +10,7 @@ local MOST_TURNS, MOST_WORK = 9, 4000
 ---@class cs.Meeting
 ---@field variables cs.Variable[] that the statement assigns
 ---@field values? any[] of those, joined over the ways that have arrived
+---@field is_by_data? boolean data chooses among the ways
 ---@field phase integer
 ---@field step integer
 
@@ -19,13 +20,12 @@ local function new_meeting(item, statement)
 end
 
 ---@param meeting cs.Meeting
----@param is_skip? boolean the ways differ only in how many turns of a loop they have followed
-local function arrive(item, meeting, is_skip)
+local function arrive(item, meeting)
   local values = meeting.values or {}
   for i, variable in ipairs(meeting.variables) do
     local value = item.values[variable]
     if values[i] ~= nil and value ~= nil then
-      value = evaluation.join(values[i], value, item.has_forked_on_data and not is_skip)
+      value = evaluation.join(values[i], value, meeting.is_by_data)
     end
     values[i] = value
   end
@@ -46,10 +46,25 @@ local function go_on(item, meeting)
   return not meeting.values
 end
 
+---@param loop cs.Node
+---@return boolean is_hurried whether the item has had its share of work, and skips the loop's other turns
+local function is_hurried(item, loop)
+  local run = item.run
+  if item.work >= MOST_WORK and effects.of(run.effects, loop).synchronises then
+    -- Others hurry at other turns, so its count of barriers can be compared with theirs no more.
+    run.hurries = (run.hurries or 0) + 1
+    item.phase = item.phase + MOST_WORK * run.hurries
+  end
+  return item.work >= MOST_WORK
+end
+
 local execute
 
-local function both_branches(item, node)
-  local before, after = new_meeting(item, node), new_meeting(item, node)
+local function both_branches(item, node, condition)
+  local before, after, was_by_data = new_meeting(item, node), new_meeting(item, node), item.is_by_data
+  evaluation.use(item, condition)
+  after.is_by_data = evaluation.is_data(condition)
+  item.is_by_data = was_by_data or after.is_by_data
   arrive(item, before)
   for branch = 2, 3 do
     go_on(item, before)
@@ -57,6 +72,7 @@ local function both_branches(item, node)
       arrive(item, after)
     end
   end
+  item.is_by_data = was_by_data
   return go_on(item, after)
 end
 
@@ -65,7 +81,7 @@ end
 ---@param is_skip boolean whether those turns are certain to come
 local function generalise(item, start, is_skip)
   item.has_skipped = item.has_skipped or is_skip
-  arrive(item, start, is_skip)
+  arrive(item, start)
   go_on(item, start)
 end
 
@@ -80,7 +96,7 @@ local function counted_turns(item, node, first, last, step)
     if execute(item, node[4]) then
       return true
     end
-    local following = item.work >= MOST_WORK and count or turn == 1 and math.max(count - 1, 2) or turn + 1
+    local following = is_hurried(item, node) and count or turn == 1 and math.max(count - 1, 2) or turn + 1
     if following > turn + 1 then
       generalise(item, start, true)
     end
@@ -101,10 +117,10 @@ local function uncounted_turns(item, node, ending, counter)
     if execute(item, node[#node]) then
       return
     end
-    local is_last = has_generalised or turn == MOST_TURNS or item.work >= MOST_WORK
+    local is_last = has_generalised or turn == MOST_TURNS or is_hurried(item, node)
     if ending.values or is_last then
       -- Until some way has left the loop, each turn is certain, and its values stay known.
-      has_generalised = true
+      has_generalised, start.is_by_data = true, ending.is_by_data
       generalise(item, start, not ending.values)
     end
     if is_last then
@@ -114,14 +130,15 @@ local function uncounted_turns(item, node, ending, counter)
 end
 
 local function labelled(item, node)
-  local ending = new_meeting(item, node)
-  item.meetings[node.label] = ending
+  local ending, was_by_data = new_meeting(item, node), item.is_by_data
+  item.meetings[node.label], item.is_by_data = ending, false
   if node.op == "loop" then
     uncounted_turns(item, node, ending)
   elseif node.op == "for" then
     local limits = { evaluate(item, node[1]), evaluate(item, node[2]), evaluate(item, node[3]) }
     if not (is_known(limits[1]) and is_known(limits[2]) and is_known(limits[3])) then
-      evaluation.fork(item, limits)
+      evaluation.use(item, limits)
+      ending.is_by_data = evaluation.is_data(limits)
       arrive(item, ending)
       uncounted_turns(item, node, ending, limits)
     elseif limits[3] == 0 or not counted_turns(item, node, limits[1], limits[2], limits[3]) then
@@ -130,6 +147,7 @@ local function labelled(item, node)
   elseif not execute(item, node[1]) then
     arrive(item, ending)
   end
+  item.is_by_data = was_by_data
   return go_on(item, ending)
 end
 
@@ -149,10 +167,11 @@ function execute(item, node)
     if is_known(condition) then
       return execute(item, node[condition and 2 or 3])
     end
-    evaluation.fork(item, condition)
-    return both_branches(item, node)
+    return both_branches(item, node, condition)
   elseif op == "exit" then
-    arrive(item, item.meetings[node.label])
+    local ending = item.meetings[node.label]
+    ending.is_by_data = ending.is_by_data or item.is_by_data
+    arrive(item, ending)
     return true
   elseif node.label then
     return labelled(item, node)

@@ -1,6 +1,7 @@
 -- The code that keeps the record of who has touched each cell of a tracked array. Two items race on a cell just
--- when it has been read, written, and touched by more than one. So an entry is one word: a ticket that stands for an
--- item, and those three flags. Each run has higher tickets than the last, so older entries need no clearing.
+-- when more than one has touched it, and in more than one way: by reading, writing or adding. So an entry is one word:
+-- a ticket that stands for an item, and a flag for each of those.
+-- Each run has higher tickets than the last, so older entries need no clearing.
 local hidden = require "computeshader.data.hidden"
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
@@ -37,8 +38,8 @@ local Record = {}
 Record.__index = Record
 
 local uint, bool = types.uint, types.bool
-Record.READ, Record.WRITTEN = 1, 2
-local SEVERAL, ALL, TICKET = 4, 7, hidden.TICKET
+Record.READ, Record.WRITTEN, Record.ADDED = 1, 2, 4
+local SEVERAL, ALL, TICKET = 8, 15, hidden.TICKET
 
 local function word(value)
   return ir.literal(value, uint)
@@ -133,7 +134,9 @@ local function enter(self, at, turn, flag, on_race)
   local others = ir.select(apply(">=", apply("^", old, turn.ticket), TICKET), word(SEVERAL), word(0))
   local flags = trees.pin(block, "flags", apply("|", apply("|", apply("&", old, ALL), flag), others))
   adding[1] = atomic("or", flags)
-  adding[2] = ir.when(apply("==", apply("&", apply("|", old, flags), ALL), ALL), on_race)
+  -- Of the flags with SEVERAL, those with one way of touching are 9, 10 and 12.
+  local all = trees.pin(adding, "all_flags", apply("&", apply("|", old, flags), ALL))
+  adding[#adding + 1] = ir.when(ir.both(apply(">", all, 10), apply("!=", all, 12)), on_race)
   -- Many items may read one cell, and most of them have nothing to add.
   local has_news = ir.either(was_stale, apply("!=", flags, apply("&", old, ALL)))
   block[#block + 1] = ir.when(ir.both(apply(">=", old, turn.floor), has_news), adding)
@@ -143,7 +146,7 @@ end
 ---@param region cs.RecordRegion
 ---@param cell cs.Node its number in the array
 ---@param index cs.Node of its element
----@param flag integer READ or WRITTEN
+---@param flag integer READ, WRITTEN or ADDED
 ---@return cs.Node statement
 function Record:touch(region, cell, index, flag)
   local entries, unit = { op = "block" }, index

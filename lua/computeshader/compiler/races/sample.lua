@@ -4,7 +4,8 @@ local nodes = require "computeshader.compiler.ir.nodes"
 ---@class cs.DryRun
 ---@field body cs.Node
 ---@field updates table<cs.Node, cs.Update>
----@field marked table<cs.Resource, boolean> the arrays in which every store is of one and the same value
+---@field disturbing table<cs.Node, true> the stores whose places others must not read
+---@field hurries? integer a count that possible_run.lua keeps
 ---@field effects table<cs.Node, cs.Effects> a cache
 ---@field group_size integer[]
 ---@field items integer[] on each axis
@@ -26,7 +27,8 @@ local nodes = require "computeshader.compiler.ir.nodes"
 ---@field writes table<any, table<string, cs.DryAccess[]>> by memory and address
 ---@field work integer nodes visited
 
-local MOST_ITEMS, MOST_WORK = 40, 100000
+---Beyond the first neighbours, items are added only up to these.
+local MOST_ITEMS, MOST_WORK = 40, 20000
 
 local function group_of(run, ids)
   local size = run.group_size

@@ -71,8 +71,7 @@ end
 
 ---@return boolean disturbs whether others must not read what the write changes
 local function disturbs(run, write)
-  local update = run.updates[write.statement]
-  return not (run.marked[write.resource] or update and update.is_monotone or samples.is_copy_of_itself(write))
+  return run.disturbing[write.statement] and not samples.is_copy_of_itself(write)
 end
 
 local function each_access(sample, list_name, visit)

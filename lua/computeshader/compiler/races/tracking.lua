@@ -31,11 +31,11 @@ local function advice(facts, doubt)
     )
   end
   local is_shared = doubt.written.kind == "shared"
-  local apart = is_shared and "put barrier() between the write and the read" or "write to a second buffer"
+  local apart = is_shared and "put barrier() in between" or "write to a second buffer"
   if facts.decisions[doubt.store] == "claim" then
     return "take it with atomic_compare_exchange, or " .. apart
   end
-  return apart .. ", or use atomic_add if they all add to it"
+  return doubt.has_atomic and apart or apart .. ", or use atomic_add if they all add to it"
 end
 
 ---@return cs.Part[] parts that a statement writes and others must not read
@@ -44,13 +44,21 @@ local function written_parts(state, statement, value)
   return is_tracked and cells.parts(statement[1], NONE, value) or NONE
 end
 
----@return cs.Part[] parts of a load that are used
-local function read_parts(state, load)
-  local parts = {}
-  for _, path in ipairs(state.tracked[ir.root(load).resource] and state.demand[load] or NONE) do
-    nodes.append(parts, cells.parts(load, path))
+---Items may read a buffer that others add to, and so there an addition counts as a read.
+---@return cs.Part? part that a statement adds to by an atomic
+---@return integer? flag
+local function added_part(state, statement)
+  local array = statement.op == "atomic" and statement.action == "add" and statement[1].resource
+  if array and state.tracked[array] then
+    return cells.parts(ir.atomic_place(statement), NONE)[1],
+      array.kind == "shared" and Record.ADDED or Record.READ
   end
-  return parts
+end
+
+---@return cs.Path[] paths to the parts of a load that are used, if it is tracked
+local function read_paths(state, load)
+  return state.tracked[ir.root(load).resource] and not state.facts.harmless_loads[load] and state.demand[load]
+    or NONE
 end
 
 ---Arrays of one type are divided alike, since they may share memory.
@@ -69,9 +77,12 @@ local function survey(state, body)
   end
   nodes.each_statement(body, function(statement)
     places.each_input(statement, function(input)
-      divide(read_parts(state, input))
+      for _, path in ipairs(read_paths(state, input)) do
+        divide(cells.parts(input, path))
+      end
     end)
     divide(written_parts(state, statement))
+    divide({ (added_part(state, statement)) })
     if statement.op == "barrier" then
       meeting = meeting or "group"
     elseif statement.needs and statement.needs.name == "subgroup_barrier" then
@@ -110,46 +121,84 @@ end
 ---@field is_entered table<cs.PendingRead, true>
 
 ---@param scope cs.TrackingScope
----@param reads cs.PendingRead[]
----@param guard? cs.Node under which their values are used
-local function enter_reads(state, block, scope, reads, guard)
-  for _, read in ipairs(reads) do
-    if not scope.is_entered[read] then
-      scope.is_entered[read] = not guard or nil
-      block[#block + 1] = ir.when(ir.both(read.is_made, guard), touching(state, read.part, Record.READ))
+---@param read cs.PendingRead
+---@param guard? cs.Node under which its value is used
+local function enter_read(state, block, scope, read, guard)
+  if not scope.is_entered[read] then
+    scope.is_entered[read] = not guard or nil
+    block[#block + 1] = ir.when(ir.both(read.is_made, guard), touching(state, read.part, Record.READ))
+  end
+end
+
+---A read that a variable's value comes from.
+---@class cs.ReadOrigin
+---@field read cs.PendingRead
+---@field path? cs.Path to the part of the value that it is; nil if the value was worked out from it
+
+---@param place cs.Node in a variable
+---@param path cs.Path in that variable
+---@return cs.Path? path to the same part from the place; nil unless the place holds all of it
+local function path_from(place, path)
+  local rest = place.variable and path or path_from(place[1], path)
+  if place.variable or not rest then
+    return rest
+  elseif place.op == "index" and not place[2].constant then
+    return NONE
+  end
+  for i, position in ipairs(place.positions or NONE) do
+    if position - 1 == rest[1] then
+      return place.positions[2] and { i - 1 } or NONE
     end
   end
+  return rest[1] and rest[1] == (place.name or place[2] and place[2].constant) and nodes.append({}, rest, 2)
+    or nil
+end
+
+---@param scope cs.TrackingScope gains the reads, if the input is a load
+---@return cs.ReadOrigin[]
+local function origins_of(state, block, scope, input, guard)
+  local origins = {}
+  for _, origin in ipairs(state.origins[ir.root(input).variable] or NONE) do
+    local path = origin.path and path_from(input, origin.path)
+    origins[#origins + 1] = (path or not origin.path) and { read = origin.read, path = path } or nil
+  end
+  for _, path in ipairs(read_paths(state, input)) do
+    for _, part in ipairs(cells.parts(input, path)) do
+      scope[#scope + 1] = note_read(block, part, guard)
+      origins[#origins + 1] = { read = scope[#scope], path = path }
+    end
+  end
+  return origins
+end
+
+---@return boolean is_value whether the expression gives the input unchanged, wherever it reads it
+local function is_value_of(node, input)
+  return node == input or node.op == "select" and (is_value_of(node[2], input) or is_value_of(node[3], input))
 end
 
 ---A declaration only passes the reads behind its value on to its variable. Any other statement uses them.
 ---@param scope cs.TrackingScope
 local function lower_inputs(state, block, scope, statement)
-  local reads, guarded, is_listed = {}, {}, {}
+  local kept, is_kept, guarded = {}, {}, {}
+  local is_declaration = statement.op == "declare" and not statement.needs
   places.each_input(statement, function(input, guard)
-    local behind = input.variable and state.behind[input.variable] or {}
-    for _, part in ipairs(input.variable and NONE or read_parts(state, input)) do
-      behind[#behind + 1] = note_read(block, part, guard)
-      scope[#scope + 1] = behind[#behind]
-    end
-    if guard and input.variable then
-      guarded[#guarded + 1] = { reads = behind, guard = guard }
-      return
-    end
-    for _, read in ipairs(behind) do
-      reads[#reads + 1], is_listed[read] =
-        not (is_listed[read] or scope.is_entered[read]) and read or nil, true
+    local is_load = ir.root(input).resource ~= nil
+    for _, origin in ipairs(origins_of(state, block, scope, input, guard)) do
+      if guard and not is_load then
+        guarded[#guarded + 1] = { read = origin.read, guard = guard }
+      elseif not is_declaration or #kept >= MOST_PENDING then
+        enter_read(state, block, scope, origin.read)
+      elseif not scope.is_entered[origin.read] then
+        origin.path = is_value_of(statement[1], input) and origin.path or nil
+        kept[#kept + 1] = (origin.path or not is_kept[origin.read]) and origin or nil
+        is_kept[origin.read] = is_kept[origin.read] or not origin.path
+      end
     end
   end)
-  if statement.op == "declare" and not statement.needs and #reads <= MOST_PENDING then
-    state.behind[statement.variable] = reads
-  else
-    enter_reads(state, block, scope, reads)
-  end
   for _, use in ipairs(guarded) do
-    for _, read in ipairs(use.reads) do
-      enter_reads(state, block, scope, not is_listed[read] and { read } or NONE, use.guard)
-    end
+    enter_read(state, block, scope, use.read, use.guard)
   end
+  state.origins[statement.variable or NONE] = is_declaration and kept or nil
 end
 
 local function lower_store(state, block, store)
@@ -169,13 +218,13 @@ local function lower(state, node, outer)
   local block, scope = { op = "block" }, { is_entered = setmetatable({}, { __index = outer.is_entered }) }
   for _, statement in ipairs(node) do
     if effects.of(state.facts.effects, statement).synchronises then
-      enter_reads(state, block, scope, scope) -- while the item still has the ticket that it read with
-    elseif nodes.is_loop(statement) then
-      nodes.each(statement, function(inner)
-        enter_reads(state, block, scope, inner.op == "variable" and state.behind[inner.variable] or NONE)
-      end)
+      for _, read in ipairs(scope) do
+        enter_read(state, block, scope, read) -- while the item still has the ticket that it read with
+      end
     end
     lower_inputs(state, block, scope, statement)
+    local added, flag = added_part(state, statement)
+    block[#block + 1] = added and touching(state, added, flag)
     if written_parts(state, statement)[1] then
       lower_store(state, block, statement)
     else
@@ -206,7 +255,7 @@ return function(unit)
     demand = find_demand(unit.body),
     divisions = {},
     regions = {},
-    behind = {},
+    origins = {},
   }
   local arrays, meeting = survey(state, unit.body)
   if not arrays[1] then
