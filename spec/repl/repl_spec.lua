@@ -85,11 +85,12 @@ gpu:buffer("int", { 7 })
 
   it("edits lines in a terminal, and recalls them in the next session", function()
     support.in_folder({}, function(folder)
-      -- Each part is typed once the prompt for it has appeared.
+      -- Each part is typed once a new line has the prompt for it, and the REPL has had a moment to start reading.
       local function in_terminal(parts)
         local keys = {}
         for i, part in ipairs(parts) do
-          local format = [[until [ "$(grep -o '> ' log | wc -l)" -ge %d ]; do sleep 0.05; done; printf '%s']]
+          local format =
+            [[until [ "$(grep -c '^> ' log)" -ge %d ]; do sleep 0.05; done; sleep 0.2; printf '%s']]
           keys[i] = format:format(i, part)
         end
         local format =

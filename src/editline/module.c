@@ -44,6 +44,9 @@ static int read_line(lua_State *L) {
   prompt = luaL_checkstring(L, 1);
   const char *path = luaL_optstring(L, 2, NULL);
   int count = 0;
+  // libedit would leave the terminal's own editing on until after the prompt, and lose a Ctrl-D typed at
+  // once.
+  if (editor) el_set(editor, EL_PREP_TERM, 1);
   const char *line = editor ? el_gets(editor, &count) : NULL;
   if (!line) return 0;
   lua_pushlstring(L, line, strcspn(line, "\n"));
