@@ -1,9 +1,9 @@
 -- Refuses a run of a checked Lua kernel in which two items race, and finds the arrays that the device must track.
 local doubts = require "computeshader.compiler.races.doubts"
 local errors = require "computeshader.base.errors"
-local types = require "computeshader.compiler.ir.types"
 local problem = require "computeshader.compiler.problem"
 local search = require "computeshader.compiler.races.search"
+local types = require "computeshader.compiler.ir.types"
 
 ---A kernel whose arguments keep changing is searched until this many nodes have been visited, which takes
 ---about 50 ms in all. Runs of one item, of several, and with buffers that overlap, each have so many.

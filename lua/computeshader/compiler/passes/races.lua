@@ -137,12 +137,15 @@ local function classify_stores(facts, updated, found)
       facts.harmless_loads[found.guards[store]] = true
     end
     -- Others may read a place that is only marked, or only moves one way, unless some item counts on having done that.
-    local is_gentle = decision ~= "claim"
-      and (update and update.is_monotone or not update and (decision == "mark" or marked[array]))
+    local may_be_read
     if needs_watch then
-      is_gentle = facts.watched[store] and update.is_monotone
+      may_be_read = facts.watched[store] and update.is_monotone
+    elseif update then
+      may_be_read = update.is_monotone and decision ~= "claim"
+    else
+      may_be_read = decision == "mark" or marked[array] and decision ~= "claim"
     end
-    facts.disturbing[store] = facts.added[array] or not is_gentle or nil
+    facts.disturbing[store] = facts.added[array] or not may_be_read or nil
   end
 end
 

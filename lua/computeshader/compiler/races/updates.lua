@@ -1,11 +1,11 @@
 -- Finds how each store to a buffer or a shared array relates to what the item has read. Above all it finds the
 -- updates: stores of a value that was worked out from what the same place held, as in `h[bin] = h[bin] + 1`.
 local effects = require "computeshader.compiler.races.effects"
-local nodes = require "computeshader.compiler.ir.nodes"
-local trees = require "computeshader.compiler.ir.trees"
 local ir = require "computeshader.compiler.ir.build"
+local nodes = require "computeshader.compiler.ir.nodes"
 local problem = require "computeshader.compiler.problem"
 local set_of = require "computeshader.base.word_set"
+local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 local variation = require "computeshader.compiler.races.variation"
 
