@@ -120,6 +120,7 @@ support.on_each_backend("The record of who touches each element", function(gpu)
     for _, body in ipairs({
       "a[i] = a[i] + data[p]",
       "a[p] = a[p] + 1",
+      "local v = a[p] if v < 0 then return end if v > 3 then v = v // 2 else v = 3 * v + 1 end a[p] = v",
       "if p > 0 and a[2 * i] > a[2 * i + 1] then a[2 * i], a[2 * i + 1] = a[2 * i + 1], a[2 * i] end",
       "if p > 0 and i % 2 == 1 then a[i] = a[i - 1] + a[i + 1] end",
       "local at = 20 * i for _ = 1, 19 do at = at + 1 if a[at] > 0 then a[at] = a[at - 1] + p end end",

@@ -17,7 +17,7 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---@field stores cs.Node[] to buffers and shared arrays
 ---@field added table<cs.Resource, true> those that it adds to by an atomic
 ---@field decisions table<cs.Node, "claim"|"mark"|"computed mark"> by store
----@field watched table<cs.Node, cs.Update> by store
+---@field watched table<cs.Node, cs.Watch> by store
 ---@field watched_loads table<cs.Node, true>
 ---@field harmless_loads table<cs.Node, true> the tests of whether a cell is marked yet
 ---@field disturbing table<cs.Node, true> the stores whose places others must not read
@@ -120,6 +120,13 @@ local function is_left_to_data(facts, store, update)
     )
 end
 
+---@param found cs.StoreFacts
+---@return cs.Watch? watch for a store to a place that the data chose and the item has read, as of a particle in a pool
+local function write_back(facts, store, found)
+  local is_scattered = variation.of(facts.variation, effects.element(store[1])[2]) == variation.SCATTERED
+  return is_scattered and found.follows_read[store] and { load = found.follows_read[store] } or nil
+end
+
 ---@param facts cs.RaceFacts
 ---@param found cs.StoreFacts
 local function classify_stores(facts, updated, found)
@@ -130,8 +137,10 @@ local function classify_stores(facts, updated, found)
   for _, store in ipairs(facts.stores) do
     local update, decision, array = facts.updates[store], facts.decisions[store], ir.root(store[1]).resource
     local needs_watch = is_left_to_data(facts, store, update)
-    if needs_watch and watches.can_watch(store) then
-      facts.watched[store], facts.watched_loads[update.load] = update, true
+    local watch = needs_watch and update
+      or not (update or decision or marked[array]) and write_back(facts, store, found)
+    if watch and watches.can_watch(store) then
+      facts.watched[store], facts.watched_loads[watch.load] = watch, true
     end
     if decision == "computed mark" and found.guards[store] then
       facts.harmless_loads[found.guards[store]] = true

@@ -9,8 +9,7 @@ local trees = require "computeshader.compiler.ir.trees"
 local types = require "computeshader.compiler.ir.types"
 local variation = require "computeshader.compiler.races.variation"
 
----@class cs.Update
----@field load cs.Node the place as it is read
+---@class cs.Update: cs.Watch
 ---@field is_monotone boolean it only moves the place one way, as `max` does, so repeating it changes nothing
 ---@field is_harmless boolean it is monotone, and all items do the same
 ---@field index integer how its index varies
@@ -18,7 +17,7 @@ local variation = require "computeshader.compiler.races.variation"
 
 ---@class cs.StoreFacts
 ---@field updates table<cs.Node, cs.Update>
----@field follows_read table<cs.Node, true> the item has read the store's place
+---@field follows_read table<cs.Node, cs.Node> the item's latest read of the store's place
 ---@field guards table<cs.Node, cs.Node> the read of the store's place that stands in a test around it
 ---@field is_fixed table<cs.Node, boolean> the item has tested no data before the store, and data does not choose its place
 ---@field is_tested_same table<cs.Node, boolean> the tests around the store show that all items give it one value
@@ -116,7 +115,7 @@ local function flows_of(state, node)
   if node.variable then
     return state.flows[node.variable] or NONE
   elseif resource and state.stored[resource] then
-    state.is_read[number(state, place)] = true
+    state.reads[number(state, place)] = place
     return { { place = number(state, place), load = place } }
   elseif node.op == "texel" then
     return { { place = pixel_number(state, node), load = node } }
@@ -186,7 +185,7 @@ local function note_store(state, node, tested)
   local flows = nodes.append({}, flows_of(state, node[2])) --[[@as cs.Flow[] ]]
   nodes.append(flows, ordered_by(state, tested, node[2]))
   found.follows_read[node], found.is_tested_same[node] =
-    state.is_read[place], is_tested_same(state, node[2], MOST_FOLLOWED)
+    state.reads[place], is_tested_same(state, node[2], MOST_FOLLOWED)
   local index = effects.element(node[1])[2]
   found.is_fixed[node] = not (state.has_tested_data or variation.is_scattered(state.with_data, index))
   for _, flow in ipairs(tested) do
@@ -337,7 +336,7 @@ return function(body, stored, with_data, found)
     versions = {},
     barriers = 0,
     scattered_exits = {},
-    is_read = {},
+    reads = {},
     is_in_test = {},
     same = {},
     found = found,

@@ -10,6 +10,11 @@ local types = require "computeshader.compiler.ir.types"
 
 local watches = {}
 
+---A store to watch. An update is one.
+---@class cs.Watch
+---@field load cs.Node the read of its place that it follows
+---@field is_monotone? boolean
+
 ---What an item remembers of one read.
 ---@class cs.ReadNote
 ---@field numbers cs.PlacedNumber[]
@@ -112,7 +117,7 @@ local function has_twin(unit, buffer)
   return false
 end
 
----@param update cs.Update
+---@param update cs.Watch
 ---@return cs.Node block that exchanges each number of the place, and checks what they were
 local function exchanges(state, update, element, numbers, index)
   local block, note, is_unchanged = { op = "block" }, state.notes[update.load], nil
@@ -147,7 +152,7 @@ local function exchanges(state, update, element, numbers, index)
   return block
 end
 
----@param update cs.Update
+---@param update cs.Watch
 ---@return cs.Node block
 local function lower_store(state, store, update)
   local place, step, element = store[1], open_step(store[1]), effects.element(store[1])
@@ -198,7 +203,7 @@ function watches.can_watch(store)
 end
 
 ---@param unit cs.Translation
----@param updates table<cs.Node, cs.Update> to watch, by their stores
+---@param updates table<cs.Node, cs.Watch> to watch, by their stores
 ---@return cs.Node body
 function watches.add(unit, updates)
   local state, body = { unit = unit, updates = updates, notes = {} }, { op = "block" }
