@@ -93,8 +93,10 @@ local function scattered_updates(length)
         kernel:run(length, { values, order })
       end)
       local rounds = values:get(0)
-      assert(rounds > 0 and algorithms.max(values) == rounds)
-      assert(math.abs(algorithms.sum(values) / rounds / length - 1) < 1e-4)
+      local updated = algorithms.compact(values, function(value)
+        return value == rounds
+      end)
+      assert(rounds > 0 and algorithms.max(values) == rounds and #updated == length)
     end
   end
 end

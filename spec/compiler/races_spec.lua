@@ -80,6 +80,32 @@ support.on_each_backend("Races in a Lua kernel", function(gpu)
     assert.is_true(errors >= 3 or gpu.backend == "cl" and gpu.type == "cpu")
   end)
 
+  it("give the right sum or an error where the data chooses a vector or a field to update", function()
+    local Cell, size = cs.struct({ { "count", "int" }, { "flow", "vec3" }, { "span", "ivec2" } }), 4096
+    local places = counting(size)
+    for part, sum_of in pairs({
+      [".count"] = "count",
+      [".span"] = "span",
+      [".span.y"] = "span",
+      [".flow"] = "flow",
+      [".flow.zx"] = "flow",
+    }) do
+      local text =
+        "function(cells, places, n) local j = places[global_id(0)] // n cells[j]@ = cells[j]@ + 2 end"
+      local add = gpu:kernel({ cs.array(Cell), "int[]", "int" }, (text:gsub("@", part)))
+      local function greatest(sharing)
+        local cells = gpu:buffer(Cell, size)
+        add:run(size, { cells, places, sharing })
+        local sum = cells:get(3)[sum_of]
+        return type(sum) == "table" and math.max(sum[1], sum[2]) or sum
+      end
+      assert.equal(2, greatest(1))
+      local ok, result = pcall(greatest, 64)
+      assert.matches(ok and "^128%f[%D]" or "several items update index %d+ of 'cells'", tostring(result))
+      assert.is_true(not ok or gpu.backend == "cl" and gpu.type == "cpu")
+    end
+  end)
+
   it("are refused where an item reads a total that others are still adding to", function()
     support.raises("kernel", { "[text]:2: item", "index 0 of 'a'", "still adding", "next run" }, function()
       run("atomic_add(a, 0, b[i]) barrier() b[i] = a[0]", 128)

@@ -79,7 +79,12 @@ support.on_each_backend("Races that the data brings about", function(gpu)
     { cs.struct({ { "turn", "mat2" } }), "cells[p].turn = cells[p].turn + mat2(2)", "turn", 1, 1 },
     { "mat2", "local k = #won cells[p][k][k - 1] = cells[p][k][k - 1] + 2", 2, 1 },
     { Cell, "local c = cells[p] c.flow.y, c.is_wet = c.flow.y + 2, true cells[p] = c", "flow", 2 },
-    { Cell, "local c = cells[p] cells[p].count = c.count + 1 cells[p].count = c.count + 2", "count" },
+    {
+      Cell,
+      "local c = cells[p] cells[p].count = c.count + 1 cells[p].count = c.count + 2",
+      "count",
+      is_tracked = true,
+    },
   }) do
     it("lose no update in " .. tostring(case[1].name or case[1]) .. ": " .. case[2], function()
       local add = kernel(case[1], case[2])
@@ -96,7 +101,10 @@ support.on_each_backend("Races that the data brings about", function(gpu)
         return sum
       end
       assert.equal(2 * SIZE, total(1))
-      raises_or_gives("%a+ index %d+ of 'cells'.*atomic_add", 2 * SIZE, function()
+      if case.is_tracked then
+        return raises("of 'cells' at once, and one of them writes it", total, 32)
+      end
+      raises_or_gives("update index %d+ of 'cells'", 2 * SIZE, function()
         return total(32)
       end)
     end)
@@ -141,7 +149,11 @@ support.on_each_backend("Races that the data brings about", function(gpu)
         return count(won)
       end
       assert.equal(SIZE, winners(1))
-      raises("atomic_compare_exchange", winners, 32)
+      raises(
+        "of 'cells' at once, and one of them writes it; take it with atomic_compare_exchange",
+        winners,
+        32
+      )
     end)
   end
 
@@ -318,7 +330,7 @@ support.on_each_backend("Races that the data brings about", function(gpu)
         assert.is_true(may_take_turns)
         assert.equal(gpu:pack("int", 64):rep(SIZE), result)
       else
-        assert.matches("kernel error: .*several items %a+ index %d+ of 't'.*atomic_add", result)
+        assert.matches("kernel error: .*several items update index %d+ of 't'", result)
       end
     end)
   end
