@@ -61,6 +61,12 @@ function ir.literal(value, data_type)
   return { op = "literal", type = data_type or int, constant = value, low = value + 0.0, high = value + 0.0 }
 end
 
+---@param value number
+---@return cs.Node literal a uint
+function ir.word(value)
+  return ir.literal(value, uint)
+end
+
 ---@param node cs.Node
 ---@return any number that the node always is in Lua, if there is one
 function ir.number(node)
@@ -271,6 +277,13 @@ end
 ---@return cs.Node
 function ir.element(node, index)
   return { op = "index", type = node.type.element, guard = node.guard, node, index }
+end
+
+---@param node cs.Node a struct
+---@param field { name: string, type: cs.KernelType }
+---@return cs.Node
+function ir.field(node, field)
+  return { op = "field", type = field.type, name = field.name, node }
 end
 
 ---@param node cs.Node an atomic

@@ -161,6 +161,16 @@ function trees.pin(block, name, value)
   return use
 end
 
+---@param block cs.Node gains the declaration
+---@param name string
+---@param value cs.Node that it starts with
+---@return cs.Node variable which may be assigned to
+function trees.variable(block, name, value)
+  local variable = ir.variable({ name = name, type = value.type })
+  block[#block + 1] = { op = "declare", variable = variable.variable, value }
+  return variable
+end
+
 ---Copies a tree, with variables and labels of its own.
 ---@param node cs.Node
 ---@param map table the node to put for a resource or a variable; it gains the new variables and labels

@@ -197,9 +197,7 @@ end
 local function first_word(place)
   local field = place.type.fields and place.type.fields[1]
   if field or place.type.kind == "vector" then
-    return first_word(
-      field and { op = "field", type = field.type, name = field.name, place } or ir.swizzle(place, { 1 })
-    )
+    return first_word(field and ir.field(place, field) or ir.swizzle(place, { 1 }))
   end
   return (place.type == types.float or types.is_integer(place.type)) and place or nil
 end

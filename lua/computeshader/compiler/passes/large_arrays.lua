@@ -103,7 +103,7 @@ function assign(unit, target, value)
   end
   local block = { op = "block" }
   for i, field in ipairs(data_type.fields) do
-    local part = { op = "field", type = field.type, name = field.name, target }
+    local part = ir.field(target, field)
     block[i] = assign(unit, part, part_of(value, part))
   end
   return block

@@ -25,9 +25,7 @@ for name, spelled in pairs({
   NATIVE[name] = data_types.new({ kind = "scalar", name = spelled })
 end
 
-local function word(value)
-  return literal(value, uint)
-end
+local word = ir.word
 
 local function apply(symbol, a, b)
   if b.constant == 0 then
@@ -138,11 +136,7 @@ end
 local function each_part(layout, positions, value, visit)
   local data_type = value.type
   for i, field in ipairs(data_type.fields or {}) do
-    visit(
-      layout.fields[i].layout,
-      layout.fields[i].offset,
-      { op = "field", type = field.type, name = field.name, value }
-    )
+    visit(layout.fields[i].layout, layout.fields[i].offset, ir.field(value, field))
   end
   for i = 1, data_type.count or 0 do
     local part = data_type.kind == "vector" and ir.swizzle(value, { i }) or ir.element(value, literal(i - 1))

@@ -59,7 +59,7 @@ local function ballot_box(state)
   local place = ir.resource(state.votes)
   while place.type.kind ~= "scalar" do
     local field = place.type.fields and place.type.fields[1]
-    place = field and { op = "field", type = field.type, name = field.name, place }
+    place = field and ir.field(place, field)
       or place.type.kind == "vector" and ir.swizzle(place, { 1 })
       or ir.element(place, ir.literal(0))
   end

@@ -115,7 +115,7 @@ local function is_left_to_data(facts, store, update)
   return update
     and not update.is_harmless
     and (
-      variation.of(facts.variation, effects.element(store[1])[2]) == variation.SCATTERED
+      variation.is_scattered_place(facts.variation, store[1])
       or update.index < variation.SCATTERED and update.is_scattered
     )
 end
@@ -123,7 +123,7 @@ end
 ---@param found cs.StoreFacts
 ---@return cs.Watch? watch for a store to a place that the data chose and the item has read, as of a particle in a pool
 local function write_back(facts, store, found)
-  local is_scattered = variation.of(facts.variation, effects.element(store[1])[2]) == variation.SCATTERED
+  local is_scattered = variation.is_scattered_place(facts.variation, store[1])
   return is_scattered and found.follows_read[store] and { load = found.follows_read[store] } or nil
 end
 
@@ -131,7 +131,7 @@ end
 ---@param found cs.StoreFacts
 local function classify_stores(facts, updated, found)
   facts.updates, facts.watched, facts.watched_loads, facts.disturbing = found.updates, {}, {}, {}
-  facts.decisions = facts.may_race_alone and find_decisions(facts.body, updated, facts.variation, found) or {}
+  facts.decisions = facts.may_race_alone and find_decisions(facts, updated, found) or {}
   facts.harmless_loads = {}
   local marked = find_marked(facts, found)
   for _, store in ipairs(facts.stores) do
@@ -168,7 +168,7 @@ return function(unit)
   local may_race = facts.read[1] and facts.written[1] or facts.may_race_alone
   facts.variation = (may_race or facts.updates_image) and variation.find(unit.body, "trust no data") or {}
   if facts.works_in_place or facts.updates_image then
-    find_updates(unit.body, updated, facts.variation, found)
+    find_updates(facts, updated, found)
   end
   if may_race then
     classify_stores(facts, updated, found)

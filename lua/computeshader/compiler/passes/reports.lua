@@ -7,9 +7,7 @@ local types = require "computeshader.compiler.ir.types"
 
 local uint, bool = types.uint, types.bool
 
-local function word(value)
-  return ir.literal(value, uint)
-end
+local word = ir.word
 
 local function origin(unit)
   return ir.swizzle(ir.resource(unit.geometry.size), { 4 })

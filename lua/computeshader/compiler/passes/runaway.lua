@@ -19,9 +19,7 @@ local LONG_LOOP_TURNS = 8
 ---On a GPU a small `while` body is repeated up to this many nodes, so that several turns share one count.
 local REPEATED_NODES, MOST_REPEATS = 400, 8
 
-local function word(value)
-  return ir.literal(value, uint)
-end
+local word = ir.word
 
 ---@return number turns the most that the loop itself can take
 local function most_turns(loop)

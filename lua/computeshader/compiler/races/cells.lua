@@ -23,9 +23,7 @@ local EACH, UNDIVIDED = {}, {}
 ---More entries than this get a loop.
 local MOST_UNROLLED = 4
 
-local function word(value)
-  return ir.literal(value, uint)
-end
+local word = ir.word
 
 local function plus(a, b)
   return a.constant and b.constant and word(a.constant + b.constant)
@@ -62,7 +60,7 @@ function cells.parts(place, path, value)
   end
   if place.op ~= "wide" and place.op ~= "swizzle" then
     for _, step in ipairs(path) do
-      table.insert(parts[1].steps, type(step) == "string" and step or word(step))
+      table.insert(parts[1].steps, type(step) == "string" and step or word(step --[[@as integer]]))
     end
     parts[1].value = not parts[2] and value or nil
   end
@@ -98,7 +96,7 @@ end
 local function step_into(value, step)
   for _, field in ipairs(value.type.fields or {}) do
     if field.name == step then
-      return { op = "field", type = field.type, name = step, value }
+      return ir.field(value, field)
     end
   end
   return value.type.kind == "vector" and step.constant and ir.swizzle(value, { step.constant + 1 })
@@ -124,12 +122,12 @@ local function descend(at, step)
   }
 end
 
----@return cs.Node? changes whether the value differs from what the place holds; nil if there is no value
+---@return cs.Node? changes whether the value differs from what the place holds
 local function changes(place, value)
-  local differs
-  for i, number in ipairs(value and places.numbers(value) or {}) do
-    local old = places.numbers(place)[i].value
-    differs = ir.either(differs, ir.binary("!=", types.bool, places.bits(old), places.bits(number.value)))
+  local old, differs = places.numbers(place), nil
+  for i, new in ipairs(places.numbers(value)) do
+    differs =
+      ir.either(differs, ir.binary("!=", types.bool, places.bits(old[i].value), places.bits(new.value)))
   end
   return differs
 end
@@ -139,8 +137,8 @@ local function each_cell(at, visit)
   local block, data_type = { op = "block" }, at.place.type
   if not next(at.division) then
     -- A store that leaves a cell as it is disturbs nobody.
-    local is_small = types.words(data_type) <= places.MOST_WORDS
-    return ir.when(changes(at.place, is_small and at.value), visit(at.first))
+    local is_compared = at.value and types.words(data_type) <= places.MOST_WORDS
+    return ir.when(is_compared and changes(at.place, at.value) or nil, visit(at.first))
   elseif (data_type.count or 0) > MOST_UNROLLED then
     local entry = ir.bounded(ir.variable({ name = "entry", type = types.int }), 0, data_type.count - 1)
     local first, last, step = ir.literal(0), ir.literal(data_type.count - 1), ir.literal(1)

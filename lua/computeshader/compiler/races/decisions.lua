@@ -37,7 +37,7 @@ local function note_store(state, store, is_chosen)
   local element = effects.element(store[1])
   local is_placed, is_computed = depends(state, element[2]), depends(state, store[2])
   is_chosen = is_chosen
-    or state.found.follows_read[store] and variation.of(state.variation, element[2]) == variation.SCATTERED
+    or state.found.follows_read[store] and variation.is_scattered_place(state.variation, element)
   local is_guarded = state.found.guards[store] and not state.found.updates[store]
   if is_chosen or is_placed or is_computed then
     state.is_exclusive = state.is_exclusive or is_placed or is_computed and not is_guarded
@@ -115,31 +115,30 @@ local function walk(state, node, depth)
   return depth
 end
 
----@param body cs.Node
+---@param facts cs.RaceFacts
 ---@param updated table<cs.Resource, true> the buffers and shared arrays that it both reads and writes
----@param varies table from `variation.find`
 ---@param found cs.StoreFacts
 ---@return table<cs.Node, "claim"|"mark"|"computed mark"> stores a claim's place, or its being made, depends on what was read.
 ---A mark is one that two items may both make. One that is computed, as a distance in a breadth-first search is, may
 ---differ from item to item, so only its own test may read its place.
-return function(body, updated, varies, found)
+return function(facts, updated, found)
   local state = {
     updated = updated,
-    variation = varies,
+    variation = facts.variation,
     dependent = {},
     is_read = {},
-    effects = {},
+    effects = facts.effects,
     found = found,
   }
   repeat
     state.has_changed, state.depths, state.stores = false, {}, {}
-    walk(state, body, 0)
+    walk(state, facts.body, 0)
   until not state.has_changed
   local kinds, are_marks = {}, not state.is_exclusive and are_only_marks(state)
   for store, kind in pairs(state.stores) do
     local element = effects.element(store[1])
     local is_claim = kind == "claim"
-      and variation.of(varies, element[2]) == variation.SCATTERED
+      and variation.is_scattered_place(facts.variation, element)
       and state.is_read[element[1].resource]
     kinds[store] = are_marks and (kind == "computed" and "computed mark" or "mark")
       or is_claim and "claim"

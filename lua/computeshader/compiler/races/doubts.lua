@@ -1,5 +1,4 @@
 -- Finds the arrays in which the data decides whether two items race. The device has to track those.
-local effects = require "computeshader.compiler.races.effects"
 local nodes = require "computeshader.compiler.ir.nodes"
 local possible_run = require "computeshader.compiler.races.possible_run"
 local samples = require "computeshader.compiler.races.sample"
@@ -71,15 +70,15 @@ end
 ---@param access cs.DryAccess
 ---@return boolean
 local function is_scattered(facts, access)
-  return not access.index
-    and variation.of(facts.variation, effects.element(access.node)[2]) == variation.SCATTERED
+  return not access.index and variation.is_scattered_place(facts.variation, access.node)
 end
 
 ---Compares the accesses that could be at any element with all the others.
 ---@param found cs.Tracked
----@param items cs.DryItem[]
+---@param reads cs.DryAccess[]
+---@param writes cs.DryAccess[]
 ---@param rules table<string, function> `is_anywhere` and `is_copy` of one access, and `may_meet` of two
-local function add_unplaced(found, facts, items, rules)
+local function add_unplaced(found, facts, reads, writes, rules)
   local is_anywhere = {}
   local function distinct(accesses)
     local list, seen = {}, {}
@@ -98,7 +97,6 @@ local function add_unplaced(found, facts, items, rules)
     end
     return list
   end
-  local reads, writes = reads_and_writes(facts, items)
   reads, writes = distinct(reads), distinct(writes)
   for _, write in ipairs(writes) do
     for _, read in ipairs(reads) do
@@ -116,8 +114,8 @@ end
 ---Compares the accesses whose elements are known.
 ---@param found cs.Tracked
 ---@param sample cs.ItemSample
-local function add_placed(found, facts, sample)
-  local writes, reads, all_writes = {}, reads_and_writes(facts, sample.items)
+local function add_placed(found, facts, reads, all_writes, sample)
+  local writes = {}
   for _, write in ipairs(all_writes) do
     if write.element and not samples.is_copy_of_itself(write) then
       writes[write.element] = writes[write.element] or {}
@@ -148,8 +146,8 @@ end
 function doubts.of_kernel(facts)
   local run =
     { body = facts.body, effects = facts.effects, group_size = facts.geometry.group_size, inputs = {} }
-  local found = {}
-  add_unplaced(found, facts, { possible_run(run, {}) }, {
+  local found, reads, writes = {}, reads_and_writes(facts, { possible_run(run, {}) })
+  add_unplaced(found, facts, reads, writes, {
     is_anywhere = function(access)
       return is_scattered(facts, access)
     end,
@@ -177,8 +175,9 @@ function doubts.of_run(facts, run)
   for axis, extent in ipairs(run.group_size) do
     has_groups = has_groups or run.items[axis] > extent
   end
-  add_placed(found, facts, sample)
-  add_unplaced(found, facts, sample.items[2] and sample.items or {}, {
+  local reads, writes = reads_and_writes(facts, sample.items[2] and sample.items or {}) -- one item has no rival
+  add_placed(found, facts, reads, writes, sample)
+  add_unplaced(found, facts, reads, writes, {
     is_anywhere = function(access)
       return not access.index
         and (access.is_scattered or not access.is_after_skip or is_scattered(facts, access))

@@ -5,6 +5,7 @@
 local effects = require "computeshader.compiler.races.effects"
 local ir = require "computeshader.compiler.ir.build"
 local operations = require "computeshader.compiler.races.operations"
+local places = require "computeshader.compiler.races.places"
 local types = require "computeshader.compiler.ir.types"
 
 ---@class cs.DryAccess
@@ -36,8 +37,6 @@ local types = require "computeshader.compiler.ir.types"
 ---@field [string] any
 
 local UNKNOWN = {}
----The numbers of a larger place are not told apart.
-local MOST_WORDS = 32
 local MEMORY = { buffer = true, shared = true }
 
 local function is_known(value)
@@ -98,7 +97,7 @@ local function locate(item, place)
     index = is_known(index) and index * (is_wide and element.type.count or 1) or nil,
     is_scattered = is_data(index),
     is_wide = is_wide,
-    is_vague = is_vague or types.words(data_type) > MOST_WORDS,
+    is_vague = is_vague or types.words(data_type) > places.MOST_WORDS,
     part = part,
     place = element.place or item.place,
     type = data_type,

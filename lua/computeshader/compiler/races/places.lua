@@ -6,7 +6,7 @@ local types = require "computeshader.compiler.ir.types"
 
 local places = {}
 
----A larger value is not compared number by number.
+---The numbers of a larger value are not told apart.
 places.MOST_WORDS = 32
 
 ---@class cs.PlacedNumber
@@ -20,7 +20,7 @@ local function add_numbers(list, value, path, key, positions)
     list[#list + 1] = { value = value, path = path, key = key }
   end
   for _, field in ipairs(data_type.fields or {}) do
-    local part = { op = "field", type = field.type, name = field.name, value }
+    local part = ir.field(value, field)
     add_numbers(list, part, nodes.append(nodes.append({}, path), { part }), key .. "." .. field.name)
   end
   for i = 1, data_type.count or 0 do

@@ -41,9 +41,7 @@ local uint, bool = types.uint, types.bool
 Record.READ, Record.WRITTEN, Record.ADDED = 1, 2, 4
 local SEVERAL, ALL, TICKET = 8, 15, hidden.TICKET
 
-local function word(value)
-  return ir.literal(value, uint)
-end
+local variable, word = trees.variable, ir.word
 
 local function apply(symbol, a, b)
   b = type(b) == "number" and word(b) or b
@@ -55,12 +53,6 @@ local NOWHERE = word(-1)
 ---@return cs.Resource
 local function argument(name)
   return { kind = "hidden", name = name, type = uint, is_for_record = true }
-end
-
-local function variable(block, name, value)
-  local node = ir.variable({ name = name, type = value.type })
-  block[#block + 1] = { op = "declare", variable = node.variable, value }
-  return node
 end
 
 ---@return cs.Node number of the item or the group in the run, x first

@@ -115,8 +115,9 @@ local function flows_of(state, node)
   if node.variable then
     return state.flows[node.variable] or NONE
   elseif resource and state.stored[resource] then
-    state.reads[number(state, place)] = place
-    return { { place = number(state, place), load = place } }
+    local flow = { place = number(state, place), load = place }
+    state.reads[flow.place] = place
+    return { flow }
   elseif node.op == "texel" then
     return { { place = pixel_number(state, node), load = node } }
   elseif node.op == "swizzle" then
@@ -186,8 +187,7 @@ local function note_store(state, node, tested)
   nodes.append(flows, ordered_by(state, tested, node[2]))
   found.follows_read[node], found.is_tested_same[node] =
     state.reads[place], is_tested_same(state, node[2], MOST_FOLLOWED)
-  local index = effects.element(node[1])[2]
-  found.is_fixed[node] = not (state.has_tested_data or variation.is_scattered(state.with_data, index))
+  found.is_fixed[node] = not (state.has_tested_data or variation.is_scattered_place(state.with_data, node[1]))
   for _, flow in ipairs(tested) do
     found.guards[node] = flow.place == place and state.is_in_test[flow.load] and flow.load
       or found.guards[node]
@@ -199,7 +199,7 @@ local function note_store(state, node, tested)
         load = flow.load,
         is_monotone = is_monotone,
         is_harmless = is_monotone and not varies_otherwise(state, node[2], place),
-        index = variation.of(state.variation, index),
+        index = variation.of(state.variation, effects.element(node[1])[2]),
         is_scattered = state.is_scattered or next(state.scattered_exits) ~= nil,
       }
       return
@@ -319,17 +319,17 @@ local function walk(state, node, tested)
   end
 end
 
----@param body cs.Node
+---@param facts cs.RaceFacts
 ---@param stored table<cs.Resource, true> the buffers and shared arrays that it both reads and writes
----@param with_data table the variation of its variables, where any part of data makes one scattered
 ---@param found cs.StoreFacts which it fills in
-return function(body, stored, with_data, found)
+return function(facts, stored, found)
+  local body = facts.body
   local state = {
     body = body,
     variation = variation.find(body),
-    with_data = with_data,
+    with_data = facts.variation,
     stored = stored,
-    effects = {},
+    effects = facts.effects,
     numbers = {},
     count = 0,
     flows = {},

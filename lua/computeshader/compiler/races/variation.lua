@@ -1,4 +1,5 @@
 -- Works out how a value can differ from item to item.
+local effects = require "computeshader.compiler.races.effects"
 local ir = require "computeshader.compiler.ir.build"
 local nodes = require "computeshader.compiler.ir.nodes"
 local types = require "computeshader.compiler.ir.types"
@@ -53,6 +54,13 @@ function variation.is_scattered(found, condition)
       or condition[2] ~= nil and variation.is_scattered(found, condition[2])
   end
   return variation.of(found, condition) == SCATTERED
+end
+
+---@param found table<any, any>
+---@param place cs.Node in a buffer or a shared array
+---@return boolean is_scattered whether data chooses its element
+function variation.is_scattered_place(found, place)
+  return variation.of(found, effects.element(place)[2]) == SCATTERED
 end
 
 ---@param body cs.Node

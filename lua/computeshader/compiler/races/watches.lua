@@ -85,14 +85,9 @@ end
 ---@param body cs.Node gains the declarations
 ---@return cs.ReadNote
 local function new_note(body, load)
-  local function variable(name, value)
-    local node = ir.variable({ name = name, type = uint })
-    body[#body + 1] = { op = "declare", variable = node.variable, value }
-    return node
-  end
-  local note = { numbers = numbers_around(load), at = variable("read_at", NOWHERE), seen = {} }
+  local note = { numbers = numbers_around(load), at = trees.variable(body, "read_at", NOWHERE), seen = {} }
   for _, number in ipairs(note.numbers) do
-    note.seen[number.key] = note.seen[number.key] or variable("seen", ir.literal(0, uint))
+    note.seen[number.key] = note.seen[number.key] or trees.variable(body, "seen", ir.word(0))
   end
   return note
 end

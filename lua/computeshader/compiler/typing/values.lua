@@ -41,7 +41,7 @@ function values.load(place)
   if data_type.unpacked then
     local parts = {}
     for i, field in ipairs(data_type.fields) do
-      parts[i] = { op = "field", type = field.type, name = field.name, place }
+      parts[i] = ir.field(place, field)
     end
     data_type = data_type.unpacked --[[@as cs.KernelType]]
     value = ir.construct(data_type, parts)
@@ -207,7 +207,7 @@ local function take_apart(c, node, name, copy, part, is_read_only)
     node, result.copies = c:pin(node, name), copies
     for _, field in ipairs(node.type.fields) do
       local cell = values.cell_of(result, field.name)
-      local value = values.load({ op = "field", type = field.type, name = field.name, node })
+      local value = values.load(ir.field(node, field))
       cell.value = take_apart(c, value, cell.name, copy, part or field.name, is_read_only)
     end
     return result
