@@ -256,6 +256,28 @@ support.on_each_backend("The record of who touches each element", function(gpu)
     end)
   end)
 
+  it("covers every group of a run whose size comes from a buffer", function()
+    local mirror = kernel("local t = shared('int', 64) t[l] = i + 1 if p > 0 then out[i] = t[63 - l] end")
+    local out, size = gpu:buffer("int", SIZE), { indirect = gpu:buffer("uvec3", { { SIZE / 64, 1, 1 } }) }
+    local data = ints(SIZE, constant(0))
+    mirror:run(size, { out, data, out })
+    assert.equal(0, out:get(SIZE - 1))
+    data:set(SIZE - 1, 1)
+    raises("of 't' at once", function()
+      mirror:run(size, { out, data, out })
+    end)
+  end)
+
+  it("refuses a run whose record would be too large, before anything is written", function()
+    local text = "function(out) local t, l = shared('int', 4096), local_id(0) "
+      .. "t[l] = 1 out[l] = t[hash(global_id(0)) % 4096] + 1 end"
+    local scatter, out = gpu:kernel({ "int[]" }, text, { group_size = 64 }), gpu:buffer("int", 64)
+    support.raises("argument", { "races in 't' needs a record of 16384 MiB", "unchecked = true" }, function()
+      scatter:run({ groups = 2 ^ 20 }, { out })
+    end)
+    assert.equal(0, out:get(0))
+  end)
+
   it("is kept only in the runs whose arguments share memory", function()
     local text =
       "function(to, from, mask) local i = global_id(0)\nif mask[i] == 1 then to[i] = from[i + 1] + 1 end end"

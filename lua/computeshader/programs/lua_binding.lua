@@ -352,6 +352,7 @@ return function(gpu, variant, slots)
     before_run = before_run,
     tile = translation.tile and { size = translation.tile, group_size = translation.geometry.group_size },
     before_launch = both(image_copies(binding), records(translation, binding)),
+    needs_size = translation.record and translation.record.has_shared,
     axes = translation.geometry.axes or 1,
     parameters = list,
     codecs = codecs,

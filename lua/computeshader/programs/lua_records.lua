@@ -1,10 +1,13 @@
 -- The memory in which a run of a Lua kernel records who touches the arrays that it tracks.
+local errors = require "computeshader.base.errors"
 local hidden = require "computeshader.data.hidden"
 local scratch = require "computeshader.memory.scratch"
 local transfer = require "computeshader.memory.transfer"
 
----Of a larger record, each array gets its share, and only that much of it is tracked.
-local MOST_BYTES = 2 ^ 30
+---A kernel indexes no more.
+local MOST_WORDS = 2 ^ 31 - 1
+local TOO_LARGE = "looking for races in '%s' needs a record of %.0f MiB, over this device's limit of %.0f; "
+  .. "write to a second buffer, run on smaller parts, or give unchecked = true"
 local MOST_TICKETS, ZERO = hidden.MOST_TICKETS, ("\0"):rep(4)
 
 ---The first ticket that no run has used in each record. All the kernels of a queue share one.
@@ -41,17 +44,12 @@ local function lay_out(record, spans, groups)
   return extents, areas
 end
 
----@param areas cs.RecordArea[] each gains its start, and may be cut short
----@param most number words
+---@param areas cs.RecordArea[] each gains its start
 ---@return number words
-local function place(areas, most)
-  local wanted, words = 0, 0
+local function place(areas)
+  local words = 0
   for _, area in ipairs(areas) do
-    wanted = wanted + area.last - area.first
-  end
-  for _, area in ipairs(areas) do
-    local length = math.floor((area.last - area.first) * math.min(1, most / math.max(wanted, 1)))
-    area.start, area.last, words = words, area.first + length, words + length
+    area.start, words = words, words + area.last - area.first
   end
   return math.max(words, 1)
 end
@@ -64,23 +62,24 @@ return function(translation, binding)
   if not (record and binding.record_slot) then
     return nil
   end
-  local most = math.min(gpu.limits.buffer_size, MOST_BYTES) / 4
+  local most = math.min(gpu.limits.buffer_size / 4, MOST_WORDS)
+  local function set(values, resource, value)
+    local slot = binding.slots_of[resource][1]
+    values[slot and slot.index or 0] = value
+  end
   return function(on, values, items)
-    local function set(resource, value)
-      local slot = binding.slots_of[resource][1]
-      values[slot and slot.index or 0] = value
-    end
     local count, groups = 1.0, 1.0
     for axis, extent in ipairs(group_size) do
       count, groups = count * items[axis], groups * math.ceil(items[axis] / extent)
     end
     local extents, areas = lay_out(record, binding.spans, groups)
-    local words = place(areas, most)
+    local words = place(areas)
+    if words > most then
+      errors.raise("argument", TOO_LARGE, record[1].array.name, math.ceil(words / 2 ^ 18), most / 2 ^ 18)
+    end
     for region, extent in pairs(extents) do
-      local area = extent.area
-      local length = math.max(math.min(extent.last, area.last) - extent.first, 0)
-      set(region.start, length > 0 and area.start + extent.first - area.first or 0)
-      set(region.count, math.floor(length / region.words))
+      set(values, region.start, extent.area.start + extent.first - extent.area.first)
+      set(values, region.count, (extent.last - extent.first) / region.words)
     end
     local buffer = scratch.take(
       gpu,
@@ -95,8 +94,8 @@ return function(translation, binding)
       first = 1
     end
     if record.floor then
-      set(record.floor, first * hidden.TICKET)
-      set(record.tickets, tickets)
+      set(values, record.floor, first * hidden.TICKET)
+      set(values, record.tickets, tickets)
     end
     values[binding.record_slot], next_tickets[buffer] = buffer, first + tickets
   end

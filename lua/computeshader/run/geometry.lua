@@ -117,6 +117,14 @@ local function groups_given(plan, size)
   return 1, 1, 1, 3, indirect
 end
 
+---@param gpu cs.Device
+---@param indirect cs.Buffer
+---@return cs.Size size that it holds. This waits for the kernel that writes it.
+function geometry.read_indirect(gpu, indirect)
+  local bytes = indirect:read({ count = ceil(12 / gpu:sizeof(indirect.type)) }):sub(1, 12)
+  return { groups = layouts.unpack(layouts.of(types.parse("uint[3]"), "tight"), bytes, "`indirect`") }
+end
+
 ---@param plan cs.Plan
 ---@param offset any
 ---@return integer x, integer y, integer z, integer axes

@@ -268,6 +268,11 @@ function steps.run_in_full(self, first, size, arguments, options)
   end
   local plan, indirect = prepare(self, first, size, arguments, group_size, offset)
   ---@cast plan cs.Plan
+  if indirect and plan.needs_size then
+    plan, indirect =
+      prepare(self, plan, geometry.read_indirect(plan.device, indirect), arguments, group_size, offset)
+    ---@cast plan cs.Plan
+  end
   local shape, on = plan.geometry, plan.main_queue
   if plan.draw then
     if not first.draw then

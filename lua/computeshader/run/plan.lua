@@ -28,6 +28,7 @@ local plan = {}
 ---@field take_draw? fun(values: any[]) puts them into their slots
 ---@field live? { slot: integer, capture: cs.Capture, of?: function }[] the captured values that are arguments
 ---@field before_launch? fun(on: cs.Queue, values: any[], items: integer[]) enqueues what must precede the kernel, in the same command
+---@field needs_size? boolean the host must know the size of a run, even one that comes from a buffer
 ---@field axes? integer the highest that it asks about, if that is known
 
 ---Called once the arguments are bound. It may raise, fill hidden slots, and name the variant that must take the run.
@@ -144,6 +145,7 @@ function plan.new(gpu, name, signature, group_size)
     draw = signature.draw,
     take_draw = signature.take_draw,
     before_launch = signature.before_launch,
+    needs_size = signature.needs_size,
     axes = signature.axes,
     group_size = not signature.tile and group_size or signature.group_size,
     tile = signature.tile,

@@ -29,6 +29,7 @@ local work_item = require "computeshader.compiler.ir.work_item"
 ---@field floor? cs.Resource of the run. Where the items meet in groups there is none, and each run clears the record.
 ---@field tickets? cs.Resource how many the run may use
 ---@field start cs.Node the block that declares its variables
+---@field has_shared? boolean it tracks a shared array, and so grows with the number of groups
 ---@field is_on cs.Node
 ---@field group cs.Node
 ---@field by_run cs.Turn
@@ -98,6 +99,7 @@ end
 ---@return cs.RecordRegion
 function Record:add_region(array, cells)
   local is_shared = array.kind == "shared"
+  self.has_shared = self.has_shared or is_shared
   local levels = is_shared and { self.by_barrier } or { self.by_run, self.by_barrier }
   self[#self + 1] = {
     array = array,
